@@ -1,0 +1,1 @@
+"""Fusion plugins and user functions."""

@@ -1,0 +1,1 @@
+"""Adapters between a truck and the framework, and the simulated truck."""
