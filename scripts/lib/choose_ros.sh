@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# Sourced by scripts/setup. Sets `ros` (none, wheels or a prefix), `ros_note` (which ROS 2, or why
+# none) and `python`, the interpreter to make .venv from.
+
+# Prints the first ROS 2 that is sourced or installed. Our own wheels have no setup.sh.
+installed_ros() {
+  local prefix sourced
+  IFS=: read -ra sourced <<<"${AMENT_PREFIX_PATH:-}"
+  for prefix in "${sourced[@]}" /opt/ros/jazzy /opt/ros/kilted; do
+    [ -e "$prefix/share/ament_index/resource_index/packages/rclpy" ] || continue
+    # Built without --merge-install, each package has a prefix of its own, one level down.
+    [ "${prefix##*/}" != rclpy ] || prefix=${prefix%/*}
+    [ ! -e "$prefix/setup.sh" ] || { echo "$prefix"; return; }
+  done
+}
+
+# Prints the interpreter that the ROS 2 in $1 was compiled for.
+python_of_ros() {
+  local rclpy name candidate
+  for rclpy in "$1"{,/rclpy}/lib*/python3.*/site-packages/rclpy; do
+    [ -d "$rclpy" ] || continue
+    name=${rclpy%/site-packages/rclpy} name=${name##*/}
+    for candidate in "$1/bin/$name" "/usr/bin/$name" "$name"; do
+      command -v "$candidate" && return
+    done
+  done
+  fail "found no rclpy, or no Python for it, in $1. Set FUSION_PYTHON, or FUSION_ROS=none."
+}
+
+# Prints why fusion_msgs cannot be compiled, if it cannot.
+build_obstacle() {
+  local header='import sysconfig; print(sysconfig.get_path("include") + "/Python.h")'
+  if ! command -v "${CXX:-c++}" >/dev/null; then
+    echo "fusion_msgs needs a C++ compiler (on Debian or Ubuntu, the package g++)"
+  elif [ ! -e "$("$python" -c "$header")" ]; then
+    echo "fusion_msgs needs Python's headers (on Debian or Ubuntu, the package python3-dev)"
+  fi
+}
+
+# Prints why the wheels do not fit this machine, if they do not.
+wheels_obstacle() {
+  local fits='import os, sys
+glibc = tuple(map(int, os.confstr("CS_GNU_LIBC_VERSION").split()[1].split(".")))
+sys.exit(glibc < (2, 28) or sys.version_info >= (3, 14))'
+  if [ "$(uname -m)" != x86_64 ]; then
+    echo "the ROS 2 wheels are for x86_64, not $(uname -m)"
+  elif ! "$python" -c "$fits" 2>/dev/null; then
+    echo "the ROS 2 wheels need Python 3.10 to 3.13 and glibc 2.28 or later"
+  else
+    build_obstacle
+  fi
+}
+
+ros=${FUSION_ROS:-$(installed_ros)}
+case $ros in
+  "" | none | wheels) python=${FUSION_PYTHON:-python3} ;;
+  *)
+    [ -e "$ros/setup.sh" ] ||
+      fail "FUSION_ROS is '$ros'. It must be none, wheels, or a folder with ROS 2's setup.sh."
+    ros=$(cd "$ros" && pwd)
+    python=${FUSION_PYTHON:-$(python_of_ros "$ros")}
+    ;;
+esac
+
+# Look past any virtual environment: it may be the very one that is about to be replaced.
+python=$("$python" -c 'import os, sys
+sys.exit(1) if sys.version_info < (3, 10) else print(os.path.realpath(sys._base_executable))') ||
+  fail "Python 3.10 or later is needed. Name one in FUSION_PYTHON."
+
+case $ros in
+  none) obstacle="FUSION_ROS is none" ;;
+  "" | wheels) obstacle=$(wheels_obstacle) ;;
+  *) obstacle=$(build_obstacle) ;;
+esac
+
+if [ -z "$obstacle" ]; then
+  ros=${ros:-wheels}
+  ros_note=${ros/#wheels/the pinned wheels (Kilted, without launch or the ros2 command)}
+elif [ "${FUSION_ROS:-none}" != none ] && ! $engine_only; then
+  fail "FUSION_ROS is '$FUSION_ROS', but $obstacle."
+else
+  [ -n "$ros" ] || obstacle="neither Jazzy nor Kilted is sourced or under /opt/ros, and $obstacle"
+  ros=none ros_note="none, because $obstacle"
+fi

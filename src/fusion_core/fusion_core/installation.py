@@ -1,0 +1,30 @@
+"""Finds the data that is installed with the package, however it was installed."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+DATA_FOLDERS = ("vehicles", "bags")
+
+
+def data_folder(name: str) -> Path:
+    """The folder of the bundled vehicle profiles ("vehicles") or recordings ("bags")."""
+    if name not in DATA_FOLDERS:
+        raise ValueError(f"No data folder is called {name!r}; there are {', '.join(DATA_FOLDERS)}.")
+    package = Path(__file__).resolve().parent
+    for place in _places(package):
+        if (place / name).is_dir():
+            return place / name
+    raise FileNotFoundError(f"{name}/ was not installed with {package}; install it again.")
+
+
+def _places(package: Path) -> Iterator[Path]:
+    if (package.parent / "package.xml").is_file():
+        # The checkout itself: an editable install, or colcon's --symlink-install.
+        yield package.parents[2]
+    elif (package / "share").is_dir():
+        # A wheel.
+        yield package / "share"
+    else:
+        # colcon's copy. How deep it lies under its prefix depends on the system's Python.
+        for prefix in package.parents:
+            yield prefix / "share" / "fusion_core"
