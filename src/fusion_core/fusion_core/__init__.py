@@ -1,1 +1,29 @@
-"""The sensor-fusion engine."""
+"""Sensor fusion for trucks: the names that plugins, adapters and tools import."""
+
+from fusion_core.clock import Clock, SimulatedClock
+from fusion_core.data.container import DataContainer
+from fusion_core.data.roles import Kind
+from fusion_core.errors import UserError
+from fusion_core.plugin.base import Plugin, every, on
+from fusion_core.plugin.parameter import Parameter
+from fusion_core.plugin.system import SystemFunctions
+from fusion_core.store.answer import Answer, Status
+from fusion_core.store.dcdb import DCDB
+from fusion_core.store.restriction import DataRestriction
+
+__all__ = [
+    "DCDB",
+    "Answer",
+    "Clock",
+    "DataContainer",
+    "DataRestriction",
+    "Kind",
+    "Parameter",
+    "Plugin",
+    "SimulatedClock",
+    "Status",
+    "SystemFunctions",
+    "UserError",
+    "every",
+    "on",
+]

@@ -1,0 +1,1 @@
+"""The `fusion` command. Each subcommand imports what it needs when it runs, to start quickly."""

@@ -1,0 +1,34 @@
+"""The `fusion` command."""
+
+import sys
+
+import typer
+
+from fusion_core.cli.export import export
+from fusion_core.cli.inspect import inspect
+from fusion_core.cli.replay import replay
+from fusion_core.cli.run import run
+from fusion_core.cli.terminal import show_log, tell
+from fusion_core.errors import UserError
+
+# As for a wrong argument. A run that works, but in which a plugin fails, gives 1.
+_USER_ERROR_STATUS = 2
+
+app = typer.Typer(
+    help="Sensor fusion for trucks: run plugins on recordings or live, and look at the data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (replay, run, inspect, export):
+    app.command()(command)
+
+
+def main() -> None:
+    show_log()
+    try:
+        app(prog_name="fusion")
+    except (UserError, OSError) as error:
+        tell(f"error: {error}")
+        sys.exit(_USER_ERROR_STATUS)

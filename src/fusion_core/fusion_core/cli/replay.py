@@ -1,0 +1,55 @@
+"""`fusion replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fusion_core.cli.options import Added, Inputs, Only, Vehicle
+from fusion_core.cli.terminal import progress, say, tell
+from fusion_core.plugin.spec import choose_plugins
+from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+
+
+def replay(
+    inputs: Inputs,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets a ROS 2 bag and report.html.")],
+    vehicle: Vehicle = DEFAULT_PROFILE,
+    plugin: Added = None,
+    only: Only = None,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an earlier result in DIR.")
+    ] = False,
+) -> None:
+    """Run the plugins over recordings, as fast as the CPU allows."""
+    from fusion_core.inputs.recorded import RecordedInput
+    from fusion_core.report.page import route_summary
+    from fusion_core.runs import replay as engine
+    from fusion_core.runs.out_folder import REPORT_NAME
+
+    profile = Profile(vehicle)
+    plugins = choose_plugins(profile, plugin or (), only or ())
+    source = RecordedInput(inputs, profile)
+    with progress("Replaying") as on_progress:
+        digest = engine.replay(
+            source, profile, plugins, out, overwrite=overwrite, on_progress=on_progress
+        )
+    counts = {sensor: cadence.count for sensor, cadence in digest.table.cadences.items()}
+    given = sum(counts[sensor] for sensor in digest.inputs)
+    say(f"Replayed {digest.table.duration_s:,.1f} s with {given:,} reports.")
+    for label in source.labels:
+        say(label)
+    if source.findings.skipped:
+        say(f"Skipped {source.findings.skipped.total():,} damaged or invalid messages.")
+    for sensor in sorted(counts.keys() - digest.inputs):
+        route = f"; {route_summary(digest.routes[sensor].last)}" if sensor in digest.routes else ""
+        say(f"{sensor}: {counts[sensor]:,} reports{route}")
+    say(f"Report: {(out / REPORT_NAME).absolute()}")
+    exit_if_failed(digest.failures)
+
+
+def exit_if_failed(failures: dict[str, str]) -> None:
+    for name, failure in failures.items():
+        tell(f"error: {name} failed: {failure}")
+    if failures:
+        raise typer.Exit(1)

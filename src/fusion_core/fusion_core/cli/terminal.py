@@ -1,0 +1,73 @@
+"""What the commands show. Names from users' files are printed as text, never read as markup."""
+
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+# All control characters but tab and line feed: a terminal would obey them.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_PIPED_WIDTH = 200
+_PIPED_STEPS = 5
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def tell(text: str) -> None:
+    """For what is not the command's result."""
+    print(printable(text), file=sys.stderr)
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    Console(markup=False, emoji=False, highlight=False, width=width).print(table)
+
+
+class _ToTerminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        plugin = record.name.partition(".")[2]
+        tell(f"{level}{plugin}{': ' if plugin else ''}{self.format(record)}")
+
+
+def show_log() -> None:
+    log = logging.getLogger("fusion")
+    log.setLevel(logging.INFO)
+    log.handlers = [_ToTerminal()]
+    log.propagate = False
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal; a few lines in a log."""
+    if sys.stderr.isatty():
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+            task = bar.add_task(title, total=1.0)
+            yield lambda share: bar.update(task, completed=share)
+        return
+    shown = 0
+
+    def update(share: float) -> None:
+        nonlocal shown
+        if int(share * _PIPED_STEPS) > shown:
+            shown = int(share * _PIPED_STEPS)
+            tell(f"{title}: {shown / _PIPED_STEPS:.0%}")
+
+    yield update

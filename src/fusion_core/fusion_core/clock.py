@@ -1,0 +1,54 @@
+"""The clocks that a run can have."""
+
+import time
+from collections.abc import Callable
+
+SECOND_NS = 1_000_000_000
+
+# Longer than any run, and short enough to add to a stamp or hand to a lock.
+_FOREVER_S = 1e9
+
+
+def to_ns(duration_s: float) -> int:
+    """A duration in whole nanoseconds. Infinity becomes some thirty years."""
+    return round(min(duration_s, _FOREVER_S) * SECOND_NS)
+
+
+class Clock:
+    """The wall clock, which moves by itself."""
+
+    def now_ns(self) -> int | None:
+        """The time, or None before a simulated clock's first tick."""
+        return time.time_ns()
+
+    def real_seconds_until(self, deadline_ns: int | None) -> float | None:
+        """How long to sleep for a deadline, or None if only a tick can bring it."""
+        if deadline_ns is None:
+            return None
+        # Never long, since the wall clock can be set while somebody sleeps.
+        return min(max((deadline_ns - time.time_ns()) / SECOND_NS, 0.0), 1.0)
+
+    def on_tick(self, observer: Callable[[], object]) -> None:
+        """Has `observer` called after each tick. The wall clock has none."""
+
+
+class SimulatedClock(Clock):
+    """A clock that stands still until it is set: by a recording, by `/clock` or by a test."""
+
+    def __init__(self, now_ns: int | None = None) -> None:
+        self._now_ns = now_ns
+        self._observers: list[Callable[[], object]] = []
+
+    def now_ns(self) -> int | None:
+        return self._now_ns
+
+    def real_seconds_until(self, deadline_ns: int | None) -> float | None:
+        return None
+
+    def on_tick(self, observer: Callable[[], object]) -> None:
+        self._observers.append(observer)
+
+    def set(self, now_ns: int) -> None:
+        self._now_ns = now_ns
+        for observer in self._observers:
+            observer()

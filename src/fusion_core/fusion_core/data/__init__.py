@@ -1,0 +1,1 @@
+"""The data model: reports, and what their keys mean."""

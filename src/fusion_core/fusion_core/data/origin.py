@@ -1,0 +1,28 @@
+"""Where a report came from: the fields of fusion_msgs/DataContainer beside its values."""
+
+from typing import NamedTuple
+
+
+class Cause(NamedTuple):
+    """The oldest and newest report of one sensor that a result rests on."""
+
+    sensor: str
+    first_ns: int
+    first_sequence: int
+    last_ns: int
+    last_sequence: int
+
+
+class Origin(NamedTuple):
+    source: str = ""
+    run_id: int = 0
+    sequence: int = 0
+    sensor_sequence: int = 0
+    expires_ns: int = 0
+    causes: tuple[Cause, ...] = ()
+
+
+# An Origin's fields as a plain tuple, which is several times quicker to make.
+OriginFields = tuple[str, int, int, int, int, tuple[Cause, ...]]
+
+UNSENT = Origin()

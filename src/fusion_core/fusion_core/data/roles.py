@@ -1,0 +1,77 @@
+"""The roles that a sensor can have, and the unit of each of their keys."""
+
+from enum import IntEnum
+
+
+class Kind(IntEnum):
+    """What an object is: the numbers in the `kind` array of object lists and tracks."""
+
+    UNKNOWN = 0
+    CAR = 1
+    TRUCK = 2
+    BUS = 3
+    MOTORCYCLE = 4
+    BICYCLE = 5
+    PEDESTRIAN = 6
+    ANIMAL = 7
+
+
+_OBJECTS = {
+    "x": "m",
+    "y": "m",
+    "vx": "m/s",
+    "vy": "m/s",
+    "ax": "m/s^2",
+    "id": "",
+    "kind": "",
+    "score": "",
+}
+
+ROLE_UNITS: dict[str, dict[str, str]] = {
+    "wheels": {"speed": "m/s"},
+    "imu": {"yaw_rate": "rad/s", "accel_x": "m/s^2", "accel_y": "m/s^2"},
+    "gnss": {
+        "latitude": "deg",
+        "longitude": "deg",
+        "altitude": "m",
+        "accuracy": "m",
+        "speed": "m/s",
+        "course": "rad",
+    },
+    "steering": {"angle": "rad"},
+    "engine": {"speed": "rad/s"},
+    "gearbox": {"gear": ""},
+    "driver": {
+        "brake": "",
+        "accelerator": "",
+        "turn_signal": "",
+        "steering_torque": "N*m",
+        "cruise_engaged": "",
+        "set_speed": "m/s",
+    },
+    "radar": _OBJECTS,
+    "camera": _OBJECTS,
+    "objects": _OBJECTS,
+    "lane": {
+        "left": "m",
+        "right": "m",
+        "heading": "rad",
+        "curvature": "1/m",
+        "time_to_crossing": "s",
+    },
+    "laser": {
+        "angle_min": "rad",
+        "angle_increment": "rad",
+        "range_max": "m",
+        "ranges": "m",
+        "mount_x": "m",
+        "mount_y": "m",
+        "mount_yaw": "rad",
+    },
+}
+
+ACTUATOR_UNITS: dict[str, dict[str, str]] = {
+    "acceleration": {"demand": "m/s^2"},
+    "steer": {"curvature": "1/m"},
+    "warning": {"level": "", "cause": ""},
+}

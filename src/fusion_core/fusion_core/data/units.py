@@ -1,0 +1,89 @@
+"""Unit conversions, worked out once when a profile is loaded."""
+
+import re
+from functools import cache
+from typing import Any
+
+# How DBC files and people spell units that pint spells otherwise. On a vehicle, g is gravity.
+_SPELLINGS = {
+    "g": "standard_gravity",
+    "kmh": "km/h",
+    "kph": "km/h",
+    "km/hr": "km/h",
+    "Km/h": "km/h",
+    "KPH": "km/h",
+    "MPH": "mph",
+    "RPM": "rpm",
+    "mps": "m/s",
+    "Nm": "N*m",
+    "C": "degC",
+    "°C": "degC",
+    "deg C": "degC",
+    "-": "",
+}
+
+# What a value without a prescribed unit is converted to. As in REP 103, temperature is Celsius.
+_SI_UNITS = (
+    *("", "m", "s", "kg", "rad", "m/s", "m/s^2", "m/s^3", "rad/s", "rad/s^2", "1/m", "Hz"),
+    *("N", "N*m", "W", "Pa", "V", "A", "degC", "m^3", "m^3/s", "kg/s"),
+)
+
+# pint would evaluate any arithmetic, however long that takes; a unit has only small powers.
+_UNIT = re.compile(r"(?:1?[^\d^]|\^-?\d(?![\s)]*[\d^])){0,64}")
+_QUANTITY = re.compile(
+    r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*((?:1/|[^\d\s.,]).*?)?\s*"
+)
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+@cache
+def _parse(unit: str) -> Any:
+    spelled = _SPELLINGS.get(unit.strip(), unit)
+    spelled = re.sub(r"(?<=[a-z])([23])\b", r"^\1", spelled).replace("°/", "deg/")
+    try:
+        if not _UNIT.fullmatch(spelled.replace("**", "^")):
+            raise ValueError
+        return _registry().Unit(spelled)
+    except Exception:  # pint's parser raises whatever Python's tokenizer or arithmetic does.
+        raise ValueError(f"'{unit}' is not a known unit") from None
+
+
+def _root(unit: str) -> Any:
+    # Unlike a dimension, this tells an angle from a plain number, and rad/s from Hz.
+    return _registry().get_root_units(_parse(unit))[1]
+
+
+def conversion(source: str, target: str) -> tuple[float, float]:
+    """The scale and offset that turn a value in `source` into one in `target`."""
+    if source == target:
+        return 1.0, 0.0
+    if _root(source) != _root(target):
+        raise ValueError(f"'{source}' cannot be converted to '{target or 'a plain number'}'")
+    zero, one = (_registry().convert(x, _parse(source), _parse(target)) for x in (0.0, 1.0))
+    return float(one - zero), float(zero)
+
+
+def si_unit(unit: str) -> str:
+    """The SI unit of the same quantity; `unit` itself if it is unknown or has none here."""
+    if unit in _SI_UNITS:
+        return unit
+    try:
+        root = _root(unit)
+    except ValueError:
+        return unit
+    return next((si for si in _SI_UNITS if _root(si) == root), unit)
+
+
+def quantity(text: str, unit: str) -> float:
+    """Reads '-45 deg' or '80 km/h' as a number in `unit`. A bare number is in `unit` already."""
+    match = _QUANTITY.fullmatch(text)
+    if not match:
+        raise ValueError(f"'{text}' is not a number with a unit, like '2.5 {unit}'")
+    scale, offset = conversion(match[2] or unit, unit)
+    return float(match[1]) * scale + offset

@@ -1,0 +1,24 @@
+"""The error that stands for a user's mistake."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+# More names than this hide the message that they belong to.
+_MOST_LISTED = 20
+
+
+class UserError(Exception):
+    """Names the cause and the way out. Commands and nodes print it without a traceback."""
+
+
+def choices(wanted: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, and all that there are."""
+    names = list(known)
+    if not names:
+        return "There are none."
+    listed = ", ".join(names[:_MOST_LISTED])
+    if len(names) > _MOST_LISTED:
+        listed += f" and {len(names) - _MOST_LISTED} more"
+    nearest = get_close_matches(wanted, names, n=1)
+    hint = f"Did you mean '{nearest[0]}'? " if nearest else ""
+    return f"{hint}There are: {listed}."

@@ -1,0 +1,1 @@
+"""How reports get in: adapters, live or fed by recordings."""

@@ -1,0 +1,1 @@
+"""What a plugin's author sees, and the host that runs plugins."""

@@ -1,0 +1,143 @@
+"""Runs a set of plugins on one store."""
+
+import logging
+import time
+from abc import ABC, abstractmethod
+
+from fusion_core.clock import SimulatedClock
+from fusion_core.data.container import DataContainer
+from fusion_core.errors import UserError
+from fusion_core.plugin.output import Outlet, Output
+from fusion_core.plugin.runner import Runner
+from fusion_core.plugin.spec import PluginSpec
+from fusion_core.plugin.strand import InlineStrand, Strand, ThreadStrand
+from fusion_core.profile.profile import Profile
+from fusion_core.store.dcdb import DCDB
+
+log = logging.getLogger("fusion")
+
+# Shorter than the five seconds after which launch stops asking nicely.
+STOP_TIMEOUT_S = 3.0
+# Reports that arrive at one instant are stored together before any plugin runs, up to this many.
+_MOST_AT_ONCE = 1000
+
+
+class Host(ABC):
+    def __init__(self, profile: Profile, store: DCDB, outlet: Outlet, run_id: int = 0) -> None:
+        self.store = store
+        # Replaced, never changed, so that other threads can go through it.
+        self.runners: dict[str, Runner] = {}
+        self._profile = profile
+        self._outlet = outlet
+        self._run_id = run_id
+        self._missed_told: dict[str, int] = {}
+
+    def add(self, spec: PluginSpec) -> None:
+        if spec.name in self.runners:
+            raise UserError(f"A plugin named '{spec.name}' is running already. Give another name.")
+        output = Output(spec.name, self._run_id, self.store, self._outlet)
+        runner = Runner(spec, self._profile, self.store, self._new_strand(), output)
+        self.runners = {**self.runners, spec.name: runner}
+
+    def remove(self, name: str) -> None:
+        self._stop([self.runners[name]])
+        self.runners = {other: runner for other, runner in self.runners.items() if other != name}
+
+    def stop(self) -> None:
+        self._stop(list(self.runners.values()))
+
+    def failures(self) -> dict[str, str]:
+        return {name: runner.failure for name, runner in self.runners.items() if runner.failure}
+
+    def backlog_news(self) -> list[str]:
+        """Names the plugins that have missed reports since the last call."""
+        missed = {name: runner.missed for name, runner in self.runners.items()}
+        told, self._missed_told = self._missed_told, missed
+        return [
+            f"{name} has fallen behind, and has missed {count:,} reports so far."
+            for name, count in missed.items()
+            if count > told.get(name, 0)
+        ]
+
+    def _stop(self, runners: list[Runner]) -> None:
+        for runner in runners:
+            runner.ask_to_stop()
+        deadline = time.monotonic() + STOP_TIMEOUT_S
+        for runner in runners:
+            if not runner.strand.finish(max(deadline - time.monotonic(), 0.0)):
+                runner.failure = runner.failure or "it did not stop when asked"
+                log.error("%s did not stop when asked, and is abandoned", runner.spec.name)
+
+    @abstractmethod
+    def _new_strand(self) -> Strand: ...
+
+
+class LiveHost(Host):
+    """Each plugin has a thread."""
+
+    def __init__(self, profile: Profile, store: DCDB, outlet: Outlet, run_id: int = 0) -> None:
+        super().__init__(profile, store, outlet, run_id)
+        store.clock.on_tick(self._wake_those_due)
+
+    def is_idle(self) -> bool:
+        """Whether every plugin has dealt with all that it was given."""
+        return all(not strand.woken and strand.parked for strand in self._strands())
+
+    def _new_strand(self) -> Strand:
+        return ThreadStrand(self.store.clock)
+
+    def _strands(self) -> list[ThreadStrand]:
+        return [r.strand for r in self.runners.values() if isinstance(r.strand, ThreadStrand)]
+
+    def _wake_those_due(self) -> None:
+        for strand in self._strands():
+            strand.wake_if_due()
+
+
+class LockstepHost(Host):
+    """One plugin runs at a time, in the order added, and the clock moves only when all wait."""
+
+    def __init__(self, profile: Profile, outlet: Outlet) -> None:
+        self.clock = SimulatedClock()
+        super().__init__(profile, profile.make_store(self.clock), outlet)
+        self._inline: list[InlineStrand] = []
+        self._unsettled = 0
+
+    def deliver(self, report: DataContainer) -> None:
+        self.store.insert(report)
+        self._unsettled += 1
+        if self._unsettled >= _MOST_AT_ONCE:
+            self.settle()
+
+    def advance(self, to_ns: int) -> None:
+        """Moves the clock, stopping at every deadline on the way.
+
+        What is due at `to_ns` itself waits for `settle`, and so sees the reports of that instant.
+        """
+        if to_ns == self.clock.now_ns():
+            return
+        while (due_ns := self.settle()) is not None and due_ns < to_ns:
+            self.clock.set(due_ns)
+        self.clock.set(to_ns)
+
+    def settle(self) -> int | None:
+        """Runs plugins until all wait, and gives the next time at which something is due."""
+        self._unsettled = 0
+        now_ns = self.clock.now_ns()
+        if now_ns is None:
+            return None
+        while True:
+            due_ns, ran = self.store.next_review_ns(), False
+            for strand in self._inline:
+                deadline_ns = strand.deadline_ns
+                if strand.woken or (deadline_ns is not None and deadline_ns <= now_ns):
+                    strand.resume()
+                    ran = True
+                elif deadline_ns is not None and (due_ns is None or deadline_ns < due_ns):
+                    due_ns = deadline_ns
+            if not ran:
+                return due_ns
+
+    def _new_strand(self) -> Strand:
+        self._inline.append(InlineStrand())
+        return self._inline[-1]

@@ -1,0 +1,48 @@
+"""What one plugin object has to itself, from its making until it stops or the clock jumps back."""
+
+from collections.abc import Callable
+
+from fusion_core.data.container import DataContainer
+from fusion_core.plugin.causes import CauseTrail
+from fusion_core.plugin.inbox import Inbox
+from fusion_core.plugin.strand import Strand
+from fusion_core.store.dcdb import DCDB
+
+
+class Stopped(BaseException):
+    """Raised in a plugin that is to end. No Exception, so that `except Exception` lets it pass."""
+
+
+class Life:
+    def __init__(self, store: DCDB, strand: Strand, inbox: Inbox) -> None:
+        self.store = store
+        self.strand = strand
+        self.inbox = inbox
+        self.trail = CauseTrail()
+        self.trigger: DataContainer | None = None
+        """The report that the running `@on` method was given."""
+        self.commanded: set[str] = set()
+        self.ending = False
+        self.outdated = False
+        """The clock has jumped back, so whatever the plugin still sends is of the old lap."""
+        self.in_loop = False
+        """In a `run()` loop, which may never block, the first call after `end` raises."""
+
+    def end(self) -> None:
+        self.ending = True
+        self.strand.wake()
+
+    def now_ns(self) -> int:
+        now_ns = self.store.now_ns()
+        assert now_ns is not None, "no plugin runs before the first tick"
+        return now_ns
+
+    def block(self, is_over: Callable[[], object], deadline_ns: Callable[[], int | None]) -> None:
+        while not self.ending:
+            # Looking at the clock may end this life, so `ending` is checked after it.
+            if is_over() and not self.ending:
+                return
+            if not self.ending:
+                self.strand.park(deadline_ns())
+        self.in_loop = False
+        raise Stopped

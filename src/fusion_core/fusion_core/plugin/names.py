@@ -1,0 +1,43 @@
+"""From the names in a plugin's code to the sensors of this truck."""
+
+from collections.abc import Mapping
+
+from fusion_core.profile.profile import Profile
+
+
+class Names:
+    def __init__(
+        self, profile: Profile, inputs: Mapping[str, str], results: Mapping[str, str]
+    ) -> None:
+        self._profile = profile
+        self._results = results
+        # A plugin that reads its own result finds it under the new name.
+        self._renamed = {**results, **inputs}
+        self._for_queries = {**self._only_sensors_of_roles(), **self._renamed}
+
+    def result(self, name: str) -> str:
+        return self._results.get(name, name)
+
+    def sensor(self, name: str) -> str:
+        """The one sensor that a query means."""
+        sensor = self._for_queries.get(name, name)
+        if not sensor and name:
+            several = ", ".join(each.name for each in self._profile.with_role(name))
+            raise LookupError(
+                f"several sensors have the role '{name}': {several}. Query each of "
+                f"self.system.sensors('{name}'), or choose one under 'inputs' in the profile"
+            )
+        return sensor
+
+    def matches(self, sensor_or_role: str, sensor: str) -> bool:
+        if sensor_or_role in self._renamed:
+            return sensor == self._renamed[sensor_or_role]
+        return sensor_or_role in (sensor, self._profile.role_of(sensor))
+
+    def _only_sensors_of_roles(self) -> dict[str, str]:
+        """For each role that no sensor is named after: its one sensor, or '' if it has several."""
+        found: dict[str, str] = {}
+        for sensor in self._profile.sensors.values():
+            if sensor.role and sensor.role not in self._profile.sensors:
+                found[sensor.role] = "" if sensor.role in found else sensor.name
+        return found

@@ -1,0 +1,98 @@
+"""A plugin's own line of execution: a thread when live, a coroutine in a replay.
+
+Either way the plugin's code can block anywhere, which is why it is the same in both.
+"""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from greenlet import getcurrent, greenlet
+
+from fusion_core.clock import Clock
+
+
+class Strand(ABC):
+    def __init__(self) -> None:
+        self.deadline_ns: int | None = None
+        self.woken = False
+
+    @abstractmethod
+    def start(self, name: str, body: Callable[[], None]) -> None: ...
+
+    @abstractmethod
+    def park(self, deadline_ns: int | None) -> None:
+        """Waits for `wake` or the deadline. May return sooner, so callers check in a loop."""
+
+    @abstractmethod
+    def wake(self) -> None:
+        """Safe from any thread, and under the store's lock."""
+
+    @abstractmethod
+    def finish(self, timeout_s: float) -> bool:
+        """Lets the body come to its end. False if it did not."""
+
+
+class ThreadStrand(Strand):
+    def __init__(self, clock: Clock) -> None:
+        super().__init__()
+        self._clock = clock
+        self._signals: SimpleQueue[None] = SimpleQueue()
+        self.parked = False
+
+    def start(self, name: str, body: Callable[[], None]) -> None:
+        # A daemon, so that a plugin that never returns cannot keep the process alive.
+        self._thread = threading.Thread(target=body, name=name, daemon=True)
+        self._thread.start()
+
+    def park(self, deadline_ns: int | None) -> None:
+        self.deadline_ns = deadline_ns
+        # The tick that brought the deadline may have come just before it was set.
+        self.wake_if_due()
+        self.parked = True
+        with suppress(Empty):
+            self._signals.get(timeout=self._clock.real_seconds_until(deadline_ns))
+            self.parked = self.woken = False
+        self.parked = False
+        self.deadline_ns = None
+
+    def wake(self) -> None:
+        if not self.woken:
+            self.woken = True
+            self._signals.put(None)
+
+    def wake_if_due(self) -> None:
+        deadline_ns, now_ns = self.deadline_ns, self._clock.now_ns()
+        if deadline_ns is not None and now_ns is not None and now_ns >= deadline_ns:
+            self.wake()
+
+    def finish(self, timeout_s: float) -> bool:
+        self._thread.join(timeout_s)
+        return not self._thread.is_alive()
+
+
+class InlineStrand(Strand):
+    """Runs on the caller's thread, only inside `resume`."""
+
+    def start(self, name: str, body: Callable[[], None]) -> None:
+        self._coroutine = greenlet(body)
+        self.woken = True
+
+    def park(self, deadline_ns: int | None) -> None:
+        self.deadline_ns = deadline_ns
+        self._caller.switch()
+
+    def wake(self) -> None:
+        self.woken = True
+
+    def resume(self) -> None:
+        self.woken, self.deadline_ns = False, None
+        if not self._coroutine.dead:
+            self._coroutine.parent = self._caller = getcurrent()
+            self._coroutine.switch()
+
+    def finish(self, timeout_s: float) -> bool:
+        self.resume()
+        return self._coroutine.dead

@@ -1,0 +1,180 @@
+"""`self.system`: all that a plugin can do."""
+
+import logging
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from fusion_core.clock import to_ns
+from fusion_core.data.container import DataContainer, Values
+from fusion_core.data.roles import ACTUATOR_UNITS
+from fusion_core.errors import choices
+from fusion_core.plugin.life import Life, Stopped
+from fusion_core.plugin.names import Names
+from fusion_core.plugin.output import REQUEST_PREFIX, Output
+from fusion_core.profile.model import Sensor, Vehicle
+from fusion_core.profile.profile import Profile
+from fusion_core.store.answer import Answer
+
+# What sleep(0) waits, so that a loop around it still lets a replay's clock move on.
+_YIELD_S = 0.001
+
+
+class SystemFunctions:
+    """Call these from the plugin's own methods, not from threads that it starts."""
+
+    vehicle: Vehicle
+    """The truck's dimensions."""
+    log: logging.Logger
+
+    def __init__(
+        self, life: Life, profile: Profile, names: Names, output: Output, log: logging.Logger
+    ) -> None:
+        self.vehicle = profile.vehicle
+        self.log = log
+        self._life = life
+        self._store = life.store
+        self._profile = profile
+        self._names = names
+        self._output = output
+
+    def latest(self, sensor: str, count: int = 1) -> Answer:
+        """The newest `count` reports, oldest first."""
+        return self._noted(self._store.latest(self._names.sensor(sensor), count))
+
+    def between(self, sensor: str, start_ns: int, end_ns: int) -> Answer:
+        """All reports stamped from `start_ns` to `end_ns`, both included."""
+        return self._noted(self._store.between(self._names.sensor(sensor), start_ns, end_ns))
+
+    def wait_for(self, sensor: str, count: int, after_ns: int, timeout_s: float) -> Answer:
+        """The newest `count` reports stamped after `after_ns`; after `timeout_s`, what there is."""
+        answers: list[Answer] = []
+
+        def done(answer: Answer) -> None:
+            answers.append(answer)
+            self._life.strand.wake()
+
+        def is_over() -> bool:
+            self._store.now_ns()  # On the wall clock, this is what lets the timeout pass.
+            return bool(answers)
+
+        self._end_step()
+        wait = self._store.start_wait(self._names.sensor(sensor), count, after_ns, timeout_s, done)
+        try:
+            self._life.block(is_over, self._store.next_review_ns)
+        finally:
+            self._store.cancel_wait(wait)
+        return self._noted(answers[0])
+
+    def value(self, sensor: str, key: str, max_age_s: float) -> Any:
+        """The key's newest value, or None if there is none or it is older than `max_age_s`."""
+        now_ns = self.now_ns()
+        report = self._store.newest_with(self._names.sensor(sensor), key)
+        if report is None or now_ns - report.stamp_ns > to_ns(max_age_s):
+            return None
+        self._life.trail.read((report,))
+        return report[key]
+
+    def unread(self, sensor: str) -> list[DataContainer]:
+        """All that arrived from a sensor or role since the last call; at first, all that is stored."""
+        self._check_running()
+        inbox = self._life.inbox
+        reports: list[DataContainer] = []
+        if sensor in inbox.unread:
+            queue = inbox.unread[sensor]
+            reports = [queue.popleft() for _ in range(len(queue))]
+        else:
+
+            def take(history: list[DataContainer]) -> None:
+                reports.extend(history)
+                inbox.follow(sensor)
+
+            self._store.catch_up(partial(self._names.matches, sensor), take)
+        for report in reports:
+            self._life.trail.delivered(report)
+        return reports
+
+    def sensors(self, role: str) -> list[Sensor]:
+        """The profile's sensors of a role, and the one named after it once that has reported."""
+        known = dict(self._profile.sensors)
+        for summary in self._store.sensors():
+            known.setdefault(summary.sensor, Sensor.model_validate({"name": summary.sensor}))
+        return [sensor for name, sensor in known.items() if self._names.matches(role, name)]
+
+    def store(
+        self,
+        sensor: str,
+        values: Values,
+        stamp_ns: int | None = None,
+        units: Mapping[str, str] | None = None,
+    ) -> None:
+        """Stores a result, stamped by default like the report in an `@on` method, or else now."""
+        self._check_running()
+        life = self._life
+        if stamp_ns is None:
+            stamp_ns = life.trigger.stamp_ns if life.trigger else life.now_ns()
+        report = DataContainer(self._names.result(sensor), stamp_ns, values, units)
+        if not life.outdated:
+            self._output.result(report, life.trail.causes())
+
+    def command(self, actuator: str, values: Values) -> None:
+        """Asks for an actuator. The request lapses after 150 ms unless it is renewed."""
+        self._check_running()
+        units, named = _units_of(actuator), dict(values)
+        main_key = next(iter(units))
+        for key in named:
+            if key not in units:
+                raise ValueError(f"'{actuator}' has no key '{key}'. {choices(key, units)}")
+        if main_key not in named:
+            raise ValueError(f"a command to '{actuator}' needs '{main_key}'")
+        self._request(actuator, named)
+        self._life.commanded.add(actuator)
+
+    def release(self, actuator: str) -> None:
+        """Withdraws this plugin's request, if it has one."""
+        _units_of(actuator)
+        if actuator in self._life.commanded:
+            self._life.commanded.remove(actuator)
+            self._request(actuator, {})
+
+    def now_ns(self) -> int:
+        """The run's time."""
+        now_ns = self._life.now_ns()
+        self._check_running()
+        return now_ns
+
+    def sleep(self, duration_s: float) -> None:
+        """Waits on the run's clock."""
+        life = self._life
+        until_ns = life.now_ns() + to_ns(duration_s if duration_s > 0 else _YIELD_S)
+        self._end_step()
+        life.block(lambda: life.now_ns() >= until_ns, lambda: until_ns)
+
+    def _request(self, actuator: str, values: Values) -> None:
+        life = self._life
+        report = DataContainer(
+            REQUEST_PREFIX + actuator, life.now_ns(), values, ACTUATOR_UNITS[actuator]
+        )
+        if not life.outdated:
+            self._output.request(report, life.trail.causes())
+
+    def _noted(self, answer: Answer) -> Answer:
+        self._check_running()
+        self._life.trail.read(answer)
+        return answer
+
+    def _end_step(self) -> None:
+        if self._life.in_loop:
+            self._life.trail.end_step()
+
+    def _check_running(self) -> None:
+        life = self._life
+        if life.ending and life.in_loop:
+            life.in_loop = False
+            raise Stopped
+
+
+def _units_of(actuator: str) -> dict[str, str]:
+    if actuator not in ACTUATOR_UNITS:
+        raise ValueError(f"no actuator '{actuator}'. {choices(actuator, ACTUATOR_UNITS)}")
+    return ACTUATOR_UNITS[actuator]

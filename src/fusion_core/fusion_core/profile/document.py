@@ -1,0 +1,152 @@
+"""A profile's YAML, merged with those that it extends, and the place where each key stands."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.scalarbool import ScalarBoolean
+
+from fusion_core.errors import UserError, choices
+from fusion_core.installation import data_folder
+from fusion_core.profile.fields import Text, existing_file
+
+Key = tuple[str | int, ...]
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_PROFILE_BYTES = 2**20
+# YAML's aliases can make a few lines stand for a tree of any size.
+_MOST_KEYS = 100_000
+_MOST_DEPTH = 20
+_SECTIONS_OF_NAMES = ("adapters", "sensors", "plugins", "actuators")
+
+
+def find_profile(name: str) -> Path:
+    """A file's path, or the name of a profile that is installed."""
+    bundled = {path.stem: path for path in sorted(data_folder("vehicles").glob("*.yaml"))}
+    if name in bundled:
+        return bundled[name]
+    try:
+        return existing_file(name)
+    except ValueError as error:
+        raise UserError(
+            f"No vehicle profile '{name}': {error}. Give a file, or the name of a bundled "
+            f"profile. {choices(name, bundled)}"
+        ) from None
+
+
+class Document:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._places: dict[Key, str] = {}
+        self.data = self._read(path, ())
+
+    def error(self, key: Key, problem: str) -> UserError:
+        """Names the file, the line and the key."""
+        known = next((key[:n] for n in range(len(key), 0, -1) if key[:n] in self._places), None)
+        place = self._places[known] if known else str(self.path)
+        return UserError(f"{place}: {'.'.join(map(str, key))}: {problem}")
+
+    def validate(
+        self, model: type[Model], data: Any, at: Key = (), beside: type[BaseModel] | None = None
+    ) -> Model:
+        """`beside` is a model that has taken its own keys from the same mapping."""
+        try:
+            return model.model_validate(data)
+        except ValidationError as failure:
+            # A mistyped key also makes the right one missing; the typo is the cause.
+            errors = sorted(failure.errors(), key=lambda e: e["type"] != "extra_forbidden")
+            location, kind, problem = errors[0]["loc"], errors[0]["type"], errors[0]["msg"]
+            if kind == "extra_forbidden":
+                keys = _keys(model, location[:-1]) + (_keys(beside, ()) if not location[1:] else [])
+                problem = f"unknown key. {choices(str(location[-1]), keys)}"
+            elif kind in ("model_type", "dict_type"):
+                problem = "should be keys and values, like {key: value}, with a space after ':'"
+            raise self.error(at + location, problem.removeprefix("Value error, ")) from None
+
+    def _read(self, path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
+        if path.resolve() in extended_by:
+            raise UserError(f"{path}: extends itself. Give the profile that it builds on instead.")
+        tree = _parse(path)
+        places: dict[Key, str] = {}
+        data = _plain(tree, (), path, places)
+        parent = data.pop("extends", None)
+        base: dict[str, Any] = {}
+        if parent is not None:
+            try:
+                parent_path = find_profile(parent if isinstance(parent, str) else str(parent))
+            except UserError as error:
+                raise UserError(f"{places[('extends',)]}: extends: {error}") from None
+            base = self._read(parent_path, (*extended_by, path.resolve()))
+        self._places.update(places)
+        return _merge(base, data, ())
+
+
+def _parse(path: Path) -> Mapping[Any, Any]:
+    try:
+        if path.stat().st_size > MAX_PROFILE_BYTES:
+            raise UserError(f"{path}: a profile may have {MAX_PROFILE_BYTES >> 20} MiB at most.")
+        tree = YAML().load(path.read_bytes())
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}.") from None
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{path}, line {mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise UserError(
+            f"{place}: {problem}. A profile is YAML in UTF-8, indented with spaces."
+        ) from None
+    if not isinstance(tree, Mapping):
+        raise UserError(f"{path}: a profile is keys and values, and starts with 'extends: truck'.")
+    return tree
+
+
+def _plain(node: Any, key: Key, path: Path, places: dict[Key, str]) -> Any:
+    if len(key) > _MOST_DEPTH or len(places) > _MOST_KEYS:
+        raise UserError(f"{path}: has over {_MOST_KEYS} keys, or nests over {_MOST_DEPTH} deep.")
+    if isinstance(node, str):
+        text = Text(node)
+        text.folder = path.parent
+        return text
+    if not isinstance(node, dict | list):
+        return bool(node) if isinstance(node, ScalarBoolean) else node
+    lines = getattr(getattr(node, "lc", None), "data", None) or {}
+    children = {}
+    for name, child in node.items() if isinstance(node, dict) else enumerate(node):
+        part = str(name) if isinstance(node, dict) else name
+        line = f", line {lines[name][0] + 1}" if name in lines else ""
+        places[(*key, part)] = f"{path}{line}"
+        children[part] = _plain(child, (*key, part), path, places)
+    return children if isinstance(node, dict) else list(children.values())
+
+
+def _merge(base: dict[str, Any], changes: dict[str, Any], at: Key) -> dict[str, Any]:
+    """Mappings merge key by key; anything else, and a single key's definition, is replaced."""
+    merged = dict(base)
+    is_named_entry = len(at) == 1 and at[0] in _SECTIONS_OF_NAMES
+    for name, change in changes.items():
+        inherited = merged.get(name)
+        if change is False and is_named_entry:
+            merged.pop(name, None)
+        elif change is None and (is_named_entry or not at):
+            merged.setdefault(name, {})
+        elif isinstance(change, dict):
+            inherits = isinstance(inherited, dict) and at[-1:] != ("keys",)
+            merged[name] = _merge(merged[name] if inherits else {}, change, (*at, name))
+        else:
+            merged[name] = change
+    return merged
+
+
+def _keys(annotation: Any, location: Key) -> list[str]:
+    """The keys that may stand at `location` below a model."""
+    if isinstance(annotation, type) and hasattr(annotation, "model_fields"):
+        fields = {field.alias or name: field for name, field in annotation.model_fields.items()}
+        if not location:
+            return list(fields)
+        field = fields.get(location[0])
+        return _keys(field.annotation, location[1:]) if field else []
+    is_collection = getattr(annotation, "__origin__", None) in (dict, list)
+    rest = location[1:] if is_collection else location
+    return [key for inner in get_args(annotation) for key in _keys(inner, rest)]

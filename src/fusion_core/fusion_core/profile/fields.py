@@ -1,0 +1,60 @@
+"""The kinds of field that profiles are made of. Adapters use them for their own settings."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from fusion_core.data.units import quantity
+
+
+class Settings(BaseModel):
+    """A section of a profile. A key that it does not declare is an error."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Text(str):
+    """Text that remembers the folder of the profile that it stands in."""
+
+    folder: Path
+
+
+def in_unit(unit: str) -> BeforeValidator:
+    """Lets a number be written with any unit of the same quantity."""
+
+    def convert(value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("should be a number")
+        return quantity(value, unit) if isinstance(value, str) else value
+
+    return BeforeValidator(convert)
+
+
+def existing_file(value: Any) -> Path:
+    if not isinstance(value, str):
+        raise ValueError("should be the path of a file")
+    expanded = os.path.expandvars(value)
+    if unset := re.search(r"\$\{?(\w+)", expanded):
+        raise ValueError(f"the environment variable {unset[1]} is not set")
+    folder = value.folder if isinstance(value, Text) else Path()
+    # A profile written on Windows also serves on the truck.
+    path = folder / os.path.expanduser(expanded.replace("\\", "/"))
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def as_list(value: Any) -> Any:
+    """Lets one item stand for a list of one."""
+    return value if isinstance(value, list) else [value]
+
+
+Metres = Annotated[float, in_unit("m")]
+Radians = Annotated[float, in_unit("rad")]
+Seconds = Annotated[float, in_unit("s")]
+File = Annotated[Path, BeforeValidator(existing_file)]

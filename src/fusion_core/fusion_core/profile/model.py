@@ -1,0 +1,122 @@
+"""The sections of a profile."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ByteSize, ConfigDict, Field, field_validator, model_validator
+
+from fusion_core.data.roles import ROLE_UNITS
+from fusion_core.data.shape import check_name
+from fusion_core.errors import choices
+from fusion_core.profile.fields import File, Metres, Radians, Seconds, Settings
+from fusion_core.profile.mount import Mount
+from fusion_core.store.restriction import DataRestriction
+
+Stamps = Literal["source", "arrival"]
+
+
+def _sound_name(name: str) -> str:
+    check_name(name, "a name")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_sound_name)]
+
+
+class Vehicle(Settings):
+    """The truck's dimensions. The defaults are those of a two-axle tractor."""
+
+    wheelbase: Metres = Field(3.7, gt=0)
+    width: Metres = Field(2.55, gt=0)
+    bumper: Metres = Field(5.1, gt=0)
+    """From the rear axle to the front bumper."""
+    steering_ratio: float = Field(20.0, gt=0)
+
+
+class Keep(Settings):
+    age: Seconds | None = Field(None, ge=0)
+    count: int | None = Field(None, ge=1)
+    bytes: ByteSize | None = Field(None, ge=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _age_alone(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"age": value}
+
+    def over(self, base: DataRestriction) -> DataRestriction:
+        return DataRestriction(
+            base.max_age_s if self.age is None else self.age,
+            self.count or base.max_count,
+            int(self.bytes or base.max_bytes),
+        )
+
+
+class FieldOfView(Settings):
+    range: Metres = Field(gt=0)
+    angle: Radians = Field(gt=0, le=6.2832)
+    """The whole opening, centred on the mounting's yaw."""
+
+
+class Sensor(Settings):
+    """What is known of a sensor before it reports."""
+
+    # The keys beyond these belong to the sensor's adapter, which checks them.
+    model_config = ConfigDict(extra="allow")
+
+    name: Name
+    role: str | None = None
+    adapter: str | None = Field(None, alias="from")
+    mount: Mount = Mount()
+    field_of_view: FieldOfView | None = None
+    noise: dict[str, float] = Field(default_factory=dict)
+    """One standard deviation for each key, in the key's unit."""
+    keep: Keep = Keep.model_validate({})
+    stamps: Stamps | None = None
+
+    @field_validator("role")
+    @classmethod
+    def _is_known(cls, role: str | None) -> str | None:
+        if role is not None and role not in ROLE_UNITS:
+            raise ValueError(f"unknown role '{role}'. {choices(role, ROLE_UNITS)}")
+        return role
+
+    @model_validator(mode="before")
+    @classmethod
+    def _role_from_name(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("name") in ROLE_UNITS:
+            return {"role": value["name"], **value}
+        return value
+
+
+class AdapterEntry(Settings):
+    # The keys beyond `type` belong to the adapter, which checks them.
+    model_config = ConfigDict(extra="allow")
+
+    type: str
+
+
+class PluginEntry(Settings):
+    type: str | None = None
+    """An installed plugin's name or, with `file`, a class in it. By default the entry's name."""
+    file: File | None = None
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    inputs: dict[str, Name] = Field(default_factory=dict)
+    results: dict[str, Name] = Field(default_factory=dict)
+
+
+class Sections(Settings):
+    vehicle: Vehicle = Vehicle()
+    keep: Keep = Keep.model_validate({})
+    stamps: Stamps = "source"
+    adapters: dict[Name, AdapterEntry] = Field(default_factory=dict)
+    sensors: dict[Name, Sensor] = Field(default_factory=dict)
+    plugins: dict[Name, PluginEntry] = Field(default_factory=dict)
+
+    @field_validator("sensors", mode="before")
+    @classmethod
+    def _named(cls, sensors: Any) -> Any:
+        if not isinstance(sensors, dict):
+            return sensors
+        return {
+            name: {**entry, "name": name} if isinstance(entry, dict) else entry
+            for name, entry in sensors.items()
+        }

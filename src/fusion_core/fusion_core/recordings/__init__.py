@@ -1,0 +1,1 @@
+"""Recording formats, and the bags that the framework writes."""

@@ -1,0 +1,114 @@
+"""Reads ROS 1 and ROS 2 bags: our own type directly, any other through the adapters."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from rosbags.highlevel import AnyReader
+from rosbags.rosbag2 import Reader
+
+from fusion_core.data.container import DataContainer
+from fusion_core.errors import UserError
+from fusion_core.inputs.adapter import Adapter, Converter, TopicReader
+from fusion_core.inputs.findings import Findings
+from fusion_core.recordings.bag_writer import LABEL_KEY
+from fusion_core.recordings.recording import Arrival, Recording
+from fusion_core.wire import schema, topics
+from fusion_core.wire.receiver import Receiver
+
+_METADATA = "metadata.yaml"
+_SUFFIXES = (".mcap", ".db3", ".bag")
+
+
+class BagRecording(Recording):
+    description = "a ROS 2 bag (its folder, .mcap or .db3) or a ROS 1 bag (.bag)"
+
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        if path.is_dir():
+            return (path / _METADATA).exists() or any(
+                file.suffix in (".mcap", ".db3") for file in path.iterdir()
+            )
+        return path.suffix in _SUFFIXES or path.name == _METADATA
+
+    def __init__(
+        self, path: Path, adapters: Sequence[Adapter], findings: Findings, *, outputs: bool
+    ) -> None:
+        path = path.parent if path.name == _METADATA else path
+        super().__init__(path, adapters, findings, outputs=outputs)
+        self._own: set[str] = set()
+        self._converters: dict[str, list[Converter]] = {}
+        with self._opened() as bag:
+            self.label = _label(bag)
+            used = [connection for connection in bag.connections if connection.msgcount]
+            types = {each.topic: each.msgtype for each in used}
+            for topic, name in types.items():
+                if name == schema.MESSAGE_TYPE and (outputs or topic not in topics.OUTPUTS):
+                    self._check_definition(bag)
+                    self._own.add(topic)
+            for adapter in adapters:
+                if isinstance(adapter, TopicReader):
+                    for topic, converter in adapter.converters(types).items():
+                        self._converters.setdefault(topic, []).append(converter)
+
+    def arrivals(self) -> Iterator[Arrival]:
+        receivers = {topic: Receiver(from_first_heard=True) for topic in self._own}
+        with self._opened() as bag:
+            wanted = []
+            for each in bag.connections:
+                if each.topic in receivers or each.topic in self._converters:
+                    wanted.append(each)
+                elif each.msgcount:
+                    self.findings.leave(f"topic {each.topic} of type {each.msgtype}", each.msgcount)
+            total = sum(each.msgcount for each in wanted)
+            for number, (each, time_ns, data) in enumerate(bag.messages(wanted) if wanted else ()):
+                self.progress = (number + 1) / total
+                if each.topic in receivers:
+                    reports = receivers[each.topic].receive((bytes(data),))
+                else:
+                    reports = self._convert(bag, each, data)
+                for report in reports:
+                    yield time_ns, report
+        for topic, receiver in receivers.items():
+            if receiver.malformed:
+                what = f"malformed messages on {topic}"
+                self.findings.skip(what, receiver.last_fault, receiver.malformed)
+            if receiver.lost:
+                self.findings.note(f"{self.path} lacks {receiver.lost:,} reports sent on {topic}.")
+
+    def _convert(self, bag: AnyReader, connection: Any, data: bytes) -> list[DataContainer]:
+        topic = connection.topic
+        try:
+            message = bag.deserialize(data, connection.msgtype)
+            return [report for convert in self._converters[topic] for report in convert(message)]
+        except Exception as error:  # What a damaged message raises depends on where it is damaged.
+            self.findings.skip(f"malformed messages on {topic}", str(error))
+            return []
+
+    def _check_definition(self, bag: AnyReader) -> None:
+        ours = schema.typestore().hash_rihs01(schema.MESSAGE_TYPE)
+        if not bag.is2 or bag.typestore.hash_rihs01(schema.MESSAGE_TYPE) != ours:
+            raise UserError(
+                f"{self.path} holds a {schema.MESSAGE_TYPE} with other fields than this release's. "
+                "Read it with the release that wrote it, or a later one."
+            )
+
+    @contextmanager
+    def _opened(self) -> Iterator[AnyReader]:
+        try:
+            with AnyReader([self.path], default_typestore=schema.typestore()) as bag:
+                yield bag
+        except UserError:
+            raise
+        except Exception as error:  # Each of the decompressors and databases has errors of its own.
+            raise UserError(
+                f"{self.path} cannot be read as a bag: {str(error).rstrip('.')}. If its recorder "
+                "was killed, `ros2 bag reindex` or `mcap recover` may mend it."
+            ) from error
+
+
+def _label(bag: AnyReader) -> str:
+    reader = bag.readers[0]
+    notes = (reader.storage.metadata.custom if isinstance(reader, Reader) else None) or {}
+    return str(notes.get(LABEL_KEY, ""))

@@ -1,0 +1,1 @@
+"""Summaries of a run, gathered in bounded memory while it streams past."""

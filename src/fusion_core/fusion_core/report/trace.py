@@ -1,0 +1,29 @@
+"""A path of any length, kept as a bounded number of evenly spread points."""
+
+from typing import Any
+
+import numpy as np
+
+# Finer than any screen shows.
+_MOST_POINTS = 8000
+
+
+class Trace:
+    def __init__(self) -> None:
+        self._points: list[tuple[float, ...]] = []
+        self._stride = 1
+        self._count = 0
+        self.last: tuple[float, ...] = ()
+
+    def add(self, *point: float) -> None:
+        if self._count % self._stride == 0:
+            self._points.append(point)
+            if len(self._points) > _MOST_POINTS:
+                self._points = self._points[::2]
+                self._stride *= 2
+        self._count += 1
+        self.last = point
+
+    def columns(self) -> np.ndarray[Any, Any]:
+        """One row for each coordinate, ordered by the first."""
+        return np.array(sorted({*self._points, self.last})).T

@@ -1,0 +1,59 @@
+"""The container node: plugins, on a mirror of the core's store."""
+
+import logging
+from importlib.util import find_spec
+
+from fusion_msgs.msg import DataContainer as Message
+from fusion_msgs.srv import GetRun
+
+from fusion_core.data.container import DataContainer
+from fusion_core.plugin.host import LiveHost
+from fusion_core.plugin.spec import PluginSpec, choose_plugins
+from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.ros import qos
+from fusion_core.ros.intake import Intake
+from fusion_core.ros.process import Process, run_node
+from fusion_core.wire import topics
+from fusion_core.wire.codec import Codec
+
+log = logging.getLogger("fusion")
+
+
+def serve(process: Process) -> None:
+    node = process.node
+    profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
+    specs = choose_plugins(profile)
+    codec = Codec()
+    publishers = {
+        topics.RESULTS: node.create_publisher(Message, topics.RESULTS, qos.REPORTS),
+        topics.REQUESTS: node.create_publisher(Message, topics.REQUESTS, qos.REQUESTS),
+    }
+    run_id = process.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
+    # So that what a plugin stores in init() reaches the core.
+    process.wait_until_heard_by(topics.CORE_NODE)
+
+    def publish(topic: str, report: DataContainer) -> None:
+        publishers[topic].publish(codec.encode(report))
+
+    def add(spec: PluginSpec) -> None:
+        hosted.add(spec.name)
+        host.add(spec)
+        log.info("Loaded %s.", spec.name)
+
+    hosted: set[str] = set()
+    intake = Intake(process, profile, run_id, own_sources=hosted)
+    host = LiveHost(profile, intake.store, publish, run_id)
+    try:
+        for spec in specs:
+            add(spec)
+        if find_spec("composition_interfaces"):
+            from fusion_core.ros.composition import Composition
+
+            Composition(node, host, add)
+        intake.serve(host.backlog_news)
+    finally:
+        host.stop()
+
+
+def main() -> None:
+    run_node("container", serve)

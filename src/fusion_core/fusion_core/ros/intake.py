@@ -1,0 +1,98 @@
+"""Fills a DCDB from /fusion/data and /fusion/results. The core and each container have one."""
+
+import logging
+import time
+from collections.abc import Callable, Container
+from functools import partial
+from typing import Any
+
+from fusion_msgs.msg import DataContainer as Message
+from fusion_msgs.srv import Ready
+from rclpy.qos import ReliabilityPolicy
+
+from fusion_core.clock import Clock, SimulatedClock
+from fusion_core.profile.profile import Profile
+from fusion_core.ros import qos
+from fusion_core.ros.process import Process
+from fusion_core.ros.pump import Pump
+from fusion_core.ros.ros_clock import follow_clock_topic
+from fusion_core.store.troubles import Troubles
+from fusion_core.wire import topics
+from fusion_core.wire.receiver import Receiver
+
+log = logging.getLogger("fusion")
+
+_TELL_EVERY_S = 1.0
+# Python handles Ctrl-C only when the wait set returns.
+_LONGEST_WAIT_S = 0.25
+
+
+class Intake:
+    """Results from `own_sources` are in the store already, and are dropped."""
+
+    def __init__(
+        self, process: Process, profile: Profile, run_id: int, own_sources: Container[str] = ()
+    ) -> None:
+        self._process = process
+        self._own_sources = own_sources
+        clock = SimulatedClock() if process.use_sim_time else Clock()
+        self.store = profile.make_store(clock)
+        self.receivers = {topics.DATA: Receiver(), topics.RESULTS: Receiver(run_id)}
+        self.pump = Pump(process.node)
+        self.pump.subscribe(Message, topics.DATA, qos.REPORTS, self._take_data)
+        self.pump.subscribe(Message, topics.RESULTS, qos.REPORTS, self._take_results)
+        if isinstance(clock, SimulatedClock):
+            # Last, so that a tick comes after the reports that were sent before it.
+            follow_clock_topic(self.pump, clock)
+
+    def serve(self, more_news: Callable[[], list[str]] = list) -> None:
+        """Says that the node is ready, and takes reports until it is to stop."""
+        self._process.node.create_service(Ready, "~/ready", self._ready)
+        store, troubles = self.store, Troubles(self.store, self.receivers)
+        tell = partial(_tell, troubles, more_news)
+        tell_at = time.monotonic()
+        while not self._process.stop.is_set():
+            review_ns = store.next_review_ns()
+            due_s = store.clock.real_seconds_until(review_ns)
+            self.pump.spin_once(_LONGEST_WAIT_S if due_s is None else min(due_s, _LONGEST_WAIT_S))
+            if review_ns is not None or time.monotonic() >= tell_at:
+                store.now_ns()
+            if time.monotonic() >= tell_at:
+                tell_at = time.monotonic() + _TELL_EVERY_S
+                tell()
+        tell()
+        self._process.end_executor()
+        self.pump.close()
+
+    def _take_data(self, messages: list[bytes]) -> None:
+        self.store.insert_many(self.receivers[topics.DATA].receive(messages))
+
+    def _take_results(self, messages: list[bytes]) -> None:
+        results = self.receivers[topics.RESULTS].receive(messages)
+        self.store.insert_many(
+            [each for each in results if each._origin[0] not in self._own_sources]
+        )
+
+    def _ready(self, request: Any, response: Any) -> Any:
+        """Only the receiving side of DDS knows that a match is complete."""
+        unheard = set(request.senders)
+        for subscription in self.pump.subscriptions:
+            needs_reliable = subscription.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+            publishers = [
+                f"{each.node_namespace.rstrip('/')}/{each.node_name}"
+                for each in self._process.node.get_publishers_info_by_topic(subscription.topic_name)
+                if each.qos_profile.reliability == ReliabilityPolicy.RELIABLE or not needs_reliable
+            ]
+            if subscription.get_publisher_count() < len(publishers):
+                response.waiting_for = f"a publisher of {subscription.topic_name}"
+                return response
+            if needs_reliable:
+                unheard -= set(publishers)
+        response.ready = not unheard
+        response.waiting_for = ", ".join(sorted(unheard))
+        return response
+
+
+def _tell(troubles: Troubles, more_news: Callable[[], list[str]]) -> None:
+    for trouble in troubles.news() + more_news():
+        log.warning("%s", trouble)

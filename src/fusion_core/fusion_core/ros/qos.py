@@ -1,0 +1,18 @@
+"""Quality of service. All is volatile, so nobody is handed the past as news."""
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+# Keep-last, since keep-all lets one stalled subscriber block the publisher. A listener may fall
+# this many reports behind before the oldest are lost, and counted.
+REPORT_DEPTH = 4096
+REPORTS = QoSProfile(depth=REPORT_DEPTH)
+
+# An old request is of no use.
+REQUESTS = QoSProfile(depth=64)
+
+# Best effort hears any publisher of /clock. Deep, so that a jump back is not overwritten.
+CLOCK_IN = QoSProfile(depth=256, reliability=ReliabilityPolicy.BEST_EFFORT)
+CLOCK_OUT = QoSProfile(depth=10)
+
+# The default of 10 drops calls that come in a burst.
+SERVICES = QoSProfile(depth=2048)

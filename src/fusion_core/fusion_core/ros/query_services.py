@@ -1,0 +1,124 @@
+"""The DCDB behind ROS services. All of this runs on the executor's thread."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fusion_msgs.msg import DataContainer as Message
+from fusion_msgs.msg import SensorInfo
+from fusion_msgs.msg import Status as StatusMessage
+from fusion_msgs.srv import GetLatest, GetRange, ListSensors, WaitFor
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.serialization import deserialize_message
+from rclpy.task import Future
+
+from fusion_core.profile.profile import Profile
+from fusion_core.ros import qos
+from fusion_core.ros.intake import Intake
+from fusion_core.ros.process import Process
+from fusion_core.store.answer import Answer
+from fusion_core.store.pages import Page, Pages
+from fusion_core.store.summary import SensorSummary
+from fusion_core.wire import topics
+from fusion_core.wire.codec import Codec
+
+MOST_PENDING_WAITS = 1000
+
+
+class QueryServices:
+    def __init__(self, process: Process, intake: Intake, profile: Profile) -> None:
+        self._executor = process.executor
+        self._intake = intake
+        self._store = intake.store
+        self._profile = profile
+        self._pages = Pages()
+        self._codec = Codec()
+        self._pending = 0
+        # Reentrant, or one pending wait would hold up all other calls.
+        group = ReentrantCallbackGroup()
+        for service_type, name, serve in (
+            (GetLatest, topics.GET_LATEST, self._get_latest),
+            (GetRange, topics.GET_RANGE, self._get_range),
+            (WaitFor, topics.WAIT_FOR, self._wait_for),
+            (ListSensors, topics.LIST_SENSORS, self._list_sensors),
+        ):
+            process.node.create_service(
+                service_type, name, serve, qos_profile=qos.SERVICES, callback_group=group
+            )
+
+    def _get_latest(self, request: Any, response: Any) -> Any:
+        return self._respond(
+            request, response, lambda: self._store.latest(request.sensor, request.count)
+        )
+
+    def _get_range(self, request: Any, response: Any) -> Any:
+        return self._respond(
+            request,
+            response,
+            lambda: self._store.between(request.sensor, request.start_ns, request.end_ns),
+        )
+
+    async def _wait_for(self, request: Any, response: Any) -> Any:
+        answered = Future(executor=self._executor)
+
+        def done(answer: Answer) -> None:
+            answered.set_result(answer)
+            self._executor.wake()
+
+        if not request.page:
+            if self._pending >= MOST_PENDING_WAITS:
+                return _refuse(response, f"{MOST_PENDING_WAITS} waits are pending already")
+            try:
+                self._store.start_wait(
+                    request.sensor, request.count, request.after_ns, request.timeout_s, done
+                )
+            except ValueError as error:
+                return _refuse(response, str(error))
+            self._intake.pump.wake()  # So that it sees the new deadline.
+            self._pending += 1
+            await answered
+            self._pending -= 1
+        return self._respond(request, response, answered.result)
+
+    def _respond(self, request: Any, response: Any, query: Callable[[], Answer]) -> Any:
+        pages = self._pages
+        try:
+            page: Page = pages.following(request.page) if request.page else pages.first(query())
+        except ValueError as error:
+            return _refuse(response, str(error))
+        response.status = StatusMessage(code=int(page.status), text=page.status.name)
+        encode = self._codec.encode
+        response.reports = [deserialize_message(encode(each), Message) for each in page.reports]
+        response.total, response.next_page = page.total, page.next_page
+        return response
+
+    def _list_sensors(self, request: Any, response: Any) -> Any:
+        receivers = self._intake.receivers.values()
+        response.sensors = [self._describe(summary) for summary in self._store.sensors()]
+        response.lost = sum(receiver.lost for receiver in receivers)
+        response.malformed = sum(receiver.malformed for receiver in receivers)
+        response.foreign = sum(receiver.foreign for receiver in receivers)
+        response.refused = self._store.refused
+        return response
+
+    def _describe(self, summary: SensorSummary) -> SensorInfo:
+        newest, counts = summary.newest, summary.counts
+        units = newest.units if newest else {}
+        return SensorInfo(
+            sensor=summary.sensor,
+            role=self._profile.role_of(summary.sensor) or "",
+            keys=list(newest or ()),
+            units=[units.get(key, "") for key in newest or ()],
+            stored=summary.stored,
+            oldest_ns=summary.oldest_ns or 0,
+            newest_ns=newest.stamp_ns if newest else 0,
+            received=counts.received,
+            late=counts.late,
+            evicted=counts.evicted,
+            lost=sum(r.lost_by_sensor[summary.sensor] for r in self._intake.receivers.values()),
+            wild=counts.wild,
+        )
+
+
+def _refuse(response: Any, reason: str) -> Any:
+    response.status = StatusMessage(code=StatusMessage.REFUSED, text=f"REFUSED: {reason}")
+    return response

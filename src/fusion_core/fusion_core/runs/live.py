@@ -1,0 +1,99 @@
+"""Runs adapters, store and plugins in one process, in real time."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from fusion_core.clock import Clock, SimulatedClock
+from fusion_core.data.container import DataContainer, with_origin
+from fusion_core.errors import UserError
+from fusion_core.inputs.live import LiveInput
+from fusion_core.inputs.player import Player
+from fusion_core.plugin.host import STOP_TIMEOUT_S, LiveHost
+from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile.profile import Profile
+from fusion_core.store.troubles import Troubles
+from fusion_core.wire.numbering import Numbering
+
+log = logging.getLogger("fusion")
+
+_CHECK_EVERY_S = 1.0
+_IDLE_POLL_S = 0.01
+
+
+class LiveRun:
+    """On the adapters and the wall clock or, given a player, on a recording and its clock.
+
+    `watch` sees every input, result and request, on the thread that made it.
+    """
+
+    def __init__(
+        self,
+        profile: Profile,
+        player: Player | None,
+        watch: Callable[[DataContainer], object] = lambda report: None,
+    ) -> None:
+        self._profile = profile
+        self._player = player
+        self._watch = watch
+        self._ticks = SimulatedClock()
+        self.store = profile.make_store(self._ticks if player else Clock())
+        self.host = LiveHost(profile, self.store, self._sent)
+        self._numbering = Numbering("bridge")
+        self._feeding = threading.Lock()
+        self._troubles = Troubles(self.store)
+
+    def run(self, plugins: Sequence[PluginSpec], stop: threading.Event) -> None:
+        """Returns when `stop` is set, or the recording ends."""
+        with ExitStack() as stack:
+            stack.callback(self._tell_troubles)
+            stack.callback(self.host.stop)
+            for spec in plugins:
+                self.host.add(spec)
+            if self._player:
+                pool = stack.enter_context(ThreadPoolExecutor(1))
+                playing = pool.submit(self._play, self._player, stop)
+                playing.add_done_callback(lambda _: stop.set())
+                stack.callback(playing.result)
+                stack.callback(stop.set)
+            else:
+                self._listen(stack)
+            while not stop.wait(_CHECK_EVERY_S):
+                self.store.now_ns()
+                self._tell_troubles()
+
+    def _play(self, player: Player, stop: threading.Event) -> None:
+        player.play(self._ticks.set, self._feed, stop)
+        # The plugins get to finish the recording's last reports.
+        give_up = time.monotonic() + STOP_TIMEOUT_S
+        while not self.host.is_idle() and time.monotonic() < give_up:
+            if stop.wait(_IDLE_POLL_S):
+                return
+
+    def _listen(self, stack: ExitStack) -> None:
+        source = LiveInput(self._profile, self.store.clock)
+        stack.callback(source.stop)
+        source.start(self._feed)
+        if not source.started:
+            raise UserError(
+                " ".join([f"The profile '{self._profile.name}' has no live input here.",
+                          *source.unavailable, "To play a recording instead, name it."])
+            )  # fmt: skip
+        for reason in source.unavailable:
+            log.warning("%s", reason)
+        log.info("Listening with: %s.", ", ".join(adapter.name for adapter in source.started))
+
+    def _feed(self, report: DataContainer) -> None:
+        with self._feeding:
+            self._watch(report)
+            self.store.insert(with_origin(report, self._numbering.next(report.sensor)))
+
+    def _sent(self, topic: str, report: DataContainer) -> None:
+        self._watch(report)
+
+    def _tell_troubles(self) -> None:
+        for trouble in self._troubles.news() + self.host.backlog_news():
+            log.warning("%s", trouble)

@@ -1,0 +1,104 @@
+"""Runs plugins over recordings as fast as the CPU allows, with the same result every time."""
+
+import json
+import logging
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.container import DataContainer, with_origin
+from fusion_core.errors import UserError
+from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.plugin.host import LockstepHost
+from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile.profile import Profile
+from fusion_core.recordings.bag_writer import LABEL_KEY, BagWriter
+from fusion_core.report.digest import Digest
+from fusion_core.report.page import write_page
+from fusion_core.runs.out_folder import REPORT_NAME, out_folder
+from fusion_core.store.troubles import Troubles, offset_message
+from fusion_core.wire import topics
+from fusion_core.wire.numbering import Numbering
+
+log = logging.getLogger("fusion")
+
+# Timers run through this much of a pause in the input. The rest is skipped: it might be years.
+_MOST_PAUSE_NS = 600 * SECOND_NS
+_REPORTS_BETWEEN_PROGRESS = 1000
+
+
+def replay(
+    source: RecordedInput,
+    profile: Profile,
+    plugins: Sequence[PluginSpec],
+    out: Path,
+    *,
+    overwrite: bool = False,
+    on_progress: Callable[[float], object] = lambda share: None,
+) -> Digest:
+    source.refuse_doubts()
+    notes = {
+        LABEL_KEY: " ".join(source.labels),
+        "profile": profile.name,
+        "plugins": json.dumps({spec.name: spec.parameters for spec in plugins}, default=str),
+    }
+    with out_folder(out, source.paths, overwrite) as folder:
+        with BagWriter(folder, notes) as bag:
+            run = _Run(profile, bag)
+            with run.digest.collecting_log(run.host.clock):
+                run.play(source, plugins, on_progress)
+        write_page(folder / REPORT_NAME, run.digest, source, profile, plugins)
+    return run.digest
+
+
+class _Run:
+    def __init__(self, profile: Profile, bag: BagWriter) -> None:
+        self.digest = Digest(profile)
+        self.host = LockstepHost(profile, self._record)
+        self._bag = bag
+
+    def play(
+        self,
+        source: RecordedInput,
+        plugins: Sequence[PluginSpec],
+        on_progress: Callable[[float], object],
+    ) -> None:
+        host, numbering = self.host, Numbering("bridge")
+        for spec in plugins:
+            host.add(spec)
+        try:
+            for number, (arrival_ns, report) in enumerate(source):
+                self._advance(arrival_ns)
+                report = with_origin(report, numbering.next(report.sensor))
+                self._record(topics.DATA, report)
+                host.deliver(report)
+                if number % _REPORTS_BETWEEN_PROGRESS == 0:
+                    on_progress(source.progress)
+            host.settle()
+        finally:
+            host.stop()
+        self.digest.failures = host.failures()
+        self._check_intake()
+
+    def _advance(self, to_ns: int) -> None:
+        now_ns = self.host.clock.now_ns()
+        if now_ns is not None and to_ns - now_ns > _MOST_PAUSE_NS:
+            log.warning("The input pauses for %.0f s.", (to_ns - now_ns) / SECOND_NS)
+            self.host.advance(now_ns + _MOST_PAUSE_NS)
+            self.host.clock.set(to_ns)
+        self.host.advance(to_ns)
+
+    def _record(self, topic: str, report: DataContainer) -> None:
+        now_ns = self.host.clock.now_ns()
+        assert now_ns is not None
+        self._bag.write(topic, now_ns, report)
+        self.digest.add(topic, now_ns, report)
+
+    def _check_intake(self) -> None:
+        store = self.host.store
+        store.give_up_held()
+        inputs = [each for each in store.sensors() if each.sensor in self.digest.inputs]
+        if all(each.counts.far == each.counts.received for each in inputs):
+            raise UserError(offset_message(inputs[0].sensor, inputs[0].counts))
+        for trouble in Troubles(store).news() + self.host.backlog_news():
+            log.warning("%s", trouble)

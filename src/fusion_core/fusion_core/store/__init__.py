@@ -1,0 +1,1 @@
+"""The DCDB: reports in time order, and the queries on them."""

@@ -1,0 +1,275 @@
+"""The DataContainer Data Base."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from operator import index
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+from fusion_core.clock import Clock, to_ns
+from fusion_core.data.container import DataContainer, checked_stamp
+from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.store.answer import Answer, Status, answer
+from fusion_core.store.history import History
+from fusion_core.store.restriction import STORE_BYTES, DataRestriction
+from fusion_core.store.stamp_screen import AHEAD_NS, JITTER_NS, StampScreen
+from fusion_core.store.summary import Counts, SensorSummary
+from fusion_core.store.waits import Wait, Waits
+
+_COMPLETE = Status.COMPLETE
+
+
+class Listener(Protocol):
+    """Called with the store's lock held, so it may only queue work and must not query."""
+
+    def arrived(self, report: DataContainer) -> None: ...
+
+    def restarted(self) -> None: ...
+
+
+class DCDB:
+    """Keeps each sensor's reports in stamp order. Safe to use from any thread.
+
+    `restriction` bounds every sensor that has no entry in `restrictions`. Stamps and timeouts are
+    judged by `clock`, the wall clock unless another is given.
+    """
+
+    def __init__(
+        self,
+        restriction: DataRestriction | None = None,
+        restrictions: Mapping[str, DataRestriction] | None = None,
+        *,
+        clock: Clock | None = None,
+        max_bytes: int = STORE_BYTES,
+    ) -> None:
+        self.clock = clock or Clock()
+        self.refused = 0
+        """Reports of sensors past the limit on their number."""
+        self._restriction = restriction or DataRestriction()
+        self._restrictions = dict(restrictions or {})
+        self._max_bytes = self._spare_bytes = max_bytes
+        self._lock = threading.Lock()
+        self._histories: dict[str, History] = {}
+        self._counts: dict[str, Counts] = {}
+        self._screen = StampScreen(self._count_wild)
+        self._waits = Waits(self._histories)
+        self._listeners: list[Listener] = []
+        self.clock.on_tick(self.now_ns)
+        self.now_ns()
+
+    def insert(self, container: DataContainer) -> None:
+        if not isinstance(container, DataContainer):
+            raise TypeError(f"insert() takes a DataContainer, not {type(container).__name__}")
+        self.insert_many((container,))
+
+    def insert_many(self, reports: Iterable[DataContainer]) -> None:
+        """As `insert` for each, with one look at the clock."""
+        with self._lock:
+            now_ns = self._follow_clock()
+            # With no time yet, this range is empty and the screen holds every report.
+            low_ns, high_ns = (1, 0) if now_ns is None else (now_ns - JITTER_NS, now_ns + AHEAD_NS)
+            for report in reports:
+                counts = self._counts.get(report._shape.sensor) or self._enrol(report.sensor)
+                if counts is None:
+                    continue
+                counts.received += 1
+                if low_ns <= report._stamp_ns <= high_ns:
+                    self._store(report, counts)
+                    continue
+                if now_ns is not None and abs(report._stamp_ns - now_ns) > AHEAD_NS:
+                    counts.far += 1
+                    counts.far_by_ns = report._stamp_ns - now_ns
+                if self._screen.admits(report):
+                    self._store(report, counts)
+
+    def latest(self, sensor: str, count: int = 1) -> Answer:
+        """The newest `count` reports."""
+        if type(count) is not int or count < 0:
+            count = _checked_count(count)
+        with self._lock:
+            history = self._history(sensor)
+            if history is None:
+                return answer((), Status.UNKNOWN_SENSOR)
+            result = Answer(history.latest(count))
+            if history.count >= count:
+                result.status = _COMPLETE
+            else:
+                result.status = Status.PARTLY_EVICTED if history.evicted_span else Status.TOO_FEW
+            return result
+
+    def between(self, sensor: str, start_ns: int, end_ns: int) -> Answer:
+        """All reports stamped from `start_ns` to `end_ns`, both included."""
+        if start_ns > end_ns:
+            raise ValueError(f"start_ns ({start_ns}) is after end_ns ({end_ns})")
+        with self._lock:
+            history = self._history(sensor)
+            if history is None:
+                return answer((), Status.UNKNOWN_SENSOR)
+            result = Answer(history.between(start_ns, end_ns))
+            gone = history.evicted_span
+            partly = gone and start_ns <= gone[1] and end_ns >= gone[0]
+            result.status = Status.PARTLY_EVICTED if partly else _COMPLETE
+            return result
+
+    def wait_for(self, sensor: str, count: int, after_ns: int, timeout_s: float) -> Answer:
+        """The newest `count` reports stamped after `after_ns`.
+
+        Waits up to `timeout_s` on the run's clock for that many to exist, then gives what there is.
+        """
+        answers: SimpleQueue[Answer] = SimpleQueue()
+        self.start_wait(sensor, count, after_ns, timeout_s, answers.put)
+        while True:
+            try:
+                return answers.get(timeout=self.clock.real_seconds_until(self.next_review_ns()))
+            except Empty:
+                self.now_ns()
+
+    def start_wait(
+        self,
+        sensor: str,
+        count: int,
+        after_ns: int,
+        timeout_s: float,
+        done: Callable[[Answer], object],
+    ) -> Wait:
+        """`wait_for` without a thread. `done` is called once, under a Listener's rules.
+
+        On the wall clock, the caller calls `now_ns` at `next_review_ns` for the timeout to pass.
+        """
+        if not timeout_s >= 0:
+            raise ValueError(f"timeout_s must be zero or more, not {timeout_s}")
+        after_ns = checked_stamp(after_ns, "after_ns")
+        wait = Wait(sensor, _checked_count(count), after_ns, to_ns(timeout_s), done)
+        with self._lock:
+            self._waits.add(wait, self._follow_clock())
+        return wait
+
+    def cancel_wait(self, wait: Wait) -> None:
+        with self._lock:
+            self._waits.cancel(wait)
+
+    def newest_with(self, sensor: str, key: str) -> DataContainer | None:
+        """The sensor's newest report that has this key."""
+        with self._lock:
+            history = self._history(sensor)
+            return history.newest_with(key) if history else None
+
+    def now_ns(self) -> int | None:
+        """The run's time, after doing all that is due by it. None before the first tick."""
+        with self._lock:
+            return self._follow_clock()
+
+    def next_review_ns(self) -> int | None:
+        """When a wait may next time out, or a held report be released."""
+        waits_ns, held_ns = self._waits.review_ns, self._screen.review_ns
+        if waits_ns is None or held_ns is None:
+            return held_ns if waits_ns is None else waits_ns
+        return min(waits_ns, held_ns)
+
+    def listen(self, listener: Listener) -> None:
+        with self._lock:
+            self._listeners = [*self._listeners, listener]
+
+    def unlisten(self, listener: Listener) -> None:
+        with self._lock:
+            self._listeners = [other for other in self._listeners if other is not listener]
+
+    def catch_up(
+        self, wanted: Callable[[str], bool], take: Callable[[list[DataContainer]], None]
+    ) -> None:
+        """Hands `take` the wanted sensors' history, with no insert between that and its return."""
+        with self._lock:
+            histories = [history for name, history in self._histories.items() if wanted(name)]
+            reports = [report for each in histories for report in each.latest(each.count)]
+            take(sorted(reports, key=lambda report: report.stamp_ns))
+
+    def sensors(self) -> list[SensorSummary]:
+        """Every sensor heard of, by name."""
+        with self._lock:
+            return [self._summary(sensor) for sensor in sorted(self._counts)]
+
+    def give_up_held(self) -> None:
+        """Counts the reports still held aside as wild. For the end of a run."""
+        with self._lock:
+            self._screen.give_up_held()
+
+    def _history(self, sensor: str) -> History | None:
+        if self._screen.review_ns is not None:
+            self._follow_clock()
+        return self._histories.get(sensor)
+
+    def _enrol(self, sensor: str) -> Counts | None:
+        if len(self._counts) >= MAX_SENSORS and sensor not in self._restrictions:
+            self.refused += 1
+            return None
+        counts = self._counts[sensor] = Counts()
+        return counts
+
+    def _store(self, report: DataContainer, counts: Counts) -> None:
+        sensor = report._shape.sensor
+        history = self._histories.get(sensor)
+        if history is None:
+            restriction = self._restrictions.get(sensor, self._restriction)
+            history = self._histories[sensor] = History(report, restriction)
+        else:
+            expected = history.count + 1
+            if not history.add(report):
+                counts.late += 1
+            counts.evicted += expected - history.count
+        # As if nothing were ever evicted; the true total is taken when this runs out.
+        self._spare_bytes -= report._nbytes
+        if self._spare_bytes < 0:
+            self._make_room()
+        for listener in self._listeners:
+            listener.arrived(report)
+        if sensor in self._waits.by_sensor:
+            self._waits.by_sensor[sensor].arrived(report._stamp_ns, history)
+
+    def _make_room(self) -> None:
+        spare = self._max_bytes - sum(history.nbytes for history in self._histories.values())
+        # A little more than is needed, so that a full store does not come here for every report.
+        wanted = self._max_bytes // 1024 if spare < 0 else 0
+        for sensor, history in sorted(self._histories.items(), key=lambda item: -item[1].nbytes):
+            while spare < wanted and history.count > 1:
+                before = history.nbytes
+                history.evict_oldest()
+                spare += before - history.nbytes
+                self._counts[sensor].evicted += 1
+        self._spare_bytes = spare
+
+    def _follow_clock(self) -> int | None:
+        now_ns, screen = self.clock.now_ns(), self._screen
+        before_ns = screen.now_ns
+        if now_ns is None or (before_ns is not None and 0 <= before_ns - now_ns <= JITTER_NS):
+            return before_ns
+        if before_ns is not None and now_ns < before_ns:
+            self._histories.clear()
+            for listener in self._listeners:
+                listener.restarted()
+            self._waits.end_all(Status.RESTARTED)
+            released = screen.restart(now_ns)
+        else:
+            released = screen.advance(now_ns)
+        for report in released:
+            self._store(report, self._counts[report.sensor])
+        review_ns = self._waits.review_ns
+        if before_ns is None or (review_ns is not None and now_ns >= review_ns):
+            self._waits.review(now_ns)
+        return now_ns
+
+    def _count_wild(self, report: DataContainer) -> None:
+        self._counts[report.sensor].wild += 1
+
+    def _summary(self, sensor: str) -> SensorSummary:
+        counts, history = replace(self._counts[sensor]), self._histories.get(sensor)
+        if history is None:
+            return SensorSummary(sensor, counts, 0, None, None)
+        return SensorSummary(sensor, counts, history.count, history.oldest_ns, history.newest)
+
+
+def _checked_count(count: int) -> int:
+    count = index(count)
+    if count < 0:
+        raise ValueError(f"count must be zero or more, not {count}")
+    return count

@@ -1,0 +1,145 @@
+"""One sensor's reports in stamp order."""
+
+from bisect import bisect_left, bisect_right
+
+from fusion_core.clock import to_ns
+from fusion_core.data.container import DataContainer
+from fusion_core.store.restriction import DataRestriction
+
+# Reports are kept in blocks of about this many, so that a late insert or an eviction moves one
+# block's pointers however long the history is.
+BLOCK = 512
+
+
+class History:
+    """Never empty. Not thread-safe: the DCDB holds the lock."""
+
+    def __init__(self, first: DataContainer, restriction: DataRestriction) -> None:
+        self._max_age_ns = to_ns(restriction.max_age_s)
+        self._max_count = restriction.max_count
+        self._max_bytes = restriction.max_bytes
+        self._reports = [[first]]
+        self._stamps = [[first.stamp_ns]]
+        # The first stamp of every block but the first.
+        self._borders: list[int] = []
+        # The newest holder of each key that the newest report may lack.
+        self._holders: dict[str, DataContainer] = {}
+        self.newest = first
+        self.count = 1
+        self.nbytes = first.nbytes
+        self.evicted_span: tuple[int, int] | None = None
+
+    @property
+    def oldest_ns(self) -> int:
+        return self._stamps[0][0]
+
+    def add(self, report: DataContainer) -> bool:
+        """Inserts the report and applies the restriction. False if it came late."""
+        stamp_ns = report._stamp_ns
+        newest = self.newest
+        in_order = stamp_ns >= newest._stamp_ns
+        if in_order:
+            if report._shape is not newest._shape:
+                self._note_keys(newest)
+            self.newest = newest = report
+            stamps = self._stamps[-1]
+            if len(stamps) < BLOCK:
+                stamps.append(stamp_ns)
+                self._reports[-1].append(report)
+            else:
+                self._borders.append(stamp_ns)
+                self._stamps.append([stamp_ns])
+                self._reports.append([report])
+        elif self.evicted_span and stamp_ns < self.evicted_span[1]:
+            # Keeping it would leave a hole behind it that no status could describe.
+            self.evicted_span = (min(stamp_ns, self.evicted_span[0]), self.evicted_span[1])
+            return False
+        else:
+            self._insert_late(report)
+        self.count += 1
+        self.nbytes += report._nbytes
+        too_old_ns = newest._stamp_ns - self._max_age_ns
+        while (
+            self._stamps[0][0] < too_old_ns
+            or self.count > self._max_count
+            or (self.nbytes > self._max_bytes and self.count > 1)
+        ):
+            self.evict_oldest()
+        return in_order
+
+    def evict_oldest(self) -> None:
+        stamps = self._stamps[0]
+        stamp_ns = stamps.pop(0)
+        report = self._reports[0].pop(0)
+        if not stamps:
+            del self._stamps[0], self._reports[0], self._borders[0]
+        self.count -= 1
+        self.nbytes -= report._nbytes
+        span = self.evicted_span
+        self.evicted_span = (span[0] if span else stamp_ns, stamp_ns)
+        if self._holders:
+            for key in report._shape.keys:
+                if self._holders.get(key) is report:
+                    del self._holders[key]
+
+    def latest(self, count: int) -> list[DataContainer]:
+        tail = self._reports[-1]
+        if count <= len(tail):
+            return tail[len(tail) - count :]
+        parts = []
+        for block in reversed(self._reports):
+            parts.append(block[-count:])
+            count -= len(block)
+            if count <= 0:
+                break
+        return _joined(parts[::-1])
+
+    def between(self, start_ns: int, end_ns: int) -> list[DataContainer]:
+        first = bisect_left(self._borders, start_ns)
+        last = bisect_right(self._borders, end_ns, first)
+        start = bisect_left(self._stamps[first], start_ns)
+        end = bisect_right(self._stamps[last], end_ns)
+        reports = self._reports
+        if first == last:
+            return reports[first][start:end]
+        return _joined([reports[first][start:], *reports[first + 1 : last], reports[last][:end]])
+
+    def count_after(self, after_ns: int, at_most: int) -> int:
+        count = 0
+        for stamps in reversed(self._stamps):
+            older = bisect_right(stamps, after_ns)
+            count += len(stamps) - older
+            if older or count >= at_most:
+                break
+        return min(count, at_most)
+
+    def newest_with(self, key: str) -> DataContainer | None:
+        return self.newest if key in self.newest._shape.index else self._holders.get(key)
+
+    def _insert_late(self, report: DataContainer) -> None:
+        stamp_ns = report._stamp_ns
+        block = bisect_right(self._borders, stamp_ns)
+        stamps, reports = self._stamps[block], self._reports[block]
+        position = bisect_right(stamps, stamp_ns)
+        stamps.insert(position, stamp_ns)
+        reports.insert(position, report)
+        if len(stamps) >= 2 * BLOCK:
+            self._borders.insert(block, stamps[BLOCK])
+            self._stamps[block : block + 1] = stamps[:BLOCK], stamps[BLOCK:]
+            self._reports[block : block + 1] = reports[:BLOCK], reports[BLOCK:]
+        if report._shape is not self.newest._shape:
+            self._note_keys(report)
+
+    def _note_keys(self, report: DataContainer) -> None:
+        holders = self._holders
+        for key in report._shape.keys:
+            holder = holders.get(key)
+            if holder is None or holder._stamp_ns <= report._stamp_ns:
+                holders[key] = report
+
+
+def _joined(parts: list[list[DataContainer]]) -> list[DataContainer]:
+    whole: list[DataContainer] = []
+    for part in parts:
+        whole += part
+    return whole

@@ -1,0 +1,57 @@
+"""Cuts long answers into pages, so that no query holds up the intake."""
+
+from collections import OrderedDict
+from typing import NamedTuple
+
+from fusion_core.data.container import DataContainer
+from fusion_core.store.answer import Answer, Status
+
+# By `nbytes`: some forty reports of eight keys, which rclpy turns into messages in a few ms.
+PAGE_BYTES = 32 * 2**10
+# An open answer keeps its reports alive, so only this many stay; the one idle longest goes.
+MOST_OPEN = 16
+
+_OFFSET_BITS = 32
+
+
+class Page(NamedTuple):
+    status: Status
+    reports: list[DataContainer]
+    total: int
+    next_page: int
+
+
+class Pages:
+    """All pages of an answer come from the moment of the query, whatever arrives later."""
+
+    def __init__(self) -> None:
+        self._open: OrderedDict[int, Answer] = OrderedDict()
+        self._last_number = 0
+
+    def first(self, answer: Answer) -> Page:
+        page = _page(answer, self._last_number + 1, 0)
+        if page.next_page:
+            self._last_number += 1
+            self._open[self._last_number] = answer
+            if len(self._open) > MOST_OPEN:
+                self._open.popitem(last=False)
+        return page
+
+    def following(self, token: int) -> Page:
+        """Raises ValueError if the answer is gone."""
+        number, offset = divmod(token, 2**_OFFSET_BITS)
+        if number not in self._open or offset >= len(self._open[number]):
+            raise ValueError(f"page {token} is not open any more; ask again with page 0")
+        page = _page(self._open[number], number, offset)
+        # An answer that has been read to its end is the first to go.
+        self._open.move_to_end(number, last=bool(page.next_page))
+        return page
+
+
+def _page(answer: Answer, number: int, offset: int) -> Page:
+    end, nbytes = offset, 0
+    while end < len(answer) and nbytes < PAGE_BYTES:
+        nbytes += answer[end].nbytes
+        end += 1
+    next_page = (number << _OFFSET_BITS | end) if end < len(answer) else 0
+    return Page(answer.status, answer[offset:end], len(answer), next_page)

@@ -1,0 +1,68 @@
+"""Puts into words what went wrong with the intake since the last look."""
+
+from collections.abc import Mapping
+
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.store.dcdb import DCDB
+from fusion_core.store.summary import Counts
+from fusion_core.wire.receiver import Receiver
+
+# Fewer reports than this, all far from the clock, may be chance.
+_FEWEST_FOR_AN_OFFSET = 3
+
+
+class Troubles:
+    def __init__(self, store: DCDB, receivers: Mapping[str, Receiver] | None = None) -> None:
+        self._store = store
+        self._receivers = receivers or {}
+        self._judged: dict[str, Counts] = {}
+        self._off_clock: set[str] = set()
+        self._told: dict[str, int] = {}
+
+    def news(self) -> list[str]:
+        news = []
+        totals = {f"of sensors past the limit of {MAX_SENSORS} were refused": self._store.refused}
+        for summary in self._store.sensors():
+            sensor, counts = summary.sensor, summary.counts
+            if self._has_left_clock(sensor, counts):
+                news.append(offset_message(sensor, counts))
+            if sensor not in self._off_clock:
+                totals[f"of '{sensor}' were stamped ahead of the clock and dropped"] = counts.wild
+        for topic, receiver in self._receivers.items():
+            totals[f"on {topic} were lost on the way"] = receiver.lost
+            totals[f"on {topic} were of another run and dropped"] = receiver.foreign
+            totals[f"on {topic} were malformed and skipped"] = receiver.malformed
+        for what, total in totals.items():
+            if total > self._told.get(what, 0):
+                news.append(
+                    f"{total - self._told.get(what, 0):,} reports {what}; {total:,} so far."
+                )
+                self._told[what] = total
+        for topic, receiver in self._receivers.items():
+            if receiver.last_fault:
+                news.append(f"The last malformed message on {topic}: {receiver.last_fault}.")
+                receiver.last_fault = ""
+        return news
+
+    def _has_left_clock(self, sensor: str, counts: Counts) -> bool:
+        before = self._judged.get(sensor, Counts())
+        received = counts.received - before.received
+        if received < _FEWEST_FOR_AN_OFFSET:
+            return False
+        self._judged[sensor] = counts
+        if counts.far - before.far < received:
+            self._off_clock.discard(sensor)
+            return False
+        is_new = sensor not in self._off_clock
+        self._off_clock.add(sensor)
+        return is_new
+
+
+def offset_message(sensor: str, counts: Counts) -> str:
+    side = "ahead of" if counts.far_by_ns > 0 else "behind"
+    return (
+        f"Every report of '{sensor}' is stamped about {abs(counts.far_by_ns) / SECOND_NS:,.1f} s "
+        f"{side} the run's clock. If its sender has a clock of its own, put 'stamps: arrival' in "
+        "the profile. Beside `ros2 bag play --clock`, launch with use_sim_time:=true."
+    )

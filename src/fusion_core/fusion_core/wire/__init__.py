@@ -1,0 +1,1 @@
+"""Reports as fusion_msgs/DataContainer in CDR, for topics and bags alike."""

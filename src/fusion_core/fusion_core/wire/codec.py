@@ -1,0 +1,70 @@
+"""Between DataContainer and the CDR bytes of fusion_msgs/DataContainer."""
+
+import struct
+
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.bounded_cache import BoundedCache
+from fusion_core.data.container import DataContainer
+from fusion_core.data.origin import OriginFields
+from fusion_core.data.shape import Shape
+from fusion_core.wire.layout import Layout, compile_layout
+from fusion_core.wire.parser import LITTLE_ENDIAN, parse
+
+# Weighed like shapes: room for about a thousand layouts of eight keys.
+_CACHE_BYTES = 2**20
+# A sensor may alternate among this many sets of keys and still be decoded by the fast path.
+_LAYOUTS_PER_SENSOR = 16
+
+
+def fits_header(stamp_ns: int) -> bool:
+    """A ROS header counts seconds in 32 bits."""
+    return -(2**31) <= stamp_ns // SECOND_NS < 2**31
+
+
+class Codec:
+    """Remembers the layouts that it has met, up to a bound."""
+
+    def __init__(self) -> None:
+        self._writers: BoundedCache[tuple[Shape, str], Layout] = BoundedCache(_CACHE_BYTES)
+        self._readers: BoundedCache[bytes, tuple[Layout, ...]] = BoundedCache(_CACHE_BYTES)
+
+    def encode(self, report: DataContainer, origin: OriginFields | None = None) -> bytes:
+        """The message, with the report's own origin unless another is given."""
+        origin = origin or report._origin
+        key = (report._shape, origin[0])
+        layout = self._writers.get(key)
+        if layout is None:
+            layout = self._writers.keep(key, compile_layout(*key), report._shape.nbytes)
+        try:
+            return layout.encode(report, origin)
+        except struct.error:
+            if fits_header(report.stamp_ns):
+                raise
+            raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time") from None
+
+    def decode(self, data: bytes) -> DataContainer:
+        """Raises MalformedError."""
+        name = b""
+        try:
+            # Where the sensor's name is if it and the frame id are short. The layout checks.
+            start = (data[12] + 23) & ~3
+            name = data[start : start + data[start - 4]]
+        except IndexError:
+            pass
+        for layout in self._readers.get(name, ()):
+            try:
+                report = layout.decode(data)
+            except (struct.error, ValueError):
+                continue
+            if report is not None:
+                return report
+        return self._learn(data, name)
+
+    def _learn(self, data: bytes, name: bytes) -> DataContainer:
+        report, frame_id = parse(data)
+        if data.startswith(LITTLE_ENDIAN):
+            layout = compile_layout(report._shape, report._origin[0], frame_id)
+            layouts = (layout, *self._readers.get(name, ())[: _LAYOUTS_PER_SENSOR - 1])
+            # A cache that starts afresh keeps this sensor's other layouts, so they weigh too.
+            self._readers.keep(name, layouts, sum(each.shape.nbytes for each in layouts))
+        return report

@@ -1,0 +1,235 @@
+"""A sensor's message, compiled once into a few `struct` calls.
+
+A message is cut into runs at its texts and arrays, whose lengths change from report to report.
+Within a run everything has a fixed place, given where the run starts modulo eight. So a layout
+compiles at most eight variants of each run, whatever lengths it meets.
+"""
+
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.container import DataContainer, assemble
+from fusion_core.data.limits import MAX_REPORT_BYTES
+from fusion_core.data.origin import Cause, OriginFields
+from fusion_core.data.shape import Shape, ValueType
+from fusion_core.data.values import BYTES_PER_OBJECT
+from fusion_core.wire.parser import HEADER_SIZE, LITTLE_ENDIAN, MOST_PADDING, Cursor
+
+_UINT32 = struct.Struct("<I")
+_CAUSE_NUMBERS = struct.Struct("<qQqQ")
+# Seconds, nanoseconds, run id, the two sequence numbers and the expiry come before the values.
+_ENVELOPE_FIELDS = 6
+
+
+class _Field(NamedTuple):
+    """Constant bytes or, if `code` is set, a number that changes."""
+
+    alignment: int
+    constant: bytes = b""
+    code: str = ""
+
+
+class _Run:
+    """Fields with fixed places. The last is the length of what follows the run."""
+
+    __slots__ = ("check", "constants", "read", "size", "template", "write")
+
+    def __init__(self, fields: list[_Field], start: int) -> None:
+        read, check, write = "<", ["<"], "<"
+        constants: list[bytes] = []
+        self.template: list[Any] = []
+        position, filler, adjoins = start, b"", False
+        for field in fields:
+            padding = (HEADER_SIZE - position) % field.alignment
+            size = struct.calcsize(field.code) if field.code else len(field.constant)
+            position += padding + size
+            filler += bytes(padding) + field.constant
+            if field.code:
+                read += f"{len(filler)}x{field.code}"
+                write += f"{len(filler)}s{field.code}"
+                self.template += [filler, None]
+                check.append(f"{padding + size}x")
+                filler, adjoins = b"", False
+                continue
+            # Padding is undefined in CDR, so the check skips it.
+            if adjoins and not padding:
+                constants[-1] += field.constant
+                check.pop()
+            else:
+                constants.append(field.constant)
+                check.append(f"{padding}x")
+            check.append(f"{len(constants[-1])}s")
+            adjoins = True
+        self.size = position - start
+        self.constants = tuple(constants)
+        self.check = struct.Struct("".join(check)).unpack_from
+        self.read = struct.Struct(read).unpack_from
+        self.write = struct.Struct(write).pack
+
+
+class _Variants(dict[int, _Run]):
+    """One run's compiled forms, by where it starts modulo eight."""
+
+    def __init__(self, fields: list[_Field], followed_by: ValueType | None) -> None:
+        super().__init__()
+        self._fields = fields
+        self.followed_by = followed_by
+        # How many of the run's numbers are not the length at its end.
+        self.numbers = sum(1 for field in fields if field.code) - 1
+
+    def __missing__(self, start: int) -> _Run:
+        run = self[start] = _Run(self._fields, start)
+        return run
+
+
+class Layout:
+    """Writes and reads the messages of one shape and source, if they hold no text or array."""
+
+    def __init__(self, shape: Shape, source: str, runs: list[_Variants]) -> None:
+        self.shape = shape
+        self.source = source
+        self._runs = runs
+        self._first = runs[0][0]
+
+    def encode(self, report: DataContainer, origin: OriginFields) -> bytes:
+        _, run_id, sequence, sensor_sequence, expires_ns, causes = origin
+        sec, nanosec = divmod(report._stamp_ns, SECOND_NS)
+        run = self._first
+        arguments = run.template.copy()
+        arguments[1::2] = (
+            sec, nanosec, run_id, sequence, sensor_sequence, expires_ns,
+            *report._values, len(causes),
+        )  # fmt: skip
+        data = run.write(*arguments)
+        return _with_causes(data, causes) if causes else data
+
+    def decode(self, data: bytes) -> DataContainer | None:
+        """None if the message has another layout. May raise struct.error or ValueError."""
+        run = self._first
+        if run.check(data) != run.constants:
+            return None
+        fields = run.read(data)
+        causes: tuple[Cause, ...] = ()
+        if fields[-1] or len(data) > run.size + MOST_PADDING:
+            causes = Cursor(data, run.size - 4).causes()
+        return assemble(
+            self.shape,
+            fields[0] * SECOND_NS + fields[1],
+            fields[_ENVELOPE_FIELDS:-1],
+            (self.source, fields[2], fields[3], fields[4], fields[5], causes),
+            self.shape.nbytes,
+        )
+
+
+class VariableLayout(Layout):
+    """The same for messages with texts or arrays."""
+
+    def encode(self, report: DataContainer, origin: OriginFields) -> bytes:
+        causes = origin[5]
+        fields = (*divmod(report._stamp_ns, SECOND_NS), *origin[1:5], *report._values, causes)
+        parts, position, taken = [], 0, 0
+        for variants in self._runs:
+            run = variants[position & 7]
+            position += run.size
+            end = taken + variants.numbers
+            content = b""
+            length = len(fields[end])
+            if variants.followed_by is ValueType.TEXT:
+                content = fields[end].encode() + b"\0"
+                length = len(content)
+            elif variants.followed_by is ValueType.ARRAY and length:
+                content = bytes((HEADER_SIZE - position) & 7) + fields[end].tobytes()
+            arguments = run.template.copy()
+            arguments[1::2] = (*fields[taken:end], length)
+            parts += (run.write(*arguments), content)
+            position += len(content)
+            taken = end + 1
+        data = b"".join(parts)
+        return _with_causes(data, causes) if causes else data
+
+    def decode(self, data: bytes) -> DataContainer | None:
+        fields: list[Any] = []
+        position, nbytes = 0, self.shape.nbytes
+        for variants in self._runs:
+            run = variants[position & 7]
+            if run.check(data, position) != run.constants:
+                return None
+            fields += run.read(data, position)
+            position += run.size
+            # A length past the message's end fails the next run's check.
+            length = fields[-1]
+            if variants.followed_by is ValueType.TEXT:
+                if data.find(0, position) != position + length - 1:
+                    return None
+                fields[-1] = data[position : position + length - 1].decode()
+                position += length
+                nbytes += BYTES_PER_OBJECT + length - 1
+            elif variants.followed_by is ValueType.ARRAY:
+                if length:
+                    position += (HEADER_SIZE - position) & 7
+                fields[-1] = np.frombuffer(data[position : position + 8 * length])
+                position += 8 * length
+                nbytes += BYTES_PER_OBJECT + 8 * length
+        if nbytes > MAX_REPORT_BYTES:
+            return None
+        causes: tuple[Cause, ...] = ()
+        if fields[-1] or len(data) > position + MOST_PADDING:
+            causes = Cursor(data, position - 4).causes()
+        return assemble(
+            self.shape,
+            fields[0] * SECOND_NS + fields[1],
+            tuple(fields[_ENVELOPE_FIELDS:-1]),
+            (self.source, fields[2], fields[3], fields[4], fields[5], causes),
+            nbytes,
+        )
+
+
+def compile_layout(shape: Shape, source: str, frame_id: str = "") -> Layout:
+    runs, fields = [], []
+    for field in _message(shape, source, frame_id):
+        if isinstance(field, _Field):
+            fields.append(field)
+        else:
+            runs.append(_Variants([*fields, _Field(4, code="I")], field))
+            fields = []
+    return (Layout if len(runs) == 1 else VariableLayout)(shape, source, runs)
+
+
+def _message(shape: Shape, source: str, frame_id: str) -> Iterator[_Field | ValueType | None]:
+    """The fields in order. A type stands for a text or an array, and None for the causes."""
+    yield _Field(1, LITTLE_ENDIAN)
+    # The header's two option bytes, which say nothing that matters here, pass as padding.
+    yield from (_Field(4, code="i"), _Field(4, code="I"))
+    yield from (_string(frame_id), _string(shape.sensor), _string(source))
+    yield from (_Field(8, code=code) for code in "QQQq")
+    yield _Field(4, _UINT32.pack(len(shape.keys)))
+    zero = _Field(8, bytes(8))
+    for key, unit, kind in zip(shape.keys, shape.units, shape.types, strict=True):
+        yield from (_string(key), _string(unit), _Field(1, bytes([kind])))
+        yield _Field(8, code="d") if kind is ValueType.FLOAT else zero
+        if kind is ValueType.BOOL:
+            yield from (_Field(8, code="?"), _Field(1, bytes(7)))
+        else:
+            yield _Field(8, code="q") if kind is ValueType.INT else zero
+        yield kind if kind is ValueType.TEXT else _string("")
+        yield kind if kind is ValueType.ARRAY else _Field(4, bytes(4))
+    yield None
+
+
+def _string(text: str) -> _Field:
+    content = text.encode() + b"\0"
+    return _Field(4, _UINT32.pack(len(content)) + content)
+
+
+def _with_causes(data: bytes, causes: tuple[Cause, ...]) -> bytes:
+    # Each cause starts on a multiple of four, as it follows a count or a 64-bit number.
+    whole = bytearray(data)
+    for cause in causes:
+        whole += _string(cause.sensor).constant
+        whole += bytes((HEADER_SIZE - len(whole)) & 7)
+        whole += _CAUSE_NUMBERS.pack(*cause[1:])
+    return bytes(whole)

@@ -1,0 +1,26 @@
+"""Numbers what one source sends on one topic, so that receivers can count what they miss."""
+
+from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.data.origin import Cause, OriginFields
+from fusion_core.data.shape import check_name
+
+
+class Numbering:
+    def __init__(self, source: str, run_id: int = 0) -> None:
+        check_name(source, "a source's name")
+        self._source = source
+        self._run_id = run_id
+        self._sequence = 0
+        self._by_sensor: dict[str, int] = {}
+
+    def next(
+        self, sensor: str, expires_ns: int = 0, causes: tuple[Cause, ...] = ()
+    ) -> OriginFields:
+        self._sequence += 1
+        by_sensor = self._by_sensor
+        number = by_sensor.get(sensor, 0) + 1
+        if number > 1 or len(by_sensor) < MAX_SENSORS:
+            by_sensor[sensor] = number
+        else:
+            number = 0
+        return self._source, self._run_id, self._sequence, number, expires_ns, causes

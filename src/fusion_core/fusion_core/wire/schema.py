@@ -1,0 +1,55 @@
+"""The definition of fusion_msgs/DataContainer, for writing bags where ROS 2 is not installed.
+
+A test holds it equal to the .msg files.
+"""
+
+from functools import cache
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+MESSAGE_TYPE = "fusion_msgs/msg/DataContainer"
+
+_DEFINITIONS = {
+    "fusion_msgs/msg/KeyValue": """
+        uint8 FLOAT=0
+        uint8 INT=1
+        uint8 BOOL=2
+        uint8 TEXT=3
+        uint8 ARRAY=4
+        string key
+        string unit
+        uint8 type
+        float64 number
+        int64 integer
+        string text
+        float64[] array
+    """,
+    "fusion_msgs/msg/Cause": """
+        string sensor
+        int64 first_ns
+        uint64 first_sequence
+        int64 last_ns
+        uint64 last_sequence
+    """,
+    MESSAGE_TYPE: """
+        std_msgs/Header header
+        string sensor
+        string source
+        uint64 run_id
+        uint64 sequence
+        uint64 sensor_sequence
+        int64 expires_ns
+        KeyValue[] values
+        Cause[] causes
+    """,
+}
+
+
+@cache
+def typestore() -> Typestore:
+    """Jazzy's standard types, and ours."""
+    store = get_typestore(Stores.ROS2_JAZZY)
+    for name, definition in _DEFINITIONS.items():
+        store.register(get_types_from_msg(definition, name))
+    return store
