@@ -1,0 +1,93 @@
+"""The `dead_reckoning` plugin."""
+
+import math
+
+from fusion_core import DataContainer, Parameter, Plugin, every, on
+from fusion_plugins.route_integrator import SPEED, YAW_RATE, RouteIntegrator
+
+PERIOD_NS = 100_000_000
+# How late a report may come and still be integrated: longer than any bus or recorder takes.
+MAX_DELAY_NS = 2_000_000_000
+# Sensors start one after the other, so for this long a missing one is no news.
+START_NS = 2_000_000_000
+
+UNITS = {"x": "m", "y": "m", "yaw": "rad", "distance": "m"}
+NAMES = {SPEED: "wheels.speed", YAW_RATE: "imu.yaw_rate"}
+
+
+class DeadReckoning(Plugin):
+    """Integrates wheel speed and yaw rate into a route that starts at zero."""
+
+    max_age_s = Parameter(
+        0.6,
+        unit="s",
+        minimum=0.001,
+        maximum=60.0,
+        doc="How long a speed or yaw rate holds. The default suits a 2 Hz diagnostic poll.",
+    )
+
+    def init(self) -> None:
+        self.max_age_ns = round(self.max_age_s * 1e9)
+        self.route = RouteIntegrator(self.max_age_ns, MAX_DELAY_NS)
+        self.started_ns = self.system.now_ns()
+        self.newest_ns: dict[int, int] = {}
+        # Results lie on the stamps' 100 ms grid, so they do not depend on when the plugin runs.
+        self.next_ns = -(2**63)
+        self.lacking: set[int] = set()
+        self.too_late = 0
+
+    @on("wheels")
+    def on_wheels(self, report: DataContainer) -> None:
+        self.take(report.stamp_ns, SPEED, report.get("speed"))
+
+    @on("imu")
+    def on_imu(self, report: DataContainer) -> None:
+        self.take(report.stamp_ns, YAW_RATE, report.get("yaw_rate"))
+
+    def take(self, stamp_ns: int, quantity: int, value: float | None) -> None:
+        if value is None or not math.isfinite(value):
+            return
+        if not self.route.add(stamp_ns, quantity, value):
+            self.too_late += 1
+            if self.too_late == 1:
+                self.system.log.warning("%s came too late to be integrated.", NAMES[quantity])
+            return
+        self.newest_ns[quantity] = max(stamp_ns, self.newest_ns.get(quantity, stamp_ns))
+        if stamp_ns >= self.next_ns:
+            self.store_route()
+
+    @every(0.1)
+    def watch_inputs(self) -> None:
+        self.store_route()
+        now_ns, log = self.system.now_ns(), self.system.log
+        for quantity, name in NAMES.items():
+            newest_ns = self.newest_ns.get(quantity)
+            if newest_ns is None:
+                is_lacking, how = now_ns - self.started_ns > START_NS, "missing"
+            else:
+                is_lacking, how = now_ns - newest_ns > self.max_age_ns, "stale"
+            if is_lacking and quantity not in self.lacking:
+                self.lacking.add(quantity)
+                log.warning("%s is %s, so the route does not go on.", name, how)
+            elif quantity in self.lacking and not is_lacking:
+                self.lacking.remove(quantity)
+                log.warning(
+                    "%s is there now. What was driven without it is not in the route.", name
+                )
+
+    def store_route(self) -> None:
+        if not self.newest_ns:
+            return
+        until_ns = min(max(self.newest_ns.values()), self.system.now_ns())
+        # A point without a pose stays open for as long as a late report could still give it one.
+        self.next_ns = max(self.next_ns, (until_ns - MAX_DELAY_NS) // PERIOD_NS * PERIOD_NS)
+        for stamp_ns in range(self.next_ns, until_ns + 1, PERIOD_NS):
+            pose = self.route.pose_at(stamp_ns)
+            if pose is not None:
+                self.system.store("dead_reckoning", pose._asdict(), stamp_ns, UNITS)
+                self.next_ns = stamp_ns + PERIOD_NS
+        self.route.forget_before(self.next_ns)
+
+    def stop(self) -> None:
+        if self.too_late > 1:
+            self.system.log.warning("%d reports in all came too late.", self.too_late)

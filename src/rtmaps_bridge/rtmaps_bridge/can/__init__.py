@@ -1,0 +1,1 @@
+"""CAN frames as reports, decoded by DBC files."""

@@ -1,0 +1,120 @@
+"""Subscribes to the topics that an adapter wants, as they appear and whatever their QoS."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Mapping
+from functools import partial
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import rclpy
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from fusion_core.inputs.adapter import Converter, Feed, TopicReader
+from fusion_core.ros.pump import Pump
+
+log = logging.getLogger("fusion")
+
+# rclpy cannot wait for a change of the graph, so it is read this often.
+_LOOK_EVERY_S = 0.1
+_DEPTH = 1000
+
+
+class _Subscribed(NamedTuple):
+    subscription: Any
+    type_name: str
+    is_reliable: bool
+
+
+class TopicListener:
+    def __init__(self, adapter: TopicReader, feed: Feed) -> None:
+        self._adapter = adapter
+        self._feed = feed
+        self._owns_context = not rclpy.ok()
+        if self._owns_context:
+            rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        self._node = Node(
+            "listener_" + re.sub(r"[^A-Za-z0-9]", "_", adapter.name),
+            namespace="/fusion",
+            use_global_arguments=False,
+            start_parameter_services=False,
+        )
+        self._pump = Pump(self._node)
+        self._topics: dict[str, str] = {}
+        self._converters: Mapping[str, Converter] = {}
+        self._subscribed: dict[str, _Subscribed] = {}
+        self._stopping = False
+        self._thread = threading.Thread(target=self._listen, name=adapter.name, daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._pump.wake()
+        self._thread.join()
+        self._pump.close()
+        self._node.destroy_node()
+        if self._owns_context:
+            rclpy.shutdown()
+
+    def _listen(self) -> None:
+        while not self._stopping:
+            self._look()
+            look_at = time.monotonic() + _LOOK_EVERY_S
+            while not self._stopping and (left_s := look_at - time.monotonic()) > 0:
+                self._pump.spin_once(left_s)
+
+    def _look(self) -> None:
+        # Our own subscription keeps a topic in the graph, so only those with a publisher count.
+        topics = {
+            topic: types[0]
+            for topic, types in self._node.get_topic_names_and_types()
+            if self._node.count_publishers(topic)
+        }
+        if topics != self._topics:
+            self._topics = topics
+            converters = self._adapter.converters(topics)
+            for doubt in self._adapter.findings.doubts:
+                self._adapter.findings.note(doubt)
+            # What a publisher sent before it left is still wanted.
+            self._pump.spin_once(0.0)
+            self._converters = converters
+        for topic in self._subscribed.keys() - self._converters.keys():
+            self._pump.unsubscribe(self._subscribed.pop(topic).subscription)
+        for topic in self._converters:
+            self._subscribe(topic, topics[topic])
+
+    def _subscribe(self, topic: str, type_name: str) -> None:
+        # Best effort hears anybody, but drops more; so reliable where every publisher offers it.
+        is_reliable = all(
+            each.qos_profile.reliability == ReliabilityPolicy.RELIABLE
+            for each in self._node.get_publishers_info_by_topic(topic)
+        )
+        if old := self._subscribed.get(topic):
+            if old.type_name == type_name and (is_reliable or not old.is_reliable):
+                return
+            self._pump.unsubscribe(self._subscribed.pop(topic).subscription)
+        module, _, name = type_name.replace("/", ".").rpartition(".")
+        try:
+            cls = getattr(import_module(module), name)
+        except (ImportError, AttributeError):
+            self._adapter.findings.note(f"{topic} is not read: {type_name} is not installed.")
+            return
+        reliability = ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=_DEPTH, reliability=reliability)
+        subscription = self._pump.subscribe(cls, topic, qos, partial(self._take, topic), raw=False)
+        self._subscribed[topic] = _Subscribed(subscription, type_name, is_reliable)
+        log.info("Reading %s (%s).", topic, type_name)
+
+    def _take(self, topic: str, messages: list[Any]) -> None:
+        for message in messages:
+            try:
+                reports = list(self._converters[topic](message))
+            except ValueError as error:
+                self._adapter.findings.skip(f"malformed messages on {topic}", str(error))
+                continue
+            for report in reports:
+                self._feed(report)

@@ -1,0 +1,36 @@
+"""The base of the classes that read one standard ROS type for one sensor."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+from fusion_core import DataContainer
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.roles import ROLE_UNITS
+from fusion_core.inputs.findings import Findings
+from fusion_core.profile.model import Sensor
+
+
+class Reader(ABC):
+    def __init__(self, sensor: Sensor, findings: Findings) -> None:
+        self.sensor = sensor
+        self.findings = findings
+        self._units = ROLE_UNITS[str(sensor.role)]
+
+    @abstractmethod
+    def values(self, message: Any) -> dict[str, Any]:
+        """In SI units and base_link. Empty if the message holds no measurement."""
+
+    def report(self, message: Any) -> DataContainer | None:
+        values = self.values(message)
+        if not values:
+            self.findings.skip(f"messages of '{self.sensor.name}' without a valid measurement")
+            return None
+        stamp = message.header.stamp
+        stamp_ns = stamp.sec * SECOND_NS + stamp.nanosec
+        return DataContainer(self.sensor.name, stamp_ns, values, self._units)
+
+
+def finite(**values: float) -> dict[str, Any]:
+    """Drivers send NaN for what they do not know, and a report leaves such a key out."""
+    return {key: value for key, value in values.items() if math.isfinite(value)}

@@ -1,0 +1,222 @@
+import csv
+import json
+import math
+import os
+import re
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from html.parser import HTMLParser
+
+import pytest
+from commands import FUSION, START_NS, Program, circle, exported, fusion, write_bag
+
+from fusion_core import DataContainer
+from fusion_core.installation import data_folder
+
+MIXED_STYLES = """
+from fusion_core import Plugin, every, on
+
+class Loop(Plugin):
+    def run(self):
+        while True:
+            self.system.wait_for("dead_reckoning", 2, self.system.now_ns(), 0.15)
+            seen = {name: len(self.system.unread(name)) for name in ("imu", "beat")}
+            self.system.store("loop", seen)
+
+class Beat(Plugin):
+    @every(0.03)
+    def beat(self):
+        self.system.store("beat", {"loops": len(self.system.latest("loop", 1000))})
+        self.system.command("warning", {"level": 1})
+"""
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    return write_bag(tmp_path_factory.mktemp("input") / "circle", circle(4))
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_bundled_run_gives_a_self_contained_report_with_both_routes(tmp_path):
+    done = fusion("replay", data_folder("bags") / "test_track", "--out", tmp_path)
+    assert f"Report: {tmp_path / 'report.html'}" in done.stdout
+    assert "Replaying: 60%" in done.stderr
+    assert sorted(os.listdir(tmp_path)) == ["metadata.yaml", "replay.mcap", "report.html"]
+    page = Page(tmp_path / "report.html")
+    assert "svg" in page.tags
+    assert all(link.startswith("#") for link in page.links)
+    assert all(words in page.text for words in ("Simulated data.", "50.0 Hz", "east (m)"))
+    # The simulated gyro's bias bends the route by some tens of metres in a lap of 4.9 km.
+    assert 5 < float(re.search(r"([\d.]+) m from GNSS", page.text)[1]) < 150
+
+
+def test_ten_replays_are_identical_under_cpu_load(bag, tmp_path):
+    (tmp_path / "styles.py").write_text(MIXED_STYLES)
+    plugins = [
+        part for name in ("Loop", "Beat") for part in ("--plugin", f"{tmp_path}/styles.py:{name}")
+    ]
+
+    def replay(number):
+        out = tmp_path / str(number)
+        fusion(
+            "replay", bag, "--out", out, *plugins, env={**os.environ, "PYTHONHASHSEED": str(number)}
+        )
+        return [(out / name).read_bytes() for name in ("replay.mcap", "report.html")]
+
+    idle = replay(0)
+    with Program([sys.executable, "-c", "while True: pass"]), ThreadPoolExecutor(3) as pool:
+        assert all(result == idle for result in pool.map(replay, range(1, 10)))
+    assert sum(each["values"]["imu"] for each in exported(tmp_path / "0", "--sensor", "loop")) > 190
+    assert len(exported(tmp_path / "0", "--sensor", "request.warning")) > 100
+
+
+def test_replay_of_a_replay_takes_only_its_inputs(bag, tmp_path):
+    fusion("replay", bag, "--out", tmp_path / "one")
+    fusion("replay", tmp_path / "one", "--out", tmp_path / "two")
+    one, two = (exported(tmp_path / name, "--sensor", "dead_reckoning") for name in ("one", "two"))
+    assert one == two
+    assert one[-1]["values"]["x"] == pytest.approx(100 * math.sin(0.4))
+
+
+def test_earlier_result_is_replaced_only_when_asked_and_only_by_a_whole_one(bag, tmp_path):
+    out = tmp_path / "out"
+    fusion("replay", bag, "--out", out)
+    (out / "notes.txt").write_text("mine")
+    before = {file.name: file.read_bytes() for file in out.iterdir()}
+    off_clock = write_bag(tmp_path / "off", circle(1), delay_ns=3600 * 10**9)
+    for arguments, message in [
+        ([bag], "--overwrite"),
+        ([out, "--overwrite"], "holds an input"),
+        ([off_clock, "--overwrite"], "3,600.0 s behind"),
+    ]:
+        assert message in fusion("replay", *arguments, "--out", out, status=2).stderr
+        assert {file.name: file.read_bytes() for file in out.iterdir()} == before
+    assert (
+        "no replay wrote"
+        in fusion("replay", bag, "--out", off_clock, "--overwrite", status=2).stderr
+    )
+    (tmp_path / "arrival.yaml").write_text("extends: truck\nstamps: arrival")
+    fusion("replay", off_clock, "--out", out, "--overwrite", "--vehicle", tmp_path / "arrival.yaml")
+    assert len(exported(out, "--sensor", "dead_reckoning")) == 11
+    assert (out / "notes.txt").read_text() == "mine"
+
+
+def test_failed_plugin_fails_the_replay_and_the_others_finish(bag, tmp_path):
+    source = "from fusion_core import *\nclass P(Plugin):\n @on('imu')\n def f(self, r): r['yaw']"
+    (tmp_path / "faulty.py").write_text(source)
+    done = fusion("replay", bag, "--out", tmp_path, "--plugin", tmp_path / "faulty.py", status=1)
+    assert 'faulty.py", line 4' in done.stderr
+    assert "dead_reckoning: 41 reports" in done.stdout
+    assert "faulty failed: MissingKeyError" in Page(tmp_path / "report.html").text
+
+
+def test_recordings_are_merged_by_time_unless_on_different_clocks(bag, tmp_path):
+    halves = [
+        write_bag(tmp_path / name, (each for each in circle(4) if each.sensor == name))
+        for name in ("imu", "wheels")
+    ]
+    assert "after 40.0 m" in fusion("replay", *halves, "--out", tmp_path / "out").stdout
+    early = write_bag(tmp_path / "early", circle(1, start_ns=10**9))
+    done = fusion("replay", bag, early, "--out", tmp_path / "none", status=2)
+    assert "starts 1,699,999,998.000 s after" in done.stderr
+    assert not (tmp_path / "none").exists()
+
+
+def test_pause_of_a_year_is_skipped(tmp_path):
+    paused = write_bag(tmp_path / "bag", [*circle(1), *circle(1, START_NS + 365 * 86400 * 10**9)])
+    done = fusion("replay", paused, "--out", tmp_path / "out")
+    assert "pauses for 31535999 s" in done.stderr
+    assert "after 26.0 m" in done.stdout
+
+
+def test_users_text_stays_text(tmp_path):
+    name, text = "<script>[bold]\x1b[2J", '=1+1,"x"\n'
+    values = {"@key": text, "low": -1.5, "ranges": [1.0, math.inf, math.nan], "ok": True}
+    reports = [DataContainer(name, START_NS, values), DataContainer(name, START_NS + 1, {"n": 2})]
+    bag = write_bag(tmp_path / "bag", reports)
+    fusion("replay", bag, "--out", tmp_path)
+    page = Page(tmp_path / "report.html")
+    assert "script" not in page.tags
+    assert name in page.text
+    assert r"<script>[bold]\x1b[2J" in fusion("inspect", bag).stdout
+    table = fusion("export", bag, "--sensor", name, "--format", "csv").stdout
+    assert list(csv.reader(table.splitlines(keepends=True))) == [
+        ["stamp_ns", "'@key", "low", "ranges", "ok", "n"],
+        [str(START_NS), f"'{text}", "-1.5", "[1.0, 1e999, null]", "true", ""],
+        [str(START_NS + 1), "", "", "", "", "2"],
+    ]
+    line = fusion("export", bag, "--sensor", name).stdout.splitlines()[0]
+    assert json.loads(line, parse_constant=pytest.fail) == {
+        "stamp_ns": START_NS,
+        "values": {**values, "ranges": [1.0, math.inf, None]},
+    }
+
+
+def test_inspect_lists_keys_units_and_rates(bag):
+    assert re.search(r"wheels +speed \(m/s\) +201 +50.0 Hz", fusion("inspect", bag).stdout)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("inspect nowhere", "no recording at nowhere"),
+        ("inspect bare.yaml", "no recording of a known kind"),
+        ("inspect broken.mcap", "cannot be read as a bag"),
+        ("inspect BAG BAG", "named twice"),
+        ("inspect BAG --vehicle truk", "Did you mean 'truck'"),
+        ("export BAG --sensor weels", "Did you mean 'wheels'"),
+        ("replay BAG --out out --only dead_rekoning", "Did you mean 'dead_reckoning'"),
+        ("replay BAG --out broken.mcap", "is a file"),
+        ("run BAG --rate 0", "above zero"),
+        ("run --vehicle bare.yaml", "no live input"),
+    ],
+)
+def test_mistake_gets_one_message(bag, tmp_path, arguments, message):
+    (tmp_path / "broken.mcap").write_bytes(b"\x89MCAP0\r\n")
+    (tmp_path / "bare.yaml").write_text("plugins: {}")
+    words = [bag if word == "BAG" else word for word in arguments.split()]
+    (line,) = fusion(*words, status=2, cwd=tmp_path).stderr.splitlines()
+    assert line.startswith("error: ")
+    assert message in line
+
+
+def test_run_gives_the_replays_route(bag, tmp_path):
+    fusion("replay", bag, "--out", tmp_path)
+    live = fusion("run", bag, "--rate", 10, "--echo", "dead_reckoning").stdout
+    assert live == fusion("export", tmp_path, "--sensor", "dead_reckoning").stdout
+
+
+def test_looping_run_starts_each_lap_from_zero_and_ends_on_ctrl_c(bag):
+    with Program([*FUSION, "run", bag, "--rate", 20, "--loop", "--echo", "dead_reckoning"]) as run:
+        run.expect('"distance": 0.0}', times=3)
+        run.interrupt()
+
+
+def test_replays_memory_does_not_grow_with_the_recording(tmp_path):
+    # Counts live objects, which unlike a process's size does not depend on the allocator.
+    (tmp_path / "census.py").write_text(
+        "import sys\nfrom fusion_core import *\nclass P(Plugin):\n @every(1.0)\n"
+        " def f(self): self.system.store('census', {'blocks': sys.getallocatedblocks()})"
+    )
+    (tmp_path / "short.yaml").write_text(
+        "extends: truck\nkeep: 2 s\nplugins: {c: {file: census.py}}"
+    )
+    bag = write_bag(tmp_path / "bag", circle(400))
+    fusion("replay", bag, "--out", tmp_path, "--vehicle", tmp_path / "short.yaml")
+    blocks = [each["values"]["blocks"] for each in exported(tmp_path, "--sensor", "census")]
+    # Between these windows come 20,000 reports, each of several objects. The report's picture of
+    # the route, bounded elsewhere, takes six for each of its 2,000 points.
+    assert max(blocks[300:]) - max(blocks[100:200]) < 20_000

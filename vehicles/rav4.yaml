@@ -1,0 +1,26 @@
+# A Toyota RAV4 as recorded in comma.ai's comma2k19 data set: an example of raw CAN.
+# The DBC file is opendbc's, and is expected in the folder that FUSION_RECORDINGS names.
+extends: truck
+
+vehicle: {wheelbase: 2.65, width: 1.85, bumper: 3.6, steering_ratio: 16.9}
+
+adapters:
+  chassis:
+    type: can
+    channel: can0
+    dbc: $FUSION_RECORDINGS/rav4_highway/_toyota_2017.dbc
+
+sensors:
+  wheels:
+    from: chassis
+    keys:
+      speed:
+        mean:
+          - WHEEL_SPEEDS.WHEEL_SPEED_FL
+          - WHEEL_SPEEDS.WHEEL_SPEED_FR
+          - WHEEL_SPEEDS.WHEEL_SPEED_RL
+          - WHEEL_SPEEDS.WHEEL_SPEED_RR
+  imu:
+    from: chassis
+    keys:
+      yaw_rate: KINEMATICS.YAW_RATE
