@@ -27,10 +27,12 @@ python_of_ros() {
   fail "found no rclpy, or no Python for it, in $1. Set FUSION_PYTHON, or FUSION_ROS=none."
 }
 
-# Prints why fusion_msgs cannot be compiled, if it cannot.
+# Prints why the ROS 2 packages cannot be built, if they cannot.
 build_obstacle() {
   local header='import sysconfig; print(sysconfig.get_path("include") + "/Python.h")'
-  if ! command -v "${CXX:-c++}" >/dev/null; then
+  if [[ $root = *[[:space:]]* ]]; then
+    echo "colcon cannot work from a path with a space in it, like this checkout's"
+  elif ! command -v "${CXX:-c++}" >/dev/null; then
     echo "fusion_msgs needs a C++ compiler (on Debian or Ubuntu, the package g++)"
   elif [ ! -e "$("$python" -c "$header")" ]; then
     echo "fusion_msgs needs Python's headers (on Debian or Ubuntu, the package python3-dev)"
