@@ -1,4 +1,4 @@
-"""Starts the core, a plugin container and the bridge. With no arguments it plays the bundled run."""
+"""Starts the core, a plugin container and the bridge. By default it plays the bundled run."""
 
 import math
 import sys
@@ -82,6 +82,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
             package="fusion_core",
             executable="fusion_core_node",
             name="core",
+            exec_name="core",
             parameters=[common],
             **shared,
         ),
@@ -89,6 +90,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
             package="fusion_core",
             executable="fusion_container_node",
             name="container",
+            exec_name="container",
             parameters=[common],
             **shared,
         ),
@@ -96,6 +98,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
             package="rtmaps_bridge",
             executable="fusion_bridge_node",
             name="bridge",
+            exec_name="bridge",
             parameters=[common, playing],
             **shared,
         ),

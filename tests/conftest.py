@@ -1,7 +1,12 @@
 import os
+import tempfile
+from importlib.util import find_spec
+from itertools import cycle
 from pathlib import Path
 
 import pytest
+
+DOMAINS = cycle(range(30, 90))
 
 
 @pytest.fixture(scope="session")
@@ -9,3 +14,34 @@ def recordings():
     if not os.environ.get("FUSION_RECORDINGS"):
         pytest.skip("needs the real recordings, and FUSION_RECORDINGS is not set")
     return Path(os.environ["FUSION_RECORDINGS"])
+
+
+@pytest.fixture
+def ros_domain(monkeypatch):
+    """A DDS domain on this machine that no other test is using, also of another test run."""
+    if not find_spec("rclpy") or not find_spec("fusion_msgs"):
+        pytest.skip("needs ROS 2 with fusion_msgs built")
+    import fcntl
+
+    while True:
+        domain = next(DOMAINS)
+        with open(
+            Path(tempfile.gettempdir(), f"fusion-{os.getuid()}-domain-{domain}"), "w"
+        ) as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                continue
+            monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
+            monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+            yield domain
+            return
+
+
+@pytest.fixture
+def probe(ros_domain):
+    from ros_probe import Probe
+
+    probe = Probe(ros_domain)
+    yield probe
+    probe.close()

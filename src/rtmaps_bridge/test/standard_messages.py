@@ -11,7 +11,8 @@ START_NS = 1_700_000_000 * 10**9
 
 VISION = {
     "ObjectHypothesis": "string class_id\nfloat64 score",
-    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\ngeometry_msgs/PoseWithCovariance pose",
+    "ObjectHypothesisWithPose": "ObjectHypothesis hypothesis\n"
+    "geometry_msgs/PoseWithCovariance pose",
     "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
     "Detection3D": "std_msgs/Header header\nObjectHypothesisWithPose[] results\n"
     "BoundingBox3D bbox\nstring id",

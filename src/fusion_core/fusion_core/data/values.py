@@ -13,14 +13,16 @@ from fusion_core.data.shape import ValueType, check_text
 
 # What an array or a text costs besides its content.
 BYTES_PER_OBJECT = 150
+FLOAT64 = np.dtype(np.float64)
+_ARRAY = ValueType.ARRAY
 
 
 def normalise(key: str, value: Any) -> tuple[ValueType, Any, int]:
     """The value's type, its immutable form, and the bytes that it adds to a report."""
-    if isinstance(value, float):
-        return ValueType.FLOAT, float(value), 0
     if isinstance(value, np.ndarray):
         return _array(key, value)
+    if isinstance(value, float):
+        return ValueType.FLOAT, float(value), 0
     if isinstance(value, bool | np.bool_):
         return ValueType.BOOL, bool(value), 0
     if isinstance(value, str):
@@ -41,8 +43,10 @@ def normalise(key: str, value: Any) -> tuple[ValueType, Any, int]:
 
 
 def _array(key: str, array: np.ndarray[Any, Any]) -> tuple[ValueType, Any, int]:
-    if array.ndim != 1 or array.dtype.kind not in "fiub":
+    if array.dtype is not FLOAT64 and array.dtype.kind in "fiub":
+        array = array.astype(FLOAT64)
+    if array.ndim != 1 or array.dtype != FLOAT64:
         raise TypeError(f"the value of '{key}' must be a flat array of numbers")
     # An array over bytes can never be made writable again.
-    content = array.astype(np.float64, copy=False).tobytes()
-    return ValueType.ARRAY, np.frombuffer(content), BYTES_PER_OBJECT + len(content)
+    content = array.tobytes()
+    return _ARRAY, np.frombuffer(content, FLOAT64), BYTES_PER_OBJECT + len(content)

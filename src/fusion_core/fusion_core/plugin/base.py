@@ -44,7 +44,7 @@ class Trigger:
 
 
 def every(period_s: float | Parameter[float]) -> Callable[[Method], Method]:
-    """Runs the method on the run's clock. Periods that pass while the plugin is busy are skipped."""
+    """Runs the method on the run's clock. Periods missed while the plugin is busy are skipped."""
     seconds = period_s.default if isinstance(period_s, Parameter) else period_s
     if not isinstance(seconds, int | float) or not seconds >= MIN_PERIOD_S:
         raise ValueError(f"@every needs a period of {MIN_PERIOD_S} s or more, like @every(0.05)")

@@ -49,7 +49,7 @@ class PluginSpec:
 def choose_plugins(
     profile: Profile, added: Sequence[str] = (), only: Sequence[str] = ()
 ) -> list[PluginSpec]:
-    """The profile's plugins and `added`; or `only` these. A name keeps its settings in the profile."""
+    """The profile's plugins, or `only` these, and `added`. Each keeps the profile's settings."""
     specs: dict[str, PluginSpec] = {}
     for wanted in dict.fromkeys([*(only or profile.plugins), *added]):
         name = wanted if wanted in profile.plugins else _entry_for(profile, wanted)

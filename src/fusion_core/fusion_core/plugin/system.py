@@ -76,7 +76,7 @@ class SystemFunctions:
         return report[key]
 
     def unread(self, sensor: str) -> list[DataContainer]:
-        """All that arrived from a sensor or role since the last call; at first, all that is stored."""
+        """All that a sensor or role has sent since the last call; at first, all that is stored."""
         self._check_running()
         inbox = self._life.inbox
         reports: list[DataContainer] = []

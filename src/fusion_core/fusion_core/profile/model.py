@@ -25,17 +25,17 @@ Name = Annotated[str, AfterValidator(_sound_name)]
 class Vehicle(Settings):
     """The truck's dimensions. The defaults are those of a two-axle tractor."""
 
-    wheelbase: Metres = Field(3.7, gt=0)
-    width: Metres = Field(2.55, gt=0)
-    bumper: Metres = Field(5.1, gt=0)
+    wheelbase: Metres = Field(default=3.7, gt=0)
+    width: Metres = Field(default=2.55, gt=0)
+    bumper: Metres = Field(default=5.1, gt=0)
     """From the rear axle to the front bumper."""
-    steering_ratio: float = Field(20.0, gt=0)
+    steering_ratio: float = Field(default=20.0, gt=0)
 
 
 class Keep(Settings):
-    age: Seconds | None = Field(None, ge=0)
-    count: int | None = Field(None, ge=1)
-    bytes: ByteSize | None = Field(None, ge=1)
+    age: Seconds | None = Field(default=None, ge=0)
+    count: int | None = Field(default=None, ge=1)
+    bytes: ByteSize | None = Field(default=None, ge=1)
 
     @model_validator(mode="before")
     @classmethod
@@ -64,12 +64,12 @@ class Sensor(Settings):
 
     name: Name
     role: str | None = None
-    adapter: str | None = Field(None, alias="from")
+    adapter: str | None = Field(default=None, alias="from")
     mount: Mount = Mount()
     field_of_view: FieldOfView | None = None
     noise: dict[str, float] = Field(default_factory=dict)
     """One standard deviation for each key, in the key's unit."""
-    keep: Keep = Keep.model_validate({})
+    keep: Keep = Keep()
     stamps: Stamps | None = None
 
     @field_validator("role")
@@ -105,7 +105,7 @@ class PluginEntry(Settings):
 
 class Sections(Settings):
     vehicle: Vehicle = Vehicle()
-    keep: Keep = Keep.model_validate({})
+    keep: Keep = Keep()
     stamps: Stamps = "source"
     adapters: dict[Name, AdapterEntry] = Field(default_factory=dict)
     sensors: dict[Name, Sensor] = Field(default_factory=dict)

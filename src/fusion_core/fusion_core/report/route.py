@@ -1,4 +1,4 @@
-"""Lays dead-reckoned routes over the GNSS route. Points are complex: east + north * 1j, in metres."""
+"""Lays dead-reckoned routes over the GNSS route. Points are east + north * 1j, in metres."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -30,7 +30,7 @@ def serve(process: Process) -> None:
     }
     run_id = process.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
     # So that what a plugin stores in init() reaches the core.
-    process.wait_until_heard_by(topics.CORE_NODE)
+    process.wait_until_heard_by(topics.CORE_NODE, topics.RESULTS)
 
     def publish(topic: str, report: DataContainer) -> None:
         publishers[topic].publish(codec.encode(report))

@@ -8,11 +8,11 @@ from typing import Any
 
 from fusion_msgs.msg import DataContainer as Message
 from fusion_msgs.srv import Ready
-from rclpy.qos import ReliabilityPolicy
 
 from fusion_core.clock import Clock, SimulatedClock
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
+from fusion_core.ros.matching import heard_publishers
 from fusion_core.ros.process import Process
 from fusion_core.ros.pump import Pump
 from fusion_core.ros.ros_clock import follow_clock_topic
@@ -74,22 +74,8 @@ class Intake:
         )
 
     def _ready(self, request: Any, response: Any) -> Any:
-        """Only the receiving side of DDS knows that a match is complete."""
-        unheard = set(request.senders)
-        for subscription in self.pump.subscriptions:
-            needs_reliable = subscription.qos_profile.reliability == ReliabilityPolicy.RELIABLE
-            publishers = [
-                f"{each.node_namespace.rstrip('/')}/{each.node_name}"
-                for each in self._process.node.get_publishers_info_by_topic(subscription.topic_name)
-                if each.qos_profile.reliability == ReliabilityPolicy.RELIABLE or not needs_reliable
-            ]
-            if subscription.get_publisher_count() < len(publishers):
-                response.waiting_for = f"a publisher of {subscription.topic_name}"
-                return response
-            if needs_reliable:
-                unheard -= set(publishers)
-        response.ready = not unheard
-        response.waiting_for = ", ".join(sorted(unheard))
+        heard = heard_publishers(self._process.node, self.pump.subscriptions)
+        response.ready = heard.issuperset(request.publishers)
         return response
 
 

@@ -15,6 +15,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from fusion_core.errors import UserError
+from fusion_core.ros.matching import own_publishers
 from fusion_core.signals import stop_on_signals
 from fusion_core.wire import topics
 
@@ -78,14 +79,13 @@ class Process:
             self.stop.wait(_POLL_S)
         raise Interrupted
 
-    def wait_until_heard_by(self, listener: str) -> None:
-        """Until a core or container node would get all that this node publishes."""
-        request = Ready.Request(senders=[self.node.get_fully_qualified_name()])
+    def wait_until_heard_by(self, listener: str, topic: str) -> None:
+        """Until a core or container node would get all that this node publishes on the topic."""
         self.call_until(
             Ready,
             f"{listener}/ready",
-            request,
-            lambda response: "" if response.ready else f"it does not hear {response.waiting_for}",
+            Ready.Request(publishers=own_publishers(self.node, topic)),
+            lambda response: "" if response.ready else f"it does not hear this node on {topic}",
         )
 
     def end_executor(self) -> None:

@@ -1,4 +1,4 @@
-"""Pending `wait_for` queries, kept so that a report or tick that ends none costs next to nothing."""
+"""Pending `wait_for` queries, kept so that a report or tick that ends none costs very little."""
 
 import math
 from collections.abc import Callable

@@ -16,13 +16,15 @@ from fusion_core.data.container import DataContainer, assemble
 from fusion_core.data.limits import MAX_REPORT_BYTES
 from fusion_core.data.origin import Cause, OriginFields
 from fusion_core.data.shape import Shape, ValueType
-from fusion_core.data.values import BYTES_PER_OBJECT
-from fusion_core.wire.parser import HEADER_SIZE, LITTLE_ENDIAN, MOST_PADDING, Cursor
+from fusion_core.data.values import BYTES_PER_OBJECT, FLOAT64
+from fusion_core.wire.parser import HEADER_SIZE, LITTLE_ENDIAN, Cursor
 
 _UINT32 = struct.Struct("<I")
 _CAUSE_NUMBERS = struct.Struct("<qQqQ")
 # Seconds, nanoseconds, run id, the two sequence numbers and the expiry come before the values.
 _ENVELOPE_FIELDS = 6
+# Looking up an enum's member is slow.
+_TEXT, _ARRAY = ValueType.TEXT, ValueType.ARRAY
 
 
 class _Field(NamedTuple):
@@ -36,10 +38,10 @@ class _Field(NamedTuple):
 class _Run:
     """Fields with fixed places. The last is the length of what follows the run."""
 
-    __slots__ = ("check", "constants", "read", "size", "template", "write")
+    __slots__ = ("_check", "_constants", "between", "fillers", "read", "size", "template", "write")
 
     def __init__(self, fields: list[_Field], start: int) -> None:
-        read, check, write = "<", ["<"], "<"
+        read, check, write, between = "<", ["<"], "<", "<"
         constants: list[bytes] = []
         self.template: list[Any] = []
         position, filler, adjoins = start, b"", False
@@ -51,11 +53,11 @@ class _Run:
             if field.code:
                 read += f"{len(filler)}x{field.code}"
                 write += f"{len(filler)}s{field.code}"
+                between += f"{len(filler)}s{size}x"
                 self.template += [filler, None]
                 check.append(f"{padding + size}x")
                 filler, adjoins = b"", False
                 continue
-            # Padding is undefined in CDR, so the check skips it.
             if adjoins and not padding:
                 constants[-1] += field.constant
                 check.pop()
@@ -65,10 +67,17 @@ class _Run:
             check.append(f"{len(constants[-1])}s")
             adjoins = True
         self.size = position - start
-        self.constants = tuple(constants)
-        self.check = struct.Struct("".join(check)).unpack_from
+        self._constants = tuple(constants)
+        self._check = struct.Struct("".join(check)).unpack_from
+        # The bytes between the numbers as we write them, with zeros for padding: a quicker check.
+        self.fillers = tuple(self.template[::2])
+        self.between = struct.Struct(between).unpack_from
         self.read = struct.Struct(read).unpack_from
         self.write = struct.Struct(write).pack
+
+    def fits_but_for_padding(self, data: bytes, position: int) -> bool:
+        """CDR leaves padding undefined, and other senders leave whatever was there."""
+        return self._check(data, position) == self._constants
 
 
 class _Variants(dict[int, _Run]):
@@ -110,12 +119,10 @@ class Layout:
     def decode(self, data: bytes) -> DataContainer | None:
         """None if the message has another layout. May raise struct.error or ValueError."""
         run = self._first
-        if run.check(data) != run.constants:
+        if run.between(data) != run.fillers and not run.fits_but_for_padding(data, 0):
             return None
         fields = run.read(data)
-        causes: tuple[Cause, ...] = ()
-        if fields[-1] or len(data) > run.size + MOST_PADDING:
-            causes = Cursor(data, run.size - 4).causes()
+        causes = Cursor(data, run.size - 4).causes() if fields[-1] else ()
         return assemble(
             self.shape,
             fields[0] * SECOND_NS + fields[1],
@@ -130,18 +137,20 @@ class VariableLayout(Layout):
 
     def encode(self, report: DataContainer, origin: OriginFields) -> bytes:
         causes = origin[5]
+        fields: tuple[Any, ...]
         fields = (*divmod(report._stamp_ns, SECOND_NS), *origin[1:5], *report._values, causes)
-        parts, position, taken = [], 0, 0
+        parts: list[bytes] = []
+        position = taken = 0
         for variants in self._runs:
             run = variants[position & 7]
             position += run.size
             end = taken + variants.numbers
             content = b""
             length = len(fields[end])
-            if variants.followed_by is ValueType.TEXT:
+            if variants.followed_by is _TEXT:
                 content = fields[end].encode() + b"\0"
                 length = len(content)
-            elif variants.followed_by is ValueType.ARRAY and length:
+            elif variants.followed_by is _ARRAY and length:
                 content = bytes((HEADER_SIZE - position) & 7) + fields[end].tobytes()
             arguments = run.template.copy()
             arguments[1::2] = (*fields[taken:end], length)
@@ -156,29 +165,28 @@ class VariableLayout(Layout):
         position, nbytes = 0, self.shape.nbytes
         for variants in self._runs:
             run = variants[position & 7]
-            if run.check(data, position) != run.constants:
+            is_ours = run.between(data, position) == run.fillers
+            if not is_ours and not run.fits_but_for_padding(data, position):
                 return None
             fields += run.read(data, position)
             position += run.size
             # A length past the message's end fails the next run's check.
             length = fields[-1]
-            if variants.followed_by is ValueType.TEXT:
+            if variants.followed_by is _TEXT:
                 if data.find(0, position) != position + length - 1:
                     return None
                 fields[-1] = data[position : position + length - 1].decode()
                 position += length
                 nbytes += BYTES_PER_OBJECT + length - 1
-            elif variants.followed_by is ValueType.ARRAY:
+            elif variants.followed_by is _ARRAY:
                 if length:
                     position += (HEADER_SIZE - position) & 7
-                fields[-1] = np.frombuffer(data[position : position + 8 * length])
+                fields[-1] = np.frombuffer(data[position : position + 8 * length], FLOAT64)
                 position += 8 * length
                 nbytes += BYTES_PER_OBJECT + 8 * length
         if nbytes > MAX_REPORT_BYTES:
             return None
-        causes: tuple[Cause, ...] = ()
-        if fields[-1] or len(data) > position + MOST_PADDING:
-            causes = Cursor(data, position - 4).causes()
+        causes = Cursor(data, position - 4).causes() if fields[-1] else ()
         return assemble(
             self.shape,
             fields[0] * SECOND_NS + fields[1],

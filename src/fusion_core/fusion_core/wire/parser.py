@@ -15,8 +15,6 @@ from fusion_core.data.shape import ValueType, check_name
 HEADER_SIZE = 4
 LITTLE_ENDIAN = b"\x00\x01"
 _BYTE_ORDERS = {LITTLE_ENDIAN: "<", b"\x00\x00": ">"}
-# DDS pads a message to a multiple of four bytes.
-MOST_PADDING = 3
 
 
 class MalformedError(ValueError):
@@ -52,14 +50,12 @@ class Cursor:
         return count
 
     def causes(self) -> tuple[Cause, ...]:
-        """The message's last field."""
+        """The message's last field. Bytes may follow: Fast DDS hands over its whole buffer."""
         causes = []
         for _ in range(self.count(MAX_SENSORS, "causes")):
             sensor = self.text()
             check_name(sensor, "a cause's sensor")
             causes.append(Cause(sensor, *(self.number(code) for code in "qQqQ")))
-        if len(self._data) - self._position > MOST_PADDING:
-            raise ValueError("bytes follow its last field")
         return tuple(causes)
 
     def _take(self, size: int, alignment: int) -> bytes:

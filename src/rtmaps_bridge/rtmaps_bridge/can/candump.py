@@ -1,5 +1,6 @@
 """Reads the logs of `candump -l`."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,7 +33,7 @@ class Candump:
         with self._path.open(encoding="utf-8-sig", errors="replace") as file:
             for self.line, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
                 if self.line % _LINES_BETWEEN_PROGRESS == 0:
-                    self.progress = file.buffer.tell() / size
+                    self.progress = os.lseek(file.fileno(), 0, os.SEEK_CUR) / size
                 match = _LINE.fullmatch(text)
                 if not match:
                     if text.strip() and not text.startswith("#"):

@@ -46,7 +46,7 @@ class DataPublisher:
         process = self._process
         run_id = process.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
         for listener in filter(None, self._listeners):
-            process.wait_until_heard_by(listener)
+            process.wait_until_heard_by(listener, topics.DATA)
         with self._lock:
             self._numbering = Numbering("bridge", run_id)
             if dropped := self._offered - len(self._kept):

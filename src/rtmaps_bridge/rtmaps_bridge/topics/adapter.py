@@ -112,8 +112,8 @@ class TopicAdapter(TopicReader):
             self._chosen[sensor.name] = best[0]
             return best[0]
         problem = (
-            f"It is unclear which topic is '{sensor.name}': {', '.join(best)}. Name it in a profile:"
-            f" 'sensors: {{{sensor.name}: {{from: {self.name}, topic: {best[0]}}}}}'."
+            f"It is unclear which topic is '{sensor.name}': {', '.join(best)}. Name it in a "
+            f"profile: 'sensors: {{{sensor.name}: {{from: {self.name}, topic: {best[0]}}}}}'."
         )
         # A topic that appears in a running truck does not take a working sensor away.
         if (chosen := self._chosen.get(sensor.name)) in best:

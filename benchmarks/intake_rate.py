@@ -1,0 +1,150 @@
+"""Takes reports off /fusion/data. Each function gives seconds for one, and a checksum.
+
+Another process sends a burst, which waits in the subscriber's queue. Only emptying the queue is
+timed, so the sender's speed and the two processes' share of the cores do not enter.
+"""
+
+import multiprocessing
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from fusion_msgs.msg import DataContainer as Message
+from rclpy.duration import Duration
+from rclpy.executors import SingleThreadedExecutor
+from workload import UNITS, read_plain, samples
+
+from fusion_core import DataContainer
+from fusion_core.profile.profile import Profile
+from fusion_core.ros import qos
+from fusion_core.ros.intake import Intake
+from fusion_core.ros.process import Process
+from fusion_core.wire import topics
+from fusion_core.wire.codec import Codec
+from fusion_core.wire.numbering import Numbering
+
+BURST = 4000
+# The store is at its restriction, and evicts for every report, before the timed bursts.
+PROFILE = Path(__file__).with_name("short_history.yaml")
+FILLING_BURSTS = 3
+TIMED_BURSTS = 5
+_PATIENCE_S = 60
+
+
+def framework() -> tuple[float, float]:
+    process = Process("core", threading.Event())
+    intake = Intake(process, Profile(str(PROFILE)), run_id=1)
+    reader = _Reader()
+    intake.store.listen(reader)
+
+    def take() -> int:
+        intake.pump.spin_once(1.0)
+        return reader.count
+
+    seconds = _timed(take, FILLING_BURSTS, reader.reset)
+    summaries = intake.store.sensors()
+    if intake.receivers[topics.DATA].lost or not all(each.counts.evicted for each in summaries):
+        raise RuntimeError("reports were lost, or the restrictions were not at work")
+    process.end_executor()
+    intake.pump.close()
+    process.node.destroy_node()
+    return seconds, reader.total
+
+
+def plain() -> tuple[float, float]:
+    node, reader = rclpy.create_node("plain"), _Reader()
+
+    def read(message: Any) -> None:
+        reader.count += 1
+        reader.total += read_plain(message)
+
+    node.create_subscription(Message, topics.DATA, read, qos.REPORTS)
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+
+    def take() -> int:
+        executor.spin_once(1.0)
+        return reader.count
+
+    seconds = _timed(take, 1, reader.reset)
+    executor.shutdown()
+    node.destroy_node()
+    return seconds, reader.total
+
+
+class _Reader:
+    """Reads every value of every report that enters the store."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.count, self.total = 0, 0.0
+
+    def arrived(self, report: DataContainer) -> None:
+        total = 0.0
+        for value in report.values():
+            total += value
+        self.count += 1
+        self.total += total
+
+    def restarted(self) -> None:
+        raise RuntimeError("the wall clock jumped back")
+
+
+def _timed(take: Callable[[], int], untimed_bursts: int, reset: Callable[[], None]) -> float:
+    with _sender() as send_burst:
+
+        def bursts(count: int) -> float:
+            seconds = 0.0
+            for number in range(1, count + 1):
+                send_burst()
+                start = time.perf_counter()
+                while take() < number * BURST:
+                    if time.perf_counter() > start + _PATIENCE_S:
+                        raise RuntimeError("reports were lost")
+                seconds += time.perf_counter() - start
+            return seconds / (count * BURST)
+
+        bursts(untimed_bursts)
+        reset()
+        return bursts(TIMED_BURSTS)
+
+
+@contextmanager
+def _sender() -> Iterator[Callable[[], None]]:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_send, args=(theirs,), daemon=True)
+    process.start()
+
+    def send_burst() -> None:
+        ours.send(True)
+        ours.recv()
+
+    try:
+        yield send_burst
+    finally:
+        ours.send(False)
+        process.join()
+
+
+def _send(pipe: Any) -> None:
+    rclpy.init()
+    node = rclpy.create_node("sender")
+    publisher = node.create_publisher(Message, topics.DATA, qos.REPORTS)
+    while not publisher.get_subscription_count():
+        time.sleep(0.01)
+    codec, numbering, burst = Codec(), Numbering("bridge"), list(samples(BURST))
+    while pipe.recv():
+        for sensor, _, values in burst:
+            report = DataContainer(sensor, time.time_ns(), values, UNITS)
+            publisher.publish(codec.encode(report, numbering.next(sensor)))
+        publisher.wait_for_all_acked(Duration(seconds=_PATIENCE_S))
+        pipe.send(True)
+    node.destroy_node()
+    rclpy.shutdown()

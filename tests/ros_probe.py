@@ -1,0 +1,102 @@
+"""A plain rclpy node with which tests talk to the system, as any outside client would."""
+
+import sys
+import threading
+
+import rclpy
+from commands import Program, until
+from fusion_msgs import msg, srv
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+
+from fusion_core.wire.codec import Codec
+
+MODULES = {
+    "core": "fusion_core.ros.core_node",
+    "container": "fusion_core.ros.container_node",
+    "bridge": "rtmaps_bridge.ros.bridge_node",
+}
+DEEP = QoSProfile(depth=4000)
+
+
+def node(name, **parameters):
+    """Starts one of our nodes without `ros2`, which not every ROS 2 has."""
+    settings = [part for key, value in parameters.items() for part in ("-p", f"{key}:={value}")]
+    start = f"from {MODULES[name]} import main; main()"
+    return Program([sys.executable, "-c", start, "--ros-args", *settings])
+
+
+class Probe:
+    def __init__(self, domain):
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context, domain_id=domain)
+        self.node = rclpy.create_node("probe", context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.node)
+        self.codec = Codec()
+        self._clients = {}
+        self._closing = False
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    def _spin(self):
+        while not self._closing:
+            self.executor.spin_once(timeout_sec=0.1)
+
+    def close(self):
+        self._closing = True
+        self._thread.join()
+        self.executor.shutdown()
+        self.node.destroy_node()
+        rclpy.shutdown(context=self.context)
+
+    def client(self, service_type, name):
+        if name not in self._clients:
+            client = self.node.create_client(service_type, name, qos_profile=DEEP)
+            until(client.service_is_ready, lambda: name)
+            self._clients[name] = client
+            self.executor.wake()
+        return self._clients[name]
+
+    def call(self, service_type, name, **fields):
+        future = self.client(service_type, name).call_async(service_type.Request(**fields))
+        until(future.done, lambda: name)
+        return future.result()
+
+    def query(self, service_type, name, **fields):
+        """All pages of an answer."""
+        pages = [self.call(service_type, f"/fusion/{name}", **fields)]
+        while pages[-1].next_page:
+            pages.append(self.call(service_type, f"/fusion/{name}", page=pages[-1].next_page))
+        return pages
+
+    def listing(self):
+        return self.call(srv.ListSensors, "/fusion/list_sensors")
+
+    def sensor(self, name):
+        found = [each for each in self.listing().sensors if each.sensor == name]
+        return found[0] if found else msg.SensorInfo()
+
+    def publisher(self, topic="/fusion/data"):
+        publisher = self.node.create_publisher(msg.DataContainer, topic, DEEP)
+        until(publisher.get_subscription_count)
+        self.wait_until_heard("core", topic)
+        return publisher
+
+    def wait_until_heard(self, listener, topic):
+        """Until the node hears every publisher of the topic."""
+        ids = [
+            bytes(each.endpoint_gid).hex() for each in self.node.get_publishers_info_by_topic(topic)
+        ]
+        until(lambda: self.call(srv.Ready, f"/fusion/{listener}/ready", publishers=ids).ready)
+
+    def collect(self, topic):
+        """A list that grows with the topic's reports."""
+        reports = []
+
+        def take(data):
+            reports.append(self.codec.decode(data))
+
+        self.node.create_subscription(msg.DataContainer, topic, take, DEEP, raw=True)
+        self.executor.wake()
+        return reports

@@ -1,0 +1,232 @@
+"""truck.launch.py with the stock tools of a full ROS 2."""
+
+import math
+import os
+import re
+import shutil
+import signal
+import subprocess
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from commands import PATIENCE_S, START_NS, Program, circle, exported, fusion, until, write_bag
+
+from fusion_core.installation import data_folder
+
+pytestmark = pytest.mark.ros
+srv = pytest.importorskip("fusion_msgs.srv", reason="needs ROS 2 with fusion_msgs built")
+
+
+def needs(*packages):
+    missing = [each for each in packages if not find_spec(each) or not shutil.which("ros2")]
+    return pytest.mark.skipif(bool(missing), reason=f"this ROS 2 lacks {', '.join(missing)}")
+
+
+def launch(*arguments, **options):
+    return Program(["ros2", "launch", "fusion_core", "truck.launch.py", *arguments], **options)
+
+
+def ros2(*arguments):
+    done = subprocess.run(
+        ["ros2", *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE_S,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def end(system):
+    system.interrupt()
+    assert system.output.count("process has finished cleanly") == 3, system.output
+
+
+@needs("ros2launch", "ros2service", "ros2topic")
+def test_with_no_arguments_the_bundled_run_plays_and_the_stock_tools_read_it(probe):
+    with launch(env={**os.environ, "ROS_AUTOMATIC_DISCOVERY_RANGE": "OFF"}) as system:
+        system.expect("Simulated data.")
+        for service, kind, request in [
+            ("wait_for", "WaitFor", "{sensor: dead_reckoning, count: 2, timeout_s: 60}"),
+            ("get_latest", "GetLatest", "{sensor: dead_reckoning}"),
+            ("get_range", "GetRange", f"{{sensor: dead_reckoning, end_ns: {2**62}}}"),
+        ]:
+            answer = ros2(
+                "service", "call", f"/fusion/{service}", f"fusion_msgs/srv/{kind}", request
+            )
+            assert "key='distance', unit='m'" in answer
+        echoed = ros2(
+            *("topic", "echo", "--no-daemon", "--once", "--filter", "m.sensor == 'wheels'"),
+            *("/fusion/data", "fusion_msgs/msg/DataContainer"),
+        )
+        assert re.search(r"sensor: wheels\n.*- key: speed\n  unit: m/s\n.*number: \d", echoed, re.S)
+        assert probe.listing().lost == 0
+        # The default of `network` stands above whatever the shell says.
+        for pid in re.findall(r"process started with pid \[(\d+)\]", system.output):
+            environment = Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+            assert b"ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST" in environment
+        end(system)
+
+
+@needs("ros2launch", "ros2bag")
+def test_beside_ros2_bag_play_the_route_is_the_replays(probe, recordings, tmp_path):
+    bag = recordings / "truck_yard" / "bag"
+    fusion("replay", bag, "--out", tmp_path)
+    replayed = {
+        each["stamp_ns"]: each["values"]
+        for each in exported(tmp_path, "--sensor", "dead_reckoning")
+    }
+    route = probe.collect("/fusion/results")
+    with launch("bag:=none", "use_sim_time:=true") as system:
+        system.expect("Listening with: ros")
+        # Paused until the bridge has found the topics: at this rate it would miss seconds.
+        with Program(
+            ["ros2", "bag", "play", bag, "--rate", 8, "--start-paused", "--clock"]
+        ) as player:
+            from rosbag2_interfaces.srv import Resume
+
+            system.expect("Reading /", times=3)
+            probe.call(Resume, "/rosbag2_player/resume")
+            assert player.wait() == 0
+        # The player's clock may stop a tick short of the last report.
+        until(lambda: route and route[-1].stamp_ns > max(replayed) - 10**9, system.__str__)
+        end(system)
+    assert len(route) > 0.98 * len(replayed)
+    for pose in route:
+        expected = replayed[pose.stamp_ns]
+        assert math.hypot(pose["x"] - expected["x"], pose["y"] - expected["y"]) < 1.0
+
+
+@needs("ros2launch", "ros2bag")
+def test_rosbag2_reads_and_plays_our_bags_and_we_read_its(probe, tmp_path):
+    assert re.search(
+        r"/fusion/data .* Count: 31\d\d\d", ros2("bag", "info", data_folder("bags") / "test_track")
+    )
+    out, recorded = tmp_path / "out", tmp_path / "recorded"
+    fusion("replay", write_bag(tmp_path / "bag", circle(2)), "--out", out)
+    assert re.search(r"/fusion/results .* Count: 21 ", ros2("bag", "info", out))
+    with (
+        launch("bag:=none", "use_sim_time:=true") as system,
+        Program(
+            ["ros2", "bag", "record", "-o", recorded, "--use-sim-time", "--topics", "/fusion/data"]
+        ) as recorder,
+        Program(["ros2", "bag", "play", out, "--start-paused", "--clock"]) as player,
+    ):
+        from rosbag2_interfaces.srv import Resume
+
+        system.expect("Listening with: ros")
+        recorder.expect("Subscribed to topic")
+        for topic in ("/fusion/data", "/fusion/results"):
+            until(lambda topic=topic: probe.node.count_publishers(topic) == 2)
+            probe.wait_until_heard("core", topic)
+            probe.wait_until_heard("container", topic)
+        probe.call(Resume, "/rosbag2_player/resume")
+        assert player.wait() == 0
+        # The bag's old results are dropped, and the container makes new ones.
+        until(
+            lambda: probe.sensor("dead_reckoning").stored and probe.listing().foreign,
+            system.__str__,
+        )
+        until(lambda: probe.sensor("wheels").stored > 90)
+        recorder.interrupt()
+        end(system)
+    wheels = exported(recorded, "--sensor", "wheels")
+    assert len(wheels) > 50
+    played = exported(out, "--sensor", "wheels")
+    assert all(each in played for each in wheels)
+
+
+@needs("ros2launch", "ros2component")
+def test_stock_composition_services_list_load_and_unload_plugins(probe, tmp_path):
+    from composition_interfaces.srv import ListNodes, LoadNode, UnloadNode
+
+    bag, services = write_bag(tmp_path / "bag", circle(2)), "/fusion/container/_container"
+    with launch(f"bag:={bag}", "loop:=true", "rate:=4") as system:
+        system.expect("Playing")
+        loaded = until(
+            lambda: (
+                subprocess.run(
+                    [
+                        *("ros2", "component", "load", "--no-daemon", "--spin-time", "2"),
+                        *("/fusion/container", "fusion_plugins", "fusion_plugins::DeadReckoning"),
+                        *("-n", "second", "-p", "max_age_s:=0.3", "-r", "dead_reckoning:=other"),
+                        *("-e", "use_intra_process_comms:=true"),
+                    ],
+                    capture_output=True,
+                    text=True,
+                    check=False,
+                ).stdout
+            )
+        )
+        assert (
+            "Loaded component 2 into '/fusion/container' container node as '/fusion/second'"
+            in loaded
+        )
+        until(lambda: probe.sensor("other").received > 30, system.__str__)
+        listed = probe.call(ListNodes, f"{services}/list_nodes")
+        assert listed.full_node_names == ["/fusion/dead_reckoning", "/fusion/second"]
+        for name, problem in (
+            ("fusion_plugins::Nothing", "No plugin"),
+            ("dead_reckoning", "already"),
+        ):
+            assert (
+                problem
+                in probe.call(LoadNode, f"{services}/load_node", plugin_name=name).error_message
+            )
+        unloads = [probe.call(UnloadNode, f"{services}/unload_node", unique_id=2) for _ in range(2)]
+        assert [each.success for each in unloads] == [True, False]
+        assert list(probe.call(ListNodes, f"{services}/list_nodes").unique_ids) == [1]
+        end(system)
+
+
+@needs("ros2launch")
+def test_can_log_plays_through_a_profile_in_laps(probe, tmp_path):
+    (tmp_path / "a.dbc").write_text(
+        'BO_ 1 M: 2 X\n SG_ V : 0|8@1+ (1,0) [0|0] "km/h" X\n'
+        ' SG_ W : 8|8@1+ (1,0) [0|0] "deg/s" X\n'
+    )
+    (tmp_path / "a.yaml").write_text(
+        "extends: truck\nadapters: {bus: {type: can, dbc: a.dbc}}\nsensors:\n"
+        "  wheels: {from: bus, keys: {speed: M.V}}\n  imu: {from: bus, keys: {yaw_rate: M.W}}"
+    )
+    lines = (f"({START_NS / 1e9 + n / 50:.2f}) can0 001#2400\n" for n in range(101))
+    (tmp_path / "a b.log").write_text("".join(lines))
+    route = probe.collect("/fusion/results")
+    with launch("bag:=a b.log", "vehicle:=a.yaml", "loop:=true", "rate:=2", cwd=tmp_path) as system:
+        until(
+            lambda: sum(pose["x"] == pytest.approx(20) for pose in list(route)) >= 2, system.__str__
+        )
+        end(system)
+    assert all(pose["x"] == pytest.approx((pose.stamp_ns - START_NS) / 1e8) for pose in route)
+
+
+@needs("ros2launch")
+def test_ctrl_c_during_start_up_is_clean_too(ros_domain):
+    with launch() as system:
+        system.expect("process started", times=3)
+        # Ctrl-C is held back from the moment that `env` has started the interpreter.
+        for pid in re.findall(r"process started with pid \[(\d+)\]", system.output):
+            until(lambda pid=pid: "python" in os.readlink(f"/proc/{pid}/exe"))
+        os.killpg(system.process.pid, signal.SIGINT)
+        system.wait()
+    assert "Traceback" not in system.output
+    assert "KeyboardInterrupt" not in system.output
+
+
+@needs("ros2launch")
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("vehicle:=truk", "Did you mean 'truck'"),
+        ("bag:=nowhere", "no recording at"),
+        ("rate:=fast", "rate must be a number"),
+        ("use_sim_time:=false", "plays on its own clock"),
+    ],
+)
+def test_mistake_ends_the_launch_with_its_cause(ros_domain, argument, message):
+    with launch(argument) as system:
+        assert system.wait() != 0
+    assert message in system.output
+    assert "Traceback" not in system.output
