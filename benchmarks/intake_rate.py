@@ -27,6 +27,7 @@ from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
 
+RUN_ID = 1
 BURST = 4000
 # The store is at its restriction, and evicts for every report, before the timed bursts.
 PROFILE = Path(__file__).with_name("short_history.yaml")
@@ -37,7 +38,7 @@ _PATIENCE_S = 60
 
 def framework() -> tuple[float, float]:
     process = Process("core", threading.Event())
-    intake = Intake(process, Profile(str(PROFILE)), run_id=1)
+    intake = Intake(process, Profile(str(PROFILE)), RUN_ID)
     reader = _Reader()
     intake.store.listen(reader)
 
@@ -139,7 +140,7 @@ def _send(pipe: Any) -> None:
     publisher = node.create_publisher(Message, topics.DATA, qos.REPORTS)
     while not publisher.get_subscription_count():
         time.sleep(0.01)
-    codec, numbering, burst = Codec(), Numbering("bridge"), list(samples(BURST))
+    codec, numbering, burst = Codec(), Numbering(topics.BRIDGE_SOURCE, RUN_ID), list(samples(BURST))
     while pipe.recv():
         for sensor, _, values in burst:
             report = DataContainer(sensor, time.time_ns(), values, UNITS)

@@ -16,7 +16,7 @@ from fusion_core.wire.numbering import Numbering
 FUSION = [sys.executable, "-c", "from fusion_core.cli.main import main; main()"]
 START_NS = 1_700_000_000 * 10**9
 # Only ends a test that has failed. It leaves room for an emulated machine.
-PATIENCE_S = 300
+PATIENCE_S = 180
 
 
 def fusion(*arguments, status=0, **options):

@@ -175,7 +175,7 @@ def test_inspect_lists_keys_units_and_rates(bag):
         ("inspect nowhere", "no recording at nowhere"),
         ("inspect bare.yaml", "no recording of a known kind"),
         ("inspect broken.mcap", "cannot be read as a bag"),
-        ("inspect BAG BAG", "named twice"),
+        ("inspect BAG BAG", "at the same time"),
         ("inspect BAG --vehicle truk", "Did you mean 'truck'"),
         ("export BAG --sensor weels", "Did you mean 'wheels'"),
         ("replay BAG --out out --only dead_rekoning", "Did you mean 'dead_reckoning'"),
@@ -220,3 +220,11 @@ def test_replays_memory_does_not_grow_with_the_recording(tmp_path):
     # Between these windows come 20,000 reports, each of several objects. The report's picture of
     # the route, bounded elsewhere, takes six for each of its 2,000 points.
     assert max(blocks[300:]) - max(blocks[100:200]) < 20_000
+
+
+def test_run_lets_a_slow_plugin_finish_the_recording(bag, tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import time\nfrom fusion_core import *\nclass P(Plugin):\n @on('imu')\n"
+        " def f(self, report): time.sleep(0.02); self.system.store('seen', {})"
+    )
+    assert "seen 201" in fusion("run", bag, "--rate", 50, "--only", tmp_path / "slow.py").stderr

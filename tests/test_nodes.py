@@ -108,6 +108,7 @@ def test_whatever_does_not_reach_the_store_is_counted_and_shown(probe):
         source.publisher.publish(Message(sensor="typed", values=[KeyValue(key="k", number=2.0)]))
         until(lambda: probe.sensor("typed").stored)
         assert probe.listing().malformed == 1
+        assert abs(probe.sensor("typed").newest_ns - time.time_ns()) < 3600 * S, "a stamp of zero"
         core.expect("malformed")
 
         results = Source(probe, "/fusion/results", run_id=0)
@@ -138,25 +139,27 @@ def test_core_follows_the_clock_topic_and_starts_afresh_when_it_jumps_back(probe
         )
         probe.call(srv.WaitFor, "/fusion/wait_for", sensor="a")
         tick_until(110, short.done)
-        assert (short.result().status.code, probe.sensor("a").wild) == (Status.TIMED_OUT, 1)
+        assert (short.result().status.code, probe.sensor("a").stored) == (Status.TIMED_OUT, 1)
         tick_until(5, long.done)
         assert (long.result().status.code, probe.sensor("a").stored) == (Status.RESTARTED, 0)
 
 
-def test_recording_played_by_a_bridge_that_starts_first_loses_nothing(probe, tmp_path):
+def test_recording_played_before_the_container_has_started_loses_nothing(probe, tmp_path):
     bag = write_bag(tmp_path / "bag", circle(5))
     common = {"use_sim_time": "true"}
-    with node("bridge", recordings=[str(bag)], rate=5.0, **common) as bridge:
-        until(lambda: probe.node.count_publishers("/fusion/data"), bridge.__str__)
-        with node("container", **common) as container, node("core", **common) as core:
-            until(
-                lambda: probe.sensor("dead_reckoning").newest_ns == START_NS + 5 * S, bridge.__str__
-            )
+    with (
+        node("core", **common) as core,
+        node("bridge", recordings=[str(bag)], rate=5.0, **common) as bridge,
+    ):
+        until(lambda: probe.node.count_publishers("/clock"), bridge.__str__)
+        with node("container", **common) as container:
+            end_ns = START_NS + 5 * S
+            until(lambda: probe.sensor("dead_reckoning").newest_ns == end_ns, bridge.__str__)
             until(lambda: probe.sensor("imu").stored == 251)
             assert (probe.sensor("wheels").stored, probe.listing().lost) == (251, 0)
             pages = probe.query(srv.GetLatest, "get_latest", sensor="dead_reckoning", count=51)
             container.interrupt()
-            core.interrupt()
+        core.interrupt()
         bridge.interrupt()
     fusion("replay", bag, "--out", tmp_path)
     live = [{v.key: v.number for v in report.values} for page in pages for report in page.reports]

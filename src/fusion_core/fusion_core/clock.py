@@ -21,6 +21,10 @@ class Clock:
         """The time, or None before a simulated clock's first tick."""
         return time.time_ns()
 
+    def steady_ns(self) -> int:
+        """For watchdogs: a time that cannot be set, and runs on when ticks fail to come."""
+        return time.monotonic_ns()
+
     def real_seconds_until(self, deadline_ns: int | None) -> float | None:
         """How long to sleep for a deadline, or None if only a tick can bring it."""
         if deadline_ns is None:
@@ -33,7 +37,7 @@ class Clock:
 
 
 class SimulatedClock(Clock):
-    """A clock that stands still until it is set: by a recording, by `/clock` or by a test."""
+    """A clock that stands still until it is set, and knows no other time, as in a replay."""
 
     def __init__(self, now_ns: int | None = None) -> None:
         self._now_ns = now_ns
@@ -41,6 +45,9 @@ class SimulatedClock(Clock):
 
     def now_ns(self) -> int | None:
         return self._now_ns
+
+    def steady_ns(self) -> int:
+        return self._now_ns or 0
 
     def real_seconds_until(self, deadline_ns: int | None) -> float | None:
         return None
@@ -52,3 +59,10 @@ class SimulatedClock(Clock):
         self._now_ns = now_ns
         for observer in self._observers:
             observer()
+
+
+class PlayedClock(SimulatedClock):
+    """Set by a player or by `/clock`, while real time passes beside it."""
+
+    def steady_ns(self) -> int:
+        return time.monotonic_ns()

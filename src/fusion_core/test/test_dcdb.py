@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 
 from fusion_core import DCDB, DataContainer, DataRestriction, SimulatedClock, Status
+from fusion_core.clock import PlayedClock
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.store import history, stamp_screen
 from fusion_core.store.pages import MOST_OPEN, Pages
 from fusion_core.store.troubles import Troubles
+from fusion_core.wire.codec import Codec
+from fusion_core.wire.numbering import Numbering
+from fusion_core.wire.receiver import Receiver
 
 S = 10**9
 
@@ -236,3 +240,30 @@ def test_abandoned_answers_are_let_go(store):
     assert pages.following(tokens[1]).reports
     with pytest.raises(ValueError, match="ask again with page 0"):
         pages.following(tokens[0])
+
+
+def test_clock_that_trails_a_fast_playback_loses_nothing(monkeypatch):
+    monkeypatch.setattr(time, "monotonic_ns", lambda: 0)
+    clock = PlayedClock(0)
+    store = DCDB(clock=clock)
+    store.insert_many(map(report, range(30)))
+    for now in (7, 14, 29):
+        clock.set(now * S)
+    assert (seconds(store.latest("s", 99)), counts(store).wild) == (list(range(30)), 0)
+
+
+def test_sensor_whose_clock_runs_ahead_never_passes_for_fresh(store, clock):
+    for tenth in range(1000, 1200):
+        clock.set(tenth * S // 10)
+        store.insert(report(tenth / 10 + 3))
+    assert (store.sensors()[0].stored, counts(store).wild) == (0, 190)
+
+
+def test_sensor_with_two_senders_is_told(store):
+    receiver, codec = Receiver(), Codec()
+    troubles, senders = Troubles(store, {"/t": receiver}), [Numbering("a"), Numbering("b")]
+    told = []
+    for _ in range(3):
+        receiver.receive(codec.encode(report(1), each.next("s")) for each in senders)
+        told += troubles.news()
+    assert told == ["'s' comes from several senders at once, and is mixed: a, b."]

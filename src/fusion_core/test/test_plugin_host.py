@@ -356,7 +356,7 @@ def test_plugin_that_falls_behind_misses_the_oldest_and_is_named(bench, monkeypa
         bench.feed("imu", stamp)
     bench.tick(1000)
     assert seen == [2, 3, 4]
-    assert bench.host.backlog_news() == ["P has fallen behind, and has missed 2 reports so far."]
+    assert bench.host.news() == ["P has fallen behind, and has missed 2 reports so far."]
 
 
 def test_replay_stops_at_every_deadline_and_timers_see_that_instants_reports(profile_of):
@@ -423,3 +423,56 @@ def test_live_plugin_that_hangs_is_abandoned_and_holds_up_no_other(profile_of, m
     assert stopped.wait(60)
     assert "did not stop" in host.failures()["stuck"]
     let_go.set()
+
+
+def test_mistyped_names_are_told_with_the_nearest_real_one(bench):
+    class P(Plugin):
+        @on("imuu")
+        @on("lane")
+        def never(self, report): ...
+
+        @on("imu")
+        def take(self, report):
+            self.system.value("imu", "yawrate", 1.0)
+            self.system.store("route", {})
+
+    bench.start(P, results={"routte": "other"})
+    bench.feed("imu", 0, yaw_rate=0.0)
+    assert bench.host.news(at_end=True) == [
+        "P: no sensor 'imuu'. Did you mean 'imu'?",
+        "P: 'imu' has no key 'yawrate'. Did you mean 'yaw_rate'?",
+        "P: the profile renames, but it has no result 'routte'. Did you mean 'route'?",
+    ]
+
+
+@pytest.mark.parametrize(("sensor", "stamp", "why"), [("imu", 0, "for ever"), ("x", 2000, "ahead")])
+def test_result_that_could_not_work_is_refused(bench, sensor, stamp, why):
+    class P(Plugin):
+        @on("imu")
+        def take(self, report):
+            self.system.store(sensor, {}, stamp * MS)
+
+    bench.start(P)
+    bench.feed("imu", 0)
+    assert why in bench.host.failures()["P"]
+
+
+def test_stop_runs_to_its_end_without_waiting_and_a_subclass_may_change_a_period(bench):
+    class Base(Plugin):
+        period = Parameter(1.0, unit="s")
+
+        @every(period)
+        def beat(self):
+            self.system.store("beat", {})
+
+    class P(Base):
+        period = Parameter(0.1, unit="s")
+
+        def stop(self):
+            self.system.sleep(5.0)
+            self.system.store("beats", {"n": len(self.system.wait_for("beat", 9, 0, 5.0))})
+
+    bench.start(P)
+    bench.tick(100, 200)
+    bench.host.stop()
+    assert bench.results("beats")[0]["n"] == 2

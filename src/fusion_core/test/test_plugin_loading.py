@@ -113,3 +113,13 @@ def test_plugin_adds_and_only_replaces(profile_of, tmp_path):
     assert names(added=[b]) == ["first", "b"]
     assert names(only=[b]) == ["b"]
     assert names(added=[a]) == names(only=["first"]) == ["first"]
+
+
+def test_plugins_in_two_folders_each_get_their_own_neighbour(tmp_path):
+    for gain in "12":
+        (tmp_path / gain).mkdir()
+        (tmp_path / gain / "tuning.py").write_text(f"GAIN = {gain}")
+        (tmp_path / gain / "p.py").write_text(
+            HEAD + "from tuning import *\nclass P(Plugin): n = GAIN"
+        )
+    assert [find_plugin(f"{tmp_path}/{gain}/p.py")[1].n for gain in "121"] == [1, 2, 1]

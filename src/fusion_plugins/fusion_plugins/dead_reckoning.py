@@ -35,17 +35,29 @@ class DeadReckoning(Plugin):
         self.next_ns = -(2**63)
         self.lacking: set[int] = set()
         self.too_late = 0
+        self.ignored = self.other_sensors("wheels") | self.other_sensors("imu")
+
+    def other_sensors(self, role: str) -> set[str]:
+        """A trailer's IMU must not mix with the truck's: of several, the role's namesake counts."""
+        names = {sensor.name for sensor in self.system.sensors(role)}
+        if len(names) > 1 and role not in names:
+            raise LookupError(
+                f"several sensors have the role '{role}': {', '.join(sorted(names))}. "
+                "Choose one under 'inputs' in the profile"
+            )
+        return names - {role} if len(names) > 1 else set()
 
     @on("wheels")
     def on_wheels(self, report: DataContainer) -> None:
-        self.take(report.stamp_ns, SPEED, report.get("speed"))
+        self.take(report, SPEED, "speed")
 
     @on("imu")
     def on_imu(self, report: DataContainer) -> None:
-        self.take(report.stamp_ns, YAW_RATE, report.get("yaw_rate"))
+        self.take(report, YAW_RATE, "yaw_rate")
 
-    def take(self, stamp_ns: int, quantity: int, value: float | None) -> None:
-        if value is None or not math.isfinite(value):
+    def take(self, report: DataContainer, quantity: int, key: str) -> None:
+        stamp_ns, value = report.stamp_ns, report.get(key)
+        if value is None or not math.isfinite(value) or report.sensor in self.ignored:
             return
         if not self.route.add(stamp_ns, quantity, value):
             self.too_late += 1
@@ -68,12 +80,10 @@ class DeadReckoning(Plugin):
                 is_lacking, how = now_ns - newest_ns > self.max_age_ns, "stale"
             if is_lacking and quantity not in self.lacking:
                 self.lacking.add(quantity)
-                log.warning("%s is %s, so the route does not go on.", name, how)
+                log.warning("%s is %s, so the route is not up to date.", name, how)
             elif quantity in self.lacking and not is_lacking:
                 self.lacking.remove(quantity)
-                log.warning(
-                    "%s is there now. What was driven without it is not in the route.", name
-                )
+                log.warning("%s is there now. A stretch without it is not in the route.", name)
 
     def store_route(self) -> None:
         if not self.newest_ns:

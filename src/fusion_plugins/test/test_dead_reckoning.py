@@ -25,9 +25,9 @@ def drive(duration_ms, speed, yaw_rate, speed_period_ms=20):
     ]
 
 
-def route(arrivals):
+def route(arrivals, profile="truck"):
     results = []
-    host = LockstepHost(Profile(), lambda topic, report: results.append(report))
+    host = LockstepHost(Profile(str(profile)), lambda topic, report: results.append(report))
     host.add(PluginSpec("dead_reckoning", DeadReckoning))
     for ms, report in sorted(arrivals, key=lambda each: each[0]):
         host.advance(ms * MS)
@@ -73,7 +73,7 @@ def test_speed_at_2_hz_is_enough(caplog):
 
 def test_missing_input_is_named_and_nothing_is_stored(caplog):
     assert route(drive(3000, lambda ms: 10.0, lambda ms: None)) == {}
-    assert caplog.messages == ["imu.yaw_rate is missing, so the route does not go on."]
+    assert caplog.messages == ["imu.yaw_rate is missing, so the route is not up to date."]
 
 
 @pytest.mark.parametrize("in_outage", [None, math.nan])
@@ -91,3 +91,10 @@ def test_report_too_late_to_integrate_is_told(caplog):
     poses = route([*arrivals, (4000, DataContainer("wheels", 5 * MS, {"speed": 50.0}))])
     assert poses[5000]["x"] == pytest.approx(5)
     assert "too late" in caplog.text
+
+
+def test_second_imu_is_not_mixed_in(tmp_path):
+    (tmp_path / "two.yaml").write_text("sensors: {imu: {}, trailer: {role: imu}}")
+    arrivals = drive(1000, lambda ms: 1.0, lambda ms: 0.1)
+    arrivals += [(ms, DataContainer("trailer", ms * MS, {"yaw_rate": -0.1})) for ms in range(1000)]
+    assert route(arrivals, tmp_path / "two.yaml")[1000]["yaw"] == pytest.approx(0.1)

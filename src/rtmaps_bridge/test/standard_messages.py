@@ -7,6 +7,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from fusion_core.wire import schema
+
 START_NS = 1_700_000_000 * 10**9
 
 VISION = {
@@ -57,7 +59,11 @@ def write_bag(path, messages, kind="mcap", stamp_offset_ns=0):
         for number, (topic, type_name, fields) in enumerate(messages):
             time_ns = START_NS + number * 10**7
             if topic not in connections:
-                connections[topic] = writer.add_connection(topic, type_name, typestore=store)
+                connections[topic] = writer.add_connection(
+                    topic,
+                    type_name,
+                    typestore=store if type_name in store.types else schema.typestore(),
+                )
             data = fields
             if isinstance(fields, dict):
                 sec, nanosec = divmod(time_ns + stamp_offset_ns, 10**9)

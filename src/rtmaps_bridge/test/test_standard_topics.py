@@ -4,9 +4,11 @@ from itertools import count
 import pytest
 from standard_messages import START_NS, fix, imu, odometry, twist, write_bag, xyz
 
-from fusion_core import Kind, UserError
+from fusion_core import DataContainer, Kind, UserError
 from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
+from fusion_core.wire import schema
+from fusion_core.wire.codec import Codec
 
 
 @pytest.fixture
@@ -82,7 +84,7 @@ def test_mounting_turns_an_imu_into_the_trucks_axes(read):
 
 @pytest.mark.parametrize(("gravity", "yaw_rate"), [((0, 9.8, 1), 2), ((1, 0, -9.8), -3)])
 def test_imu_that_is_not_level_still_gives_the_right_yaw_rate(read, caplog, gravity, yaw_rate):
-    assert read([imu((1, 2, 3), gravity)]) == [("imu", {"yaw_rate": yaw_rate})]
+    assert read([imu((1, 2, 3), gravity)] * 25) == [("imu", {"yaw_rate": yaw_rate})] * 25
     assert "points up" in caplog.text
 
 
@@ -144,3 +146,21 @@ def test_scan_tells_no_return_from_invalid_and_carries_its_mounting(read):
         "mount_y": 0,
         "mount_yaw": 0,
     }
+
+
+def test_one_bump_does_not_decide_which_way_is_up(read, caplog):
+    level, bump = imu((1, 2, 3)), imu((1, 2, 3), (0.3, 8, 6))
+    found = read([bump] + [level] * 25 + [bump])
+    assert ({values["yaw_rate"] for _, values in found[1:]}, caplog.text) == ({3}, "")
+
+
+def test_topic_that_a_renamed_role_leaves_out_is_named(read, caplog):
+    messages = [imu((0, 0, 1), topic="/a"), imu((0, 0, 2), topic="/b")]
+    read(messages, "sensors: {trailer: {role: imu, from: ros, topic: a}}")
+    assert "/b is not read" in caplog.text
+
+
+def test_bag_of_a_whole_live_run_gives_each_report_once(read):
+    converted = Codec().encode(DataContainer("wheels", START_NS, {"speed": 1.0}))
+    found = read([twist(1.0), ("/fusion/data", schema.MESSAGE_TYPE, converted), fix(1.0, 2.0)])
+    assert [sensor for sensor, _ in found] == ["wheels", "gnss"]

@@ -1,5 +1,6 @@
 """`fusion replay`."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -27,6 +28,8 @@ def replay(
     from fusion_core.runs import replay as engine
     from fusion_core.runs.out_folder import REPORT_NAME
 
+    # Like Ctrl-C, so that the unfinished result is cleared away.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     profile = Profile(vehicle)
     plugins = choose_plugins(profile, plugin or (), only or ())
     source = RecordedInput(inputs, profile)

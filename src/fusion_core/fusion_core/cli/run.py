@@ -14,6 +14,7 @@ from fusion_core.cli.replay import exit_if_failed
 from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError, choices
+from fusion_core.plugin.output import REQUEST_PREFIX
 from fusion_core.plugin.spec import choose_plugins
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.signals import stop_on_signals
@@ -56,6 +57,8 @@ def run(
     live.run(plugins, stop)
     counts = {each.sensor: each.counts.received for each in live.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")
+    if echo and echo not in counts and not echo.startswith(REQUEST_PREFIX):
+        tell(f"warning: There was no '{echo}' to echo. {choices(echo, counts)}")
     exit_if_failed(live.host.failures())
 
 

@@ -1,12 +1,15 @@
 """Recordings, merged into one stream of reports in the order in which they arrived."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
 
 from fusion_core.clock import SECOND_NS
+from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.container import DataContainer
+from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.errors import UserError
 from fusion_core.inputs.adapter import make_adapters
 from fusion_core.inputs.findings import Findings
@@ -19,7 +22,10 @@ from fusion_core.wire.codec import fits_header
 _MOST_DISORDER_NS = SECOND_NS
 # Recordings further apart than this are not of one drive, or not on one clock.
 _MOST_APART_NS = 3600 * SECOND_NS
+# The end of one file and the start of the next may share a few reports of a sensor.
+_MOST_CHANGES_OF_FILE = 10
 _MOST_SHOWN = 8
+_CHECK_PROFILE = "Compare that with the profile's channels and topics; --vehicle gives another."
 
 
 class RecordedInput:
@@ -30,8 +36,6 @@ class RecordedInput:
         self.findings = Findings()
         self._profile = profile
         adapters = make_adapters(profile, self.findings)
-        if len({path.resolve() for path in paths}) < len(paths):
-            raise UserError("A recording is named twice, which would double its reports.")
         self._recordings = [
             open_recording(path, adapters, self.findings, outputs=outputs) for path in paths
         ]
@@ -53,6 +57,7 @@ class RecordedInput:
         streams = [self._checked(recording) for recording in self._recordings]
         previous: tuple[int, Recording] | None = None
         started: set[Recording] = set()
+        overlaps = _Overlaps()
         for arrival_ns, report, recording in heapq.merge(*streams, key=itemgetter(0)):
             if recording not in started:
                 started.add(recording)
@@ -63,6 +68,8 @@ class RecordedInput:
                         "drives or on different clocks. Give them one at a time."
                     )
             previous = (arrival_ns, recording)
+            if len(streams) > 1:
+                overlaps.check(report, recording)
             yield arrival_ns, report
 
     def _checked(self, recording: Recording) -> Iterator[tuple[int, DataContainer, Recording]]:
@@ -88,5 +95,25 @@ class RecordedInput:
             raise UserError(
                 f"Nothing in {recording.path} becomes a report with the profile "
                 f"'{self._profile.name}'. Seen: {'; '.join(listed) or 'no messages'}{more}. "
-                + " ".join(self.findings.doubts or ["Give a profile for it with --vehicle."])
+                + " ".join(self.findings.doubts or [_CHECK_PROFILE])
             )
+
+
+class _Overlaps:
+    """Refuses two recordings that give the same keys of a sensor at the same time."""
+
+    def __init__(self) -> None:
+        self._last: BoundedCache[tuple[str, str], Recording] = BoundedCache(16 * MAX_SENSORS)
+        self._changes: Counter[tuple[str, Recording]] = Counter()
+
+    def check(self, report: DataContainer, recording: Recording) -> None:
+        what = (report.sensor, next(iter(report), ""))
+        last = self._last.get(what) or self._last.keep(what, recording)
+        if last is not recording:
+            self._last[what] = recording
+            self._changes[report.sensor, recording] += 1
+            if self._changes[report.sensor, recording] > _MOST_CHANGES_OF_FILE:
+                raise UserError(
+                    f"Both {last.path} and {recording.path} give '{report.sensor}' at the same "
+                    "time. Leave one out, or say in the profile which adapter it is 'from'."
+                )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
-from fusion_core.plugin.base import MIN_PERIOD_S, Plugin, parameters_of, triggers_of
+from fusion_core.plugin.base import MIN_PERIOD_S, Plugin, triggers_of
 from fusion_core.plugin.life import Life
 from fusion_core.plugin.names import Names
 from fusion_core.plugin.parameter import Parameter
@@ -83,9 +83,7 @@ class Dispatch:
     def _seconds(self, period_s: float | Parameter[float]) -> float:
         if not isinstance(period_s, Parameter):
             return period_s
-        declared = parameters_of(type(self._plugin))
-        name = next(name for name, parameter in declared.items() if parameter is period_s)
-        seconds: float = getattr(self._plugin, name)
+        seconds: float = getattr(self._plugin, period_s.name)
         if seconds < MIN_PERIOD_S:
-            raise ValueError(f"the period '{name}' must be {MIN_PERIOD_S} s or more")
+            raise ValueError(f"the period '{period_s.name}' must be {MIN_PERIOD_S} s or more")
         return seconds

@@ -18,6 +18,8 @@ log = logging.getLogger("fusion")
 
 # Shorter than the five seconds after which launch stops asking nicely.
 STOP_TIMEOUT_S = 3.0
+# A live run looks for news once a second, and its sensors need a few to start.
+_LOOKS_BEFORE_TYPOS = 5
 # Reports that arrive at one instant are stored together before any plugin runs, up to this many.
 _MOST_AT_ONCE = 1000
 
@@ -31,6 +33,7 @@ class Host(ABC):
         self._outlet = outlet
         self._run_id = run_id
         self._missed_told: dict[str, int] = {}
+        self._looks = 0
 
     def add(self, spec: PluginSpec) -> None:
         if spec.name in self.runners:
@@ -49,15 +52,18 @@ class Host(ABC):
     def failures(self) -> dict[str, str]:
         return {name: runner.failure for name, runner in self.runners.items() if runner.failure}
 
-    def backlog_news(self) -> list[str]:
-        """Names the plugins that have missed reports since the last call."""
-        missed = {name: runner.missed for name, runner in self.runners.items()}
-        told, self._missed_told = self._missed_told, missed
-        return [
-            f"{name} has fallen behind, and has missed {count:,} reports so far."
-            for name, count in missed.items()
-            if count > told.get(name, 0)
-        ]
+    def news(self, *, at_end: bool = False) -> list[str]:
+        """What has gone wrong with the plugins' input since the last call."""
+        self._looks += 1
+        news = []
+        for name, runner in self.runners.items():
+            missed = runner.missed + (runner.backlog if at_end else 0)
+            if missed > self._missed_told.get(name, 0):
+                news.append(f"{name} has fallen behind, and has missed {missed:,} reports so far.")
+                self._missed_told[name] = missed
+            if at_end or self._looks > _LOOKS_BEFORE_TYPOS:
+                news += [f"{name}: {typo}" for typo in runner.typos.news(self.store)]
+        return news
 
     def _stop(self, runners: list[Runner]) -> None:
         for runner in runners:

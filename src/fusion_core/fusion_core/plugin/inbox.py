@@ -40,6 +40,7 @@ class Inbox:
     def close(self) -> None:
         """Takes no more reports."""
         self._handled, self.unread, self._routes = (), {}, {}
+        self.for_handlers.clear()
 
     def _route(self, sensor: str) -> list[deque[DataContainer]]:
         queues = [queue for name, queue in self.unread.items() if self._names.matches(name, sensor)]

@@ -6,6 +6,7 @@ from fusion_core.data.container import DataContainer
 from fusion_core.plugin.causes import CauseTrail
 from fusion_core.plugin.inbox import Inbox
 from fusion_core.plugin.strand import Strand
+from fusion_core.plugin.typos import Typos
 from fusion_core.store.dcdb import DCDB
 
 
@@ -14,15 +15,18 @@ class Stopped(BaseException):
 
 
 class Life:
-    def __init__(self, store: DCDB, strand: Strand, inbox: Inbox) -> None:
+    def __init__(self, store: DCDB, strand: Strand, inbox: Inbox, typos: Typos) -> None:
         self.store = store
         self.strand = strand
         self.inbox = inbox
+        self.typos = typos
         self.trail = CauseTrail()
         self.trigger: DataContainer | None = None
         """The report that the running `@on` method was given."""
         self.commanded: set[str] = set()
         self.ending = False
+        self.closing = False
+        """In `stop()` and `destroy()`, where nothing waits any more."""
         self.outdated = False
         """The clock has jumped back, so whatever the plugin still sends is of the old lap."""
         self.in_loop = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.profile.profile import Profile
 
 
@@ -10,13 +11,20 @@ class Names:
         self, profile: Profile, inputs: Mapping[str, str], results: Mapping[str, str]
     ) -> None:
         self._profile = profile
-        self._results = results
+        self.results = results
+        self.stored: set[str] = set()
+        """The names under which the plugin's code has stored results."""
         # A plugin that reads its own result finds it under the new name.
         self._renamed = {**results, **inputs}
         self._for_queries = {**self._only_sensors_of_roles(), **self._renamed}
 
     def result(self, name: str) -> str:
-        return self._results.get(name, name)
+        if len(self.stored) < MAX_SENSORS:
+            self.stored.add(name)
+        return self.results.get(name, name)
+
+    def renamed(self, name: str) -> str:
+        return self._renamed.get(name, name)
 
     def sensor(self, name: str) -> str:
         """The one sensor that a query means."""

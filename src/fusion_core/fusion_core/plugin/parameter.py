@@ -43,6 +43,9 @@ class Parameter(Generic[T]):
         self.maximum = maximum
         self.default = self.check(default)
 
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
     @overload
     def __get__(self, plugin: None, owner: type) -> "Parameter[T]": ...
     @overload

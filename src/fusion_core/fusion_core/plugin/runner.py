@@ -15,6 +15,7 @@ from fusion_core.plugin.output import Output
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.plugin.strand import Strand
 from fusion_core.plugin.system import SystemFunctions
+from fusion_core.plugin.typos import Typos
 from fusion_core.profile.profile import Profile
 from fusion_core.store.dcdb import DCDB
 
@@ -35,9 +36,13 @@ class Runner:
         self._output = output
         self._names = Names(profile, spec.inputs, spec.results)
         self._log = logging.getLogger(f"fusion.{spec.name}")
+        self._handled = [t.sensor for _, t in triggers_of(spec.cls) if t.sensor is not None]
+        self.typos = Typos(self._names, self._handled)
         self._leaving = False
         self._missed_before = 0
         self._life = self._new_life()
+        if not triggers_of(spec.cls) and not has_loop(spec.cls) and spec.cls.init is Plugin.init:
+            self._log.warning("has no @every, @on or run(), so it does nothing.")
         store.listen(self)
         strand.start(spec.name, self._body)
 
@@ -45,6 +50,10 @@ class Runner:
     def missed(self) -> int:
         """Reports that it never got, since it had fallen too far behind."""
         return self._missed_before + self._life.inbox.missed
+
+    @property
+    def backlog(self) -> int:
+        return len(self._life.inbox.for_handlers)
 
     def arrived(self, report: DataContainer) -> None:
         self._life.inbox.arrived(report)
@@ -61,8 +70,8 @@ class Runner:
         self._life.end()
 
     def _new_life(self) -> Life:
-        handled = [t.sensor for _, t in triggers_of(self.spec.cls) if t.sensor is not None]
-        return Life(self._store, self.strand, Inbox(self._names, handled, self.strand.wake))
+        inbox = Inbox(self._names, self._handled, self.strand.wake)
+        return Life(self._store, self.strand, inbox, self.typos)
 
     def _body(self) -> None:
         while not self._leaving:
@@ -78,9 +87,12 @@ class Runner:
     def _live(self, life: Life) -> None:
         system = SystemFunctions(life, self._profile, self._names, self._output, self._log)
         made: list[Plugin] = []
-        if self._call("init()", lambda: self._make(system, made)):
+        is_ready = self._call("init()", lambda: self._make(system, made))
+        if is_ready:
             self._call("its work", lambda: self._run(made[0], life))
-            self._release(system, life)
+        life.closing = True
+        self._release(system, life)
+        if is_ready:
             self._call("stop()", made[0].stop)
         if made:
             self._call("destroy()", made[0].destroy)

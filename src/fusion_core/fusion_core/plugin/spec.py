@@ -15,6 +15,7 @@ from fusion_core.plugin.base import Plugin, check_class, parameters_of
 from fusion_core.profile.profile import Profile
 
 _module_numbers = count(1)
+_plugin_folders: list[str] = []
 
 
 @dataclass(frozen=True)
@@ -123,8 +124,7 @@ def _import(path: Path) -> types.ModuleType:
     module = types.ModuleType(f"_fusion_plugin_{next(_module_numbers)}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    _prefer_neighbours(path.parent)
     try:
         exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
@@ -135,3 +135,19 @@ def _import(path: Path) -> types.ModuleType:
         place = f"{path}, line {line}" if line else path
         raise UserError(f"{place}: {type(error).__name__}: {error}") from error
     return module
+
+
+def _prefer_neighbours(folder: Path) -> None:
+    """Lets imports find this folder's modules: after installed ones, before other plugins'."""
+    if str(folder) in sys.path and str(folder) not in _plugin_folders:
+        return
+    others = [each for each in _plugin_folders if each != str(folder)]
+    sys.path[:] = [each for each in sys.path if each not in _plugin_folders]
+    _plugin_folders[:] = [str(folder), *others]
+    sys.path.extend(_plugin_folders)
+    for name in {each.stem for each in folder.iterdir()} & sys.modules.keys():
+        file = Path(getattr(sys.modules[name], "__file__", None) or "")
+        home = file.parent.parent if file.stem == "__init__" else file.parent
+        if str(home) in others:
+            for loaded in [each for each in sys.modules if each.partition(".")[0] == name]:
+                del sys.modules[loaded]

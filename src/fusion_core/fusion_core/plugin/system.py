@@ -15,6 +15,7 @@ from fusion_core.plugin.output import REQUEST_PREFIX, Output
 from fusion_core.profile.model import Sensor, Vehicle
 from fusion_core.profile.profile import Profile
 from fusion_core.store.answer import Answer
+from fusion_core.store.stamp_screen import AHEAD_NS
 
 # What sleep(0) waits, so that a loop around it still lets a replay's clock move on.
 _YIELD_S = 0.001
@@ -40,14 +41,18 @@ class SystemFunctions:
 
     def latest(self, sensor: str, count: int = 1) -> Answer:
         """The newest `count` reports, oldest first."""
-        return self._noted(self._store.latest(self._names.sensor(sensor), count))
+        return self._noted(sensor, self._store.latest(self._names.sensor(sensor), count))
 
     def between(self, sensor: str, start_ns: int, end_ns: int) -> Answer:
         """All reports stamped from `start_ns` to `end_ns`, both included."""
-        return self._noted(self._store.between(self._names.sensor(sensor), start_ns, end_ns))
+        return self._noted(
+            sensor, self._store.between(self._names.sensor(sensor), start_ns, end_ns)
+        )
 
     def wait_for(self, sensor: str, count: int, after_ns: int, timeout_s: float) -> Answer:
         """The newest `count` reports stamped after `after_ns`; after `timeout_s`, what there is."""
+        if self._life.closing:
+            return self._store.wait_for(self._names.sensor(sensor), count, after_ns, 0.0)
         answers: list[Answer] = []
 
         def done(answer: Answer) -> None:
@@ -64,12 +69,14 @@ class SystemFunctions:
             self._life.block(is_over, self._store.next_review_ns)
         finally:
             self._store.cancel_wait(wait)
-        return self._noted(answers[0])
+        return self._noted(sensor, answers[0])
 
     def value(self, sensor: str, key: str, max_age_s: float) -> Any:
         """The key's newest value, or None if there is none or it is older than `max_age_s`."""
         now_ns = self.now_ns()
         report = self._store.newest_with(self._names.sensor(sensor), key)
+        if report is None:
+            self._life.typos.missed(sensor, key)
         if report is None or now_ns - report.stamp_ns > to_ns(max_age_s):
             return None
         self._life.trail.read((report,))
@@ -88,6 +95,7 @@ class SystemFunctions:
             def take(history: list[DataContainer]) -> None:
                 reports.extend(history)
                 inbox.follow(sensor)
+                self._life.typos.missed(sensor)
 
             self._store.catch_up(partial(self._names.matches, sensor), take)
         for report in reports:
@@ -111,11 +119,17 @@ class SystemFunctions:
         """Stores a result, stamped by default like the report in an `@on` method, or else now."""
         self._check_running()
         life = self._life
+        now_ns = life.now_ns()
         if stamp_ns is None:
-            stamp_ns = life.trigger.stamp_ns if life.trigger else life.now_ns()
+            stamp_ns = life.trigger.stamp_ns if life.trigger else now_ns
         report = DataContainer(self._names.result(sensor), stamp_ns, values, units)
-        if not life.outdated:
-            self._output.result(report, life.trail.causes())
+        if life.outdated:
+            return
+        if life.trigger and life.trigger.sensor == report.sensor:
+            raise ValueError(f"storing '{sensor}' would call this method for ever; use a new name")
+        if report.stamp_ns > now_ns + AHEAD_NS:
+            raise ValueError("a result cannot be stamped over 1 s ahead; make that time a value")
+        self._output.result(report, life.trail.causes())
 
     def command(self, actuator: str, values: Values) -> None:
         """Asks for an actuator. The request lapses after 150 ms unless it is renewed."""
@@ -148,7 +162,8 @@ class SystemFunctions:
         life = self._life
         until_ns = life.now_ns() + to_ns(duration_s if duration_s > 0 else _YIELD_S)
         self._end_step()
-        life.block(lambda: life.now_ns() >= until_ns, lambda: until_ns)
+        if not life.closing:
+            life.block(lambda: life.now_ns() >= until_ns, lambda: until_ns)
 
     def _request(self, actuator: str, values: Values) -> None:
         life = self._life
@@ -158,8 +173,10 @@ class SystemFunctions:
         if not life.outdated:
             self._output.request(report, life.trail.causes())
 
-    def _noted(self, answer: Answer) -> Answer:
+    def _noted(self, sensor: str, answer: Answer) -> Answer:
         self._check_running()
+        if not answer:
+            self._life.typos.missed(sensor)
         self._life.trail.read(answer)
         return answer
 

@@ -81,6 +81,13 @@ class Document:
                 raise UserError(f"{places[('extends',)]}: extends: {error}") from None
             base = self._read(parent_path, (*extended_by, path.resolve()))
         self._places.update(places)
+        for section in _SECTIONS_OF_NAMES:
+            entries, inherited = data.get(section), base.get(section, {})
+            for name in entries if isinstance(entries, dict) else ():
+                if data[section][name] is False and name not in inherited:
+                    raise self.error(
+                        (section, name), f"is not inherited. {choices(name, inherited)}"
+                    )
         return _merge(base, data, ())
 
 

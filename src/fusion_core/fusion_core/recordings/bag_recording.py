@@ -51,6 +51,8 @@ class BagRecording(Recording):
                 if isinstance(adapter, TopicReader):
                     for topic, converter in adapter.converters(types).items():
                         self._converters.setdefault(topic, []).append(converter)
+            # `ros2 bag record -a` of a live run has each report twice: as sent, and as converted.
+            self._converted = self._own_sensors(bag) if self._converters else set()
 
     def arrivals(self) -> Iterator[Arrival]:
         receivers = {topic: Receiver(from_first_heard=True) for topic in self._own}
@@ -81,10 +83,20 @@ class BagRecording(Recording):
         topic = connection.topic
         try:
             message = bag.deserialize(data, connection.msgtype)
-            return [report for convert in self._converters[topic] for report in convert(message)]
+            reports = [each for convert in self._converters[topic] for each in convert(message)]
         except Exception as error:  # What a damaged message raises depends on where it is damaged.
             self.findings.skip(f"malformed messages on {topic}", str(error))
             return []
+        new = [report for report in reports if report.sensor not in self._converted]
+        if len(new) < len(reports):
+            self.findings.leave(f"topic {topic}, whose reports are on {topics.DATA} too")
+        return new
+
+    def _own_sensors(self, bag: AnyReader) -> set[str]:
+        own = [each for each in bag.connections if each.topic in self._own]
+        messages = (bytes(data) for _, _, data in bag.messages(own)) if own else ()
+        receiver = Receiver()
+        return {report.sensor for data in messages for report in receiver.receive((data,))}
 
     def _check_definition(self, bag: AnyReader) -> None:
         ours = schema.typestore().hash_rihs01(schema.MESSAGE_TYPE)

@@ -59,8 +59,8 @@ class SensorTable:
         return [self._row(sensor, self.cadences[sensor]) for sensor in sorted(self.cadences)]
 
     def seconds(self, time_ns: int) -> float:
-        """Into the run."""
-        return (time_ns - (self.start_ns or 0)) / SECOND_NS
+        """Into the run, to a tenth. Adding zero keeps the sign off a zero."""
+        return round((time_ns - (self.start_ns or 0)) / SECOND_NS, 1) + 0.0
 
     def _row(self, sensor: str, cadence: Cadence) -> Row:
         count, longest = cadence.gaps()

@@ -4,7 +4,6 @@ import logging
 from importlib.util import find_spec
 
 from fusion_msgs.msg import DataContainer as Message
-from fusion_msgs.srv import GetRun
 
 from fusion_core.data.container import DataContainer
 from fusion_core.plugin.host import LiveHost
@@ -20,7 +19,7 @@ log = logging.getLogger("fusion")
 
 
 def serve(process: Process) -> None:
-    node = process.node
+    node, run_id = process.node, process.join_run()
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     specs = choose_plugins(profile)
     codec = Codec()
@@ -28,7 +27,6 @@ def serve(process: Process) -> None:
         topics.RESULTS: node.create_publisher(Message, topics.RESULTS, qos.REPORTS),
         topics.REQUESTS: node.create_publisher(Message, topics.REQUESTS, qos.REQUESTS),
     }
-    run_id = process.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
     # So that what a plugin stores in init() reaches the core.
     process.wait_until_heard_by(topics.CORE_NODE, topics.RESULTS)
 
@@ -50,7 +48,7 @@ def serve(process: Process) -> None:
             from fusion_core.ros.composition import Composition
 
             Composition(node, host, add)
-        intake.serve(host.backlog_news)
+        intake.serve(host.news)
     finally:
         host.stop()
 

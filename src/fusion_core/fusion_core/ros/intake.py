@@ -9,7 +9,8 @@ from typing import Any
 from fusion_msgs.msg import DataContainer as Message
 from fusion_msgs.srv import Ready
 
-from fusion_core.clock import Clock, SimulatedClock
+from fusion_core.clock import Clock, PlayedClock
+from fusion_core.inputs.stamping import stamped
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
 from fusion_core.ros.matching import heard_publishers
@@ -34,14 +35,16 @@ class Intake:
         self, process: Process, profile: Profile, run_id: int, own_sources: Container[str] = ()
     ) -> None:
         self._process = process
+        self._profile = profile
+        self._bridge = (topics.BRIDGE_SOURCE, run_id)
         self._own_sources = own_sources
-        clock = SimulatedClock() if process.use_sim_time else Clock()
+        clock = PlayedClock() if process.use_sim_time else Clock()
         self.store = profile.make_store(clock)
         self.receivers = {topics.DATA: Receiver(), topics.RESULTS: Receiver(run_id)}
         self.pump = Pump(process.node)
         self.pump.subscribe(Message, topics.DATA, qos.REPORTS, self._take_data)
         self.pump.subscribe(Message, topics.RESULTS, qos.REPORTS, self._take_results)
-        if isinstance(clock, SimulatedClock):
+        if isinstance(clock, PlayedClock):
             # Last, so that a tick comes after the reports that were sent before it.
             follow_clock_topic(self.pump, clock)
 
@@ -65,7 +68,13 @@ class Intake:
         self.pump.close()
 
     def _take_data(self, messages: list[bytes]) -> None:
-        self.store.insert_many(self.receivers[topics.DATA].receive(messages))
+        reports = self.receivers[topics.DATA].receive(messages)
+        # The bridge has seen to its own stamps; other senders, and played bags, have not.
+        for position, report in enumerate(reports):
+            if report._origin[:2] != self._bridge:
+                now_ns = self.store.clock.now_ns() or report.stamp_ns
+                reports[position] = stamped(report, now_ns, self._profile)
+        self.store.insert_many(reports)
 
     def _take_results(self, messages: list[bytes]) -> None:
         results = self.receivers[topics.RESULTS].receive(messages)

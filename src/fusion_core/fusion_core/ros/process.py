@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import rclpy
-from fusion_msgs.srv import Ready
+from fusion_msgs.srv import GetRun, Ready
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -78,6 +78,11 @@ class Process:
                 waited_s = 0.0
             self.stop.wait(_POLL_S)
         raise Interrupted
+
+    def join_run(self) -> int:
+        """The run's id. Asked for first, so that only the core tells of a wrong profile."""
+        run_id: int = self.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
+        return run_id
 
     def wait_until_heard_by(self, listener: str, topic: str) -> None:
         """Until a core or container node would get all that this node publishes on the topic."""

@@ -1,13 +1,14 @@
 """Runs adapters, store and plugins in one process, in real time."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-from fusion_core.clock import Clock, SimulatedClock
+from fusion_core.clock import Clock, PlayedClock
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.errors import UserError
 from fusion_core.inputs.live import LiveInput
@@ -16,6 +17,7 @@ from fusion_core.plugin.host import STOP_TIMEOUT_S, LiveHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 from fusion_core.store.troubles import Troubles
+from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
 
 log = logging.getLogger("fusion")
@@ -39,10 +41,10 @@ class LiveRun:
         self._profile = profile
         self._player = player
         self._watch = watch
-        self._ticks = SimulatedClock()
+        self._ticks = PlayedClock()
         self.store = profile.make_store(self._ticks if player else Clock())
         self.host = LiveHost(profile, self.store, self._sent)
-        self._numbering = Numbering("bridge")
+        self._numbering = Numbering(topics.BRIDGE_SOURCE)
         self._feeding = threading.Lock()
         self._troubles = Troubles(self.store)
 
@@ -67,11 +69,17 @@ class LiveRun:
 
     def _play(self, player: Player, stop: threading.Event) -> None:
         player.play(self._ticks.set, self._feed, stop)
-        # The plugins get to finish the recording's last reports.
-        give_up = time.monotonic() + STOP_TIMEOUT_S
+        # The plugins get to finish the recording's last reports, for as long as they make headway.
+        least, give_up = math.inf, math.inf
         while not self.host.is_idle() and time.monotonic() < give_up:
+            backlog = sum(runner.backlog for runner in self.host.runners.values())
+            if backlog < least:
+                least, give_up = backlog, time.monotonic() + STOP_TIMEOUT_S
             if stop.wait(_IDLE_POLL_S):
                 return
+        if not stop.is_set():
+            for news in self.host.news(at_end=True):
+                log.warning("%s", news)
 
     def _listen(self, stack: ExitStack) -> None:
         source = LiveInput(self._profile, self.store.clock)
@@ -95,5 +103,5 @@ class LiveRun:
         self._watch(report)
 
     def _tell_troubles(self) -> None:
-        for trouble in self._troubles.news() + self.host.backlog_news():
+        for trouble in self._troubles.news() + self.host.news():
             log.warning("%s", trouble)

@@ -63,7 +63,7 @@ class _Run:
         plugins: Sequence[PluginSpec],
         on_progress: Callable[[float], object],
     ) -> None:
-        host, numbering = self.host, Numbering("bridge")
+        host, numbering = self.host, Numbering(topics.BRIDGE_SOURCE)
         for spec in plugins:
             host.add(spec)
         try:
@@ -75,10 +75,13 @@ class _Run:
                 if number % _REPORTS_BETWEEN_PROGRESS == 0:
                     on_progress(source.progress)
             host.settle()
+            news = host.news(at_end=True)
         finally:
             host.stop()
         self.digest.failures = host.failures()
         self._check_intake()
+        for each in news:
+            log.warning("%s", each)
 
     def _advance(self, to_ns: int) -> None:
         now_ns = self.host.clock.now_ns()
@@ -100,5 +103,5 @@ class _Run:
         inputs = [each for each in store.sensors() if each.sensor in self.digest.inputs]
         if all(each.counts.far == each.counts.received for each in inputs):
             raise UserError(offset_message(inputs[0].sensor, inputs[0].counts))
-        for trouble in Troubles(store).news() + self.host.backlog_news():
+        for trouble in Troubles(store).news():
             log.warning("%s", trouble)

@@ -52,7 +52,7 @@ class DCDB:
         self._lock = threading.Lock()
         self._histories: dict[str, History] = {}
         self._counts: dict[str, Counts] = {}
-        self._screen = StampScreen(self._count_wild)
+        self._screen = StampScreen(self.clock, self._count_wild)
         self._waits = Waits(self._histories)
         self._listeners: list[Listener] = []
         self.clock.on_tick(self.now_ns)

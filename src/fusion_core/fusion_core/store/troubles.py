@@ -19,6 +19,8 @@ class Troubles:
         self._judged: dict[str, Counts] = {}
         self._off_clock: set[str] = set()
         self._told: dict[str, int] = {}
+        self._numbers: dict[tuple[str, str, int], int] = {}
+        self._mixed: set[str] = set()
 
     def news(self) -> list[str]:
         news = []
@@ -43,7 +45,22 @@ class Troubles:
             if receiver.last_fault:
                 news.append(f"The last malformed message on {topic}: {receiver.last_fault}.")
                 receiver.last_fault = ""
-        return news
+        return news + self._mixed_senders()
+
+    def _mixed_senders(self) -> list[str]:
+        numbers = {key: n for each in self._receivers.values() for key, n in each.numbers().items()}
+        active: dict[str, list[str]] = {}
+        for key, number in numbers.items():
+            if self._numbers.get(key, number) != number:
+                active.setdefault(key[0], []).append(key[1])
+        self._numbers = numbers
+        mixed = {sensor: sources for sensor, sources in active.items() if len(sources) > 1}
+        told, self._mixed = self._mixed, set(mixed)
+        return [
+            f"'{sensor}' comes from several senders at once, and is mixed: {', '.join(sources)}."
+            for sensor, sources in mixed.items()
+            if sensor not in told
+        ]
 
     def _has_left_clock(self, sensor: str, counts: Counts) -> bool:
         before = self._judged.get(sensor, Counts())

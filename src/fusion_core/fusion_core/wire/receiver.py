@@ -70,6 +70,14 @@ class Receiver:
                     self._count_lost(sensor, sensor_sequence - previous - 1)
         return reports
 
+    def numbers(self) -> dict[tuple[str, str, int], int]:
+        """The last number heard for each sensor, source and run."""
+        return {
+            (sensor, *who): number
+            for who, sender in self._senders.items()
+            for sensor, number in sender.by_sensor.items()
+        }
+
     def _count_lost(self, sensor: str, count: int) -> None:
         if sensor in self.lost_by_sensor or len(self.lost_by_sensor) < MAX_SENSORS:
             self.lost_by_sensor[sensor] += count

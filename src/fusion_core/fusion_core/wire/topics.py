@@ -6,6 +6,8 @@ REQUESTS = "/fusion/requests"
 ACTUATORS = "/fusion/actuators"
 CLOCK = "/clock"
 
+BRIDGE_SOURCE = "bridge"
+
 CORE_NODE = "/fusion/core"
 CONTAINER_NODE = "/fusion/container"
 

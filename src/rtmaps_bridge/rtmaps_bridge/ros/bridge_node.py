@@ -6,10 +6,10 @@ from collections import deque
 from pathlib import Path
 
 from fusion_msgs.msg import DataContainer as Message
-from fusion_msgs.srv import GetRun
 from rosgraph_msgs.msg import Clock as ClockMessage
 
-from fusion_core import Clock, DataContainer, SimulatedClock, UserError
+from fusion_core import Clock, DataContainer, UserError
+from fusion_core.clock import PlayedClock
 from fusion_core.inputs.live import LiveInput
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
@@ -29,8 +29,9 @@ _LONGEST_WAIT_S = 0.25
 class DataPublisher:
     """Keeps reports back until core and containers can hear them."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, run_id: int) -> None:
         self._process = process
+        self._run_id = run_id
         self._listeners = [
             topics.CORE_NODE,
             *process.parameter("containers", [topics.CONTAINER_NODE]),
@@ -44,11 +45,10 @@ class DataPublisher:
 
     def open(self) -> None:
         process = self._process
-        run_id = process.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
         for listener in filter(None, self._listeners):
             process.wait_until_heard_by(listener, topics.DATA)
         with self._lock:
-            self._numbering = Numbering("bridge", run_id)
+            self._numbering = Numbering(topics.BRIDGE_SOURCE, self._run_id)
             if dropped := self._offered - len(self._kept):
                 log.warning("%d reports were lost while the other nodes were starting.", dropped)
             while self._kept:
@@ -67,15 +67,16 @@ class DataPublisher:
 
 
 def serve(process: Process) -> None:
+    data = DataPublisher(process, process.join_run())
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     recordings = [Path(each) for each in process.parameter("recordings", [""]) if each]
     if recordings:
-        _play(process, profile, recordings)
+        _play(process, profile, data, recordings)
     else:
-        _listen(process, profile)
+        _listen(process, profile, data)
 
 
-def _play(process: Process, profile: Profile, recordings: list[Path]) -> None:
+def _play(process: Process, profile: Profile, data: DataPublisher, recordings: list[Path]) -> None:
     from fusion_core.inputs.player import Player
     from fusion_core.inputs.recorded import RecordedInput
 
@@ -85,7 +86,6 @@ def _play(process: Process, profile: Profile, recordings: list[Path]) -> None:
     rate = process.parameter("rate", 1.0)
     player = Player(source, rate, process.parameter("loop", False))
     clock = process.node.create_publisher(ClockMessage, topics.CLOCK, qos.CLOCK_OUT)
-    data = DataPublisher(process)
     data.open()
     if process.node.count_publishers(topics.CLOCK) > 1:
         raise UserError(
@@ -103,13 +103,12 @@ def _play(process: Process, profile: Profile, recordings: list[Path]) -> None:
         player.keep_ticking(tick, process.stop)
 
 
-def _listen(process: Process, profile: Profile) -> None:
+def _listen(process: Process, profile: Profile, data: DataPublisher) -> None:
     clock, pump = Clock(), Pump(process.node)
     if process.use_sim_time:
-        clock = SimulatedClock()
+        clock = PlayedClock()
         follow_clock_topic(pump, clock)
     source = LiveInput(profile, clock)
-    data = DataPublisher(process)
     try:
         source.start(data.publish)
         for reason in source.unavailable:

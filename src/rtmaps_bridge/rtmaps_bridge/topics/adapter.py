@@ -1,6 +1,6 @@
 """The `ros_topic` adapter: decides which topic feeds which sensor."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from functools import partial
 from importlib.util import find_spec
 from typing import Annotated, Any
@@ -43,10 +43,13 @@ class TopicAdapter(TopicReader):
                     ("sensors", sensor.name),
                     f"a standard ROS type can feed the roles {', '.join(READERS)}; give one",
                 )
+        self._renamed_roles = []
         if own_topic is None:
             for role in AUTOMATIC_ROLES:
                 declared = profile.with_role(role)
-                if not declared and role not in profile.sensors:
+                if declared and role not in profile.sensors:
+                    self._renamed_roles.append(role)
+                elif role not in profile.sensors:
                     declared = [Sensor.model_validate({"name": role})]
                 self._sensors += [(sensor, None) for sensor in declared if sensor.adapter is None]
         self._chosen: dict[str, str] = {}
@@ -60,6 +63,7 @@ class TopicAdapter(TopicReader):
             topic = self._named(sensor, named, types) if named else self._choose(sensor, types)
             if topic is not None:
                 readers.setdefault(topic, []).append(self._reader(sensor, topic, types[topic]))
+        self._note_left_over(types, readers.keys())
         return {
             topic: partial(_convert, readers[_absolute(topic)])
             for topic in topics
@@ -75,6 +79,16 @@ class TopicAdapter(TopicReader):
 
     def stop(self) -> None:
         self._listener.stop()
+
+    def _note_left_over(self, types: Mapping[str, str], read: Container[str]) -> None:
+        for role in self._renamed_roles:
+            for topic, type_name in types.items():
+                fits = type_name in READERS[role] and (role, type_name) not in STAND_INS
+                if fits and topic not in read and _is_measured(topic):
+                    self.findings.note(
+                        f"{topic} is not read, as the profile gives the role '{role}' to other "
+                        f"sensors. To read it too, add 'sensors: {{{role}: {{}}}}'."
+                    )
 
     def _reader(self, sensor: Sensor, topic: str, type_name: str) -> Reader:
         key = (sensor.name, topic, type_name)

@@ -9,6 +9,8 @@ from rtmaps_bridge.topics.reader import Reader, finite
 
 # An axis that feels this much, in m/s², is vertical: no truck brakes or turns so hard at a start.
 _VERTICAL_ACCELERATION = 7.0
+# This many samples in a row settle it, which no pothole does. Until then each speaks for itself.
+_SAMPLES_TO_JUDGE = 20
 # As the first element of a covariance, this marks a field that the IMU does not measure.
 _NOT_MEASURED = -1.0
 
@@ -38,6 +40,7 @@ class Imu(Reader):
         super().__init__(sensor, findings)
         self._is_judged = bool(sensor.mount.model_fields_set & {"roll", "pitch"})
         self._up: tuple[str, float] | None = None
+        self._agreeing = 0
 
     def values(self, message: Any) -> dict[str, Any]:
         has_rates = message.angular_velocity_covariance[0] != _NOT_MEASURED
@@ -63,11 +66,13 @@ class Imu(Reader):
         felt = finite(x=acceleration.x, y=acceleration.y, z=acceleration.z)
         if not any(felt.values()):
             return  # The driver is still starting.
-        self._is_judged = True
         axis = max(felt, key=lambda name: abs(felt[name]))
         sign = math.copysign(1.0, felt[axis])
-        if abs(felt[axis]) > _VERTICAL_ACCELERATION and (axis, sign) != ("z", 1.0):
-            self._up = (axis, sign)
+        is_tilted = abs(felt[axis]) > _VERTICAL_ACCELERATION and (axis, sign) != ("z", 1.0)
+        up = (axis, sign) if is_tilted else None
+        self._agreeing = self._agreeing + 1 if up == self._up else 1
+        self._up, self._is_judged = up, self._agreeing >= _SAMPLES_TO_JUDGE
+        if up and self._is_judged:
             self.findings.note(
                 f"Gravity shows that the {'-' if sign < 0 else ''}{axis} axis of "
                 f"'{self.sensor.name}' points up, so the yaw rate is taken about it. For its "
