@@ -22,7 +22,7 @@ from fusion_core import DataContainer
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
 from fusion_core.ros.intake import Intake
-from fusion_core.ros.process import Process
+from fusion_core.ros.process import Process, Run
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
@@ -38,7 +38,7 @@ _PATIENCE_S = 60
 
 def framework() -> tuple[float, float]:
     process = Process("core", threading.Event())
-    intake = Intake(process, Profile(str(PROFILE)), RUN_ID)
+    intake = Intake(process, Profile(str(PROFILE)), Run(RUN_ID, is_armed=False))
     reader = _Reader()
     intake.store.listen(reader)
 

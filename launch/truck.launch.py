@@ -47,6 +47,11 @@ def generate_launch_description() -> LaunchDescription:
                 choices=["localhost", "subnet"],
                 description="How far ROS 2's discovery reaches.",
             ),
+            DeclareLaunchArgument(
+                "armed",
+                default_value="false",
+                description="Let commands reach the truck. Needs bag:=none and real time.",
+            ),
             OpaqueFunction(function=_nodes),
         ]
     )
@@ -60,7 +65,11 @@ def _nodes(context: LaunchContext) -> list[Any]:
     )
     if recordings and not use_sim_time:
         raise ValueError("A recording plays on its own clock. Drop use_sim_time, or add bag:=none.")
+    armed = _flag(given, "armed")
+    if armed and use_sim_time:
+        raise ValueError("A recording or simulated time cannot be armed. Arm only with bag:=none.")
     common = {
+        "armed": armed,
         "vehicle": ParameterValue(given["vehicle"], value_type=str),
         "use_sim_time": use_sim_time,
     }
@@ -117,7 +126,8 @@ def _recordings(bag: str) -> list[str]:
     names = [bag] if Path(bag).exists() else bag.split(",")
     paths = [Path(name.strip()).expanduser().absolute() for name in names]
     for path in paths:
-        if not path.exists():
+        # A name may end in a shift of its clock, such as @-2h.
+        if not path.exists() and not path.with_name(path.name.rpartition("@")[0] or "@").exists():
             raise ValueError(f"There is no recording at {path}. To listen instead, give bag:=none.")
     return [str(path) for path in paths]
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 from fusion_core import DataContainer
 from fusion_core.recordings.bag_writer import BagWriter
@@ -14,6 +15,7 @@ from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
 
 FUSION = [sys.executable, "-c", "from fusion_core.cli.main import main; main()"]
+BENCH = Path(__file__).resolve().parents[1] / "benchmarks" / "bench_truck.py"
 START_NS = 1_700_000_000 * 10**9
 # Only ends a test that has failed. It leaves room for an emulated machine.
 PATIENCE_S = 180
@@ -65,7 +67,7 @@ class Program:
         self.output = ""
         self.process = subprocess.Popen(
             list(map(str, command)),
-            stdin=subprocess.DEVNULL,
+            stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -84,6 +86,9 @@ class Program:
     def expect(self, text, times=1):
         until(lambda: self.output.count(text) >= times or not self._reader.is_alive(), self.__str__)
         assert self.output.count(text) >= times, self.output
+
+    def type(self, line):
+        print(line, file=self.process.stdin, flush=True)
 
     def wait(self):
         status = self.process.wait(PATIENCE_S)
@@ -109,6 +114,7 @@ class Program:
             except ProcessLookupError:
                 pass
         self.wait()
+        self.process.stdin.close()
         self.process.stdout.close()
         print(self.output[-5000:])
 

@@ -4,7 +4,7 @@ import sys
 import threading
 
 import rclpy
-from commands import Program, until
+from commands import BENCH, Program, until
 from fusion_msgs import msg, srv
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
@@ -19,11 +19,12 @@ MODULES = {
 DEEP = QoSProfile(depth=4000)
 
 
-def node(name, **parameters):
+def node(name, *, on_bench=False, **parameters):
     """Starts one of our nodes without `ros2`, which not every ROS 2 has."""
     settings = [part for key, value in parameters.items() for part in ("-p", f"{key}:={value}")]
-    start = f"from {MODULES[name]} import main; main()"
-    return Program([sys.executable, "-c", start, "--ros-args", *settings])
+    module = MODULES[name]
+    start = [BENCH, module] if on_bench else ["-c", f"from {module} import main; main()"]
+    return Program([sys.executable, *start, "--ros-args", *settings])
 
 
 class Probe:

@@ -131,8 +131,13 @@ def test_recordings_are_merged_by_time_unless_on_different_clocks(bag, tmp_path)
     assert "after 40.0 m" in fusion("replay", *halves, "--out", tmp_path / "out").stdout
     early = write_bag(tmp_path / "early", circle(1, start_ns=10**9))
     done = fusion("replay", bag, early, "--out", tmp_path / "none", status=2)
-    assert "starts 1,699,999,998.000 s after" in done.stderr
+    assert "starts 1,699,999,999.000 s after" in done.stderr
     assert not (tmp_path / "none").exists()
+    # A zone's hour, or less: too near to be another day, but the two never meet.
+    done = fusion("replay", halves[0], f"{halves[1]}@+30min", "--out", tmp_path / "none", status=2)
+    assert "starts 1,800.000 s after" in done.stderr
+    shifted = [f"{half}@-1h" for half in halves]
+    assert exported(*shifted, "--sensor", "imu")[0]["stamp_ns"] == START_NS - 3600 * 10**9
 
 
 def test_pause_of_a_year_is_skipped(tmp_path):
@@ -174,12 +179,14 @@ def test_inspect_lists_keys_units_and_rates(bag):
     [
         ("inspect nowhere", "no recording at nowhere"),
         ("inspect bare.yaml", "no recording of a known kind"),
-        ("inspect broken.mcap", "cannot be read as a bag"),
+        ("inspect broken.mcap", "holds no whole message"),
         ("inspect BAG BAG", "at the same time"),
         ("inspect BAG --vehicle truk", "Did you mean 'truck'"),
         ("export BAG --sensor weels", "Did you mean 'wheels'"),
         ("replay BAG --out out --only dead_rekoning", "Did you mean 'dead_reckoning'"),
         ("replay BAG --out broken.mcap", "is a file"),
+        ("run BAG --armed", "cannot be armed"),
+        ("run --armed", "nothing to arm"),
         ("run BAG --rate 0", "above zero"),
         ("run --vehicle bare.yaml", "no live input"),
     ],

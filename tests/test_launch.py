@@ -1,21 +1,27 @@
 """truck.launch.py with the stock tools of a full ROS 2."""
 
+import json
 import math
 import os
 import re
 import shutil
 import signal
 import subprocess
+import time
 from importlib.util import find_spec
+from itertools import count
 from pathlib import Path
 
+import numpy as np
 import pytest
 from commands import PATIENCE_S, START_NS, Program, circle, exported, fusion, until, write_bag
 
+from fusion_core import DataContainer
 from fusion_core.installation import data_folder
 
 pytestmark = pytest.mark.ros
 srv = pytest.importorskip("fusion_msgs.srv", reason="needs ROS 2 with fusion_msgs built")
+Message = pytest.importorskip("fusion_msgs.msg").DataContainer
 
 
 def needs(*packages):
@@ -221,6 +227,7 @@ def test_ctrl_c_during_start_up_is_clean_too(ros_domain):
     [
         ("vehicle:=truk", "Did you mean 'truck'"),
         ("bag:=nowhere", "no recording at"),
+        ("armed:=true", "cannot be armed"),
         ("rate:=fast", "rate must be a number"),
         ("use_sim_time:=false", "plays on its own clock"),
     ],
@@ -230,3 +237,29 @@ def test_mistake_ends_the_launch_with_its_cause(ros_domain, argument, message):
         assert system.wait() != 0
     assert message in system.output
     assert "Traceback" not in system.output
+
+
+@needs("ros2bag")
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_bag_of_a_killed_recorder_is_read(probe, tmp_path, storage):
+    bag = tmp_path / "bag"
+    record = ["ros2", "bag", "record", "-o", bag, "-s", storage, "--max-cache-size", 0]
+    publisher = probe.node.create_publisher(Message, "/fusion/data", 100)
+    numbers = count(1)
+
+    def send():
+        report = DataContainer(
+            "s", time.time_ns(), {"n": next(numbers), "bulk": np.random.rand(9999)}
+        )
+        publisher.publish(probe.codec.encode(report))
+        return sum(file.stat().st_size for file in bag.glob("*")) > 2_000_000
+
+    with Program([*record, "--topics", "/fusion/data"]) as recorder:
+        recorder.expect("Subscribed to topic")
+        until(send)
+        os.killpg(recorder.process.pid, signal.SIGKILL)
+    done = fusion("export", bag, "--sensor", "s")
+    found = [json.loads(line)["values"]["n"] for line in done.stdout.splitlines()]
+    assert "recorder was killed" in done.stderr
+    assert len(found) > 10
+    assert found == list(range(found[0], found[0] + len(found)))

@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from itertools import count
 
 import pytest
 from commands import FUSION, START_NS, Program, circle, exported, fusion, until, write_bag
@@ -97,11 +98,15 @@ def test_whatever_does_not_reach_the_store_is_counted_and_shown(probe):
         source.send("rare", 1)
         source.send("flood", *range(1, 12_001))
         os.kill(core.process.pid, signal.SIGCONT)
-        until(lambda: probe.sensor("flood").newest_ns == 12_000, core.__str__)
+        # On a slow machine DDS has given the core up by now, and only later reports reach it.
+        more = count(12_001)
+        until(lambda: source.send("flood", next(more)) or probe.sensor("flood").newest_ns > 12_000)
+        sent = next(more) - 1
+        until(lambda: probe.sensor("flood").newest_ns == sent, core.__str__)
         listing = probe.listing()
         assert listing.lost > 0
-        assert listing.lost + sum(each.received for each in listing.sensors) == 12_001
-        assert probe.sensor("flood").lost + probe.sensor("flood").received == 12_000
+        assert listing.lost + sum(each.received for each in listing.sensors) == sent + 1
+        assert probe.sensor("flood").lost + probe.sensor("flood").received == sent
         core.expect("were lost on the way")
 
         source.publisher.publish(Message(sensor="bad", values=[KeyValue(key="k", type=9)]))

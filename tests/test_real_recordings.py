@@ -4,8 +4,14 @@ import csv
 import math
 import re
 
+import numpy as np
 import pytest
 from commands import exported, fusion
+
+from fusion_core.inputs.findings import Findings
+from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.profile.profile import Profile
+from rtmaps_bridge.can.logs.candump import Candump
 
 
 @pytest.mark.parametrize(
@@ -57,3 +63,76 @@ def test_ros1_robot_whose_imu_lies_on_its_side_drives_its_loop(recordings, tmp_p
 )
 def test_scans_and_detections_are_read(recordings, bag, row):
     assert re.search(row, fusion("inspect", recordings / bag).stdout)
+
+
+def rows_of(path, **options):
+    return list(csv.reader(path.read_text().splitlines(), **options))
+
+
+def test_j1939_truck_needs_no_profile(recordings):
+    log = recordings / "j1939" / "truck.log"
+    wheels = exported(log, "--sensor", "wheels")
+    speeds, stamps = (
+        [each["values"]["speed"] for each in wheels],
+        [each["stamp_ns"] for each in wheels],
+    )
+    assert (len(speeds), round(max(speeds), 2)) == (1689, 14.69)
+    assert np.dot(speeds[:-1], np.diff(stamps)) / 1e9 == pytest.approx(1129, abs=1)
+    findings = Findings()
+    assert (sum(1 for _ in Candump(log, findings)), findings.skipped) == (90_706, {})
+
+
+def test_radar_scans_hold_the_published_objects(recordings):
+    folder = recordings / "rav4_highway"
+    scans = exported(folder / "can.log", "--vehicle", "rav4", "--sensor", "radar")
+    starts = np.array([scan["stamp_ns"] / 1e9 for scan in scans])
+    expected = [[] for _ in scans]
+    for time, *place in np.array(rows_of(folder / "expected_radar.csv")[1:], dtype=float):
+        nearest = np.abs(starts - time).argmin()
+        assert abs(starts[nearest] - time) <= 0.015
+        expected[nearest].append(place)
+    assert (len(scans), sum(map(len, expected))) == (1200, 10_100)
+    for scan, objects in zip(scans, expected, strict=True):
+        found = list(zip(*scan["values"].values(), strict=True))
+        assert len(found) == len(objects)
+        for place in objects:
+            match = min(found, key=lambda each, place=place: math.dist(each, place))
+            assert (np.abs(np.subtract(match, place)) <= [0.031, 1e-6, 1e-6]).all()
+            found.remove(match)
+
+
+def test_mf4_logs_give_the_bags_stamps_and_values(recordings):
+    pytest.importorskip("asammdf", reason="needs asammdf, the mf4 extra")
+    folder = recordings / "town_drive"
+    logs, bag = {}, {}
+    for paths, profile, found in (
+        (folder.glob("*.MF4"), "canedge", logs),
+        ([folder / "bag"], "truck", bag),
+    ):
+        for _, report in RecordedInput(list(paths), Profile(profile)):
+            found.setdefault(report.sensor, []).append(report)
+    assert {name: len(each) for name, each in logs.items()} == {
+        "wheels": 3167,
+        "imu": 158_445,
+        "gnss": 1461,
+    }
+    for sensor, reports in logs.items():
+        assert [each.stamp_ns for each in reports] == [each.stamp_ns for each in bag[sensor]]
+        for key in reports[0]:
+            ours, theirs = ([each.get(key, 0.0) for each in side[sensor]] for side in (logs, bag))
+            assert np.allclose(ours, theirs, rtol=0, atol=1e-9), (sensor, key)
+
+
+def test_rtmaps_recording_holds_the_published_trajectory(recordings):
+    folder = recordings / "rtmaps_track"
+    (rec,) = folder.glob("*.rec")
+    arrivals = list(RecordedInput([rec], Profile()))
+    poses = [report for _, report in arrivals if report.sensor == "SocketReceiver_3_5_3.posesIMU"]
+    assert (len(poses), len(arrivals) - len(poses)) == (1800, 1799)
+    positions = {(pose["0"], pose["1"]) for pose in poses}
+    trajectory = [
+        tuple(map(float, row)) for row in rows_of(folder / "trajectory.csv", delimiter=";") if row
+    ]
+    assert len(trajectory) > 1000
+    assert positions.issuperset(trajectory)
+    assert all(0 <= arrival_ns - report.stamp_ns < 10**9 for arrival_ns, report in arrivals)

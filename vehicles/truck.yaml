@@ -1,4 +1,4 @@
-# The default profile. It reads the standard ROS types from any topic, live or in a bag.
+# The default profile. It reads J1939 and the standard ROS types, live or recorded, and sends nothing.
 # Start your own with `extends: truck`.
 
 vehicle:
@@ -8,6 +8,7 @@ vehicle:
   steering_ratio: 20
 
 adapters:
+  j1939: {type: j1939}
   ros: {type: ros_topic}
 
 plugins:

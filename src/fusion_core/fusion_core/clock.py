@@ -35,6 +35,9 @@ class Clock:
     def on_tick(self, observer: Callable[[], object]) -> None:
         """Has `observer` called after each tick. The wall clock has none."""
 
+    def off_tick(self, observer: Callable[[], object]) -> None:
+        """Undoes `on_tick`."""
+
 
 class SimulatedClock(Clock):
     """A clock that stands still until it is set, and knows no other time, as in a replay."""
@@ -53,7 +56,10 @@ class SimulatedClock(Clock):
         return None
 
     def on_tick(self, observer: Callable[[], object]) -> None:
-        self._observers.append(observer)
+        self._observers = [*self._observers, observer]
+
+    def off_tick(self, observer: Callable[[], object]) -> None:
+        self._observers = [other for other in self._observers if other != observer]
 
     def set(self, now_ns: int) -> None:
         self._now_ns = now_ns

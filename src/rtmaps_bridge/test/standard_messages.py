@@ -21,12 +21,23 @@ VISION = {
     "Detection3DArray": "std_msgs/Header header\nDetection3D[] detections",
 }
 
+OTHERS = {
+    "my_msgs/msg/Motion": "float32 accel",
+    "my_msgs/msg/Track": "geometry_msgs/Point position\nuint8 kind",
+    "my_msgs/msg/Leader": "std_msgs/Header header\nMotion motion\nstring mode\nbool valid\n"
+    "float64[] gaps\nTrack[] tracks",
+    "can_msgs/msg/Frame": "std_msgs/Header header\nuint32 id\nbool is_rtr\nbool is_extended\n"
+    "bool is_error\nuint8 dlc\nuint8[8] data",
+}
+
 
 @cache
 def typestore(is_ros1):
     store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_JAZZY)
     for name, definition in VISION.items():
         store.register(get_types_from_msg(definition, f"vision_msgs/msg/{name}"))
+    for name, definition in OTHERS.items():
+        store.register(get_types_from_msg(definition, name))
     return store
 
 

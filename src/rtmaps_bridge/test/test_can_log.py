@@ -69,12 +69,12 @@ def test_files_as_people_save_them_give_the_same(read, saved):
 @pytest.mark.parametrize(
     ("line", "counted"),
     [
-        ("(1700000000.015000) can0 100#100E", "do not fit the DBC"),
-        ("(1700000000.015000) can0 100#100E201", "no candump frame"),
+        ("(1700000000.015000) can0 100#100E", "short frames"),
+        ("(1700000000.015000) can0 100#100E201", "damaged"),
         ("(1700000000.015000) can0 20000004#0004000000000000", "error frames"),
         ("(1900000000.015000) can0 100#100E201C", "damaged time"),
         ("(17.015000) can0 100#100E201C", "damaged time"),
-        ("\0" * 10_000, "no candump frame"),
+        ("\0" * 10_000, "damaged"),
     ],
     ids=lambda value: repr(value)[:50],
 )

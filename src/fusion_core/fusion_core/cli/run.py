@@ -14,10 +14,10 @@ from fusion_core.cli.replay import exit_if_failed
 from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError, choices
-from fusion_core.plugin.output import REQUEST_PREFIX
 from fusion_core.plugin.spec import choose_plugins
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.signals import stop_on_signals
+from fusion_core.wire.topics import REQUEST_PREFIX
 
 _NETWORKS = ("localhost", "subnet")
 
@@ -38,6 +38,7 @@ def run(
     network: Annotated[
         str, typer.Option(metavar="localhost|subnet", help="Where to look for ROS topics.")
     ] = "localhost",
+    armed: Annotated[bool, typer.Option("--armed", help="Let commands reach the truck.")] = False,
 ) -> None:
     """Run the plugins live, in one process, until Ctrl-C."""
     stop = stop_on_signals()
@@ -53,7 +54,7 @@ def run(
     profile = Profile(vehicle)
     plugins = choose_plugins(profile, plugin or (), only or ())
     player = Player(RecordedInput(inputs, profile), rate, loop) if inputs else None
-    live = LiveRun(profile, player, _Echo(echo, stop))
+    live = LiveRun(profile, player, _Echo(echo, stop), armed=armed)
     live.run(plugins, stop)
     counts = {each.sensor: each.counts.received for each in live.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")

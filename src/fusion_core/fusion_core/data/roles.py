@@ -44,6 +44,7 @@ ROLE_UNITS: dict[str, dict[str, str]] = {
     "driver": {
         "brake": "",
         "accelerator": "",
+        "kick_down": "",
         "turn_signal": "",
         "steering_torque": "N*m",
         "cruise_engaged": "",

@@ -7,12 +7,16 @@ from abc import ABC, abstractmethod
 from fusion_core.clock import SimulatedClock
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
-from fusion_core.plugin.output import Outlet, Output
+from fusion_core.gate.gate import Gate
+from fusion_core.gate.gate_loop import GateLoop
+from fusion_core.plugin.outbox import Outbox
 from fusion_core.plugin.runner import Runner
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.plugin.strand import InlineStrand, Strand, ThreadStrand
 from fusion_core.profile.profile import Profile
 from fusion_core.store.dcdb import DCDB
+from fusion_core.wire import topics
+from fusion_core.wire.numbering import Outlet
 
 log = logging.getLogger("fusion")
 
@@ -34,12 +38,18 @@ class Host(ABC):
         self._run_id = run_id
         self._missed_told: dict[str, int] = {}
         self._looks = 0
+        self._gate: GateLoop | None = None
+
+    def add_gate(self, *, armed: bool = False) -> None:
+        """For a run in one process. Under ROS 2 the gate is in the core instead."""
+        gate = Gate(self._profile, self.store, self._outlet, self._run_id, armed=armed)
+        self._gate = GateLoop(gate, self.store, self._new_strand())
 
     def add(self, spec: PluginSpec) -> None:
         if spec.name in self.runners:
             raise UserError(f"A plugin named '{spec.name}' is running already. Give another name.")
-        output = Output(spec.name, self._run_id, self.store, self._outlet)
-        runner = Runner(spec, self._profile, self.store, self._new_strand(), output)
+        outbox = Outbox(spec.name, self._run_id, self.store, self._send)
+        runner = Runner(spec, self._profile, self.store, self._new_strand(), outbox)
         self.runners = {**self.runners, spec.name: runner}
 
     def remove(self, name: str) -> None:
@@ -47,10 +57,15 @@ class Host(ABC):
         self.runners = {other: runner for other, runner in self.runners.items() if other != name}
 
     def stop(self) -> None:
+        # The gate first, so that no slow plugin delays the release.
+        if self._gate:
+            self._gate.stop()
         self._stop(list(self.runners.values()))
 
     def failures(self) -> dict[str, str]:
-        return {name: runner.failure for name, runner in self.runners.items() if runner.failure}
+        failures = {name: runner.failure for name, runner in self.runners.items()}
+        failures["the gate"] = self._gate.failure if self._gate else None
+        return {name: failure for name, failure in failures.items() if failure}
 
     def news(self, *, at_end: bool = False) -> list[str]:
         """What has gone wrong with the plugins' input since the last call."""
@@ -64,6 +79,11 @@ class Host(ABC):
             if at_end or self._looks > _LOOKS_BEFORE_TYPOS:
                 news += [f"{name}: {typo}" for typo in runner.typos.news(self.store)]
         return news
+
+    def _send(self, topic: str, report: DataContainer) -> None:
+        self._outlet(topic, report)
+        if self._gate and topic == topics.REQUESTS:
+            self._gate.offer(report)
 
     def _stop(self, runners: list[Runner]) -> None:
         for runner in runners:
@@ -81,10 +101,6 @@ class Host(ABC):
 class LiveHost(Host):
     """Each plugin has a thread."""
 
-    def __init__(self, profile: Profile, store: DCDB, outlet: Outlet, run_id: int = 0) -> None:
-        super().__init__(profile, store, outlet, run_id)
-        store.clock.on_tick(self._wake_those_due)
-
     def is_idle(self) -> bool:
         """Whether every plugin has dealt with all that it was given."""
         return all(not strand.woken and strand.parked for strand in self._strands())
@@ -94,10 +110,6 @@ class LiveHost(Host):
 
     def _strands(self) -> list[ThreadStrand]:
         return [r.strand for r in self.runners.values() if isinstance(r.strand, ThreadStrand)]
-
-    def _wake_those_due(self) -> None:
-        for strand in self._strands():
-            strand.wake_if_due()
 
 
 class LockstepHost(Host):

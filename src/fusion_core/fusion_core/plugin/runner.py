@@ -11,7 +11,7 @@ from fusion_core.plugin.dispatch import Dispatch
 from fusion_core.plugin.inbox import Inbox
 from fusion_core.plugin.life import Life, Stopped
 from fusion_core.plugin.names import Names
-from fusion_core.plugin.output import Output
+from fusion_core.plugin.outbox import Outbox
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.plugin.strand import Strand
 from fusion_core.plugin.system import SystemFunctions
@@ -25,7 +25,7 @@ _FIRST_TICK_NS = -(2**63)
 
 class Runner:
     def __init__(
-        self, spec: PluginSpec, profile: Profile, store: DCDB, strand: Strand, output: Output
+        self, spec: PluginSpec, profile: Profile, store: DCDB, strand: Strand, outbox: Outbox
     ) -> None:
         self.spec = spec
         self.strand = strand
@@ -33,7 +33,7 @@ class Runner:
         """The first exception that the plugin raised."""
         self._profile = profile
         self._store = store
-        self._output = output
+        self._outbox = outbox
         self._names = Names(profile, spec.inputs, spec.results)
         self._log = logging.getLogger(f"fusion.{spec.name}")
         self._handled = [t.sensor for _, t in triggers_of(spec.cls) if t.sensor is not None]
@@ -85,7 +85,7 @@ class Runner:
                 continue
 
     def _live(self, life: Life) -> None:
-        system = SystemFunctions(life, self._profile, self._names, self._output, self._log)
+        system = SystemFunctions(life, self._profile, self._names, self._outbox, self._log)
         made: list[Plugin] = []
         is_ready = self._call("init()", lambda: self._make(system, made))
         if is_ready:

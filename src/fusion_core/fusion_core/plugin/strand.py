@@ -23,8 +23,11 @@ class Strand(ABC):
     def start(self, name: str, body: Callable[[], None]) -> None: ...
 
     @abstractmethod
-    def park(self, deadline_ns: int | None) -> None:
-        """Waits for `wake` or the deadline. May return sooner, so callers check in a loop."""
+    def park(self, deadline_ns: int | None, most_s: float | None = None) -> None:
+        """Waits for `wake` or the deadline. May return sooner, so callers check in a loop.
+
+        Where real time passes, it waits `most_s` of that at most.
+        """
 
     @abstractmethod
     def wake(self) -> None:
@@ -41,19 +44,23 @@ class ThreadStrand(Strand):
         self._clock = clock
         self._signals: SimpleQueue[None] = SimpleQueue()
         self.parked = False
+        clock.on_tick(self._wake_if_due)
 
     def start(self, name: str, body: Callable[[], None]) -> None:
         # A daemon, so that a plugin that never returns cannot keep the process alive.
         self._thread = threading.Thread(target=body, name=name, daemon=True)
         self._thread.start()
 
-    def park(self, deadline_ns: int | None) -> None:
+    def park(self, deadline_ns: int | None, most_s: float | None = None) -> None:
         self.deadline_ns = deadline_ns
         # The tick that brought the deadline may have come just before it was set.
-        self.wake_if_due()
+        self._wake_if_due()
         self.parked = True
+        timeout_s = self._clock.real_seconds_until(deadline_ns)
+        if most_s is not None and (timeout_s is None or most_s < timeout_s):
+            timeout_s = most_s
         with suppress(Empty):
-            self._signals.get(timeout=self._clock.real_seconds_until(deadline_ns))
+            self._signals.get(timeout=timeout_s)
             self.parked = self.woken = False
         self.parked = False
         self.deadline_ns = None
@@ -63,13 +70,14 @@ class ThreadStrand(Strand):
             self.woken = True
             self._signals.put(None)
 
-    def wake_if_due(self) -> None:
+    def _wake_if_due(self) -> None:
         deadline_ns, now_ns = self.deadline_ns, self._clock.now_ns()
         if deadline_ns is not None and now_ns is not None and now_ns >= deadline_ns:
             self.wake()
 
     def finish(self, timeout_s: float) -> bool:
         self._thread.join(timeout_s)
+        self._clock.off_tick(self._wake_if_due)
         return not self._thread.is_alive()
 
 
@@ -80,7 +88,7 @@ class InlineStrand(Strand):
         self._coroutine = greenlet(body)
         self.woken = True
 
-    def park(self, deadline_ns: int | None) -> None:
+    def park(self, deadline_ns: int | None, most_s: float | None = None) -> None:
         self.deadline_ns = deadline_ns
         self._caller.switch()
 

@@ -7,15 +7,15 @@ from typing import Any
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer, Values
-from fusion_core.data.roles import ACTUATOR_UNITS
 from fusion_core.errors import choices
 from fusion_core.plugin.life import Life, Stopped
 from fusion_core.plugin.names import Names
-from fusion_core.plugin.output import REQUEST_PREFIX, Output
+from fusion_core.plugin.outbox import Outbox
 from fusion_core.profile.model import Sensor, Vehicle
 from fusion_core.profile.profile import Profile
 from fusion_core.store.answer import Answer
 from fusion_core.store.stamp_screen import AHEAD_NS
+from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
 
 # What sleep(0) waits, so that a loop around it still lets a replay's clock move on.
 _YIELD_S = 0.001
@@ -29,7 +29,7 @@ class SystemFunctions:
     log: logging.Logger
 
     def __init__(
-        self, life: Life, profile: Profile, names: Names, output: Output, log: logging.Logger
+        self, life: Life, profile: Profile, names: Names, outbox: Outbox, log: logging.Logger
     ) -> None:
         self.vehicle = profile.vehicle
         self.log = log
@@ -37,7 +37,7 @@ class SystemFunctions:
         self._store = life.store
         self._profile = profile
         self._names = names
-        self._output = output
+        self._outbox = outbox
 
     def latest(self, sensor: str, count: int = 1) -> Answer:
         """The newest `count` reports, oldest first."""
@@ -127,14 +127,16 @@ class SystemFunctions:
             return
         if life.trigger and life.trigger.sensor == report.sensor:
             raise ValueError(f"storing '{sensor}' would call this method for ever; use a new name")
+        if report.sensor.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
+            raise ValueError(f"'{report.sensor}' is the gate's; use command() or another name")
         if report.stamp_ns > now_ns + AHEAD_NS:
             raise ValueError("a result cannot be stamped over 1 s ahead; make that time a value")
-        self._output.result(report, life.trail.causes())
+        self._outbox.result(report, life.trail.causes())
 
     def command(self, actuator: str, values: Values) -> None:
         """Asks for an actuator. The request lapses after 150 ms unless it is renewed."""
         self._check_running()
-        units, named = _units_of(actuator), dict(values)
+        units, named = self._units_of(actuator), dict(values)
         main_key = next(iter(units))
         for key in named:
             if key not in units:
@@ -146,7 +148,7 @@ class SystemFunctions:
 
     def release(self, actuator: str) -> None:
         """Withdraws this plugin's request, if it has one."""
-        _units_of(actuator)
+        self._units_of(actuator)
         if actuator in self._life.commanded:
             self._life.commanded.remove(actuator)
             self._request(actuator, {})
@@ -168,10 +170,10 @@ class SystemFunctions:
     def _request(self, actuator: str, values: Values) -> None:
         life = self._life
         report = DataContainer(
-            REQUEST_PREFIX + actuator, life.now_ns(), values, ACTUATOR_UNITS[actuator]
+            REQUEST_PREFIX + actuator, life.now_ns(), values, self._units_of(actuator)
         )
         if not life.outdated:
-            self._output.request(report, life.trail.causes())
+            self._outbox.request(report, life.trail.causes())
 
     def _noted(self, sensor: str, answer: Answer) -> Answer:
         self._check_running()
@@ -190,8 +192,8 @@ class SystemFunctions:
             life.in_loop = False
             raise Stopped
 
-
-def _units_of(actuator: str) -> dict[str, str]:
-    if actuator not in ACTUATOR_UNITS:
-        raise ValueError(f"no actuator '{actuator}'. {choices(actuator, ACTUATOR_UNITS)}")
-    return ACTUATOR_UNITS[actuator]
+    def _units_of(self, actuator: str) -> dict[str, str]:
+        actuators = self._profile.actuators
+        if actuator not in actuators:
+            raise ValueError(f"no actuator '{actuator}'. {choices(actuator, actuators)}")
+        return actuators[actuator].keys

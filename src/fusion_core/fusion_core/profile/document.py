@@ -20,7 +20,7 @@ MAX_PROFILE_BYTES = 2**20
 # YAML's aliases can make a few lines stand for a tree of any size.
 _MOST_KEYS = 100_000
 _MOST_DEPTH = 20
-_SECTIONS_OF_NAMES = ("adapters", "sensors", "plugins", "actuators")
+_SECTIONS_OF_NAMES = ("adapters", "sensors", "plugins", "actuators", "results")
 
 
 def find_profile(name: str) -> Path:
@@ -130,7 +130,7 @@ def _plain(node: Any, key: Key, path: Path, places: dict[Key, str]) -> Any:
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any], at: Key) -> dict[str, Any]:
-    """Mappings merge key by key; anything else, and a single key's definition, is replaced."""
+    """Mappings merge key by key; anything else is replaced."""
     merged = dict(base)
     is_named_entry = len(at) == 1 and at[0] in _SECTIONS_OF_NAMES
     for name, change in changes.items():
@@ -140,11 +140,17 @@ def _merge(base: dict[str, Any], changes: dict[str, Any], at: Key) -> dict[str, 
         elif change is None and (is_named_entry or not at):
             merged.setdefault(name, {})
         elif isinstance(change, dict):
-            inherits = isinstance(inherited, dict) and at[-1:] != ("keys",)
+            inherits = isinstance(inherited, dict) and not _is_replaced_whole((*at, name))
             merged[name] = _merge(merged[name] if inherits else {}, change, (*at, name))
         else:
             merged[name] = change
     return merged
+
+
+def _is_replaced_whole(key: Key) -> bool:
+    """Half of one definition or table mixed with half of another would mean something else."""
+    is_definition = len(key) == 4 and key[2] in ("keys", "limits", "signals", "fields")
+    return is_definition or (len(key) == 3 and key[2] == "torque_map")
 
 
 def _keys(annotation: Any, location: Key) -> list[str]:

@@ -5,8 +5,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
+from fusion_core.data.shape import check_name
 from fusion_core.data.units import quantity
 
 
@@ -52,6 +53,14 @@ def existing_file(value: Any) -> Path:
 def as_list(value: Any) -> Any:
     """Lets one item stand for a list of one."""
     return value if isinstance(value, list) else [value]
+
+
+def _sound_name(name: str) -> str:
+    check_name(name, "a name")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_sound_name)]
 
 
 Metres = Annotated[float, in_unit("m")]

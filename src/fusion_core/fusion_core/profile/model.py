@@ -1,25 +1,17 @@
 """The sections of a profile."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AfterValidator, ByteSize, ConfigDict, Field, field_validator, model_validator
+from pydantic import ByteSize, ConfigDict, Field, field_validator, model_validator
 
 from fusion_core.data.roles import ROLE_UNITS
-from fusion_core.data.shape import check_name
 from fusion_core.errors import choices
-from fusion_core.profile.fields import File, Metres, Radians, Seconds, Settings
+from fusion_core.profile.actuators import Actuator, ResultRoute, over_built_in
+from fusion_core.profile.fields import File, Metres, Name, Radians, Seconds, Settings
 from fusion_core.profile.mount import Mount
 from fusion_core.store.restriction import DataRestriction
 
 Stamps = Literal["source", "arrival"]
-
-
-def _sound_name(name: str) -> str:
-    check_name(name, "a name")
-    return name
-
-
-Name = Annotated[str, AfterValidator(_sound_name)]
 
 
 class Vehicle(Settings):
@@ -110,6 +102,13 @@ class Sections(Settings):
     adapters: dict[Name, AdapterEntry] = Field(default_factory=dict)
     sensors: dict[Name, Sensor] = Field(default_factory=dict)
     plugins: dict[Name, PluginEntry] = Field(default_factory=dict)
+    actuators: dict[Name, Actuator] = Field(default_factory=dict, validate_default=True)
+    results: dict[Name, ResultRoute] = Field(default_factory=dict)
+
+    @field_validator("actuators", mode="before")
+    @classmethod
+    def _with_built_in(cls, actuators: Any) -> Any:
+        return over_built_in(actuators)
 
     @field_validator("sensors", mode="before")
     @classmethod

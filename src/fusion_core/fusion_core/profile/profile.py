@@ -3,7 +3,8 @@
 from fusion_core.clock import Clock
 from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.errors import choices
-from fusion_core.profile.document import Document, find_profile
+from fusion_core.profile.actuators import Actuator, ResultRoute
+from fusion_core.profile.document import Document, Key, find_profile
 from fusion_core.profile.model import Sections, Sensor
 from fusion_core.store.dcdb import DCDB
 from fusion_core.store.restriction import DataRestriction
@@ -22,8 +23,14 @@ class Profile:
         self.adapters = sections.adapters
         self.sensors = sections.sensors
         self.plugins = sections.plugins
-        for sensor in self.sensors.values():
-            self._check(sensor)
+        self.actuators = sections.actuators
+        self.results = sections.results
+        for name, sensor in self.sensors.items():
+            self._check(("sensors", name), sensor, "from")
+        for name, actuator in self.actuators.items():
+            self._check(("actuators", name), actuator, "to")
+        for name, result in self.results.items():
+            self._check(("results", name), result, "to")
 
     def role_of(self, sensor: str) -> str | None:
         if sensor in self.sensors:
@@ -32,6 +39,11 @@ class Profile:
 
     def with_role(self, role: str) -> list[Sensor]:
         return [sensor for sensor in self.sensors.values() if sensor.role == role]
+
+    def main_sensor(self, role: str) -> str:
+        """The sensor that is named after the role, or else the first that has it."""
+        declared = self.with_role(role)
+        return role if role in self.sensors or not declared else declared[0].name
 
     def stamps_on_arrival(self, sensor: str) -> bool:
         own = self.sensors[sensor].stamps if sensor in self.sensors else None
@@ -42,19 +54,15 @@ class Profile:
         own = {name: sensor.keep.over(common) for name, sensor in self.sensors.items()}
         return DCDB(common, own, clock=clock)
 
-    def _check(self, sensor: Sensor) -> None:
-        at = ("sensors", sensor.name)
-        if sensor.adapter is None and sensor.model_extra:
-            key = next(iter(sensor.model_extra))
+    def _check(self, at: Key, entry: Sensor | Actuator | ResultRoute, word: str) -> None:
+        """`word` is the key that names the entry's adapter."""
+        if entry.adapter is None and entry.model_extra:
+            key = next(iter(entry.model_extra))
+            known = [field.alias or name for name, field in type(entry).model_fields.items()]
             raise self.document.error(
                 (*at, key),
-                f"unknown key. {choices(key, SENSOR_KEYS)} An adapter's own keys need 'from'.",
+                f"unknown key. {choices(key, known)} An adapter's own keys need '{word}'.",
             )
-        if sensor.adapter is not None and sensor.adapter not in self.adapters:
-            raise self.document.error(
-                (*at, "from"),
-                f"no adapter '{sensor.adapter}'. {choices(sensor.adapter, self.adapters)}",
-            )
-
-
-SENSOR_KEYS = [field.alias or name for name, field in Sensor.model_fields.items() if name != "name"]
+        if entry.adapter is not None and entry.adapter not in self.adapters:
+            problem = f"no adapter '{entry.adapter}'. {choices(entry.adapter, self.adapters)}"
+            raise self.document.error((*at, word), problem)

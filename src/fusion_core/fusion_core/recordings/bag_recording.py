@@ -1,8 +1,9 @@
 """Reads ROS 1 and ROS 2 bags: our own type directly, any other through the adapters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from rosbags.highlevel import AnyReader
@@ -10,15 +11,13 @@ from rosbags.rosbag2 import Reader
 
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
-from fusion_core.inputs.adapter import Adapter, Converter, TopicReader
-from fusion_core.inputs.findings import Findings
+from fusion_core.inputs.adapter import Converter, TopicReader
+from fusion_core.inputs.one_source import OneSource
 from fusion_core.recordings.bag_writer import LABEL_KEY
-from fusion_core.recordings.recording import Arrival, Recording
+from fusion_core.recordings.mending import METADATA, STORAGE_SUFFIXES, readable_parts
+from fusion_core.recordings.recording import Arrival, Recording, RecordingSetup
 from fusion_core.wire import schema, topics
 from fusion_core.wire.receiver import Receiver
-
-_METADATA = "metadata.yaml"
-_SUFFIXES = (".mcap", ".db3", ".bag")
 
 
 class BagRecording(Recording):
@@ -27,35 +26,45 @@ class BagRecording(Recording):
     @classmethod
     def recognises(cls, path: Path) -> bool:
         if path.is_dir():
-            return (path / _METADATA).exists() or any(
-                file.suffix in (".mcap", ".db3") for file in path.iterdir()
+            return (path / METADATA).exists() or any(
+                file.suffix in STORAGE_SUFFIXES for file in path.iterdir()
             )
-        return path.suffix in _SUFFIXES or path.name == _METADATA
+        return path.suffix in (*STORAGE_SUFFIXES, ".bag", ".active") or path.name == METADATA
 
-    def __init__(
-        self, path: Path, adapters: Sequence[Adapter], findings: Findings, *, outputs: bool
-    ) -> None:
-        path = path.parent if path.name == _METADATA else path
-        super().__init__(path, adapters, findings, outputs=outputs)
+    def __init__(self, path: Path, setup: RecordingSetup) -> None:
+        path = path.parent if path.name == METADATA else path
+        super().__init__(path, setup)
         self._own: set[str] = set()
-        self._converters: dict[str, list[Converter]] = {}
+        self._converters: dict[str, list[tuple[TopicReader, Converter]]] = {}
+        # Holds the mended copy of a bag that was cut off, and goes when this object does.
+        self._scratch = TemporaryDirectory(prefix="fusion-")
+        self._parts = readable_parts(path, Path(self._scratch.name), self.findings)
         with self._opened() as bag:
             self.label = _label(bag)
             used = [connection for connection in bag.connections if connection.msgcount]
             types = {each.topic: each.msgtype for each in used}
             for topic, name in types.items():
-                if name == schema.MESSAGE_TYPE and (outputs or topic not in topics.OUTPUTS):
+                if name == schema.MESSAGE_TYPE and (setup.outputs or topic not in topics.OUTPUTS):
                     self._check_definition(bag)
                     self._own.add(topic)
-            for adapter in adapters:
+            for adapter in setup.adapters:
                 if isinstance(adapter, TopicReader):
                     for topic, converter in adapter.converters(types).items():
-                        self._converters.setdefault(topic, []).append(converter)
+                        if types[topic] not in bag.typestore.types:
+                            raise UserError(
+                                f"{path} does not hold the definition of {types[topic]}, the type "
+                                f"of {topic}. `ros2 bag convert` from Iron on adds it."
+                            )
+                        self._converters.setdefault(topic, []).append((adapter, converter))
             # `ros2 bag record -a` of a live run has each report twice: as sent, and as converted.
             self._converted = self._own_sensors(bag) if self._converters else set()
 
     def arrivals(self) -> Iterator[Arrival]:
         receivers = {topic: Receiver(from_first_heard=True) for topic in self._own}
+        adapters = dict.fromkeys(a for each in self._converters.values() for a, _ in each)
+        for adapter in adapters:
+            adapter.rewind()
+        one_source, time_ns = OneSource(self.findings), 0
         with self._opened() as bag:
             wanted = []
             for each in bag.connections:
@@ -69,9 +78,15 @@ class BagRecording(Recording):
                 if each.topic in receivers:
                     reports = receivers[each.topic].receive((bytes(data),))
                 else:
-                    reports = self._convert(bag, each, data)
+                    reports = [
+                        report
+                        for adapter, report in self._convert(bag, each, data)
+                        if one_source.admits(report.sensor, adapter.name, time_ns)
+                    ]
                 for report in reports:
                     yield time_ns, report
+        for adapter in adapters:
+            yield from ((time_ns, report) for report in adapter.finish())
         for topic, receiver in receivers.items():
             if receiver.malformed:
                 what = f"malformed messages on {topic}"
@@ -79,15 +94,23 @@ class BagRecording(Recording):
             if receiver.lost:
                 self.findings.note(f"{self.path} lacks {receiver.lost:,} reports sent on {topic}.")
 
-    def _convert(self, bag: AnyReader, connection: Any, data: bytes) -> list[DataContainer]:
+    def _convert(
+        self, bag: AnyReader, connection: Any, data: bytes
+    ) -> list[tuple[TopicReader, DataContainer]]:
         topic = connection.topic
         try:
             message = bag.deserialize(data, connection.msgtype)
-            reports = [each for convert in self._converters[topic] for each in convert(message)]
+            reports = [
+                (adapter, each)
+                for adapter, convert in self._converters[topic]
+                for each in convert(message)
+            ]
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from None
         except Exception as error:  # What a damaged message raises depends on where it is damaged.
             self.findings.skip(f"malformed messages on {topic}", str(error))
             return []
-        new = [report for report in reports if report.sensor not in self._converted]
+        new = [each for each in reports if each[1].sensor not in self._converted]
         if len(new) < len(reports):
             self.findings.leave(f"topic {topic}, whose reports are on {topics.DATA} too")
         return new
@@ -109,14 +132,16 @@ class BagRecording(Recording):
     @contextmanager
     def _opened(self) -> Iterator[AnyReader]:
         try:
-            with AnyReader([self.path], default_typestore=schema.typestore()) as bag:
+            if self.path.suffix == ".active":
+                raise ValueError("it was never closed")
+            with AnyReader(self._parts, default_typestore=schema.typestore()) as bag:
                 yield bag
         except UserError:
             raise
         except Exception as error:  # Each of the decompressors and databases has errors of its own.
             raise UserError(
-                f"{self.path} cannot be read as a bag: {str(error).rstrip('.')}. If its recorder "
-                "was killed, `ros2 bag reindex` or `mcap recover` may mend it."
+                f"{self.path} cannot be read as a bag: {str(error).rstrip('.')}. If it is a ROS 1 "
+                "bag whose recorder was killed, `rosbag reindex` mends it."
             ) from error
 
 

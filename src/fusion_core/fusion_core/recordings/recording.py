@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,9 +11,19 @@ from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
 from fusion_core.inputs.adapter import Adapter
 from fusion_core.inputs.findings import Findings
+from fusion_core.profile.profile import Profile
 
 # When the report reached the recorder, and the report.
 Arrival = tuple[int, DataContainer]
+
+
+@dataclass(frozen=True)
+class RecordingSetup:
+    profile: Profile
+    adapters: Sequence[Adapter]
+    findings: Findings
+    outputs: bool
+    """Whether what an earlier run made is wanted too. A new run must not see it."""
 
 
 class Recording(ABC):
@@ -20,11 +31,9 @@ class Recording(ABC):
 
     description: ClassVar[str]
 
-    def __init__(
-        self, path: Path, adapters: Sequence[Adapter], findings: Findings, *, outputs: bool
-    ) -> None:
+    def __init__(self, path: Path, setup: RecordingSetup) -> None:
         self.path = path
-        self.findings = findings
+        self.findings = setup.findings
         self.progress = 0.0
         """The share read so far."""
         self.label = ""
@@ -44,15 +53,13 @@ class Recording(ABC):
         """Streams the reports from the start, in the order recorded. Raises UserError."""
 
 
-def open_recording(
-    path: Path, adapters: Sequence[Adapter], findings: Findings, *, outputs: bool
-) -> Recording:
+def open_recording(path: Path, setup: RecordingSetup) -> Recording:
     if not path.exists():
         raise UserError(f"There is no recording at {path}.")
     descriptions = []
     for name in discovery.installed(discovery.RECORDINGS):
         cls: type[Recording] = discovery.load(discovery.RECORDINGS, name)
         if cls.recognises(path):
-            return cls(path, adapters, findings, outputs=outputs)
+            return cls(path, setup)
         descriptions.append(cls.description)
     raise UserError(f"{path} is no recording of a known kind: {'; '.join(descriptions)}.")

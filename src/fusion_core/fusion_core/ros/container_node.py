@@ -19,16 +19,17 @@ log = logging.getLogger("fusion")
 
 
 def serve(process: Process) -> None:
-    node, run_id = process.node, process.join_run()
+    node, run = process.node, process.join_run()
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     specs = choose_plugins(profile)
     codec = Codec()
     publishers = {
         topics.RESULTS: node.create_publisher(Message, topics.RESULTS, qos.REPORTS),
-        topics.REQUESTS: node.create_publisher(Message, topics.REQUESTS, qos.REQUESTS),
+        topics.REQUESTS: node.create_publisher(Message, topics.REQUESTS, qos.COMMANDS),
     }
-    # So that what a plugin stores in init() reaches the core.
-    process.wait_until_heard_by(topics.CORE_NODE, topics.RESULTS)
+    # So that what a plugin sends in init() reaches the core.
+    for topic in publishers:
+        process.wait_until_heard_by(topics.CORE_NODE, topic)
 
     def publish(topic: str, report: DataContainer) -> None:
         publishers[topic].publish(codec.encode(report))
@@ -39,8 +40,9 @@ def serve(process: Process) -> None:
         log.info("Loaded %s.", spec.name)
 
     hosted: set[str] = set()
-    intake = Intake(process, profile, run_id, own_sources=hosted)
-    host = LiveHost(profile, intake.store, publish, run_id)
+    intake = Intake(process, profile, run, own_sources=hosted)
+    intake.take(topics.ACTUATORS, qos.COMMANDS, intake.insert)
+    host = LiveHost(profile, intake.store, publish, run.id)
     try:
         for spec in specs:
             add(spec)

@@ -5,11 +5,12 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import rclpy
 from fusion_msgs.srv import GetRun, Ready
 from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
@@ -29,6 +30,11 @@ _SWITCH_INTERVAL_S = 0.0002
 _CALL_TIMEOUT_S = 1.0
 _POLL_S = 0.05
 _PATIENCE_S = 10.0
+
+
+class Run(NamedTuple):
+    id: int
+    is_armed: bool
 
 
 class Process:
@@ -79,10 +85,12 @@ class Process:
             self.stop.wait(_POLL_S)
         raise Interrupted
 
-    def join_run(self) -> int:
-        """The run's id. Asked for first, so that only the core tells of a wrong profile."""
-        run_id: int = self.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
-        return run_id
+    def join_run(self) -> Run:
+        """Asked for first, so that only the core tells of a wrong profile."""
+        run_id = self.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
+        request = GetParameters.Request(names=["armed"])
+        answer = self.call_until(GetParameters, f"{topics.CORE_NODE}/get_parameters", request)
+        return Run(run_id, answer.values[0].bool_value)
 
     def wait_until_heard_by(self, listener: str, topic: str) -> None:
         """Until a core or container node would get all that this node publishes on the topic."""

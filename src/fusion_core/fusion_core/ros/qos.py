@@ -7,8 +7,8 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 REPORT_DEPTH = 4096
 REPORTS = QoSProfile(depth=REPORT_DEPTH)
 
-# An old request is of no use.
-REQUESTS = QoSProfile(depth=64)
+# For requests and commands, of which an old one is of no use.
+COMMANDS = QoSProfile(depth=64)
 
 # Best effort hears any publisher of /clock. Deep, so that a jump back is not overwritten.
 CLOCK_IN = QoSProfile(depth=256, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -11,8 +11,10 @@ from contextlib import ExitStack
 from fusion_core.clock import Clock, PlayedClock
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.errors import UserError
+from fusion_core.gate.arming import check_arming
 from fusion_core.inputs.live import LiveInput
 from fusion_core.inputs.player import Player
+from fusion_core.outputs.sender import Sender
 from fusion_core.plugin.host import STOP_TIMEOUT_S, LiveHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
@@ -37,7 +39,12 @@ class LiveRun:
         profile: Profile,
         player: Player | None,
         watch: Callable[[DataContainer], object] = lambda report: None,
+        *,
+        armed: bool = False,
     ) -> None:
+        if armed:
+            check_arming(profile, is_recorded=player is not None)
+        self._is_armed = armed
         self._profile = profile
         self._player = player
         self._watch = watch
@@ -45,7 +52,8 @@ class LiveRun:
         self.store = profile.make_store(self._ticks if player else Clock())
         self.host = LiveHost(profile, self.store, self._sent)
         self._numbering = Numbering(topics.BRIDGE_SOURCE)
-        self._feeding = threading.Lock()
+        self._source = LiveInput(profile, self.store.clock, armed=armed)
+        self._sender = Sender(self._source.adapters, armed=armed)
         self._troubles = Troubles(self.store)
 
     def run(self, plugins: Sequence[PluginSpec], stop: threading.Event) -> None:
@@ -53,6 +61,12 @@ class LiveRun:
         with ExitStack() as stack:
             stack.callback(self._tell_troubles)
             stack.callback(self.host.stop)
+            if not self._player:
+                self._listen(stack)
+            # Stopped before anything else, so that the actuators are released at once.
+            stack.callback(self._sender.stop)
+            self._sender.start()
+            self.host.add_gate(armed=self._is_armed)
             for spec in plugins:
                 self.host.add(spec)
             if self._player:
@@ -61,8 +75,6 @@ class LiveRun:
                 playing.add_done_callback(lambda _: stop.set())
                 stack.callback(playing.result)
                 stack.callback(stop.set)
-            else:
-                self._listen(stack)
             while not stop.wait(_CHECK_EVERY_S):
                 self.store.now_ns()
                 self._tell_troubles()
@@ -82,7 +94,7 @@ class LiveRun:
                 log.warning("%s", news)
 
     def _listen(self, stack: ExitStack) -> None:
-        source = LiveInput(self._profile, self.store.clock)
+        source = self._source
         stack.callback(source.stop)
         source.start(self._feed)
         if not source.started:
@@ -90,16 +102,14 @@ class LiveRun:
                 " ".join([f"The profile '{self._profile.name}' has no live input here.",
                           *source.unavailable, "To play a recording instead, name it."])
             )  # fmt: skip
-        for reason in source.unavailable:
-            log.warning("%s", reason)
-        log.info("Listening with: %s.", ", ".join(adapter.name for adapter in source.started))
+        log.info("%s", source.summary())
 
     def _feed(self, report: DataContainer) -> None:
-        with self._feeding:
-            self._watch(report)
-            self.store.insert(with_origin(report, self._numbering.next(report.sensor)))
+        self._watch(report)
+        self.store.insert(with_origin(report, self._numbering.next(report.sensor)))
 
     def _sent(self, topic: str, report: DataContainer) -> None:
+        self._sender.offer(topic, report)
         self._watch(report)
 
     def _tell_troubles(self) -> None:

@@ -24,6 +24,8 @@ log = logging.getLogger("fusion")
 
 # Timers run through this much of a pause in the input. The rest is skipped: it might be years.
 _MOST_PAUSE_NS = 600 * SECOND_NS
+# A sensor that is always later than this is not slow, but on another clock.
+_MOST_DELAY_NS = 5 * SECOND_NS
 _REPORTS_BETWEEN_PROGRESS = 1000
 
 
@@ -66,6 +68,8 @@ class _Run:
         host, numbering = self.host, Numbering(topics.BRIDGE_SOURCE)
         for spec in plugins:
             host.add(spec)
+        # Last in turn, so that it decides on all of an instant's requests together.
+        host.add_gate()
         try:
             for number, (arrival_ns, report) in enumerate(source):
                 self._advance(arrival_ns)
@@ -101,7 +105,11 @@ class _Run:
         store = self.host.store
         store.give_up_held()
         inputs = [each for each in store.sensors() if each.sensor in self.digest.inputs]
-        if all(each.counts.far == each.counts.received for each in inputs):
-            raise UserError(offset_message(inputs[0].sensor, inputs[0].counts))
+        off_clock = [each for each in inputs if each.counts.far == each.counts.received]
+        for each in off_clock:
+            counts = each.counts
+            is_only_slow = -_MOST_DELAY_NS < counts.far_by_ns < 0
+            if not is_only_slow and (counts.received > 1 or len(off_clock) == len(inputs)):
+                raise UserError(offset_message(each.sensor, counts))
         for trouble in Troubles(store).news():
             log.warning("%s", trouble)

@@ -1,8 +1,14 @@
 """Numbers what one source sends on one topic, so that receivers can count what they miss."""
 
+from collections.abc import Callable
+
+from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.origin import Cause, OriginFields
 from fusion_core.data.shape import check_name
+
+# Takes a topic and a numbered report: a publisher, a bag, or a test's list.
+Outlet = Callable[[str, DataContainer], None]
 
 
 class Numbering:

@@ -6,6 +6,10 @@ REQUESTS = "/fusion/requests"
 ACTUATORS = "/fusion/actuators"
 CLOCK = "/clock"
 
+# Before an actuator's name, these make the sensor's name in a request and in a decision.
+REQUEST_PREFIX = "request."
+ACTUATOR_PREFIX = "actuator."
+
 BRIDGE_SOURCE = "bridge"
 
 CORE_NODE = "/fusion/core"

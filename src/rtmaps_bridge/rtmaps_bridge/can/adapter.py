@@ -1,81 +1,137 @@
-"""The `can` adapter: one bus, its DBC files, and the sensors on it."""
+"""The `can` adapter: one bus, its DBC files, and the sensors and actuators on it."""
 
-import math
-from dataclasses import dataclass, field
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator
+import re
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
 
 from fusion_core import DataContainer
-from fusion_core.data.roles import ROLE_UNITS
-from fusion_core.inputs.adapter import Adapter, AdapterSetup
-from fusion_core.profile.fields import File, Settings, as_list
+from fusion_core.adapters import AdapterSetup, Feed, Output, UnavailableError
+from fusion_core.clock import SECOND_NS
+from fusion_core.errors import choices
+from fusion_core.inputs.adapter import Converter, TopicReader
+from fusion_core.profile.actuators import Actuator
+from fusion_core.profile.model import Sensor
+from rtmaps_bridge.can.bus import LiveBus
 from rtmaps_bridge.can.database import Database
-from rtmaps_bridge.can.frame import Frame
-from rtmaps_bridge.can.keys import Key, SensorSettings, make_key
+from rtmaps_bridge.can.decoder import Decoder
+from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
+from rtmaps_bridge.can.message_output import MessageOutput, MessageOutputSettings
+from rtmaps_bridge.can.settings import CanSettings, SensorSettings
+from rtmaps_bridge.can.signals import Signals
+from rtmaps_bridge.topics.live import absolute, listen
+
+FRAME_TYPE = "can_msgs/msg/Frame"
 
 
-class CanSettings(Settings):
-    dbc: Annotated[list[File], BeforeValidator(as_list)]
-    channel: str | None = None
-    """Without it, frames of any channel are taken."""
+class CanAdapter(TopicReader):
+    own_dbc: ClassVar[Path | None] = None
+    """Set for J1939, where every extended id is matched by its PGN."""
 
-
-@dataclass
-class _Use:
-    """What one message is wanted for."""
-
-    message: Any
-    keys: dict[str, list[Key]] = field(default_factory=dict)
-
-
-class CanAdapter(Adapter):
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
-        settings, document = setup.settings(CanSettings), setup.profile.document
-        self._channel = settings.channel
+        self.setup = setup
+        self.settings = settings = setup.settings(CanSettings)
         try:
-            database = Database(settings.dbc)
+            self._database = Database(settings.dbc, settings.messages, self.own_dbc)
         except ValueError as error:
-            raise document.error(("adapters", self.name, "dbc"), str(error)) from None
-        self._uses: dict[tuple[int, bool], _Use] = {}
-        self._units: dict[str, dict[str, str]] = {}
-        for sensor, sensor_settings in setup.sensors(SensorSettings):
-            if sensor.mount.roll or sensor.mount.pitch or sensor.mount.yaw:
-                raise document.error(
-                    ("sensors", sensor.name, "mount"),
-                    "CAN signals are not turned; choose the signals and their 'scale' instead",
-                )
-            prescribed = ROLE_UNITS.get(sensor.role or "", {})
-            for name, key_settings in sensor_settings.keys.items():
-                try:
-                    key = make_key(name, key_settings, prescribed.get(name), database)
-                except ValueError as error:
-                    raise document.error(
-                        ("sensors", sensor.name, "keys", name), str(error)
-                    ) from None
-                address = (key.message.frame_id, key.message.is_extended_frame)
-                use = self._uses.setdefault(address, _Use(key.message))
-                use.keys.setdefault(sensor.name, []).append(key)
-                self._units.setdefault(sensor.name, {})[name] = key.unit
+            raise setup.error(("adapters", self.name, "dbc"), error) from None
+        if settings.interface != "socketcan":
+            from can.interfaces import BACKENDS
 
-    def decode(self, frame: Frame) -> list[DataContainer] | None:
-        """None if no sensor wants this frame."""
-        use = self._uses.get((frame.id, frame.is_extended))
-        if use is None or self._channel not in (None, frame.channel):
-            return None
+            if settings.interface not in BACKENDS:
+                problem = (
+                    f"python-can has no such interface. {choices(settings.interface, BACKENDS)}"
+                )
+                raise setup.error(("adapters", self.name, "interface"), problem)
+        self._log_channels = _log_channels(settings)
+        self._sensors = self.sensors()
+        self.rewind()
+        self._live: Any = None
+        for name, actuator in setup.actuators().items():
+            try:
+                if settings.channel is None or settings.topic:
+                    raise ValueError(f"to send, '{self.name}' needs a 'channel' and no 'topic'")
+                self.actuator_outputs[name] = self.output(name, actuator)
+            except ValueError as error:
+                raise setup.error(("actuators", name), error) from None
+
+    def sensors(self) -> list[tuple[Sensor, SensorSettings]]:
+        return self.setup.sensors(SensorSettings)
+
+    def output(self, name: str, actuator: Actuator) -> Output:
+        settings = self.setup.actuator(name, MessageOutputSettings)
+        return MessageOutput(settings, actuator, self._signals(), self.send)
+
+    def live_channel(self) -> str | None:
+        return None if self.settings.topic else self.settings.channel
+
+    def new_decoder(self) -> Decoder:
+        return Decoder(self.setup, self._signals(), self._sensors)
+
+    def is_own(self, log_channel: str) -> bool:
+        return not self._log_channels or log_channel in self._log_channels
+
+    def rewind(self) -> None:
+        self._decoder = self.new_decoder()
+
+    def finish(self) -> Iterable[DataContainer]:
+        return self._decoder.finish()
+
+    def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
+        """The profile's topic or, if it names neither a topic nor a channel, any of frames."""
+        own = self.settings.topic
+        return {
+            topic: partial(self._from_topic, topic)
+            for topic, type_name in topics.items()
+            if type_name == FRAME_TYPE
+            and (absolute(topic) == absolute(own) if own else self.settings.channel is None)
+        }
+
+    def start(self, feed: Feed) -> None:
+        def take(frame: Frame) -> None:
+            for report in self._reports(frame):
+                feed(report)
+
+        if channel := self.live_channel():
+            self._live = LiveBus(self.settings, channel, self.findings, take)
+            return
         try:
-            signals = use.message.decode(frame.data, decode_choices=False)
-        except Exception as error:  # cantools passes on what its bit unpacker raises.
-            self.findings.skip(f"frames of {frame.label} that do not fit the DBC", str(error))
-            return []
-        reports = []
-        for sensor, keys in use.keys.items():
-            values = {
-                key.name: value
-                for key in keys
-                if (value := key.value(signals)) is not None and math.isfinite(value)
-            }
-            if values:
-                reports.append(DataContainer(sensor, frame.stamp_ns, values, self._units[sensor]))
-        return reports
+            self._live = listen(self, feed)
+        except UnavailableError as error:
+            raise UnavailableError(f"it has no 'channel', and for a topic {error}") from None
+
+    def stop(self) -> None:
+        self._live.stop()
+
+    def send(self, frame_id: int, is_extended: bool, data: bytes, is_fd: bool = False) -> None:
+        self._live.send(frame_id, is_extended, data, is_fd)
+
+    def _signals(self) -> Signals:
+        return Signals(self._database, all_j1939=self.own_dbc is not None)
+
+    def _reports(self, frame: Frame) -> list[DataContainer]:
+        reports = self._decoder.decode(frame)
+        if reports is None:
+            self.findings.leave(frame.label)
+        return reports or []
+
+    def _from_topic(self, topic: str, message: Any) -> list[DataContainer]:
+        if message.is_error:
+            count_error_frame(self.findings, topic)
+        elif message.is_rtr:
+            count_remote_frame(self.findings, topic)
+        else:
+            stamp_ns = message.header.stamp.sec * SECOND_NS + message.header.stamp.nanosec
+            data = bytes(message.data[: message.dlc])
+            return self._reports(Frame(stamp_ns, topic, message.id, message.is_extended, data))
+        return []
+
+
+def _log_channels(settings: CanSettings) -> set[str]:
+    if settings.log_channel or not settings.channel:
+        return set(filter(None, [settings.log_channel]))
+    # Linux counts its buses from 0, and the tools that write the other formats from 1.
+    numbered = re.fullmatch(r"v?can(\d+)", settings.channel)
+    return {settings.channel, *([str(int(numbered[1]) + 1)] if numbered else [])}

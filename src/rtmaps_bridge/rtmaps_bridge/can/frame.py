@@ -1,6 +1,8 @@
 """One CAN frame, whatever it came from."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from fusion_core.inputs.findings import Findings
 
 
 class Frame(NamedTuple):
@@ -12,4 +14,30 @@ class Frame(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"{self.channel} id 0x{self.id:0{8 if self.is_extended else 3}X}"
+        return f"{bus_name(self.channel)} id 0x{self.id:0{8 if self.is_extended else 3}X}"
+
+
+def bus_name(channel: str) -> str:
+    return f"channel {channel}" if channel.isdecimal() else channel
+
+
+def count_error_frame(findings: Findings, channel: str, place: str = "") -> None:
+    findings.skip(f"error frames on {bus_name(channel)}", place)
+
+
+def count_remote_frame(findings: Findings, channel: str) -> None:
+    findings.leave(f"remote frames on {bus_name(channel)}")
+
+
+def from_python_can(message: Any, channel: str, findings: Findings) -> Frame | None:
+    """None, and counted, if it carries no data."""
+    if message.is_error_frame:
+        count_error_frame(findings, channel)
+    elif message.is_remote_frame:
+        count_remote_frame(findings, channel)
+    else:
+        # A float holds today's time to a quarter of a microsecond; the rest would be noise.
+        stamp_ns = round(message.timestamp * 1e6) * 1000
+        data = bytes(message.data)
+        return Frame(stamp_ns, channel, message.arbitration_id, message.is_extended_id, data)
+    return None

@@ -1,78 +1,127 @@
-"""How a profile makes a sensor's keys from CAN signals."""
+"""One key of a sensor, made from CAN signals."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from pydantic import Field, model_validator
-
-from fusion_core.data.units import conversion, si_unit
-from fusion_core.profile.fields import Settings
-from fusion_core.profile.model import Name
-from rtmaps_bridge.can.database import Database
-
-
-class KeySettings(Settings):
-    signal: str | None = None
-    mean: list[str] | None = Field(None, min_length=1)
-    unit: str | None = None
-    """The signal's unit, where the DBC gives none or a wrong one."""
-    scale: float = 1.0
-    offset: float = 0.0
-    """Both are applied last, so the offset is in the key's unit."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _signal_alone(cls, value: Any) -> Any:
-        return {"signal": value} if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _has_one_source(self) -> "KeySettings":
-        if (self.signal is None) == (self.mean is None):
-            raise ValueError("needs either 'signal' or 'mean'")
-        return self
+from fusion_core.profile.model import Sensor
+from rtmaps_bridge.can.choice import PATIENCE_NS, Choice
+from rtmaps_bridge.can.settings import KeySettings, SensorSettings
+from rtmaps_bridge.can.signals import Condition, Sender, Signals, Tap, Wanted
+from rtmaps_bridge.mapping.mounting import wanted_unit
+from rtmaps_bridge.mapping.scaling import Scaling, as_name, make_scaling
 
 
-class SensorSettings(Settings):
-    keys: dict[Name, KeySettings] = Field(min_length=1)
+class Term(NamedTuple):
+    wanted: Wanted
+    tap: Tap
+    scaling: Scaling
+    valid: Condition
 
 
-@dataclass(frozen=True)
 class Key:
-    """A weighted sum of one message's signals."""
+    """`within` is the message that a signal's bare name belongs to. Raises ValueError."""
 
-    name: str
-    unit: str
-    message: Any
-    weights: dict[str, float]
-    offset: float
+    def __init__(
+        self,
+        sensor: Sensor,
+        name: str,
+        of_sensor: SensorSettings,
+        signals: Signals,
+        within: Any = None,
+    ) -> None:
+        self.name = name
+        self._settings = settings = of_sensor.keys[name]
+        self._pinned = of_sensor.sender if settings.sender is None else settings.sender
+        self.terms: list[Term] = []
+        unit = wanted_unit(sensor, name)
+        for each in dict.fromkeys(settings.signal or settings.mean or settings.highest or ()):
+            wanted, tap = signals.tap(each, within)
+            if self._pinned is not None and not wanted.is_j1939:
+                raise ValueError(f"'sender' is a J1939 address, and {each} is no J1939 signal")
+            scaling = _scaling(settings, wanted, tap, unit)
+            unit = scaling.unit if unit is None and scaling.unit else unit
+            valid = signals.condition({**of_sensor.when, **settings.when}, wanted.message)
+            self.terms.append(Term(wanted, tap, scaling, valid))
+        self.unit = unit or ""
+        message = self.terms[0].wanted.message
+        self._negative = signals.condition(settings.negative_when, message)
+        self._sign_tap = signals.tap(settings.sign, message)[1] if settings.sign else None
+        self._sign = 1.0
+        self._choice = Choice()
 
-    def value(self, signals: dict[str, Any]) -> float | None:
-        """None if a multiplexer has left one of its signals out."""
-        try:
-            return float(sum(signals[name] * w for name, w in self.weights.items()) + self.offset)
-        except KeyError:
+    def samples(self, wanted: Wanted, stamp_ns: int, sender: Sender) -> list[tuple[int, Any]]:
+        """The stamps and values to report for a frame of this message."""
+        if self._pinned not in (None, sender[1]):
+            return []
+        if self._settings.signal is None:
+            value = self._combined(wanted, stamp_ns, sender)
+            return self._choice.offer(
+                0, ("", 0) if self._settings.highest else sender, stamp_ns, value
+            )
+        return [
+            sample
+            for place, term in enumerate(self.terms)
+            if term.wanted is wanted and term.tap.is_in_frame
+            for sample in self._choice.offer(
+                place, sender, stamp_ns, self.now(term, stamp_ns, sender)
+            )
+        ]
+
+    def flush(self) -> list[tuple[int, Any]]:
+        return self._choice.flush()
+
+    def now(self, term: Term, now_ns: int, sender: Sender) -> Any:
+        """One term's value as this sender last gave it, or None."""
+        reading = term.tap.latest.get(sender)
+        if reading is None or abs(now_ns - reading.stamp_ns) > PATIENCE_NS:
             return None
+        if not term.valid.holds(now_ns, sender):
+            return None
+        if self._settings.text:
+            return term.tap.name_of(reading.value) or f"{reading.value:g}"
+        value = term.scaling.apply(float(reading.value))
+        return None if value is None else self._signed(value, now_ns, sender)
+
+    def _combined(self, wanted: Wanted, now_ns: int, sender: Sender) -> float | None:
+        if self._settings.highest:
+            if not any(term.wanted is wanted and sender in term.tap.latest for term in self.terms):
+                return None
+            values = [
+                self.now(term, now_ns, each)
+                for term in self.terms
+                for each in term.tap.latest
+                if self._pinned in (None, each[1])
+            ]
+            return max((value for value in values if value is not None), default=None)
+        # A mean over several messages is reported once a round: with the last that the list names.
+        last = self.terms[-1]
+        if last.wanted is not wanted or not last.tap.is_in_frame:
+            return None
+        values = [self.now(term, now_ns, sender) for term in self.terms]
+        return None if None in values else float(sum(values) / len(values))
+
+    def _signed(self, value: float, now_ns: int, sender: Sender) -> float:
+        if self._negative.parts and self._negative.holds(now_ns, sender):
+            return -value + 0.0
+        if self._sign_tap is None:
+            return value
+        gear = self._sign_tap.value(now_ns, sender)
+        if gear:
+            self._sign = -1.0 if gear < 0 else 1.0
+        elif value == 0:
+            # In neutral a truck rolls on the way that it was going, until it stands.
+            self._sign = 1.0
+        return self._sign * value + 0.0
 
 
-def make_key(name: str, settings: KeySettings, unit: str | None, database: Database) -> Key:
-    """`unit` is the one that the sensor's role prescribes. Raises ValueError."""
-    found = [database.find(each) for each in dict.fromkeys(settings.mean or [str(settings.signal)])]
-    message = found[0][0]
-    if any(other is not message for other, _ in found):
-        raise ValueError("the signals of a mean must be of one message")
-    weights, offset = {}, settings.offset
-    for _, signal in found:
-        given = (signal.unit or "").strip() if settings.unit is None else settings.unit
-        unit = si_unit(given) if unit is None else unit
-        try:
-            if unit and not given:
-                raise ValueError("it has no unit")
-            factor, shift = conversion(given, unit)
-        except ValueError as error:
-            raise ValueError(
-                f"{signal.name}: {error}. Give its unit: "
-                f"{{signal: {message.name}.{signal.name}, unit: ...}}"
-            ) from None
-        weights[signal.name] = factor * settings.scale / len(found)
-        offset += shift * settings.scale / len(found)
-    return Key(name, unit or "", message, weights, offset)
+def _scaling(settings: KeySettings, wanted: Wanted, tap: Tap, unit: str | None) -> Scaling:
+    signal = tap.signal
+    if settings.values is not None:
+        numbers = {as_name(tap.number_of(given)): new for given, new in settings.values.items()}
+        settings = settings.model_copy(update={"values": numbers})
+    try:
+        return make_scaling(settings, (signal.unit or "").strip(), unit)
+    except ValueError as error:
+        raise ValueError(
+            f"{signal.name}: {error}. Give its unit: "
+            f"{{signal: {wanted.message.name}.{signal.name}, unit: ...}}"
+        ) from None

@@ -1,21 +1,18 @@
 """Subscribes to the topics that an adapter wants, as they appear and whatever their QoS."""
 
 import logging
-import re
 import threading
 import time
 from collections.abc import Mapping
 from functools import partial
-from importlib import import_module
 from typing import Any, NamedTuple
 
-import rclpy
-from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
 
+from fusion_core import UserError
 from fusion_core.inputs.adapter import Converter, Feed, TopicReader
 from fusion_core.ros.pump import Pump
+from rtmaps_bridge.ros.side_node import SideNode, message_class
 
 log = logging.getLogger("fusion")
 
@@ -34,15 +31,8 @@ class TopicListener:
     def __init__(self, adapter: TopicReader, feed: Feed) -> None:
         self._adapter = adapter
         self._feed = feed
-        self._owns_context = not rclpy.ok()
-        if self._owns_context:
-            rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        self._node = Node(
-            "listener_" + re.sub(r"[^A-Za-z0-9]", "_", adapter.name),
-            namespace="/fusion",
-            use_global_arguments=False,
-            start_parameter_services=False,
-        )
+        self._side = SideNode(f"listener_{adapter.name}")
+        self._node = self._side.node
         self._pump = Pump(self._node)
         self._topics: dict[str, str] = {}
         self._converters: Mapping[str, Converter] = {}
@@ -56,9 +46,7 @@ class TopicListener:
         self._pump.wake()
         self._thread.join()
         self._pump.close()
-        self._node.destroy_node()
-        if self._owns_context:
-            rclpy.shutdown()
+        self._side.close()
 
     def _listen(self) -> None:
         while not self._stopping:
@@ -97,11 +85,10 @@ class TopicListener:
             if old.type_name == type_name and (is_reliable or not old.is_reliable):
                 return
             self._pump.unsubscribe(self._subscribed.pop(topic).subscription)
-        module, _, name = type_name.replace("/", ".").rpartition(".")
         try:
-            cls = getattr(import_module(module), name)
-        except (ImportError, AttributeError):
-            self._adapter.findings.note(f"{topic} is not read: {type_name} is not installed.")
+            cls = message_class(type_name)
+        except ValueError as error:
+            self._adapter.findings.note(f"{topic} is not read: {error}.")
             return
         reliability = ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=_DEPTH, reliability=reliability)
@@ -113,7 +100,10 @@ class TopicListener:
         for message in messages:
             try:
                 reports = list(self._converters[topic](message))
-            except ValueError as error:
+            except UserError as error:
+                self._adapter.findings.note(f"{topic} is not read. {error}")
+                continue
+            except (ValueError, TypeError, OverflowError) as error:
                 self._adapter.findings.skip(f"malformed messages on {topic}", str(error))
                 continue
             for report in reports:

@@ -1,17 +1,18 @@
 """The `ros_topic` adapter: decides which topic feeds which sensor."""
 
 from collections.abc import Container, Iterator, Mapping
+from difflib import get_close_matches
 from functools import partial
-from importlib.util import find_spec
-from typing import Annotated, Any
-
-from pydantic import AfterValidator
+from typing import Any
 
 from fusion_core import DataContainer
 from fusion_core.errors import choices
-from fusion_core.inputs.adapter import AdapterSetup, Converter, Feed, TopicReader, UnavailableError
+from fusion_core.inputs.adapter import AdapterSetup, Converter, Feed, TopicReader
 from fusion_core.profile.fields import Settings
 from fusion_core.profile.model import Sensor
+from rtmaps_bridge.topics.live import absolute, listen
+from rtmaps_bridge.topics.mapped import MappedReader, SensorSettings, Topic
+from rtmaps_bridge.topics.output import OutputSettings, TopicOutput
 from rtmaps_bridge.topics.reader import Reader
 from rtmaps_bridge.topics.standard_types import AUTOMATIC_ROLES, READERS, STAND_INS
 
@@ -19,13 +20,8 @@ from rtmaps_bridge.topics.standard_types import AUTOMATIC_ROLES, READERS, STAND_
 _MOTION_ROLES = ("wheels", "imu", "gnss")
 
 
-def _absolute(topic: str) -> str:
-    # ROS 1 bags, and people, leave out the first slash.
-    return "/" + topic.lstrip("/")
-
-
 class TopicSettings(Settings):
-    topic: Annotated[str, AfterValidator(_absolute)] | None = None
+    topic: Topic | None = None
 
 
 class TopicAdapter(TopicReader):
@@ -33,49 +29,77 @@ class TopicAdapter(TopicReader):
 
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
-        profile = setup.profile
         own_topic = setup.settings(TopicSettings).topic
-        # Each sensor, and its topic if the profile names one.
-        self._sensors = [(s, keys.topic or own_topic) for s, keys in setup.sensors(TopicSettings)]
-        for sensor, _ in self._sensors:
-            if sensor.role not in READERS:
-                raise profile.document.error(
-                    ("sensors", sensor.name),
-                    f"a standard ROS type can feed the roles {', '.join(READERS)}; give one",
-                )
-        self._renamed_roles = []
-        if own_topic is None:
-            for role in AUTOMATIC_ROLES:
-                declared = profile.with_role(role)
-                if declared and role not in profile.sensors:
-                    self._renamed_roles.append(role)
-                elif role not in profile.sensors:
-                    declared = [Sensor.model_validate({"name": role})]
-                self._sensors += [(sensor, None) for sensor in declared if sensor.adapter is None]
+        # Each sensor of a standard type, and its topic if the profile names one.
+        self._sensors: list[tuple[Sensor, str | None]] = []
+        self._mapped: list[tuple[str, str, MappedReader]] = []
+        for sensor, settings in setup.sensors(SensorSettings):
+            try:
+                self._add(sensor, settings, settings.topic or own_topic)
+            except ValueError as error:
+                raise setup.error(("sensors", sensor.name), error) from None
+        roles = AUTOMATIC_ROLES if own_topic is None else ()
+        self._sensors += [(sensor, None) for role in roles for sensor in setup.unclaimed(role)]
+        declared = setup.profile.sensors
+        self._renamed_roles = [r for r in roles if setup.profile.with_role(r) and r not in declared]
         self._chosen: dict[str, str] = {}
         self._readers: dict[tuple[str, str, str], Reader] = {}
         self._listener: Any = None
+        self._add_outputs(setup)
+
+    def _add(self, sensor: Sensor, settings: SensorSettings, topic: str | None) -> None:
+        if settings.keys:
+            if topic is None:
+                raise ValueError("with 'keys', it needs a 'topic'")
+            self._mapped.append((sensor.name, topic, MappedReader(sensor, settings, self.findings)))
+        elif sensor.role in READERS and not (settings.when or settings.stamp):
+            self._sensors.append((sensor, topic))
+        else:
+            raise ValueError(
+                "needs 'keys', each with a field's path. Without them, and without 'when' and "
+                f"'stamp', a standard type can feed the roles {', '.join(READERS)}"
+            )
+
+    def _add_outputs(self, setup: AdapterSetup) -> None:
+        at = ("", "")
+        try:
+            for name, actuator in setup.actuators().items():
+                at, settings = ("actuators", name), setup.actuator(name, OutputSettings)
+                self.actuator_outputs[name] = TopicOutput(name, settings, actuator.keys)
+            for name, settings in setup.results(OutputSettings):
+                at = ("results", name)
+                self.result_outputs[name] = TopicOutput(name, settings, None)
+        except ValueError as error:
+            raise setup.error(at, error) from None
+        self._own_topics = {
+            absolute(str((each.model_extra or {}).get("topic", "")))
+            for each in (*setup.profile.actuators.values(), *setup.profile.results.values())
+        }
 
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
-        types = {_absolute(topic): type_name for topic, type_name in topics.items()}
-        readers: dict[str, list[Reader]] = {}
+        types = {absolute(topic): type_name for topic, type_name in topics.items()}
+        readers: dict[str, list[Reader | MappedReader]] = {}
+        for name, topic, mapped in self._mapped:
+            if topic in types:
+                readers.setdefault(topic, []).append(mapped)
+            elif get_close_matches(topic, types, cutoff=0.8):
+                self.findings.note(f"No topic {topic} for '{name}'. {choices(topic, types)}")
+        # What the profile maps by hand, or publishes itself, is no candidate for a role.
+        taken = readers.keys() | self._own_topics
+        free = {topic: type_name for topic, type_name in types.items() if topic not in taken}
         for sensor, named in self._sensors:
-            topic = self._named(sensor, named, types) if named else self._choose(sensor, types)
-            if topic is not None:
-                readers.setdefault(topic, []).append(self._reader(sensor, topic, types[topic]))
-        self._note_left_over(types, readers.keys())
+            found = self._named(sensor, named, types) if named else self._choose(sensor, free)
+            if found is not None:
+                readers.setdefault(found, []).append(self._reader(sensor, found, types[found]))
+        self._note_left_over(free, readers.keys())
         return {
-            topic: partial(_convert, readers[_absolute(topic)])
+            topic: partial(_convert, readers[absolute(topic)])
             for topic in topics
-            if _absolute(topic) in readers
+            if absolute(topic) in readers
         }
 
     def start(self, feed: Feed) -> None:
-        if not find_spec("rclpy"):
-            raise UnavailableError("it needs ROS 2, and none is sourced")
-        from rtmaps_bridge.ros.topic_listener import TopicListener
-
-        self._listener = TopicListener(self, feed)
+        self._listener = listen(self, feed)
 
     def stop(self) -> None:
         self._listener.stop()
@@ -143,7 +167,7 @@ def _is_measured(topic: str) -> bool:
     return not topic.startswith("/fusion/") and not {"cmd", "command"} & set(words)
 
 
-def _convert(readers: list[Reader], message: Any) -> Iterator[DataContainer]:
+def _convert(readers: list[Reader | MappedReader], message: Any) -> Iterator[DataContainer]:
     for reader in readers:
         if report := reader.report(message):
             yield report

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fusion_core import Kind
+from rtmaps_bridge.mapping.mounting import laser_mounted
 from rtmaps_bridge.topics.reader import Reader
 
 _KINDS = {kind.name.lower(): kind for kind in Kind} | {
@@ -46,18 +47,13 @@ class Scan(Reader):
     """As in REP 117, infinity is a beam with no return, and NaN an invalid one."""
 
     def values(self, message: Any) -> dict[str, Any]:
-        mount = self.sensor.mount
         ranges = np.array(message.ranges, dtype=float)
         ranges[ranges > message.range_max] = math.inf
         ranges[(ranges < message.range_min) | (ranges <= 0)] = math.nan
-        # Seen from above, a scanner that hangs upside down turns the other way.
-        turn = math.copysign(1.0, mount.rotation[2, 2])
-        return {
-            "angle_min": turn * message.angle_min,
-            "angle_increment": turn * message.angle_increment,
+        scan = {
+            "angle_min": float(message.angle_min),
+            "angle_increment": float(message.angle_increment),
             "range_max": float(message.range_max),
             "ranges": ranges,
-            "mount_x": mount.x,
-            "mount_y": mount.y,
-            "mount_yaw": math.atan2(mount.rotation[1, 0], mount.rotation[0, 0]),
         }
+        return laser_mounted(self.sensor, scan)

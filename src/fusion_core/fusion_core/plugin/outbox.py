@@ -1,23 +1,15 @@
 """Numbers one plugin's results and requests, and sends them on their way."""
 
-from collections.abc import Callable
-
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.data.origin import Cause
+from fusion_core.gate.timing import LIFE_NS
 from fusion_core.store.dcdb import DCDB
 from fusion_core.wire import topics
 from fusion_core.wire.codec import fits_header
-from fusion_core.wire.numbering import Numbering
-
-# Takes a topic and a report: a publisher, a bag, or a test's list.
-Outlet = Callable[[str, DataContainer], None]
-
-# A request that is not renewed within this time lapses: three periods of a 20 Hz controller.
-REQUEST_LIFE_NS = 150_000_000
-REQUEST_PREFIX = "request."
+from fusion_core.wire.numbering import Numbering, Outlet
 
 
-class Output:
+class Outbox:
     def __init__(self, source: str, run_id: int, store: DCDB, outlet: Outlet) -> None:
         self._store = store
         self._outlet = outlet
@@ -34,6 +26,6 @@ class Output:
 
     def request(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
         """A request without values withdraws the one before it."""
-        expires_ns = report.stamp_ns + (REQUEST_LIFE_NS if len(report) else 0)
+        expires_ns = report.stamp_ns + (LIFE_NS if len(report) else 0)
         origin = self._requests.next(report.sensor, expires_ns, causes)
         self._outlet(topics.REQUESTS, with_origin(report, origin))

@@ -1,0 +1,18 @@
+"""The names that an adapter's author imports."""
+
+from fusion_core.inputs.adapter import Adapter, AdapterSetup, Feed, UnavailableError
+from fusion_core.outputs.output import Output
+from fusion_core.profile.fields import Settings
+from fusion_core.recordings.recording import Arrival, Recording, RecordingSetup
+
+__all__ = [
+    "Adapter",
+    "AdapterSetup",
+    "Arrival",
+    "Feed",
+    "Output",
+    "Recording",
+    "RecordingSetup",
+    "Settings",
+    "UnavailableError",
+]

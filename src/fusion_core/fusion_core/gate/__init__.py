@@ -1,0 +1,1 @@
+"""The gate, which turns plugins' requests into one command for each actuator."""

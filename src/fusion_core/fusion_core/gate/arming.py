@@ -1,0 +1,21 @@
+"""What arming asks for, and what it changes for the input."""
+
+from fusion_core.data.container import DataContainer
+from fusion_core.errors import UserError
+from fusion_core.gate.timing import STALE_NS
+from fusion_core.profile.profile import Profile
+
+
+def check_arming(profile: Profile, *, is_recorded: bool) -> None:
+    if is_recorded:
+        raise UserError("A recording or simulated time cannot be armed. Arm only on live input.")
+    wired = {name: each for name, each in profile.actuators.items() if each.adapter}
+    if not any(each.plugins for each in wired.values()):
+        raise UserError(
+            f"The profile '{profile.name}' has nothing to arm. Under 'actuators', give one an "
+            "adapter that it goes 'to', and the 'plugins' that it obeys."
+        )
+
+
+def is_stale(report: DataContainer, now_ns: int) -> bool:
+    return now_ns - report._stamp_ns > STALE_NS

@@ -1,0 +1,80 @@
+"""Runs the gate on a strand of its own: a thread when live, or in turn with a replay's plugins."""
+
+import logging
+from collections import deque
+
+from fusion_core.data.container import DataContainer
+from fusion_core.gate.gate import Gate
+from fusion_core.gate.timing import REPEAT_NS
+from fusion_core.plugin.strand import Strand
+from fusion_core.store.dcdb import DCDB
+
+log = logging.getLogger("fusion")
+
+# Only a plugin's newest request counts, so in a flood the oldest may go.
+_MOST_WAITING = 4096
+
+
+class GateLoop:
+    def __init__(self, gate: Gate, store: DCDB, strand: Strand) -> None:
+        self.strand = strand
+        self.failure: str | None = None
+        self._gate = gate
+        self._store = store
+        self._waiting: deque[DataContainer] = deque(maxlen=_MOST_WAITING)
+        self._is_outdated = False
+        self._is_ending = False
+        store.listen(self)
+        strand.start("gate", self._body)
+
+    def offer(self, request: DataContainer) -> None:
+        """Safe from any thread."""
+        self._waiting.append(request)
+        self.strand.wake()
+
+    def stop(self) -> None:
+        """Releases every actuator, and ends."""
+        self._store.unlisten(self)
+        self._is_ending = True
+        self.strand.wake()
+        self.strand.finish(1.0)
+
+    def arrived(self, report: DataContainer) -> None:
+        """The driver's signals are read at each repeat, which is soon enough."""
+
+    def restarted(self) -> None:
+        self._waiting.clear()
+        self._is_outdated = True
+        self.strand.wake()
+
+    def _body(self) -> None:
+        try:
+            while not self._is_ending:
+                self._turn()
+                due_ns = self._gate.due_ns
+                # A played clock can stop, so while anything is asked, real time wakes the gate too.
+                self.strand.park(due_ns, None if due_ns is None else REPEAT_NS / 1e9)
+            self._waiting.clear()
+            self._is_outdated = True
+            self._turn()
+        except Exception as error:
+            self.failure = repr(error)
+            log.exception("The gate has failed. No command leaves it any more.")
+
+    def _turn(self) -> None:
+        # Those that wait now were made before the time that is read next.
+        count = len(self._waiting)
+        now_ns = self._store.now_ns()
+        if now_ns is None:
+            return
+        if self._is_outdated:
+            self._is_outdated = False
+            self._gate.clear()
+            self._gate.step(now_ns)
+        for _ in range(count):
+            try:
+                request = self._waiting.popleft()
+            except IndexError:
+                break  # The clock has jumped back meanwhile.
+            self._gate.offer(request, now_ns)
+        self._gate.step(now_ns)

@@ -1,0 +1,70 @@
+"""Checks that several recordings make one drive: on one clock, and with no sensor twice."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.bounded_cache import BoundedCache
+from fusion_core.data.container import DataContainer
+from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.errors import UserError
+from fusion_core.recordings.recording import Recording
+
+# Even files that continue one another are of different drives if they are further apart.
+_MOST_APART_NS = 3600 * SECOND_NS
+# The end of one file and the start of the next may share a few reports of a sensor.
+_MOST_CHANGES_OF_FILE = 10
+
+
+@dataclass
+class _Span:
+    recording: Recording
+    start_ns: int
+    end_ns: int
+    sensors: set[str] = field(default_factory=set)
+
+
+class Overlaps:
+    def __init__(self) -> None:
+        self._spans: dict[Recording, _Span] = {}
+        self._last: BoundedCache[tuple[str, str], Recording] = BoundedCache(16 * MAX_SENSORS)
+        self._changes: Counter[tuple[str, Recording]] = Counter()
+
+    def add(self, arrival_ns: int, report: DataContainer, recording: Recording) -> None:
+        span = self._spans.get(recording)
+        if span is None:
+            span = _Span(recording, arrival_ns, arrival_ns)
+            latest = max(self._spans.values(), key=lambda each: each.end_ns, default=None)
+            if latest and arrival_ns - latest.end_ns > _MOST_APART_NS:
+                raise _apart(latest, span)
+            self._spans[recording] = span
+        span.end_ns = arrival_ns
+        if len(span.sensors) < MAX_SENSORS:
+            span.sensors.add(report.sensor)
+        what = (report.sensor, next(iter(report), ""))
+        last = self._last.get(what) or self._last.keep(what, recording)
+        if last is not recording:
+            self._last[what] = recording
+            self._changes[report.sensor, recording] += 1
+            if self._changes[report.sensor, recording] > _MOST_CHANGES_OF_FILE:
+                raise UserError(
+                    f"Both {last.path} and {recording.path} give '{report.sensor}' at the same "
+                    "time. Leave one out, or say in the profile which adapter it is 'from'."
+                )
+
+    def check_one_drive(self) -> None:
+        """Each recording runs beside an earlier one, or continues one's sensors."""
+        spans = list(self._spans.values())
+        for position, span in enumerate(spans[1:], 1):
+            earlier = spans[:position]
+            if not any(e.end_ns >= span.start_ns or e.sensors & span.sensors for e in earlier):
+                raise _apart(spans[0], span)
+
+
+def _apart(first: _Span, second: _Span) -> UserError:
+    offset_s = (second.start_ns - first.start_ns) / SECOND_NS
+    return UserError(
+        f"{second.recording.path} starts {offset_s:,.3f} s after {first.recording.path} does, and "
+        "they share no time: they are of different drives, or on different clocks. To shift one, "
+        f"add the seconds to its name, as in {second.recording.path}@-{offset_s:.3f}"
+    )

@@ -1,0 +1,72 @@
+"""Turns one bus's frames into reports."""
+
+from collections.abc import Sequence
+
+from fusion_core import DataContainer, UserError
+from fusion_core.adapters import AdapterSetup
+from fusion_core.profile.model import Sensor
+from rtmaps_bridge.can.frame import Frame, bus_name
+from rtmaps_bridge.can.keys import Key
+from rtmaps_bridge.can.scans import ScanSensor
+from rtmaps_bridge.can.sensors import FrameSensor
+from rtmaps_bridge.can.settings import SensorSettings
+from rtmaps_bridge.can.signals import Signals, Wanted
+from rtmaps_bridge.mapping.mounting import check_keys
+
+
+class Decoder:
+    def __init__(
+        self,
+        setup: AdapterSetup,
+        signals: Signals,
+        sensors: Sequence[tuple[Sensor, SensorSettings]],
+    ) -> None:
+        self._setup = setup
+        self._signals = signals
+        self._made: list[DataContainer] = []
+        self._channels: dict[Wanted, str] = {}
+        self._sensors = [self._sensor(sensor, settings) for sensor, settings in sensors]
+
+    def decode(self, frame: Frame) -> list[DataContainer] | None:
+        """None if no sensor wants this frame."""
+        uses = self._signals.for_frame(frame)
+        if not uses:
+            return None
+        for wanted in uses:
+            first = self._channels.setdefault(wanted, frame.channel)
+            if first != frame.channel and not wanted.is_j1939:
+                raise UserError(
+                    f"The id of {wanted.message.name} is on both {bus_name(first)} and "
+                    f"{bus_name(frame.channel)}. Give the adapter '{self._setup.name}' a 'channel'."
+                )
+            wanted.take(frame, self._setup.findings)
+        return self._taken()
+
+    def finish(self) -> list[DataContainer]:
+        for sensor in self._sensors:
+            sensor.finish()
+        return self._taken()
+
+    def _taken(self) -> list[DataContainer]:
+        made = self._made.copy()
+        self._made.clear()
+        return made
+
+    def _sensor(self, sensor: Sensor, settings: SensorSettings) -> FrameSensor | ScanSensor:
+        at: tuple[str, ...] = ("sensors", sensor.name)
+        signals, emit = self._signals, self._made.append
+        try:
+            if not settings.keys:
+                raise ValueError("needs 'keys', each with the signal that it is made of")
+            check_keys(sensor, settings.keys)
+            if settings.scan:
+                return ScanSensor(
+                    sensor, settings, settings.scan, signals, self._setup.findings, emit
+                )
+            keys = []
+            for name in settings.keys:
+                at = ("sensors", sensor.name, "keys", name)
+                keys.append(Key(sensor, name, settings, signals))
+            return FrameSensor(sensor, keys, emit)
+        except ValueError as error:
+            raise self._setup.error(at, error) from None

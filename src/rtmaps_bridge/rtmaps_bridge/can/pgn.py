@@ -1,0 +1,22 @@
+"""J1939's rules for identifiers and for values that are none."""
+
+# From this PDU format on, the next byte is part of the PGN instead of a destination address.
+_FIRST_BROADCAST_FORMAT = 240
+
+
+def pgn_of(frame_id: int) -> int:
+    pgn = frame_id >> 8 & 0x3FFFF
+    return pgn if pgn >> 8 & 0xFF >= _FIRST_BROADCAST_FORMAT else pgn & 0x3FF00
+
+
+def sender_of(frame_id: int) -> int:
+    return frame_id & 0xFF
+
+
+def highest_valid(bits: int) -> int:
+    """Above it lie the raw values that are parameter-specific, reserved, error or not available."""
+    if bits % 8 == 0:
+        return (0xFB << bits - 8) - 1
+    if bits == 1:
+        return 1
+    return 0xA if bits == 4 else (1 << bits) - 3

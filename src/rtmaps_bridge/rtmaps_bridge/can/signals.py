@@ -1,0 +1,164 @@
+"""Decodes the signals that are wanted, and remembers each one's latest value."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from cantools.database.errors import DecodeError
+
+from fusion_core.inputs.findings import Findings
+from rtmaps_bridge.can import pgn
+from rtmaps_bridge.can.database import Database
+from rtmaps_bridge.can.frame import Frame
+from rtmaps_bridge.can.settings import Conditions
+
+# How DBC files name the values that are none.
+_NO_VALUE = re.compile(
+    r"(signal[ _]?)?(sna|n/?a|not[ _]?available|unavailable|"
+    r"invalid|error([ _]?indicator)?|reserved)",
+    re.IGNORECASE,
+)
+# A flag or gear from another message holds this long; such messages come each second or oftener.
+CONDITION_LIFE_NS = 1_500_000_000
+# A J1939 sender: its channel and address. Elsewhere a message has one sender, ("", 0).
+Sender = tuple[str, int]
+
+
+class Reading(NamedTuple):
+    value: float
+    stamp_ns: int
+
+
+class Tap:
+    """One signal."""
+
+    def __init__(self, signal: Any, is_j1939: bool) -> None:
+        self.signal = signal
+        self.latest: dict[Sender, Reading] = {}
+        self.is_in_frame = False
+        """Whether its message's last frame had it, which a multiplexer may prevent."""
+        self._names = {raw: str(name) for raw, name in (signal.choices or {}).items()}
+        self._not_values = {raw for raw, name in self._names.items() if _NO_VALUE.fullmatch(name)}
+        has_special_values = is_j1939 and not signal.is_signed and not signal.is_float
+        self._highest = pgn.highest_valid(signal.length) if has_special_values else math.inf
+
+    def take(self, raw: float | None, sender: Sender, stamp_ns: int) -> None:
+        self.is_in_frame = raw is not None
+        if raw is None:
+            return
+        if raw <= self._highest and raw not in self._not_values and math.isfinite(raw):
+            self.latest[sender] = Reading(raw * self.signal.scale + self.signal.offset, stamp_ns)
+        else:
+            self.latest.pop(sender, None)
+
+    def fresh(self, now_ns: int, life_ns: int) -> dict[Sender, float]:
+        return {s: value for s, (value, at) in self.latest.items() if abs(now_ns - at) <= life_ns}
+
+    def value(self, now_ns: int, sender: Sender) -> float | None:
+        """This sender's if it has one, or else that of the lowest address."""
+        fresh = self.fresh(now_ns, CONDITION_LIFE_NS)
+        return fresh.get(sender, fresh[min(fresh)]) if fresh else None
+
+    def name_of(self, value: float) -> str | None:
+        return self._names.get(round((value - self.signal.offset) / self.signal.scale))
+
+    def number_of(self, given: bool | float | str) -> float:
+        """The value that a profile means by a number, or by a name in the DBC."""
+        for raw, name in self._names.items():
+            if name == given:
+                return float(raw * self.signal.scale + self.signal.offset)
+        try:
+            return float({"True": 1, "False": 0}.get(str(given), given))
+        except ValueError:
+            names = ", ".join(self._names.values()) or "none"
+            raise ValueError(
+                f"{self.signal.name} has no value '{given}'; its names: {names}"
+            ) from None
+
+
+class Condition:
+    """Holds if every signal is known and has one of its values."""
+
+    def __init__(self, parts: list[tuple[Tap, list[float]]]) -> None:
+        self.parts = parts
+
+    def holds(self, now_ns: int, sender: Sender) -> bool:
+        return all(
+            (value := tap.value(now_ns, sender)) is not None
+            and any(math.isclose(value, each, abs_tol=1e-9) for each in allowed)
+            for tap, allowed in self.parts
+        )
+
+
+# Called with each frame of a message, once its taps are up to date.
+Listener = Callable[[Frame, Sender], None]
+
+
+class Wanted:
+    """One message, its taps, and who wants to hear of it."""
+
+    def __init__(self, message: Any, is_j1939: bool) -> None:
+        self.message = message
+        self.is_j1939 = is_j1939
+        self.taps: dict[str, Tap] = {}
+        self.listeners: list[Listener] = []
+
+    def take(self, frame: Frame, findings: Findings) -> None:
+        message = self.message
+        if len(frame.data) < message.length:
+            example = f"{len(frame.data)} bytes, where {message.name} has {message.length}"
+            findings.skip(f"short frames of {frame.label}", example)
+            return
+        try:
+            raw = message.decode(frame.data, decode_choices=False, scaling=False)
+        except DecodeError as error:
+            if message.is_multiplexed():
+                findings.leave(f"{frame.label} with a multiplexer value that the DBC lacks")
+            else:
+                findings.skip(f"frames of {frame.label} that do not fit the DBC", str(error))
+            return
+        sender = (frame.channel, pgn.sender_of(frame.id)) if self.is_j1939 else ("", 0)
+        for name, tap in self.taps.items():
+            tap.take(raw.get(name), sender, frame.stamp_ns)
+        for listener in self.listeners:
+            listener(frame, sender)
+
+
+class Signals:
+    """With `all_j1939`, every extended id is matched by its PGN; else those that the DBC marks."""
+
+    def __init__(self, database: Database, all_j1939: bool) -> None:
+        self.database = database
+        self._all_j1939 = all_j1939
+        self._by_name: dict[str, Wanted] = {}
+        self._by_id: dict[tuple[int, bool], list[Wanted]] = {}
+        self._by_pgn: dict[int, list[Wanted]] = {}
+
+    def is_j1939(self, message: Any) -> bool:
+        return bool(message.is_extended_frame and (self._all_j1939 or message.protocol == "j1939"))
+
+    def wanted(self, message: Any) -> Wanted:
+        if message.name not in self._by_name:
+            wanted = self._by_name[message.name] = Wanted(message, self.is_j1939(message))
+            if wanted.is_j1939:
+                self._by_pgn.setdefault(pgn.pgn_of(message.frame_id), []).append(wanted)
+            else:
+                address = (message.frame_id, message.is_extended_frame)
+                self._by_id.setdefault(address, []).append(wanted)
+        return self._by_name[message.name]
+
+    def tap(self, name: str, within: Any = None) -> tuple[Wanted, Tap]:
+        message, signal = self.database.find(name, within)
+        wanted = self.wanted(message)
+        return wanted, wanted.taps.setdefault(signal.name, Tap(signal, wanted.is_j1939))
+
+    def condition(self, conditions: Conditions, within: Any) -> Condition:
+        taps: Mapping[str, Tap] = {name: self.tap(name, within)[1] for name in conditions}
+        return Condition([(t, [t.number_of(v) for v in conditions[n]]) for n, t in taps.items()])
+
+    def for_frame(self, frame: Frame) -> list[Wanted]:
+        exact = self._by_id.get((frame.id, frame.is_extended), [])
+        if frame.is_extended and self._by_pgn:
+            return exact + self._by_pgn.get(pgn.pgn_of(frame.id), [])
+        return exact

@@ -1,0 +1,81 @@
+"""The `j1939` adapter: a `can` adapter that knows a truck's standard messages."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from fusion_core.adapters import Output
+from fusion_core.profile.actuators import Actuator
+from fusion_core.profile.model import Sensor
+from fusion_core.profile.mount import Mount
+from rtmaps_bridge.can.adapter import CanAdapter
+from rtmaps_bridge.can.settings import SensorSettings
+from rtmaps_bridge.j1939.acceleration import AccelerationOutput, AccelerationSettings
+from rtmaps_bridge.j1939.requests import DBC
+
+_KEYS: dict[str, dict[str, Any]] = {
+    "wheels": {
+        "speed": {"signal": ["EBC2.FrontAxleSpeed", "CCVS1.Speed"], "sign": "ETC2.CurrentGear"}
+    },
+    "imu": {
+        "yaw_rate": "VDC2.YawRate",
+        "accel_x": "VDC2.LongitudinalAcceleration",
+        "accel_y": "VDC2.LateralAcceleration",
+    },
+    "steering": {"angle": "VDC2.SteeringWheelAngle"},
+    "engine": {"speed": "EEC1.EngineSpeed"},
+    "gearbox": {"gear": "ETC2.CurrentGear"},
+    "gnss": {
+        "latitude": "VP.Latitude",
+        "longitude": "VP.Longitude",
+        "altitude": "VDS.Altitude",
+        "speed": "VDS.Speed",
+        # A bearing runs clockwise from north, and a course the other way from east.
+        "course": {"signal": "VDS.Bearing", "scale": -1, "offset": math.pi / 2},
+    },
+    "driver": {
+        # If any controller sees the pedal down, it is down.
+        "brake": {"highest": ["CCVS1.BrakeSwitch", "EBC1.BrakeSwitch"]},
+        "accelerator": "EEC2.AcceleratorPedal",
+        "kick_down": "EEC2.KickDown",
+        "turn_signal": {"signal": "OEL.TurnSignal", "values": {"0": 0, "1": 1, "2": -1}},
+        "cruise_engaged": "CCVS1.CruiseActive",
+        "set_speed": "CCVS1.SetSpeed",
+    },
+}
+_DEFAULT_CHANNEL = "can0"
+
+
+class J1939Adapter(CanAdapter):
+    """Feeds each of these roles that the profile gives no other source."""
+
+    own_dbc = DBC
+
+    def sensors(self) -> list[tuple[Sensor, SensorSettings]]:
+        # J1939 gives all in the truck's axes, so a mounting meant for a ROS topic is dropped.
+        unclaimed = [
+            (sensor.model_copy(update={"mount": Mount()}), SensorSettings())
+            for role in _KEYS
+            for sensor in self.setup.unclaimed(role)[:1]
+        ]
+        return [
+            (sensor, _with_standard_keys(sensor, settings))
+            for sensor, settings in [*super().sensors(), *unclaimed]
+        ]
+
+    def output(self, name: str, actuator: Actuator) -> Output:
+        if name != "acceleration" or "message" in (actuator.model_extra or {}):
+            return super().output(name, actuator)
+        settings = self.setup.actuator(name, AccelerationSettings)
+        return AccelerationOutput(settings, self.send, self.findings)
+
+    def live_channel(self) -> str | None:
+        is_unset = self.settings.channel is None and self.settings.topic is None
+        if is_unset and Path("/sys/class/net", _DEFAULT_CHANNEL).exists():
+            return _DEFAULT_CHANNEL
+        return super().live_channel()
+
+
+def _with_standard_keys(sensor: Sensor, settings: SensorSettings) -> SensorSettings:
+    standard = SensorSettings.model_validate({"keys": _KEYS.get(sensor.role or "", {})})
+    return settings.model_copy(update={"keys": standard.keys | settings.keys})

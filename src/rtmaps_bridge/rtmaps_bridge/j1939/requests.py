@@ -1,0 +1,73 @@
+"""The frames that ask the brakes (XBR) and the engine (TSC1) for something."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rtmaps_bridge.can.database import load_dbc
+
+DBC = Path(__file__).with_name("j1939.dbc")
+
+HIGHEST_PRIORITY, MEDIUM_PRIORITY, LOW_PRIORITY = 0, 2, 3
+_OFF = 0
+# The brakes apply whichever is harder, our demand or the driver's.
+_XBR_GREATER_OF_THE_TWO = 2
+_XBR_SERVICE_BRAKES_ONLY = 0
+_TSC1_TORQUE = 2
+
+
+class Request(NamedTuple):
+    id: int
+    data: bytes
+
+
+def xbr(demand: float | None, priority: int, source: int, brakes: int, count: int) -> Request:
+    """`demand` is in m/s², or None to release."""
+    request = _encoded(
+        "XBR",
+        brakes << 8 | source,
+        Demand=demand or 0.0,
+        EnduranceBrakeMode=_XBR_SERVICE_BRAKES_ONLY,
+        Priority=priority,
+        ControlMode=_OFF if demand is None else _XBR_GREATER_OF_THE_TWO,
+    )
+    total = _total(request, count % 16)
+    return _closed(request, count % 16, (total + total // 16) % 16)
+
+
+def tsc1(torque: float | None, source: int, engine: int, count: int | None) -> Request:
+    """`torque` is in percent, or None to release. Without a count, there is no checksum either."""
+    if torque is None:
+        request = _encoded("TSC1", engine << 8 | source, ControlMode=_OFF)
+    else:
+        signals = {"ControlMode": _TSC1_TORQUE, "Priority": MEDIUM_PRIORITY, "Torque": torque}
+        request = _encoded("TSC1", engine << 8 | source, **signals)
+    if count is None:
+        return request
+    total = _total(request, count % 8)
+    return _closed(request, count % 8, (total + total // 8 + total // 64 % 4) % 8)
+
+
+@cache
+def _message(name: str) -> Any:
+    return load_dbc(DBC).get_message_by_name(name)
+
+
+def _encoded(name: str, addresses: int, **values: float) -> Request:
+    """Whatever is not given is sent as ones, which means not available."""
+    message, raw = _message(name), {}
+    for signal in message.signals:
+        raw[signal.name] = 2**signal.length - 1
+        if signal.name in values:
+            value = min(max(values[signal.name], signal.minimum), signal.maximum)
+            raw[signal.name] = round((value - signal.offset) / signal.scale)
+    data = message.encode(raw, scaling=False, padding=True, strict=False)
+    return Request(message.frame_id & ~0xFFFF | addresses, data)
+
+
+def _total(request: Request, counter: int) -> int:
+    return sum(request.data[:7]) + counter + sum(request.id.to_bytes(4, "little"))
+
+
+def _closed(request: Request, counter: int, checksum: int) -> Request:
+    return Request(request.id, request.data[:7] + bytes([checksum << 4 | counter]))

@@ -1,0 +1,230 @@
+"""The RTMaps side of the link. Copy this one file, and name it in a Python Bridge component.
+
+It has never run inside RTMaps itself. It keeps to Python 3.6, the standard library, and the calls
+that the vendor's own examples make. docs/rtmaps.md describes its properties.
+"""
+
+import hashlib
+import hmac
+import json
+import math
+import os
+import select
+import socket
+import threading
+import time
+from collections import deque
+from typing import Any, Deque, Dict, List, Optional, Tuple
+
+import rtmaps.core
+import rtmaps.reading_policy
+import rtmaps.types
+from rtmaps.base_component import BaseComponent
+
+VERSION = 1
+RECONNECT_AFTER_S = 0.5
+# The bridge pings four times a second, so after this long it is gone.
+PATIENCE_S = 5.0
+# A command holds until its own expiry, and never longer than this, even if RTMaps' clock stops.
+COMMAND_LIFE_S = 0.15
+# Samples wait for a slow bridge up to this many. Then the oldest are dropped, and counted.
+MOST_WAITING = 1000
+LONGEST_LINE = 2**20
+TICK_S = 0.01
+
+
+def parse_ports(text: str) -> List[Tuple[str, List[str]]]:
+    """'wheels: speed; gnss: latitude, longitude' as port names, each with its elements' names."""
+    ports = []
+    for part in filter(str.strip, text.split(";")):
+        name, _, keys = part.partition(":")
+        ports.append((name.strip(), [key.strip() for key in keys.split(",") if key.strip()]))
+    return ports
+
+
+def as_values(data: Any, keys: List[str]) -> Dict[str, Any]:
+    """Keys that end in [] take the elements after the others' in turn: x[], y[] reads x y x y."""
+    data = data.tolist() if hasattr(data, "tolist") else data
+    elements = list(data) if isinstance(data, (list, tuple)) else [data]
+    if not keys:
+        return {str(position): element for position, element in enumerate(elements)}
+    single = [key for key in keys if not key.endswith("[]")]
+    arrays = [key[:-2] for key in keys if key.endswith("[]")]
+    rest = elements[len(single) :]
+    if len(elements) < len(single) or (arrays and len(rest) % len(arrays)):
+        raise ValueError(
+            "{} elements do not fit the keys {}".format(len(elements), ", ".join(keys))
+        )
+    values = dict(zip(single, elements))
+    values.update({key: rest[position :: len(arrays)] for position, key in enumerate(arrays)})
+    return values
+
+
+def proof(secret: str, side: str, bridge_challenge: str, own_challenge: str) -> str:
+    text = "{} {} {}".format(side, bridge_challenge, own_challenge)
+    return hmac.new(secret.encode(), text.encode(), hashlib.sha256).hexdigest()
+
+
+def line_of(kind: str, **fields: Any) -> bytes:
+    return json.dumps(dict(fields, type=kind), separators=(",", ":")).encode() + b"\n"
+
+
+class rtmaps_python(BaseComponent):
+    def __init__(self) -> None:
+        BaseComponent.__init__(self)
+        self.force_reading_policy(rtmaps.reading_policy.REACTIVE)
+
+    def Dynamic(self) -> None:
+        self.add_property("host", "127.0.0.1")
+        self.add_property("port", 7419)
+        self.add_property("secret", "")
+        self.add_property("sensors", "wheels: speed; imu: yaw_rate")
+        self.add_property("actuators", "acceleration: demand")
+        for name, _ in parse_ports(self.get_property("sensors")):
+            self.add_input(name, rtmaps.types.ANY)
+        for name, keys in parse_ports(self.get_property("actuators")):
+            self.add_output(name, rtmaps.types.FLOAT64, 1 + len(keys))
+
+    def Birth(self) -> None:
+        self.sensor_keys = parse_ports(self.get_property("sensors"))
+        self.actuator_keys = dict(parse_ports(self.get_property("actuators")))
+        self.address = (self.get_property("host"), self.get_property("port"))
+        self.secret = self.get_property("secret") or os.environ.get("FUSION_LINK_SECRET", "")
+        self.last_samples: Dict[str, Any] = {}
+        self.waiting: Deque[bytes] = deque(maxlen=MOST_WAITING)
+        self.dropped = 0
+        # For each actuator in use: when it is released, on the steady clock.
+        self.deadlines: Dict[str, float] = {}
+        self.told: Dict[str, str] = {}
+        self.is_welcome = False
+        self.ending = threading.Event()
+        self.bell, self.ear = socket.socketpair()
+        self.bell.setblocking(False)
+        self.thread = threading.Thread(target=self.run_link, daemon=True)
+        self.thread.start()
+
+    def Core(self) -> None:
+        for name, keys in self.sensor_keys:
+            try:
+                sample = self.inputs[name].ioelt
+                stamp_us, data = int(sample.ts), sample.data
+            except Exception:  # How an input looks before its first sample is not documented.
+                continue
+            if data is None:
+                continue
+            try:
+                values = as_values(data, keys)
+                # Core runs for a sample on any input, and the others still show their last.
+                seen = (stamp_us, json.dumps(values))
+            except (TypeError, ValueError) as error:
+                self.tell(name, "the input {} cannot be sent: {}".format(name, error))
+                continue
+            if seen != self.last_samples.get(name):
+                self.last_samples[name] = seen
+                self.send_report(name, stamp_us, values)
+
+    def Death(self) -> None:
+        self.ending.set()
+        self.thread.join()
+        self.bell.close()
+        self.ear.close()
+
+    def send_report(self, sensor: str, stamp_us: int, values: Dict[str, Any]) -> None:
+        if not self.is_welcome:
+            return  # What was measured while the bridge was away is too old when it is back.
+        now_us = rtmaps.core.current_time()
+        self.dropped += len(self.waiting) == MOST_WAITING
+        self.waiting.append(
+            line_of("report", sensor=sensor, stamp_us=stamp_us, sent_us=now_us, values=values)
+        )
+        try:
+            self.bell.send(b".")
+        except BlockingIOError:
+            return  # It has been rung enough.
+
+    def run_link(self) -> None:
+        while not self.ending.is_set():
+            try:
+                with socket.create_connection(self.address, timeout=RECONNECT_AFTER_S) as link:
+                    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    link.setblocking(False)
+                    self.converse(link)
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                self.tell("link", "no link to {}, port {}: {}".format(*self.address, error))
+            finally:
+                self.is_welcome = False
+                self.waiting.clear()
+                self.release_due(math.inf)
+            self.ending.wait(RECONNECT_AFTER_S)
+
+    def converse(self, link: socket.socket) -> None:
+        self.challenges: Optional[Tuple[str, str]] = None
+        received, unsent, heard = b"", b"", time.monotonic()
+        while not self.ending.is_set():
+            writing = [link] if unsent or self.waiting else []
+            readable = select.select([link, self.ear], writing, [], TICK_S)[0]
+            if self.ear in readable:
+                self.ear.recv(4096)
+            if link in readable:
+                data, heard = link.recv(65536), time.monotonic()
+                if not data or len(received) > LONGEST_LINE:
+                    raise OSError("the bridge has closed it")
+                *lines, received = (received + data).split(b"\n")
+                unsent += b"".join(self.answer(json.loads(line.decode())) for line in lines)
+            if time.monotonic() - heard > PATIENCE_S:
+                raise OSError("the bridge has fallen silent")
+            self.release_due(time.monotonic())
+            while len(unsent) < 16384 and self.waiting:
+                unsent += self.waiting.popleft()
+            if unsent and select.select([], [link], [], 0)[1]:
+                unsent = unsent[link.send(unsent) :]
+
+    def answer(self, message: Dict[str, Any]) -> bytes:
+        kind, now_us = message["type"], rtmaps.core.current_time()
+        if kind == "error":
+            raise OSError("the bridge says: {}".format(message["reason"]))
+        if kind == "hello":
+            self.challenges = (message["challenge"], os.urandom(16).hex())
+            own = proof(self.secret, "peer", *self.challenges)
+            return line_of(
+                "hello", version=VERSION, time_us=now_us, challenge=self.challenges[1], proof=own
+            )
+        if kind == "welcome" and self.challenges:
+            # Commands are taken only from a bridge that knows the secret too.
+            if not hmac.compare_digest(
+                message["proof"], proof(self.secret, "bridge", *self.challenges)
+            ):
+                raise OSError("the bridge has another secret")
+            self.is_welcome = True
+            self.told.pop("link", None)
+        elif kind == "ping":
+            dropped, self.dropped = self.dropped, 0
+            return line_of("pong", id=message["id"], time_us=now_us, dropped=dropped)
+        elif kind in ("command", "release") and self.is_welcome:
+            self.obey(message, now_us)
+        return b""
+
+    def obey(self, message: Dict[str, Any], now_us: int) -> None:
+        name = message["actuator"]
+        if name not in self.actuator_keys:
+            self.tell(name, "the property 'actuators' has no {}".format(name))
+        elif message["type"] == "release":
+            self.release(name)
+        elif message["expires_us"] > now_us:
+            values = [float(message["values"].get(key, 0.0)) for key in self.actuator_keys[name]]
+            life_s = min((message["expires_us"] - now_us) / 1e6, COMMAND_LIFE_S)
+            self.deadlines[name] = time.monotonic() + life_s
+            self.write(name, [1.0, *values])
+
+    def release_due(self, now: float) -> None:
+        for name in [name for name, deadline in self.deadlines.items() if deadline <= now]:
+            self.release(name)
+
+    def release(self, name: str) -> None:
+        if self.deadlines.pop(name, None) is not None:
+            self.write(name, [0.0] * (1 + len(self.actuator_keys[name])))
+
+    def tell(self, subject: str, text: str) -> None:
+        if self.told.get(subject) != text:
+            self.told[subject] = text
+            rtmaps.core.report_warning("fusion_link: " + text)

@@ -1,0 +1,71 @@
+"""The link's messages: one JSON object a line. docs/rtmaps.md defines them."""
+
+import hashlib
+import hmac
+import json
+import math
+from typing import Any, NamedTuple
+
+VERSION = 1
+DEFAULT_PORT = 7419
+LONGEST_LINE = 2**20
+# Before a peer has said hello, it gets no more memory than that takes.
+LONGEST_HELLO = 1024
+# Times are microseconds, and stay exact in any language's floating-point number.
+_MOST_US = 2**53
+
+
+class ProtocolError(Exception):
+    """Ends the connection. Its text is sent to the peer first."""
+
+
+class Sample(NamedTuple):
+    stream: str
+    stamp_us: int
+    sent_us: int
+    values: dict[str, Any]
+    units: dict[str, str]
+
+
+def encode(kind: str, **fields: Any) -> bytes:
+    return json.dumps({"type": kind, **fields}, separators=(",", ":")).encode() + b"\n"
+
+
+def decode(line: bytes) -> dict[str, Any]:
+    try:
+        message = json.loads(line)
+    except (ValueError, RecursionError):
+        raise ProtocolError("a line is not JSON in UTF-8") from None
+    if not isinstance(message, dict) or not isinstance(message.get("type"), str):
+        raise ProtocolError("a line is no JSON object with a 'type'")
+    return message
+
+
+def proof(secret: str, side: str, bridge_challenge: str, peer_challenge: str) -> str:
+    """Shows that `side`, 'peer' or 'bridge', knows the secret, without sending it."""
+    text = f"{side} {bridge_challenge} {peer_challenge}".encode(errors="replace")
+    return hmac.new(secret.encode(), text, hashlib.sha256).hexdigest()
+
+
+def field(message: dict[str, Any], name: str, kind: type, default: Any = None) -> Any:
+    value = message.get(name, default)
+    if type(value) is not kind or (isinstance(value, int) and abs(value) > _MOST_US):
+        what = {int: "a whole number", str: "text", dict: "an object"}[kind]
+        raise ProtocolError(f"'{name}' of a {message['type'][:20]} should be {what}")
+    return value
+
+
+def sample(message: dict[str, Any]) -> Sample:
+    values, units = field(message, "values", dict), field(message, "units", dict, {})
+    if not all(isinstance(unit, str) for unit in units.values()):
+        raise ProtocolError("a report's units should be text")
+    # JSON has no NaN. A null is no value, and in an array it keeps the place.
+    values = {
+        key: [math.nan if each is None else each for each in value]
+        if type(value) is list
+        else value
+        for key, value in values.items()
+        if value is not None
+    }
+    stamp_us, sent_us = field(message, "stamp_us", int), field(message, "sent_us", int)
+    return Sample(field(message, "sensor", str), stamp_us, sent_us, values, units)

@@ -1,0 +1,50 @@
+"""How a profile fills a CAN signal or a ROS message's field from a command or a result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import model_validator
+
+from fusion_core.adapters import Settings
+from fusion_core.errors import choices
+
+Constant = bool | int | float | str
+
+
+class Source(Settings):
+    """A key's name, a number, or a mapping with one of `key` and `value`."""
+
+    key: str | None = None
+    value: Constant | None = None
+    unit: str | None = None
+    """The unit to convert the key to, where the target gives none or a wrong one."""
+    scale: float = 1.0
+    offset: float = 0.0
+    released: Constant | None = None
+    """Sent with a release. By default zero, so that a flag which enables something is cleared."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            if ("key" in given) == ("value" in given):
+                raise ValueError("needs either 'key' or 'value'")
+            return given
+        return {"key" if isinstance(given, str) else "value": given}
+
+    def check_key(self, keys: Mapping[str, str]) -> None:
+        if self.key is not None and self.key not in keys:
+            raise ValueError(f"the actuator has no key '{self.key}'. {choices(self.key, keys)}")
+
+    def fill(
+        self, values: Mapping[str, Any] | None, factor: float = 1.0, shift: float = 0.0
+    ) -> Any:
+        """`values` is None for a release. Gives None if the report lacks the key."""
+        if values is None:
+            is_text = isinstance(self.value, str)
+            return self.released if self.released is not None else self.value if is_text else 0
+        value = self.value if self.key is None else values.get(self.key)
+        if self.key is None or value is None or isinstance(value, str):
+            return value
+        is_unchanged = (factor, shift, self.scale, self.offset) == (1, 0, 1, 0)
+        return value if is_unchanged else (value * factor + shift) * self.scale + self.offset

@@ -1,0 +1,91 @@
+"""From a source's number to a key's value."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fusion_core.adapters import Settings
+from fusion_core.data.units import conversion, si_unit
+
+# Keys of the roles that are not floats.
+_TYPES: dict[str, type] = {
+    "brake": bool,
+    "kick_down": bool,
+    "cruise_engaged": bool,
+    "turn_signal": int,
+    "gear": int,
+}
+
+
+class ScaleSettings(Settings):
+    unit: str | None = None
+    """The source's unit, where it gives none or a wrong one."""
+    scale: float = 1.0
+    offset: float = 0.0
+    """Both are applied last, so the offset is in the key's unit."""
+    values: dict[str, float] | None = None
+    """Replaces each of the source's numbers or names. Any other is no value."""
+
+
+@dataclass(frozen=True)
+class Scaling:
+    unit: str
+    factor: float
+    shift: float
+    table: dict[str, float] | None
+    is_measure: bool
+
+    def apply(self, value: Any) -> Any:
+        """None if it is no value. An array keeps its length, so there that is NaN."""
+        if self.table is not None:
+            if isinstance(value, np.ndarray | list):
+                value = np.array([self.table.get(as_name(each), math.nan) for each in value])
+            elif (value := self.table.get(as_name(value))) is None:
+                return None
+        if isinstance(value, np.ndarray | list):
+            return np.asarray(value, dtype=float) * self.factor + self.shift
+        if isinstance(value, str):
+            if self.is_measure:
+                raise ValueError(f"the text {value[:40]!r} stands where a number should")
+            return value
+        if self.is_measure or self.factor != 1 or self.shift:
+            value = value * self.factor + self.shift
+        return value if math.isfinite(value) else None
+
+
+def make_scaling(settings: ScaleSettings, given: str | None, wanted: str | None) -> Scaling:
+    """`given` is the source's unit, or None if it is SI by convention; `wanted` is the role's.
+
+    Raises ValueError.
+    """
+    given = given if settings.unit is None else settings.unit
+    if given is None or (settings.values is not None and settings.unit is None):
+        given = wanted or ""
+    unit = si_unit(given) if wanted is None else wanted
+    if unit and not given:
+        raise ValueError("it has no unit")
+    factor, shift = conversion(given, unit)
+    scale = settings.scale
+    table = None if settings.values is None else {as_name(k): v for k, v in settings.values.items()}
+    return Scaling(unit, factor * scale, shift * scale + settings.offset, table, wanted is not None)
+
+
+def as_name(value: Any) -> str:
+    """One spelling for 1, 1.0, '1' and true, so that a profile may write any."""
+    try:
+        return f"{float({'True': 1, 'False': 0}.get(value, value)):.17g}"
+    except ValueError:
+        return str(value)
+
+
+def typed(role: str | None, values: dict[str, Any]) -> dict[str, Any]:
+    """A role's switches as bools and its counts as ints, whatever the source made of them."""
+    if role in ("driver", "gearbox"):
+        for key in values.keys() & _TYPES.keys():
+            value = values[key]
+            values[key] = value > 0 if _TYPES[key] is bool else round(value)
+    elif role == "gnss" and "course" in values:
+        values["course"] = math.remainder(values["course"], math.tau)
+    return values

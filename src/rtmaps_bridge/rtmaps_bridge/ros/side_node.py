@@ -1,0 +1,42 @@
+"""A node for an adapter, the same inside the bridge node and under `fusion run`."""
+
+import re
+from importlib import import_module
+from typing import Any
+
+import rclpy
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+
+class SideNode:
+    _open = 0
+    _owns_context = False
+
+    def __init__(self, name: str) -> None:
+        if not rclpy.ok():
+            rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+            SideNode._owns_context = True
+        SideNode._open += 1
+        self.node = Node(
+            re.sub(r"[^A-Za-z0-9]", "_", name),
+            namespace="/fusion",
+            use_global_arguments=False,
+            start_parameter_services=False,
+        )
+
+    def close(self) -> None:
+        self.node.destroy_node()
+        SideNode._open -= 1
+        if SideNode._owns_context and not SideNode._open:
+            SideNode._owns_context = False
+            rclpy.shutdown()
+
+
+def message_class(type_name: str) -> Any:
+    """For `package/msg/Name` or `package/Name`. Raises ValueError."""
+    package, name = type_name.split("/")[0], type_name.split("/")[-1]
+    try:
+        return getattr(import_module(f"{package}.msg"), name)
+    except (ImportError, AttributeError):
+        raise ValueError(f"{type_name} is not installed, or its workspace is not sourced") from None

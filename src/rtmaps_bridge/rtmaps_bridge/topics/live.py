@@ -1,0 +1,25 @@
+"""Starts listening to ROS topics, where there is a ROS 2."""
+
+from importlib.util import find_spec
+from typing import Any
+
+from fusion_core.adapters import Feed, UnavailableError
+from fusion_core.inputs.adapter import TopicReader
+
+
+def absolute(topic: str) -> str:
+    # ROS 1 bags, and people, leave out the first slash.
+    return "/" + topic.lstrip("/")
+
+
+def need_ros() -> None:
+    if not find_spec("rclpy"):
+        raise UnavailableError("it needs ROS 2, and none is sourced")
+
+
+def listen(adapter: TopicReader, feed: Feed) -> Any:
+    """Gives an object with a `stop` method."""
+    need_ros()
+    from rtmaps_bridge.ros.topic_listener import TopicListener
+
+    return TopicListener(adapter, feed)

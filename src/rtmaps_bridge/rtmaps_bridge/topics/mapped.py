@@ -1,0 +1,104 @@
+"""Reads a topic of any type into a sensor, by the profile's field paths."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from fusion_core import DataContainer, UserError
+from fusion_core.adapters import Settings
+from fusion_core.clock import SECOND_NS
+from fusion_core.inputs.findings import Findings
+from fusion_core.profile.fields import Name, as_list
+from fusion_core.profile.model import Sensor
+from rtmaps_bridge.mapping.mounting import check_keys, mounted_report, wanted_unit
+from rtmaps_bridge.mapping.scaling import ScaleSettings, as_name, make_scaling
+from rtmaps_bridge.topics.field_paths import FieldPath, PathError
+from rtmaps_bridge.topics.live import absolute
+
+Topic = Annotated[str, AfterValidator(absolute)]
+
+
+class KeySettings(ScaleSettings):
+    field: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _field_alone(cls, value: Any) -> Any:
+        return {"field": value} if isinstance(value, str) else value
+
+
+class SensorSettings(Settings):
+    topic: Topic | None = None
+    keys: dict[Name, KeySettings] = Field(default_factory=dict)
+    when: dict[str, Annotated[list[bool | float | str], BeforeValidator(as_list)]] = Field(
+        default_factory=dict
+    )
+    """For each path, the values that it may have. One with `[]` picks among the objects."""
+    stamp: str | None = None
+    """The path of a time. By default `header.stamp` or `stamp`, if there is one."""
+
+
+class MappedReader:
+    """Raises ValueError."""
+
+    def __init__(self, sensor: Sensor, settings: SensorSettings, findings: Findings) -> None:
+        check_keys(sensor, settings.keys)
+        self._sensor = sensor
+        self._findings = findings
+        # ROS messages are in SI, unless the profile says otherwise.
+        self._keys = [
+            (name, FieldPath(key.field), make_scaling(key, None, wanted_unit(sensor, name)))
+            for name, key in settings.keys.items()
+        ]
+        self._units = {name: scaling.unit for name, _, scaling in self._keys}
+        self._conditions = [
+            (FieldPath(path), {as_name(each) for each in allowed})
+            for path, allowed in settings.when.items()
+        ]
+        self._is_stamp_named = settings.stamp is not None
+        self._stamps = [
+            (FieldPath(f"{path}.sec"), FieldPath(f"{path}.nanosec"))
+            for path in ([settings.stamp] if settings.stamp else ["header.stamp", "stamp"])
+        ]
+
+    def report(self, message: Any) -> DataContainer | None:
+        """Raises UserError if the profile does not fit the type, and ValueError for one message."""
+        try:
+            values = self._values(message)
+            if values:
+                return mounted_report(self._sensor, self._stamp_ns(message), values, self._units)
+        except PathError as error:
+            raise UserError(f"The profile's sensor '{self._sensor.name}': {error}") from None
+        self._findings.skip(f"messages of '{self._sensor.name}' without a valid measurement")
+        return None
+
+    def _values(self, message: Any) -> dict[str, Any]:
+        picked = None
+        for path, allowed in self._conditions:
+            found = path.read(message)
+            if path.is_list:
+                fits = np.array([as_name(each) in allowed for each in found], dtype=bool)
+                picked = fits if picked is None else picked & fits
+            elif found is None or as_name(found) not in allowed:
+                return {}
+        values = {}
+        for name, path, scaling in self._keys:
+            found = path.read(message)
+            if found is not None and (value := scaling.apply(found)) is not None:
+                if picked is not None and path.is_list and len(value) != len(picked):
+                    raise ValueError(f"{path.text} and the array in 'when' differ in length")
+                values[name] = value[picked] if picked is not None and path.is_list else value
+        return values
+
+    def _stamp_ns(self, message: Any) -> int:
+        """Zero, which stands for the time of arrival, if the type has no stamp."""
+        while self._stamps:
+            sec, nanosec = self._stamps[0]
+            try:
+                return int((sec.read(message) or 0) * SECOND_NS + (nanosec.read(message) or 0))
+            except PathError:
+                if self._is_stamp_named:
+                    raise
+                del self._stamps[0]
+        return 0

@@ -1,0 +1,221 @@
+"""Frames are packed here by hand, from the layouts, so that they check the DBC file."""
+
+import math
+import struct
+
+import pytest
+
+from fusion_core import DataContainer, UserError
+from fusion_core.inputs.adapter import make_adapters
+from fusion_core.inputs.findings import Findings
+from fusion_core.profile.profile import Profile
+from rtmaps_bridge.j1939 import requests
+
+NONE = b"\xff"
+
+
+def frame(frame_id, data):
+    return f"{frame_id:08X}#{data.ljust(8, NONE).hex()}"
+
+
+def ebc2(kmh, frame_id=0x18FEBF0B):
+    return frame(frame_id, struct.pack("<H", round(kmh * 256)))
+
+
+def ccvs1(kmh=0xFFFF / 256, sender=0, brake=3):
+    return frame(
+        0x18FEF100 | sender, struct.pack("<BHB", 0xFF, round(kmh * 256), 0xCF | brake << 4)
+    )
+
+
+def etc2(raw_gear):
+    return frame(0x18F00503, NONE * 3 + bytes([raw_gear]))
+
+
+def log(*rounds):
+    """Each round's frames come together, 100 ms after the last."""
+    return "".join(
+        f"({100 + n / 10:.6f}) can0 {each}\n" for n, frames in enumerate(rounds) for each in frames
+    )
+
+
+@pytest.fixture
+def speeds(play):
+    def speeds(*rounds, profile=""):
+        files = {"a.log": log(*rounds), "vehicle.yaml": f"extends: truck\n{profile}"}
+        return [round(each["speed"] * 3.6, 3) for each in play(files, "wheels")]
+
+    return speeds
+
+
+def test_default_profile_reads_every_standard_signal(play):
+    frames = [
+        frame(0x18F0093E, struct.pack("<HBHHB", 33151, 32, 32932, 30079, 130)),
+        frame(0x0CF00400, NONE * 3 + struct.pack("<H", 9600)),
+        etc2(132),
+        frame(0x18FEE81C, struct.pack("<HHHH", 270 * 128, 72 * 256, 200 * 128, 20800)),
+        frame(0x18FEF31C, bytes.fromhex("0E236A931EDE8134")),
+        frame(0x0CF00300, bytes([0xF7, 125])),
+        frame(0x0CFDCC21, bytes([0xFF, 0xF2])),
+        frame(0x18FEF100, bytes([0xFF, 0xFF, 0xFF, 0xCD, 0xFF, 90])),
+    ]
+    found = {}
+    for report in play({"a.log": log(frames)}):
+        found.setdefault(report.sensor, {}).update(report)
+    assert found == {
+        "imu": pytest.approx({"yaw_rate": 0.1, "accel_x": 0.5, "accel_y": -1}, abs=1e-3),
+        "steering": pytest.approx({"angle": 1}, abs=1e-3),
+        "engine": pytest.approx({"speed": 1200 * math.tau / 60}),
+        "gearbox": {"gear": 7},
+        "gnss": pytest.approx(
+            {
+                "latitude": 37.3206542,
+                "longitude": -121.9073762,
+                "altitude": 100,
+                "speed": 20,
+                "course": -math.pi,
+            },
+            abs=1e-9,
+        ),
+        "driver": {
+            "accelerator": pytest.approx(0.5),
+            "kick_down": True,
+            "turn_signal": -1,
+            "brake": False,
+            "cruise_engaged": True,
+            "set_speed": pytest.approx(25),
+        },
+    }
+
+
+def test_pgn_matches_whatever_the_priority_and_address(speeds):
+    assert speeds([ebc2(10, 0x0CFEBF77)]) == speeds([ebc2(10, 0x1CFEBF00)]) == [10]
+
+
+@pytest.mark.parametrize("top_byte", [0xFB, 0xFC, 0xFD, 0xFE, 0xFF])
+def test_special_values_never_become_numbers(speeds, top_byte):
+    assert speeds([ebc2(0xFAFF / 256)], [ebc2(top_byte)], [ebc2(5)]) == [250.996, 5]
+
+
+def test_error_states_and_park_are_no_values(play):
+    frames = [
+        ebc2(1),
+        ccvs1(brake=2),
+        etc2(251),
+        frame(0x0CFDCC21, b"\xff\xfe"),
+        frame(0x18F0093E, b""),
+    ]
+    assert [each.sensor for each in play({"a.log": log(frames)})] == ["wheels"]
+
+
+def test_speed_comes_from_ebc2_else_ccvs1_and_never_both(speeds):
+    both, alone = [ccvs1(20), ebc2(10)], [ccvs1(20)]
+    assert speeds(alone, both, both, both, both) == [10] * 4
+    assert speeds(*[alone] * 6) == [20] * 6
+    assert speeds(alone) == [20]
+    assert speeds(both, both, *[alone] * 5, both[::-1], both) == [10, 10, 20, 20, 10, 10]
+    assert speeds(both, [ebc2(0xFE), ccvs1(20)], alone) == [10, 20, 20]
+
+
+def test_of_several_senders_the_lowest_with_a_value_is_taken_unless_one_is_pinned(speeds):
+    rounds = [[ccvs1(30, 0x31), ccvs1(sender=0), ccvs1(20, 0x17)]] * 5
+    assert speeds(*rounds) == [20] * 5
+    assert speeds(*rounds, profile="sensors: {wheels: {from: j1939, sender: 0x31}}") == [30] * 5
+
+
+def test_brake_is_down_if_any_controller_says_so(play):
+    rounds = [[ccvs1(brake=0), ccvs1(sender=0x31, brake=down)] for down in (0, 1, 1, 0)]
+    brakes = [each["brake"] for each in play({"a.log": log(*rounds)}, "driver")]
+    assert brakes == [False, False, False, True, True, True, True, False]
+
+
+def test_reverse_makes_speed_negative_until_the_truck_stands_or_a_gear_says_otherwise(speeds):
+    gears_and_speeds = [(124, 3), (125, 2), (125, 0), (125, 1), (124, 3), (126, 4)]
+    assert speeds(*([etc2(gear), ebc2(kmh)] for gear, kmh in gears_and_speeds)) == [
+        -3,
+        -2,
+        0,
+        1,
+        -3,
+        4,
+    ]
+
+
+def test_profile_may_turn_one_sign_and_keep_the_other_keys(play):
+    profile = "extends: truck\nsensors: {imu: {from: j1939, keys: {yaw_rate: {signal: VDC2.YawRate, scale: -1}}}}"
+    vdc2 = frame(0x18F0093E, struct.pack("<HBHHB", 0xFFFF, 0xFF, 32932, 0xFFFF, 130))
+    (imu,) = play({"a.log": log([vdc2]), "vehicle.yaml": profile})
+    assert dict(imu) == pytest.approx({"yaw_rate": -0.1, "accel_x": 0.5}, abs=1e-3)
+
+
+def test_requests_equal_the_published_examples():
+    assert requests.xbr(-2.0, 2, 0x2A, 0x0B, 17) == (0x0C040B2A, bytes.fromhex("7F6DE8FFFFFFFF71"))
+    assert requests.tsc1(10.0, 0x2A, 0x00, 9) == (0x0C00002A, bytes.fromhex("EEFFFF87FFFFFF51"))
+    assert requests.tsc1(10.0, 0x2A, 0x00, None).data[7] == 0xFF
+
+
+@pytest.fixture
+def output(tmp_path):
+    def make(settings=""):
+        (tmp_path / "v.yaml").write_text(
+            "adapters: {bus: {type: j1939, channel: can0}}\n"
+            f"actuators:\n  acceleration: {{to: bus, {settings}}}"
+        )
+        (adapter,) = make_adapters(Profile(str(tmp_path / "v.yaml")), Findings())
+        out = adapter.actuator_outputs["acceleration"]
+        frames = []
+        out._send = lambda frame_id, is_extended, data, is_fd: frames.append((frame_id, data))
+
+        def command(demand, **more):
+            frames.clear()
+            out.release() if demand is None else out.send(
+                DataContainer("a", 0, {"demand": demand, **more})
+            )
+            return [read(*each) for each in frames]
+
+        command.frames = frames
+        return command
+
+    def read(frame_id, data):
+        if frame_id == 0x0C040B2A:
+            is_on = data[2] >> 4 & 3 == 2
+            return (
+                "brakes",
+                round(int.from_bytes(data[:2], "little") / 2048 - 15.687, 2) if is_on else None,
+            )
+        assert frame_id == 0x0C00002A
+        return ("engine", data[3] - 125 if data[0] & 3 == 2 else None)
+
+    return make
+
+
+def test_braking_goes_as_xbr_and_driving_as_tsc1_each_releasing_the_other(output):
+    command = output("torque_map: {-0.2: 0, 0: 10, 1: 70}")
+    assert command(0.5) == [("engine", 40)]
+    assert command(-0.1) == [("engine", 5)]
+    assert command(9.0) == [("engine", 70)]
+    assert command(-2.0) == [("engine", None), ("brakes", -2)]
+    assert command(0.0) == [("brakes", None), ("engine", 10)]
+    assert command(None) == [("engine", None), ("brakes", None)]
+
+
+def test_counter_runs_and_emergency_braking_has_the_highest_priority(output):
+    command, seen = output(), []
+    for number in range(18):
+        command(-5.0 if number else -1.0)
+        seen.append((command.frames[0][1][7] & 15, command.frames[0][1][2] >> 2 & 3))
+    assert seen == [(0, 2)] + [(number % 16, 0) for number in range(1, 18)]
+
+
+def test_torque_may_depend_on_speed_and_without_a_map_nothing_drives(output, caplog):
+    command = output("torque_map: {0: {0: 0, 1: 40}, 72 km/h: {0: 20, 1: 100}}")
+    assert command(0.5, truck_speed=10.0) == [("engine", 40)]
+    assert command(0.5) == [("engine", 20)]
+    assert output()(0.5) == []
+    assert "no 'torque_map'" in caplog.text
+
+
+@pytest.mark.parametrize("table", ["{0: 50, 1: 10}", "{0.5: 10, 1: 50}", "{0: 10}", "[1, 2]"])
+def test_unsound_torque_map_is_refused(output, table):
+    with pytest.raises(UserError, match=r"line 3: actuators.acceleration.torque_map"):
+        output(f"torque_map: {table}")
