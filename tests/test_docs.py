@@ -1,10 +1,13 @@
 """The manual's examples work as printed."""
 
+import os
 import re
+import socket
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from commands import fusion
+from commands import FUSION, Program, fusion, until
 
 from fusion_core.inputs.adapter import make_adapters
 from fusion_core.inputs.findings import Findings
@@ -19,6 +22,19 @@ DBC = """\
 BO_ 1 WHEELS: 2 X
  SG_ FL : 0|8@1+ (1,0) [0|0] "km/h" X
  SG_ FR : 8|8@1+ (1,0) [0|0] "km/h" X
+BO_ 2 LEVER: 1 X
+ SG_ Position : 0|8@1+ (1,0) [0|0] "" X
+BO_ 3 TRACK_0: 4 X
+ SG_ Counter : 0|8@1+ (1,0) [0|0] "" X
+ SG_ Valid : 8|8@1+ (1,0) [0|0] "" X
+ SG_ Range : 16|8@1+ (1,0) [0|0] "m" X
+ SG_ Angle : 24|8@1- (1,0) [0|0] "deg" X
+BO_ 4 DEFLECTOR: 4 X
+ SG_ Angle : 0|8@1+ (1,0) [0|0] "deg" X
+ SG_ Enable : 8|8@1+ (1,0) [0|0] "" X
+ SG_ Alive : 16|8@1+ (1,0) [0|0] "" X
+ SG_ Check : 24|8@1+ (1,0) [0|0] "" X
+VAL_ 2 Position 1 "R" ;
 """
 
 
@@ -46,7 +62,11 @@ def test_example_of_the_store_runs():
     assert len(names["answer"]) == 1
 
 
-@pytest.mark.parametrize("text", examples("docs/profiles.md", "yaml"), ids=lambda text: "example")
+@pytest.mark.parametrize(
+    "text",
+    [text for page in PAGES if page.name != "adapters.md" for text in examples(page, "yaml")],
+    ids=lambda text: "example",
+)
 def test_example_profiles_load(tmp_path, text):
     (tmp_path / "chassis.dbc").write_text(DBC)
     (tmp_path / "cornering.py").write_text(examples("docs/plugins.md", "python")[0])
@@ -63,3 +83,32 @@ def test_links_lead_somewhere(page):
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
         anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
         assert anchor in ("", *anchors), (path, anchor)
+
+
+def test_example_adapter_reads_and_commands_when_installed(tmp_path):
+    (tmp_path / "my_udp.py").write_text(examples("docs/adapters.md", "python")[0])
+    (tmp_path / "my_udp-1.dist-info").mkdir()
+    (tmp_path / "my_udp-1.dist-info/METADATA").write_text("Name: my_udp\nVersion: 1\n")
+    (tmp_path / "my_udp-1.dist-info/entry_points.txt").write_text(
+        "[fusion.adapters]\nudp = my_udp:UdpAdapter"
+    )
+    (tmp_path / "overspeed.py").write_text(examples("README.md", "python")[0])
+    with socket.socket(type=socket.SOCK_DGRAM) as box:
+        box.bind(("127.0.0.1", 0))
+        box.setblocking(False)
+        (tmp_path / "v.yaml").write_text(
+            examples("docs/adapters.md", "yaml")[0].replace("5005", str(box.getsockname()[1]))
+        )
+        path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+        command = [*FUSION, "run", "--armed", "--vehicle", tmp_path / "v.yaml"]
+
+        def talk(wanted):
+            with suppress(BlockingIOError):
+                text, address = box.recvfrom(99)
+                box.sendto(b"30.0", address)
+                return text == wanted
+
+        with Program(command, env={**os.environ, "PYTHONPATH": path}) as run:
+            until(lambda: talk(b"lamp 1"), run.__str__)
+            run.interrupt()
+        until(lambda: talk(b"lamp 0"))

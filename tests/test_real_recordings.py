@@ -93,12 +93,11 @@ def test_radar_scans_hold_the_published_objects(recordings):
         expected[nearest].append(place)
     assert (len(scans), sum(map(len, expected))) == (1200, 10_100)
     for scan, objects in zip(scans, expected, strict=True):
-        found = list(zip(*scan["values"].values(), strict=True))
-        assert len(found) == len(objects)
-        for place in objects:
-            match = min(found, key=lambda each, place=place: math.dist(each, place))
-            assert (np.abs(np.subtract(match, place)) <= [0.031, 1e-6, 1e-6]).all()
-            found.remove(match)
+        found = np.round(list(zip(*scan["values"].values(), strict=True)), 6).tolist()
+        # In one order, with x last: it is the only one that is not exact.
+        ours, theirs = (sorted(each, key=lambda place: place[::-1]) for each in (found, objects))
+        for one, other in zip(ours, theirs, strict=True):
+            assert (np.abs(np.subtract(one, other)) <= [0.031, 1e-6, 1e-6]).all()
 
 
 def test_mf4_logs_give_the_bags_stamps_and_values(recordings):
@@ -118,8 +117,9 @@ def test_mf4_logs_give_the_bags_stamps_and_values(recordings):
     }
     for sensor, reports in logs.items():
         assert [each.stamp_ns for each in reports] == [each.stamp_ns for each in bag[sensor]]
-        for key in reports[0]:
-            ours, theirs = ([each.get(key, 0.0) for each in side[sensor]] for side in (logs, bag))
+        # The bag has no accuracy.
+        for key in reports[0].keys() - {"accuracy"}:
+            ours, theirs = ([each[key] for each in side[sensor]] for side in (logs, bag))
             assert np.allclose(ours, theirs, rtol=0, atol=1e-9), (sensor, key)
 
 

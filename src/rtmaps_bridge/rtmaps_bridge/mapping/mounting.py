@@ -46,6 +46,12 @@ def mounted_report(
 ) -> DataContainer:
     """`values` are in SI and the sensor's own axes. Raises ValueError."""
     role, mount = sensor.role, sensor.mount
+    for key, value in values.items():
+        is_scalar = (
+            role not in OBJECT_ROLES and key != "ranges" and wanted_unit(sensor, key) is not None
+        )
+        if is_scalar and isinstance(value, np.ndarray | list):
+            raise ValueError(f"'{key}' should be one number, not an array")
     if role in OBJECT_ROLES:
         values = _objects(sensor, values)
     elif role == "imu" and (mount.roll or mount.pitch or mount.yaw):
