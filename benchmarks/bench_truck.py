@@ -1,4 +1,4 @@
-"""Runs one of our programs beside a mock truck on python-can's virtual bus, which needs one process.
+"""Runs one of our programs beside a mock truck on a virtual CAN bus, which needs one process.
 
     python benchmarks/bench_truck.py MODULE [ARGUMENT ...]
 

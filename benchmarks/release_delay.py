@@ -1,4 +1,4 @@
-"""Measures how long an armed system takes to let go of the brakes: python benchmarks/release_delay.py
+"""Measures how long an armed system takes to let go of the brakes.
 
 The three nodes run as processes, and the bridge is on a virtual CAN bus with a mock truck.
 """
