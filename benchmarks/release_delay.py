@@ -100,15 +100,11 @@ def main() -> None:
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="29")
     rounds, timers = zip(*((one_round(), bare_timer()) for _ in range(ROUNDS)), strict=True)
     baseline_s = median(timers)
-    print(
-        f"{'Until the releasing frame, from':<34}{'median':>10}{'worst':>10}  median to a bare timer"
-    )
+    print(f"{'Until the releasing frame, from':<34}{'median':>10}{'worst':>10}  to the timer")
     for event in rounds[0]:
         delays = [each[event] for each in rounds]
-        middle, worst = median(delays), max(delays)
-        print(
-            f"{event:<34}{middle * 1e3:>7.1f} ms{worst * 1e3:>7.1f} ms  {middle / baseline_s:.2f}"
-        )
+        middle, worst = median(delays) * 1e3, max(delays) * 1e3
+        print(f"{event:<34}{middle:>7.1f} ms{worst:>7.1f} ms  {middle / 1e3 / baseline_s:.2f}")
     print(f"A bare timer of {LAPSE_S * 1e3:g} ms took {baseline_s * 1e3:.1f} ms.")
     sys.exit(0 if all(delay <= LIMIT_S for each in rounds for delay in each.values()) else 1)
 

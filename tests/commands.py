@@ -73,7 +73,9 @@ class Program:
             text=True,
             start_new_session=True,
             # A test run in the background would hand on its ignoring of Ctrl-C.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=lambda: [
+                signal.signal(s, signal.SIG_DFL) for s in (signal.SIGINT, signal.SIGHUP)
+            ],
             **options,
         )
         self._reader = threading.Thread(target=self._read, daemon=True)

@@ -8,12 +8,14 @@ import sys
 import time
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 from commands import BENCH, Program, circle, fusion, until, write_bag
 from rtmaps_stand_in import Diagram
 
 from fusion_core import DataContainer
 from fusion_core.wire.numbering import Numbering
+from rtmaps_bridge.topics.field_paths import FieldPath
 
 PROFILE = BENCH.with_suffix(".yaml")
 # XBR with -2 m/s², TSC1 with 40 % of the torque, and each of them switched off.
@@ -57,7 +59,7 @@ def brake_drive_and_let_go(truck):
     truck.type(72)
     until_last(truck, BRAKING)
     truck.interrupt()
-    assert frames(truck)[-3:] == [BRAKES_FREE] * 3
+    assert [each for each in frames(truck) if each != ENGINE_FREE][-3:] == [BRAKES_FREE] * 3
 
 
 def test_fusion_run_commands_the_truck_and_releases_after_the_last_request_and_on_ctrl_c():
@@ -210,7 +212,11 @@ actuators:
     type: geometry_msgs/msg/AccelStamped
     fields: {accel.linear.x: demand, accel.angular.x: 1}
 results:
-  near: {to: ros, topic: /near, type: geometry_msgs/PoseArray, fields: {"poses[].position.x": x, header.frame_id: {value: base_link}}}
+  near:
+    to: ros
+    topic: /near
+    type: geometry_msgs/PoseArray
+    fields: {"poses[].position.x": x, header.frame_id: {value: base_link}}
 """
 
 
@@ -264,3 +270,30 @@ def test_can_frames_on_a_live_topic_need_no_profile(nodes, probe):
     message = frame(id=0x18FEBF0B, is_extended=True, dlc=8, data=[0, 36] + [255] * 6)
     until(lambda: publisher.publish(message) or probe.sensor("wheels").stored)
     assert probe.sensor("wheels").units == ["m/s"]
+
+
+def test_closing_terminal_releases_too():
+    run = [sys.executable, BENCH, "fusion_core.cli.main", "run", "--vehicle", PROFILE, "--armed"]
+    with Program(run) as truck:
+        truck.type(72)
+        until_last(truck, BRAKING)
+        os.kill(truck.process.pid, signal.SIGHUP)
+        truck.wait()
+    assert frames(truck)[-1] == BRAKES_FREE
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize(
+    ("kind", "value", "sent"),
+    [
+        ("Int16", -60_000.0, -32768),
+        ("UInt8", -5.0, 0),
+        ("UInt8", 300.0, 255),
+        ("Int8MultiArray", [1.4, -999.0], [1, -128]),
+        ("Bool", 1, True),
+    ],
+)
+def test_value_beyond_a_topics_integer_stops_at_its_end(kind, value, sent):
+    message = getattr(pytest.importorskip("std_msgs.msg", reason="needs ROS 2"), kind)()
+    FieldPath("data").write(message, value)
+    assert np.array_equal(message.data, sent)

@@ -74,7 +74,10 @@ def test_component_keeps_to_python_3_6_and_the_standard_library():
 
 def test_samples_arrive_as_reports_on_our_clock(tmp_path):
     sensors = "wheels: speed; radar: x[], y[]; pose; lost: a, b"
-    more = "sensors:\n  radar: {mount: {x: 5}}\n  wheels: {from: maps, keys: {speed: {element: speed, unit: km/h}}}"
+    more = (
+        "sensors:\n  radar: {mount: {x: 5}}\n"
+        "  wheels: {from: maps, keys: {speed: {element: speed, unit: km/h}}}"
+    )
     with Bridge(tmp_path, more=more) as bridge, Diagram(bridge.port, sensors=sensors) as diagram:
         diagram.wait_for_link()
         found = {}
@@ -234,3 +237,22 @@ def test_unsafe_or_unusable_settings_are_refused_before_listening(tmp_path):
         assert bridge.adapter.server._listener.getsockname()[0] == "127.0.0.1"
         with pytest.raises(UserError, match="cannot listen"):
             Bridge(tmp_path, bridge.port).__enter__()
+
+
+def test_text_or_a_mistyped_key_is_told_and_cuts_off_no_other_command(tmp_path):
+    ports = "acceleration: demand; warning: level, cause; steer: curve"
+    with Bridge(tmp_path) as bridge, Diagram(bridge.port, actuators=ports) as diagram:
+        diagram.wait_for_link()
+        for name, values in (
+            ("steer", {"curvature": 0.1}),
+            ("warning", {"level": 1, "cause": "x"}),
+        ):
+            bridge.adapter.server.command(name, values, time.time_ns() + 60 * 10**9)
+        bridge.command(-6.0, life_s=60)
+        until(lambda: ("acceleration", [1.0, -6.0]) in diagram.written)
+    assert [each for each in diagram.written if each[1][0]] == [
+        ("warning", [1, 1, 0]),
+        ("acceleration", [1, -6]),
+    ]
+    assert "steer has the keys curvature" in diagram.warnings[0]
+    assert "no number for cause" in diagram.warnings[1]

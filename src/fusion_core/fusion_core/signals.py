@@ -19,6 +19,9 @@ def stop_on_signals() -> threading.Event:
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
     if sys.platform != "win32":
+        # A terminal that closes must release the actuators too, unless nohup says to go on.
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, handle)
         # The launch file blocks Ctrl-C until here, so that it cannot strike during the imports.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
     return stop

@@ -1,6 +1,7 @@
 """The gate and the bridge's watchdog together, on clocks that the tests move."""
 
 import math
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -284,10 +285,9 @@ def test_whatever_is_asked_the_wire_stays_within_limits_and_ends_released(limite
     assert all(value is None or -6.5 <= value <= 1.5 for _, value in truck.wire.sent)
     assert not truck.wire.sent or truck.wire.sent[-1][1] is None
     assert "c" not in {each["winner"] for each in truck.decisions}
-    before = 0.0
-    for decision in truck.decisions:
-        assert not decision["winner"] or abs(decision["value"] - before) <= 10 * 0.02 + 1e-9
-        before = decision["value"]
+    # A value may be let go at once, but never grows faster than its rate, on either side of zero.
+    for before, after in pairwise([0.0, *(each["value"] for each in truck.decisions)]):
+        assert min(before, 0) - 0.2001 <= after <= max(before, 0) + 0.2001
 
 
 def test_plugin_sees_that_it_lost_and_a_jump_of_the_clock_releases(profile_of):
@@ -323,3 +323,55 @@ def test_plugin_sees_that_it_lost_and_a_jump_of_the_clock_releases(profile_of):
     assert (released["winner"], released.units["angle"]) == ("", "rad")
     host.stop()
     assert host.failures() == {}
+
+
+RATED = "actuators: {acceleration: {plugins: [cruise, aeb], limits: {demand: {rate: [-20, 2]}}}}"
+
+
+def hold(truck, duration_ms, **demands):
+    for _ in range(duration_ms // 20):
+        truck.sense("driver", brake=False)
+        truck.wait(20)
+        for plugin, demand in demands.items():
+            truck.ask(plugin, demand=demand)
+
+
+@pytest.mark.parametrize("braking", ["aeb", "cruise"])
+def test_rate_limit_carries_no_command_over_into_the_next(profile_of, braking):
+    truck = Truck(profile_of(RATED))
+    hold(truck, 1000, cruise=1.0)
+    truck.wait(5)
+    truck.ask(braking, demand=-6.0)
+    assert -0.41 < truck.decisions[-1]["value"] < 0
+    hold(truck, 1000, aeb=-6.0, cruise=0.5)
+    truck.wait(5)
+    truck.ask("aeb")
+    assert (truck.decisions[-1]["winner"], 0 < truck.decisions[-1]["value"] < 0.05) == (
+        "cruise",
+        True,
+    )
+
+
+@pytest.mark.parametrize(("pause_ms", "winner"), [(400, ""), (2500, "cruise")])
+def test_hitch_of_a_cancelled_plugin_does_not_bring_it_back(truck, pause_ms, winner):
+    truck.sense("driver", brake=True)
+    truck.ask("cruise", demand=0.5)
+    truck.sense("driver", brake=False)
+    truck.wait(pause_ms)
+    hold(truck, 40, cruise=0.5)
+    assert truck.state("winner") == (winner,)
+
+
+def test_any_sensor_of_the_drivers_role_overrides(profile_of):
+    truck = Truck(profile_of(PROFILE + "\nsensors: {driver: {}, pedals: {role: driver}}"))
+    truck.sense("pedals", brake=True)
+    hold(truck, 40, cruise=0.5)
+    assert truck.state() == ("", 0.0, "brake")
+
+
+def test_accelerator_in_percent_never_passes_for_a_kick_down(truck, caplog):
+    for pedal in (5.0, 1.0):
+        truck.sense("driver", accelerator=pedal)
+        hold(truck, 40, aeb=-6.0)
+        assert truck.state() == ("aeb", -6.0, "")
+    assert "Is its unit %?" in caplog.text

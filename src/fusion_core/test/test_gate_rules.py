@@ -152,6 +152,7 @@ def test_limit_may_bound_only_the_rate_and_a_built_in_one_stays(actuator):
         ("acceleration", "{limits: {demand: [.nan, 1]}}", "should be a number"),
         ("acceleration", "{limits: {demand: [-6 kg, 1]}}", "cannot be converted"),
         ("acceleration", "{limits: {demand: {0: .inf, 9: 1}}}", "must be finite"),
+        ("acceleration", "{limits: {demand: {rate: [0, 2]}}}", "rate of zero"),
         ("acceleration", "{limits: {demnd: 1}}", "limits 'demnd', but its keys are demand"),
         ("acceleration", "{limits: {demand: {rat: 1}}}", "Did you mean 'rate'"),
         ("acceleration", "{limit: {demand: 1}}", "Did you mean 'limits'"),

@@ -82,7 +82,10 @@ def test_named_values_as_numbers_text_and_conditions(read):
 
 
 def test_fields_outside_the_dbc(read):
-    fields = "{pid: {byte: 0}, rpm: {byte: 1, bits: 16, order: big, scale: 0.25, unit: rpm}, nibble: {byte: 3, bit: 4, bits: 4, signed: true}}"
+    fields = (
+        "{pid: {byte: 0}, rpm: {byte: 1, bits: 16, order: big, "
+        "scale: 0.25, unit: rpm}, nibble: {byte: 3, bit: 4, bits: 4, signed: true}}"
+    )
     sensor = "engine: {from: bus, when: {pid: 0x0C}, keys: {speed: OBD.rpm, n: OBD.nibble}}"
     found = read(
         sensor,
@@ -104,7 +107,10 @@ def test_mounting_turns_an_imus_rates(read):
         read(upside_down.replace("180", "90"), "003#010203")
 
 
-RADAR = "radar: {from: bus, mount: {x: 5, yaw: 90 deg}, when: {Valid: 1}, keys: {range: Range, bearing: Angle}, scan: %s}"
+RADAR = (
+    "radar: {from: bus, mount: {x: 5, yaw: 90 deg}, when: {Valid: 1}, "
+    "keys: {range: Range, bearing: Angle}, scan: %s}"
+)
 
 
 def test_slots_in_any_order_make_one_report_a_scan_placed_by_the_mounting(read, play):
@@ -148,7 +154,8 @@ def live(tmp_path):
     def start(more):
         (tmp_path / "a.dbc").write_text(DBC)
         (tmp_path / "v.yaml").write_text(
-            f"adapters: {{bus: {{type: can, dbc: a.dbc, interface: virtual, channel: {tmp_path.name}}}}}\n{more}"
+            f"adapters: {{bus: {{type: can, dbc: a.dbc, interface: virtual, "
+            f"channel: {tmp_path.name}}}}}\n{more}"
         )
         (adapter,) = make_adapters(Profile(str(tmp_path / "v.yaml")), Findings())
         adapter.start(start.reports.put)
@@ -221,10 +228,38 @@ def test_crc8_has_j1850s_check_value():
         ("Curve:", "Curv:", "Did you mean 'Curve'"),
         (": curvature", ": curvatur", "Did you mean 'curvature'"),
         ("Curve:", "Alive:", "Give its 'unit'"),
+        (
+            "xor}\n",
+            "xor}\n  warning: {to: bus, message: STEER, signals: {On: level}}",
+            "one actuator",
+        ),
         ("Idle", "Off", "no value named 'Off'"),
         ("signal: Check", "signal: Mode", "must fill one byte"),
     ],
 )
 def test_mistake_in_an_output_is_named_on_loading(live, old, new, message):
-    with pytest.raises(UserError, match=rf"line 3: actuators.steer: .*{message}"):
+    with pytest.raises(UserError, match=rf"line \d: actuators.\w+: .*{message}"):
         live(STEER.replace(old, new))
+
+
+def test_release_switches_a_named_mode_off_and_sends_what_zero_gives(live):
+    profile = STEER.replace(", released: Idle", "").replace(
+        ": curvature", ": {key: curvature, offset: 1}"
+    )
+    live(profile).actuator_outputs["steer"].release()
+    assert live.truck.recv(60).data.hex()[:6] == "640000"
+
+
+@pytest.mark.parametrize(
+    ("sensor", "message"),
+    [
+        ("driver: {from: bus, keys: {accelerator: LEVER.Position}}", "runs to 255"),
+        (
+            "gearbox: {from: bus, keys: {gear: {signal: LEVER.Position, text: true}}}",
+            "use 'values'",
+        ),
+    ],
+)
+def test_key_that_would_be_misread_is_refused(read, sensor, message):
+    with pytest.raises(UserError, match=message):
+        read(sensor, "002#01")

@@ -8,6 +8,7 @@ import pytest
 from fusion_core import DataContainer, UserError
 from fusion_core.inputs.adapter import make_adapters
 from fusion_core.inputs.findings import Findings
+from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.j1939 import requests
 
@@ -142,7 +143,10 @@ def test_reverse_makes_speed_negative_until_the_truck_stands_or_a_gear_says_othe
 
 
 def test_profile_may_turn_one_sign_and_keep_the_other_keys(play):
-    profile = "extends: truck\nsensors: {imu: {from: j1939, keys: {yaw_rate: {signal: VDC2.YawRate, scale: -1}}}}"
+    profile = (
+        "extends: truck\nsensors: {imu: {from: j1939, "
+        "keys: {yaw_rate: {signal: VDC2.YawRate, scale: -1}}}}"
+    )
     vdc2 = frame(0x18F0093E, struct.pack("<HBHHB", 0xFFFF, 0xFF, 32932, 0xFFFF, 130))
     (imu,) = play({"a.log": log([vdc2]), "vehicle.yaml": profile})
     assert dict(imu) == pytest.approx({"yaw_rate": -0.1, "accel_x": 0.5}, abs=1e-3)
@@ -190,9 +194,8 @@ def output(tmp_path):
 
 
 def test_braking_goes_as_xbr_and_driving_as_tsc1_each_releasing_the_other(output):
-    command = output("torque_map: {-0.2: 0, 0: 10, 1: 70}")
+    command = output("torque_map: {0: 10, 1: 70}")
     assert command(0.5) == [("engine", 40)]
-    assert command(-0.1) == [("engine", 5)]
     assert command(9.0) == [("engine", 70)]
     assert command(-2.0) == [("engine", None), ("brakes", -2)]
     assert command(0.0) == [("brakes", None), ("engine", 10)]
@@ -215,7 +218,47 @@ def test_torque_may_depend_on_speed_and_without_a_map_nothing_drives(output, cap
     assert "no 'torque_map'" in caplog.text
 
 
-@pytest.mark.parametrize("table", ["{0: 50, 1: 10}", "{0.5: 10, 1: 50}", "{0: 10}", "[1, 2]"])
+@pytest.mark.parametrize(
+    "table", ["{0: 50, 1: 10}", "{0.5: 10, 1: 50}", "{0: 10}", "{-1: 0, 1: 50}", "[1, 2]"]
+)
 def test_unsound_torque_map_is_refused(output, table):
     with pytest.raises(UserError, match=r"line 3: actuators.acceleration.torque_map"):
         output(f"torque_map: {table}")
+
+
+def test_one_log_for_each_bus_gives_the_same_as_one_for_both(tmp_path):
+    (tmp_path / "a.log").write_text(log(*[[etc2(124), ccvs1(9)]] * 30))
+    (tmp_path / "b.log").write_text(log(*[[ebc2(18)]] * 30).replace("can0", "can1"))
+    source = RecordedInput([tmp_path / "a.log", tmp_path / "b.log"], Profile())
+    for _ in range(2):
+        assert [r["speed"] for _, r in source if r.sensor == "wheels"] == pytest.approx([-5] * 30)
+
+
+PROPRIETARY = """
+adapters:
+  j1939:
+    type: j1939
+    messages:
+      TANK: {id: 0x18FF0021, signals: {level: {byte: 0}}}
+      AXLE: {id: 0x18FF0030, signals: {load: {byte: 0, unit: N*m}}}
+      SEEN: {id: 0x18FF0140, signals: {x: {byte: 0, unit: m}, n: {byte: 1, bits: 4}}}
+sensors:
+  column: {role: driver, from: j1939, keys: {steering_torque: AXLE.load}}
+  radar: {from: j1939, scan: {messages: SEEN, counter: n}, keys: {x: x, y: x}}
+"""
+
+
+def test_proprietary_pgn_is_its_senders_alone_and_a_counter_has_no_special_values(play):
+    rounds = [[frame(0x18FF0021, b"\1"), frame(0x0CFF0030, b"\2")]]
+    rounds += [[frame(0x18FF0140, bytes([5, n]))] * 2 for n in range(16)]
+    reports = play({"a.log": log(*rounds), "vehicle.yaml": PROPRIETARY})
+    assert [each["steering_torque"] for each in reports if each.sensor == "column"] == [2]
+    assert [len(each["x"]) for each in reports if each.sensor == "radar"] == [2] * 16
+
+
+def test_another_sensor_of_the_drivers_role_does_not_hide_the_pedals(play):
+    profile = (
+        "extends: truck\nsensors: {column: {role: driver, from: ros, topic: /t, keys: {a: b}}}"
+    )
+    (driver,) = play({"a.log": log([ccvs1(brake=1)]), "vehicle.yaml": profile})
+    assert (driver.sensor, driver["brake"]) == ("driver", True)

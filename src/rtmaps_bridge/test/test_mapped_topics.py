@@ -29,7 +29,10 @@ def read(play, tmp_path):
 
 @pytest.mark.parametrize("kind", ["mcap", "sqlite3", "ros1"])
 def test_users_own_type_is_read_from_the_bags_definitions(read, kind):
-    keys = "{accel: {field: motion.accel, unit: g}, mode: mode, gap: 'gaps[1]', none: 'gaps[2]', all: gaps}"
+    keys = (
+        "{accel: {field: motion.accel, unit: g}, mode: mode, "
+        "gap: 'gaps[1]', none: 'gaps[2]', all: gaps}"
+    )
     (report,) = read(
         f"leader: {{from: ros, topic: /v2v, keys: {keys}}}", kind=kind, stamp_offset_ns=-7
     )
@@ -39,7 +42,10 @@ def test_users_own_type_is_read_from_the_bags_definitions(read, kind):
 
 
 def test_list_of_objects_is_picked_from_and_mounted(read):
-    keys = "{x: 'tracks[].position.x', y: 'tracks[].position.y', kind: {field: 'tracks[].kind', values: {2: 1}}}"
+    keys = (
+        "{x: 'tracks[].position.x', y: 'tracks[].position.y', "
+        "kind: {field: 'tracks[].kind', values: {2: 1}}}"
+    )
     sensor = (
         f"camera: {{from: ros, topic: v2v, mount: {{x: 5}}, keys: {keys}, when: {{valid: true%s}}}}"
     )

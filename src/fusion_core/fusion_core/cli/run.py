@@ -1,18 +1,15 @@
 """`fusion run`."""
 
 import os
-import sys
-import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fusion_core.cli.formats import json_line
+from fusion_core.cli.echo import Echo
 from fusion_core.cli.options import Added, Only, Vehicle
 from fusion_core.cli.replay import exit_if_failed
 from fusion_core.cli.terminal import tell
-from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError, choices
 from fusion_core.plugin.spec import choose_plugins
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
@@ -54,26 +51,11 @@ def run(
     profile = Profile(vehicle)
     plugins = choose_plugins(profile, plugin or (), only or ())
     player = Player(RecordedInput(inputs, profile), rate, loop) if inputs else None
-    live = LiveRun(profile, player, _Echo(echo, stop), armed=armed)
-    live.run(plugins, stop)
+    with Echo(echo, stop) as watch:
+        live = LiveRun(profile, player, watch, armed=armed)
+        live.run(plugins, stop)
     counts = {each.sensor: each.counts.received for each in live.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")
     if echo and echo not in counts and not echo.startswith(REQUEST_PREFIX):
         tell(f"warning: There was no '{echo}' to echo. {choices(echo, counts)}")
     exit_if_failed(live.host.failures())
-
-
-class _Echo:
-    def __init__(self, sensor: str | None, stop: threading.Event) -> None:
-        self._sensor = sensor
-        self._stop = stop
-
-    def __call__(self, report: DataContainer) -> None:
-        if report.sensor == self._sensor:
-            try:
-                sys.stdout.write(json_line(report))
-                sys.stdout.flush()
-            except BrokenPipeError:
-                # As with `| head`. The output moves away, or Python would complain of it on exit.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                self._stop.set()

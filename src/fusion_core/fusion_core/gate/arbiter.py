@@ -14,6 +14,8 @@ from fusion_core.profile.actuators import Actuator
 _RENEW_WITHIN_NS = 2 * REPEAT_NS
 # Between two decisions at one instant of a replay, which a plugin could otherwise prolong for ever.
 _SOONEST_NS = 1_000_000
+# A cancelled plugin must be silent this long to start afresh: longer than any hitch.
+_CANCELLED_NS = 2 * SECOND_NS
 
 
 class Situation(NamedTuple):
@@ -34,8 +36,6 @@ class _Request:
     report: DataContainer
     expires_ns: int
     steady_deadline_ns: int
-    # The driver's brake has cancelled it, and letting go of the pedal does not bring it back.
-    is_cancelled: bool
 
 
 class Arbiter:
@@ -44,6 +44,8 @@ class Arbiter:
         self._name = name
         self._is_armed = is_armed
         self._requests: dict[str, _Request] = {}
+        # Those that the driver's brake has cancelled, and when they were last seen asking.
+        self._cancelled: dict[str, int] = {}
         self._was_engaged = False
         self._seen_ns: int | None = None
         self._last: Decision | None = None
@@ -56,16 +58,20 @@ class Arbiter:
 
     def offer(self, request: DataContainer, now_ns: int, steady_ns: int) -> None:
         plugin, expires_ns = request.origin.source, min(request.origin.expires_ns, now_ns + LIFE_NS)
-        before = self._requests.get(plugin)
-        is_cancelled = before is not None and before.is_cancelled
-        self._requests[plugin] = _Request(request, expires_ns, steady_ns + LIFE_NS, is_cancelled)
+        cancelled = self._cancelled
+        self._cancelled = {
+            each: at for each, at in cancelled.items() if now_ns - at < _CANCELLED_NS
+        }
+        self._requests[plugin] = _Request(request, expires_ns, steady_ns + LIFE_NS)
 
     def withdraw(self, plugin: str) -> None:
         self._requests.pop(plugin, None)
+        self._cancelled.pop(plugin, None)
 
     def clear(self) -> None:
         """The next decision is a release."""
         self._requests.clear()
+        self._cancelled.clear()
 
     def decide(self, situation: Situation) -> Decision | None:
         """None if there is nothing to send yet."""
@@ -105,7 +111,7 @@ class Arbiter:
     def _decision(self, situation: Situation) -> Decision:
         key = self.actuator.main_key
         bids = [rules.Bid(plugin, each.report[key]) for plugin, each in self._requests.items()]
-        overrides = self._overrides(bids, situation.driver)
+        overrides = self._overrides(bids, situation.driver, situation.now_ns)
         standing = [bid for bid in bids if not overrides[bid]]
         # What kept out the request that would otherwise have won.
         override = overrides[rules.winner(bids, self.actuator)]
@@ -121,7 +127,9 @@ class Arbiter:
         cause = Cause(request.report.sensor, stamp_ns, number, stamp_ns, number)
         return Decision(decided | values, request.expires_ns, (cause,))
 
-    def _overrides(self, bids: list[rules.Bid], driver: rules.Driver) -> dict[rules.Bid, str]:
+    def _overrides(
+        self, bids: list[rules.Bid], driver: rules.Driver, now_ns: int
+    ) -> dict[rules.Bid, str]:
         must_see = self._is_armed and self.actuator.needs_driver
         if self._name == "steer":
             return dict.fromkeys(bids, rules.steer_override(driver, must_see_driver=must_see))
@@ -133,13 +141,14 @@ class Arbiter:
             self._was_engaged = is_engaged
         overrides = {}
         for bid in bids:
-            request = self._requests[bid.plugin]
-            request.is_cancelled = bool(driver.brake) or (request.is_cancelled and not is_resumed)
+            was_cancelled = self._cancelled.pop(bid.plugin, None) is not None and not is_resumed
+            if is_cancelled := bool(driver.brake) or was_cancelled:
+                self._cancelled[bid.plugin] = now_ns
             overrides[bid] = rules.acceleration_override(
                 bid,
                 self.actuator,
                 driver,
-                is_cancelled=request.is_cancelled,
+                is_cancelled=is_cancelled,
                 must_see_driver=must_see,
             )
         return overrides
@@ -150,9 +159,17 @@ class Arbiter:
         elapsed_s = (
             min(situation.now_ns - self._last_ns, REPEAT_NS) if last else REPEAT_NS
         ) / SECOND_NS
+        bid = rules.Bid(request.origin.source, values[self.actuator.main_key])
+        # Emergency braking ends the driving before it at once, also that of its own plugin.
+        is_takeover = (last is not None and last.values["winner"] != bid.plugin) or (
+            self._name == "acceleration"
+            and bid.value < 0 < (last.values["value"] if last else 0)
+            and rules.is_emergency(bid, self.actuator)
+        )
         for key, limit in self.actuator.limits.items():
             if key in values:
                 before = last.values.get(key, 0.0) if last else 0.0
+                before = rules.handed_over(before, values[key]) if is_takeover else before
                 values[key], by = rules.limited(
                     values[key], before, elapsed_s, limit, situation.speed
                 )

@@ -1,9 +1,14 @@
 """What arming asks for, and what it changes for the input."""
 
+import logging
+from collections.abc import Collection
+
 from fusion_core.data.container import DataContainer
-from fusion_core.errors import UserError
+from fusion_core.errors import UserError, choices
 from fusion_core.gate.timing import STALE_NS
 from fusion_core.profile.profile import Profile
+
+log = logging.getLogger("fusion")
 
 
 def check_arming(profile: Profile, *, is_recorded: bool) -> None:
@@ -15,6 +20,15 @@ def check_arming(profile: Profile, *, is_recorded: bool) -> None:
             f"The profile '{profile.name}' has nothing to arm. Under 'actuators', give one an "
             "adapter that it goes 'to', and the 'plugins' that it obeys."
         )
+
+
+def tell_of_absent_plugins(profile: Profile, running: Collection[str]) -> None:
+    """No error, since a plugin may be loaded later."""
+    for name, actuator in profile.actuators.items():
+        for plugin in actuator.plugins:
+            if plugin not in running:
+                hint = choices(plugin, running)
+                log.warning("%s obeys '%s', but no such plugin runs. %s", name, plugin, hint)
 
 
 def is_stale(report: DataContainer, now_ns: int) -> bool:

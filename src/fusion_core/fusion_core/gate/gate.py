@@ -16,6 +16,8 @@ log = logging.getLogger("fusion")
 
 # The driver's signals and the speed come every 100 ms at the slowest; a few may go missing.
 TRUSTED_FOR_NS = 500_000_000
+# Above this, the pedal is in percent or counts, and its first touch would pass for a kick-down.
+_MOST_ACCELERATOR = 1.1
 # Far more plugins than a truck has, for one actuator.
 _MOST_REQUESTS = 64
 _MOST_REASONS = 256
@@ -32,7 +34,9 @@ class Gate:
         self._outlet = outlet
         self._is_armed = armed
         self._numbering = Numbering("gate", run_id)
-        self._driver, self._wheels = profile.main_sensor("driver"), profile.main_sensor("wheels")
+        self._drivers = {"driver", *(sensor.name for sensor in profile.with_role("driver"))}
+        self._wheels = profile.main_sensor("wheels")
+        self._trusts_accelerator = True
         self._arbiters = {
             name: Arbiter(name, each, armed) for name, each in profile.actuators.items()
         }
@@ -66,9 +70,8 @@ class Gate:
         busy = {name: each for name, each in self._arbiters.items() if len(each) or each.due_ns}
         if not busy:
             return
-        driver = rules.Driver(*(self._fresh(self._driver, k, now_ns) for k in rules.Driver._fields))
         speed = self._fresh(self._wheels, "speed", now_ns)
-        situation = Situation(now_ns, self._store.clock.steady_ns(), driver, speed)
+        situation = Situation(now_ns, self._store.clock.steady_ns(), self._driver(now_ns), speed)
         for name, arbiter in busy.items():
             if decision := arbiter.decide(situation):
                 keys = arbiter.actuator.keys
@@ -93,6 +96,19 @@ class Gate:
         if len(arbiter) > _MOST_REQUESTS:
             return f"over {_MOST_REQUESTS} plugins ask for it"
         return rules.fault(request, arbiter.actuator)
+
+    def _driver(self, now_ns: int) -> rules.Driver:
+        keys = rules.Driver._fields
+        driver = rules.strongest(
+            [
+                rules.Driver(*(self._fresh(each, key, now_ns) for key in keys))
+                for each in self._drivers
+            ]
+        )
+        if self._trusts_accelerator and (driver.accelerator or 0) > _MOST_ACCELERATOR:
+            self._trusts_accelerator = False
+            log.warning("driver.accelerator is not within 0 to 1, and is ignored. Is its unit %?")
+        return driver if self._trusts_accelerator else driver._replace(accelerator=None)
 
     def _fresh(self, sensor: str, key: str, now_ns: int) -> Any:
         report = self._store.newest_with(sensor, key)

@@ -53,6 +53,14 @@ def is_emergency(bid: Bid, actuator: Actuator) -> bool:
     return bid.value <= EMERGENCY_DEMAND or (bid.value < 0 and bid.plugin in actuator.emergency)
 
 
+def strongest(drivers: Sequence[Driver]) -> Driver:
+    """Of several sensors with the role, any one can show that the driver acts."""
+    known = (
+        [value for value in values if value is not None] for values in zip(*drivers, strict=True)
+    )
+    return Driver(*(max(values, key=abs, default=None) for values in known))
+
+
 def is_kicking_down(driver: Driver) -> bool:
     if driver.kick_down is not None:
         return driver.kick_down > 0
@@ -86,6 +94,11 @@ def winner(bids: Sequence[Bid], actuator: Actuator) -> Bid:
     sign = {"priority": 0, "lowest": 1, "highest": -1}[actuator.choose]
     ranks = {plugin: rank for rank, plugin in enumerate(actuator.plugins)}
     return min(bids, key=lambda b: (sign * b.value, ranks.get(b.plugin, len(ranks)), b.plugin))
+
+
+def handed_over(before: float, wanted: float) -> float:
+    """Where a new winner's rate limit starts. Whatever else the old one asked is released."""
+    return sorted((0.0, before, wanted))[1]
 
 
 def limited(

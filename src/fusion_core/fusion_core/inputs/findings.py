@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger("fusion")
 
@@ -28,6 +30,14 @@ class Findings:
         if what not in self.skipped:
             log.warning("Skipping %s%s", what, f" (first: {example})" if example else "")
         self.skipped[what] += count
+
+    @contextmanager
+    def surviving(self, what: str) -> Iterator[None]:
+        """Around one live message: whatever it raises, the thread goes on to the next."""
+        try:
+            yield
+        except Exception as error:
+            self.skip(what, str(error) or type(error).__name__)
 
     def note(self, text: str) -> None:
         """Logs it once."""

@@ -30,7 +30,7 @@ class Overlaps:
         self._last: BoundedCache[tuple[str, str], Recording] = BoundedCache(16 * MAX_SENSORS)
         self._changes: Counter[tuple[str, Recording]] = Counter()
 
-    def add(self, arrival_ns: int, report: DataContainer, recording: Recording) -> None:
+    def add(self, arrival_ns: int, report: DataContainer | None, recording: Recording) -> None:
         span = self._spans.get(recording)
         if span is None:
             span = _Span(recording, arrival_ns, arrival_ns)
@@ -39,6 +39,8 @@ class Overlaps:
                 raise _apart(latest, span)
             self._spans[recording] = span
         span.end_ns = arrival_ns
+        if report is None:
+            return
         if len(span.sensors) < MAX_SENSORS:
             span.sensors.add(report.sensor)
         what = (report.sensor, next(iter(report), ""))

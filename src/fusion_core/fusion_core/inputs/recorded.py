@@ -1,6 +1,7 @@
 """Recordings, merged into one stream of reports in the order in which they arrived."""
 
 import heapq
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
@@ -29,10 +30,14 @@ class RecordedInput:
         self.paths = [path for path, _ in shifted]
         self.findings = Findings()
         self._profile = profile
-        setup = RecordingSetup(
-            profile, make_adapters(profile, self.findings), self.findings, outputs
-        )
-        self._recordings = {open_recording(path, setup): shift_ns for path, shift_ns in shifted}
+        adapters = make_adapters(profile, self.findings)
+        self._setups = {
+            shift_ns: RecordingSetup(profile, adapters, self.findings, outputs)
+            for _, shift_ns in shifted
+        }
+        self._recordings = {
+            open_recording(path, self._setups[shift_ns]): shift_ns for path, shift_ns in shifted
+        }
 
     @property
     def progress(self) -> float:
@@ -48,24 +53,34 @@ class RecordedInput:
 
     def __iter__(self) -> Iterator[Arrival]:
         """Arrival times never go back. Each pass starts from the beginning."""
+        for setup in self._setups.values():
+            setup.shared.clear()
         streams = [self._checked(recording) for recording in self._recordings]
-        overlaps = Overlaps()
+        overlaps, is_empty = Overlaps(), True
         for arrival_ns, report, recording in heapq.merge(*streams, key=itemgetter(0)):
             if len(streams) > 1:
                 overlaps.add(arrival_ns, report, recording)
-            yield arrival_ns, report
+            if report:
+                is_empty = False
+                yield arrival_ns, report
+        if is_empty:
+            raise self._nothing_in(", ".join(map(str, self.paths)), self.findings.unused)
         overlaps.check_one_drive()
 
-    def _checked(self, recording: Recording) -> Iterator[tuple[int, DataContainer, Recording]]:
+    def _checked(
+        self, recording: Recording
+    ) -> Iterator[tuple[int, DataContainer | None, Recording]]:
         now_ns: int | None = None
-        unused_before = self.findings.unused.copy()
+        unused_before, shift_ns = self.findings.unused.copy(), self._recordings[recording]
         for arrival_ns, report in recording.arrivals():
-            if shift_ns := self._recordings[recording]:
-                arrival_ns += shift_ns
-                report = with_stamp(report, report.stamp_ns and report.stamp_ns + shift_ns)
-            report = stamped(report, arrival_ns, self._profile)
-            if arrival_ns < 0 or not fits_header(arrival_ns) or not fits_header(report._stamp_ns):
-                self.findings.skip(f"reports of '{report.sensor}' with a time beyond ROS time")
+            arrival_ns += shift_ns
+            if report and shift_ns and report.stamp_ns:
+                report = with_stamp(report, report.stamp_ns + shift_ns)
+            report = report and stamped(report, arrival_ns, self._profile)
+            stamp_ns = report._stamp_ns if report else 0
+            if arrival_ns < 0 or not fits_header(arrival_ns) or not fits_header(stamp_ns):
+                if report:
+                    self.findings.skip(f"reports of '{report.sensor}' with a time beyond ROS time")
                 continue
             if now_ns is None or arrival_ns > now_ns:
                 now_ns = arrival_ns
@@ -76,14 +91,17 @@ class RecordedInput:
                 )
             yield now_ns, report, recording
         if now_ns is None:
-            seen = (self.findings.unused - unused_before) + self.findings.skipped
-            listed = [f"{what} ({count:,})" for what, count in seen.most_common(_MOST_SHOWN)]
-            more = f"; and {len(seen) - len(listed)} more" if len(seen) > len(listed) else ""
-            raise UserError(
-                f"Nothing in {recording.path} becomes a report with the profile "
-                f"'{self._profile.name}'. Seen: {'; '.join(listed) or 'no messages'}{more}. "
-                + " ".join(self.findings.doubts or [_CHECK_PROFILE])
-            )
+            raise self._nothing_in(str(recording.path), self.findings.unused - unused_before)
+
+    def _nothing_in(self, name: str, unused: Counter[str]) -> UserError:
+        seen = unused + self.findings.skipped
+        listed = [f"{what} ({count:,})" for what, count in seen.most_common(_MOST_SHOWN)]
+        more = f"; and {len(seen) - len(listed)} more" if len(seen) > len(listed) else ""
+        return UserError(
+            f"Nothing in {name} becomes a report with the profile '{self._profile.name}'. "
+            f"Seen: {'; '.join(listed) or 'no valid value'}{more}. "
+            + " ".join(self.findings.doubts or [_CHECK_PROFILE])
+        )
 
 
 def _with_shift(path: Path) -> tuple[Path, int]:

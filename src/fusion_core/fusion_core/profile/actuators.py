@@ -56,6 +56,8 @@ def _bounds(value: Any, info: ValidationInfo) -> Bounds:
     # A limit must never turn a small request into a large one, or keep a value from returning.
     if not by_speed or not all(low <= 0 <= high for low, high in by_speed.values()):
         raise ValueError("should be [lowest, highest], with zero between them")
+    if info.field_name == "rate" and not all(low and high for low, high in by_speed.values()):
+        raise ValueError("a rate of zero would hold a command for ever")
     if len(by_speed) > 1 and not np.isfinite(list(by_speed.values())).all():
         raise ValueError("limits that depend on speed must be finite")
     return Bounds(by_speed)

@@ -15,20 +15,22 @@ _MCAP_MAGIC = b"\x89MCAP0\r\n"
 
 def readable_parts(path: Path, scratch: Path, findings: Findings) -> list[Path]:
     """The bag itself if it is whole; else its files, with copies in `scratch` of those cut off."""
-    files = [path]
+    files, notes = [path], []
     if path.is_dir():
         files = sorted((f for f in path.iterdir() if f.suffix in STORAGE_SUFFIXES), key=_in_order)
         has_metadata = (path / METADATA).is_file() and (path / METADATA).stat().st_size > 0
         if has_metadata and not any(map(_is_cut_off, files)):
             return [path]
         if not has_metadata:
-            findings.note(f"{path} has no {METADATA}, as if its recorder was killed.")
-    parts = [_mended(file, scratch, findings) if _is_cut_off(file) else file for file in files]
+            notes.append(f"{path} has no {METADATA}, as if its recorder was killed.")
+    parts = [_mended(file, scratch, notes) if _is_cut_off(file) else file for file in files]
     if not any(parts):
         raise UserError(
             f"{path} holds no whole message: it is cut off before the first, as when a recorder is "
             "killed before it has written out its buffer."
         )
+    for note in notes:
+        findings.note(note)
     return [part for part in parts if part]
 
 
@@ -49,7 +51,7 @@ def _is_cut_off(file: Path) -> bool:
         return stream.read() != _MCAP_MAGIC
 
 
-def _mended(file: Path, scratch: Path, findings: Findings) -> Path | None:
+def _mended(file: Path, scratch: Path, notes: list[str]) -> Path | None:
     from mcap.records import Channel, Message, Schema
     from mcap.writer import Writer
 
@@ -72,7 +74,7 @@ def _mended(file: Path, scratch: Path, findings: Findings) -> Path | None:
                 )
                 count += 1
         writer.finish()  # type: ignore[no-untyped-call]
-    findings.note(f"{file} is cut off after {count:,} messages. What came later is lost.")
+    notes.append(f"{file} is cut off after {count:,} messages. What came later is lost.")
     return copy if count else None
 
 

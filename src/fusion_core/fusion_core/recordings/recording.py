@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from fusion_core import discovery
 from fusion_core.data.container import DataContainer
@@ -24,6 +24,8 @@ class RecordingSetup:
     findings: Findings
     outputs: bool
     """Whether what an earlier run made is wanted too. A new run must not see it."""
+    shared: dict[type, Any] = field(default_factory=dict)
+    """For recordings of one format and clock to share state in. It is emptied for each pass."""
 
 
 class Recording(ABC):
@@ -49,8 +51,11 @@ class Recording(ABC):
     def recognises(cls, path: Path) -> bool: ...
 
     @abstractmethod
-    def arrivals(self) -> Iterator[Arrival]:
-        """Streams the reports from the start, in the order recorded. Raises UserError."""
+    def arrivals(self) -> Iterator[tuple[int, DataContainer | None]]:
+        """Streams the reports from the start, in the order recorded. Raises UserError.
+
+        With None for a report, it waits until the other recordings have come to that time.
+        """
 
 
 def open_recording(path: Path, setup: RecordingSetup) -> Recording:

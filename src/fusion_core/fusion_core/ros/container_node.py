@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from fusion_msgs.msg import DataContainer as Message
 
 from fusion_core.data.container import DataContainer
+from fusion_core.gate.arming import tell_of_absent_plugins
 from fusion_core.plugin.host import LiveHost
 from fusion_core.plugin.spec import PluginSpec, choose_plugins
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
@@ -22,6 +23,7 @@ def serve(process: Process) -> None:
     node, run = process.node, process.join_run()
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     specs = choose_plugins(profile)
+    tell_of_absent_plugins(profile, [spec.name for spec in specs])
     codec = Codec()
     publishers = {
         topics.RESULTS: node.create_publisher(Message, topics.RESULTS, qos.REPORTS),

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from fusion_core.clock import Clock, PlayedClock
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.errors import UserError
-from fusion_core.gate.arming import check_arming
+from fusion_core.gate.arming import check_arming, tell_of_absent_plugins
 from fusion_core.inputs.live import LiveInput
 from fusion_core.inputs.player import Player
 from fusion_core.outputs.sender import Sender
@@ -66,6 +66,7 @@ class LiveRun:
             # Stopped before anything else, so that the actuators are released at once.
             stack.callback(self._sender.stop)
             self._sender.start()
+            tell_of_absent_plugins(self._profile, [spec.name for spec in plugins])
             self.host.add_gate(armed=self._is_armed)
             for spec in plugins:
                 self.host.add(spec)

@@ -49,6 +49,7 @@ class CanAdapter(TopicReader):
         self._sensors = self.sensors()
         self.rewind()
         self._live: Any = None
+        self._senders: dict[str, str] = {}
         for name, actuator in setup.actuators().items():
             try:
                 if settings.channel is None or settings.topic:
@@ -62,6 +63,11 @@ class CanAdapter(TopicReader):
 
     def output(self, name: str, actuator: Actuator) -> Output:
         settings = self.setup.actuator(name, MessageOutputSettings)
+        if self._senders.setdefault(settings.message, name) != name:
+            raise ValueError(
+                f"'{self._senders[settings.message]}' is sent as {settings.message} too, and each "
+                "would switch the other off. Make them one actuator with both keys"
+            )
         return MessageOutput(settings, actuator, self._signals(), self.send)
 
     def live_channel(self) -> str | None:
@@ -112,10 +118,10 @@ class CanAdapter(TopicReader):
         return Signals(self._database, all_j1939=self.own_dbc is not None)
 
     def _reports(self, frame: Frame) -> list[DataContainer]:
-        reports = self._decoder.decode(frame)
-        if reports is None:
-            self.findings.leave(frame.label)
-        return reports or []
+        if self._decoder.wants(frame):
+            return self._decoder.decode(frame)
+        self.findings.leave(frame.label)
+        return []
 
     def _from_topic(self, topic: str, message: Any) -> list[DataContainer]:
         if message.is_error:

@@ -58,7 +58,8 @@ class LiveBus:
             elif (message := self._receive()) and (
                 frame := from_python_can(message, self._channel, self._findings)
             ):
-                self._take(frame)
+                with self._findings.surviving(f"frames of {self._channel} that make no report"):
+                    self._take(frame)
         self._close()
 
     def _open(self) -> None:

@@ -40,6 +40,9 @@ class Database:
             raise ValueError(f"'{name}' is defined twice; give each DBC an adapter of its own")
         return message
 
+    def all_messages(self) -> list[Any]:
+        return [message for messages in self._messages.values() for message in messages]
+
     def matching(self, pattern: str) -> list[Any]:
         names = [name for name in self._messages if fnmatchcase(name, pattern)]
         return [self.message(name) for name in names or [pattern]]
@@ -50,8 +53,7 @@ class Database:
         if not message_name and within is None:
             holders = [
                 f"{message.name}.{name}"
-                for messages in self._messages.values()
-                for message in messages
+                for message in self.all_messages()
                 if any(signal.name == name for signal in message.signals)
             ]
             hint = f", like {holders[0]}" if holders else ""

@@ -27,19 +27,23 @@ class Decoder:
         self._channels: dict[Wanted, str] = {}
         self._sensors = [self._sensor(sensor, settings) for sensor, settings in sensors]
 
-    def decode(self, frame: Frame) -> list[DataContainer] | None:
-        """None if no sensor wants this frame."""
-        uses = self._signals.for_frame(frame)
-        if not uses:
-            return None
-        for wanted in uses:
+    def wants(self, frame: Frame) -> bool:
+        return bool(self._signals.for_frame(frame))
+
+    def decode(self, frame: Frame) -> list[DataContainer]:
+        for wanted in self._signals.for_frame(frame):
             first = self._channels.setdefault(wanted, frame.channel)
             if first != frame.channel and not wanted.is_j1939:
                 raise UserError(
                     f"The id of {wanted.message.name} is on both {bus_name(first)} and "
                     f"{bus_name(frame.channel)}. Give the adapter '{self._setup.name}' a 'channel'."
                 )
-            wanted.take(frame, self._setup.findings)
+            try:
+                wanted.take(frame, self._setup.findings)
+            except (ValueError, TypeError, OverflowError) as error:
+                self._setup.findings.skip(
+                    f"frames of {frame.label} that make no report", str(error)
+                )
         return self._taken()
 
     def finish(self) -> list[DataContainer]:

@@ -33,11 +33,17 @@ class Key:
         self._pinned = of_sensor.sender if settings.sender is None else settings.sender
         self.terms: list[Term] = []
         unit = wanted_unit(sensor, name)
+        if settings.text and (unit is not None or settings.signal is None):
+            raise ValueError(
+                "only one 'signal', for a key of your own, can be 'text'; use 'values'"
+            )
         for each in dict.fromkeys(settings.signal or settings.mean or settings.highest or ()):
             wanted, tap = signals.tap(each, within)
             if self._pinned is not None and not wanted.is_j1939:
                 raise ValueError(f"'sender' is a J1939 address, and {each} is no J1939 signal")
             scaling = _scaling(settings, wanted, tap, unit)
+            if name == "accelerator" and sensor.role == "driver":
+                _check_pedal(settings, tap)
             unit = scaling.unit if unit is None and scaling.unit else unit
             valid = signals.condition({**of_sensor.when, **settings.when}, wanted.message)
             self.terms.append(Term(wanted, tap, scaling, valid))
@@ -125,3 +131,13 @@ def _scaling(settings: KeySettings, wanted: Wanted, tap: Tap, unit: str | None) 
             f"{signal.name}: {error}. Give its unit: "
             f"{{signal: {wanted.message.name}.{signal.name}, unit: ...}}"
         ) from None
+
+
+def _check_pedal(settings: KeySettings, tap: Tap) -> None:
+    """A pedal in percent that passed for a fraction would look like a kick-down."""
+    signal = tap.signal
+    highest = signal.maximum or (2**signal.length - 1) * signal.scale + signal.offset
+    if not signal.unit and settings.unit is None and highest * settings.scale > 2:
+        raise ValueError(
+            f"{signal.name} runs to {highest:g}, and the key from 0 to 1. Give its 'unit'"
+        )

@@ -96,9 +96,10 @@ class MessageOutput(Output):
         message = self._message
         raw = {each.name: self._idle(each) for each in message.signals}
         for signal, source, (factor, shift) in self._sources:
-            # A release is the same kind of frame as the command.
-            keeps = signal.is_multiplexer and source.released is None
-            value = source.value if keeps else source.fill(values, factor, shift)
+            value = source.fill(values, factor, shift)
+            if values is None and source.key is None and source.released is None:
+                # A release is the same kind of frame as the command, with its flags and modes off.
+                value = source.value if signal.is_multiplexer else 0
             if value is not None:
                 raw[signal.name] = _raw(signal, value)
         if self._counter:

@@ -2,11 +2,17 @@
 
 # From this PDU format on, the next byte is part of the PGN instead of a destination address.
 _FIRST_BROADCAST_FORMAT = 240
+# The null address, which DBC files give to a message that anybody may send.
+ANY_SENDER = 0xFE
 
 
 def pgn_of(frame_id: int) -> int:
     pgn = frame_id >> 8 & 0x3FFFF
     return pgn if pgn >> 8 & 0xFF >= _FIRST_BROADCAST_FORMAT else pgn & 0x3FF00
+
+
+def is_proprietary(pgn: int) -> bool:
+    return pgn >> 8 & 0xFF in (0xEF, 0xFF)
 
 
 def sender_of(frame_id: int) -> int:

@@ -42,7 +42,7 @@ class ScanSensor:
         self._slots = len(found) if len(found) > 1 else None
         for message in found.values():
             keys = [Key(sensor, name, settings, signals, message) for name in settings.keys]
-            counter = signals.tap(scan.counter, message)[1] if scan.counter else None
+            counter = signals.counter(scan.counter, message) if scan.counter else None
             signals.wanted(message).listeners.append(
                 partial(self._take, message.name, keys, counter)
             )
@@ -50,7 +50,7 @@ class ScanSensor:
         self._needs_start = scan.start is not None
         if scan.start:
             start = signals.database.message(scan.start)
-            count = signals.tap(scan.count, start)[1] if scan.count else None
+            count = signals.counter(scan.count, start) if scan.count else None
             signals.wanted(start).listeners.append(partial(self._start, count))
         self._stamp_ns: int | None = None
         self._counter: float | None = None

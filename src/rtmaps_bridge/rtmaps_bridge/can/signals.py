@@ -41,13 +41,16 @@ class Tap:
         self._names = {raw: str(name) for raw, name in (signal.choices or {}).items()}
         self._not_values = {raw for raw, name in self._names.items() if _NO_VALUE.fullmatch(name)}
         has_special_values = is_j1939 and not signal.is_signed and not signal.is_float
-        self._highest = pgn.highest_valid(signal.length) if has_special_values else math.inf
+        self.highest = pgn.highest_valid(signal.length) if has_special_values else math.inf
+        # A mode of a few bits may use every value. The DBC's names, or a condition, show that.
+        self.also_valid = {*self._names} if signal.length < 8 else set()
 
     def take(self, raw: float | None, sender: Sender, stamp_ns: int) -> None:
         self.is_in_frame = raw is not None
         if raw is None:
             return
-        if raw <= self._highest and raw not in self._not_values and math.isfinite(raw):
+        is_valid = raw <= self.highest or raw in self.also_valid
+        if is_valid and raw not in self._not_values and math.isfinite(raw):
             self.latest[sender] = Reading(raw * self.signal.scale + self.signal.offset, stamp_ns)
         else:
             self.latest.pop(sender, None)
@@ -61,7 +64,10 @@ class Tap:
         return fresh.get(sender, fresh[min(fresh)]) if fresh else None
 
     def name_of(self, value: float) -> str | None:
-        return self._names.get(round((value - self.signal.offset) / self.signal.scale))
+        return self._names.get(self.raw_of(value))
+
+    def raw_of(self, value: float) -> int:
+        return round(float((value - self.signal.offset) / self.signal.scale))
 
     def number_of(self, given: bool | float | str) -> float:
         """The value that a profile means by a number, or by a name in the DBC."""
@@ -82,6 +88,8 @@ class Condition:
 
     def __init__(self, parts: list[tuple[Tap, list[float]]]) -> None:
         self.parts = parts
+        for tap, allowed in parts:
+            tap.also_valid.update(map(tap.raw_of, allowed))
 
     def holds(self, now_ns: int, sender: Sender) -> bool:
         return all(
@@ -101,6 +109,8 @@ class Wanted:
     def __init__(self, message: Any, is_j1939: bool) -> None:
         self.message = message
         self.is_j1939 = is_j1939
+        self.address: int | None = None
+        """The one J1939 sender whose frames have this layout."""
         self.taps: dict[str, Tap] = {}
         self.listeners: list[Listener] = []
 
@@ -142,6 +152,7 @@ class Signals:
         if message.name not in self._by_name:
             wanted = self._by_name[message.name] = Wanted(message, self.is_j1939(message))
             if wanted.is_j1939:
+                wanted.address = self._own_address(message)
                 self._by_pgn.setdefault(pgn.pgn_of(message.frame_id), []).append(wanted)
             else:
                 address = (message.frame_id, message.is_extended_frame)
@@ -153,6 +164,12 @@ class Signals:
         wanted = self.wanted(message)
         return wanted, wanted.taps.setdefault(signal.name, Tap(signal, wanted.is_j1939))
 
+    def counter(self, name: str, within: Any) -> Tap:
+        """A tap for which every value is one, also on J1939."""
+        tap = self.tap(name, within)[1]
+        tap.highest = math.inf
+        return tap
+
     def condition(self, conditions: Conditions, within: Any) -> Condition:
         taps: Mapping[str, Tap] = {name: self.tap(name, within)[1] for name in conditions}
         return Condition([(t, [t.number_of(v) for v in conditions[n]]) for n, t in taps.items()])
@@ -160,5 +177,21 @@ class Signals:
     def for_frame(self, frame: Frame) -> list[Wanted]:
         exact = self._by_id.get((frame.id, frame.is_extended), [])
         if frame.is_extended and self._by_pgn:
-            return exact + self._by_pgn.get(pgn.pgn_of(frame.id), [])
+            by_pgn = self._by_pgn.get(pgn.pgn_of(frame.id), ())
+            return exact + [
+                each for each in by_pgn if each.address in (None, pgn.sender_of(frame.id))
+            ]
         return exact
+
+    def _own_address(self, message: Any) -> int | None:
+        """A proprietary PGN, or one that the DBC has twice, differs from sender to sender."""
+        group, address = pgn.pgn_of(message.frame_id), pgn.sender_of(message.frame_id)
+        is_shared = any(
+            other is not message
+            and other.is_extended_frame
+            and pgn.pgn_of(other.frame_id) == group
+            and pgn.sender_of(other.frame_id) != pgn.ANY_SENDER
+            for other in self.database.all_messages()
+        )
+        is_own = address != pgn.ANY_SENDER and (is_shared or pgn.is_proprietary(group))
+        return address if is_own else None

@@ -27,8 +27,6 @@ class TorqueMap:
             raise ValueError("should be like {0: 10, 1.0: 80}: percent of torque for each m/s²")
         tables = given if all(isinstance(each, dict) for each in given.values()) else {0: given}
         self._tables = dict(sorted((number(s, "m/s"), _table(each)) for s, each in tables.items()))
-        self.lowest = max(table[0][0] for table in self._tables.values())
-        """Any harder deceleration takes the brakes."""
 
     def torque(self, demand: float, speed: float | None) -> float:
         """With the speed unknown, the least that any speed gives."""
@@ -45,8 +43,8 @@ def _table(given: dict[Any, Any]) -> tuple[list[float], list[float]]:
     demands, torques = [each[0] for each in points], [each[1] for each in points]
     if len(points) < 2 or torques != sorted(torques) or torques[0] < 0 or torques[-1] > 125:
         raise ValueError("needs two points or more, with the torque rising within 0 to 125 percent")
-    if demands[0] > 0:
-        raise ValueError("needs a point at 0 m/s² or below")
+    if demands[0] != 0:
+        raise ValueError("must start at 0 m/s²; any deceleration goes to the brakes")
     return demands, torques
 
 
@@ -76,7 +74,7 @@ class AccelerationOutput(Output):
 
     def send(self, report: DataContainer) -> None:
         demand, torque_map = report["demand"], self._settings.torque_map
-        if torque_map and demand >= torque_map.lowest:
+        if torque_map and demand >= 0:
             self.period_s = TSC1_PERIOD_S
             self._xbr(None)
             self._tsc1(torque_map.torque(demand, report.get("truck_speed")))

@@ -56,12 +56,20 @@ class J1939Adapter(CanAdapter):
         unclaimed = [
             (sensor.model_copy(update={"mount": Mount()}), SensorSettings())
             for role in _KEYS
-            for sensor in self.setup.unclaimed(role)[:1]
+            for sensor in self._to_feed(role)
         ]
         return [
             (sensor, _with_standard_keys(sensor, settings))
             for sensor, settings in [*super().sensors(), *unclaimed]
         ]
+
+    def _to_feed(self, role: str) -> list[Sensor]:
+        unclaimed, profile = self.setup.unclaimed(role)[:1], self.setup.profile
+        # Another sensor of this role, such as a steering column's, must not hide the pedals.
+        is_elsewhere = all(each.adapter != self.name for each in profile.with_role(role))
+        if role == "driver" and not unclaimed and is_elsewhere and role not in profile.sensors:
+            return [Sensor.model_validate({"name": role})]
+        return unclaimed
 
     def output(self, name: str, actuator: Actuator) -> Output:
         if name != "acceleration" or "message" in (actuator.model_extra or {}):

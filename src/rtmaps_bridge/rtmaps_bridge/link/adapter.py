@@ -48,10 +48,11 @@ class RtmapsAdapter(Adapter):
 
     def start(self, feed: Feed) -> None:
         def deliver(sample: Sample, stamp_ns: int) -> None:
-            for report in self.streams.reports(
-                sample.stream, stamp_ns, sample.values, sample.units
-            ):
-                feed(report)
+            with self.findings.surviving("samples from RTMaps that make no report"):
+                for report in self.streams.reports(
+                    sample.stream, stamp_ns, sample.values, sample.units
+                ):
+                    feed(report)
 
         host, port = self._settings.host, self._settings.port
         try:

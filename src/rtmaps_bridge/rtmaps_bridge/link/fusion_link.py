@@ -211,10 +211,22 @@ class rtmaps_python(BaseComponent):
         elif message["type"] == "release":
             self.release(name)
         elif message["expires_us"] > now_us:
-            values = [float(message["values"].get(key, 0.0)) for key in self.actuator_keys[name]]
-            life_s = min((message["expires_us"] - now_us) / 1e6, COMMAND_LIFE_S)
-            self.deadlines[name] = time.monotonic() + life_s
-            self.write(name, [1.0, *values])
+            self.command(name, message["values"], (message["expires_us"] - now_us) / 1e6)
+
+    def command(self, name: str, values: Dict[str, Any], life_s: float) -> None:
+        keys = self.actuator_keys[name]
+        if not any(key in values for key in keys):
+            self.tell(name, "{} has the keys {}, so it is not sent".format(name, ", ".join(values)))
+            return
+        numbers = []
+        for key in keys:
+            value = values.get(key)
+            if not isinstance(value, (int, float)):
+                self.tell(name + key, "{} has no number for {}, so 0 is sent".format(name, key))
+                value = 0.0
+            numbers.append(float(value))
+        self.deadlines[name] = time.monotonic() + min(life_s, COMMAND_LIFE_S)
+        self.write(name, [1.0, *numbers])
 
     def release_due(self, now: float) -> None:
         for name in [name for name, deadline in self.deadlines.items() if deadline <= now]:

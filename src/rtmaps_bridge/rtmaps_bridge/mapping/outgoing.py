@@ -21,7 +21,7 @@ class Source(Settings):
     scale: float = 1.0
     offset: float = 0.0
     released: Constant | None = None
-    """Sent with a release. By default zero, so that a flag which enables something is cleared."""
+    """Sent with a release. By default what a key of zero gives, and zero for a constant."""
 
     @model_validator(mode="before")
     @classmethod
@@ -40,10 +40,12 @@ class Source(Settings):
         self, values: Mapping[str, Any] | None, factor: float = 1.0, shift: float = 0.0
     ) -> Any:
         """`values` is None for a release. Gives None if the report lacks the key."""
+        if values is None and self.released is not None:
+            return self.released
         if values is None:
-            is_text = isinstance(self.value, str)
-            return self.released if self.released is not None else self.value if is_text else 0
-        value = self.value if self.key is None else values.get(self.key)
+            value: Any = self.value if isinstance(self.value, str) else 0
+        else:
+            value = self.value if self.key is None else values.get(self.key)
         if self.key is None or value is None or isinstance(value, str):
             return value
         is_unchanged = (factor, shift, self.scale, self.offset) == (1, 0, 1, 0)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
-from fusion_core import UserError
 from fusion_core.inputs.adapter import Converter, Feed, TopicReader
 from fusion_core.ros.pump import Pump
 from rtmaps_bridge.ros.side_node import SideNode, message_class
@@ -50,7 +49,8 @@ class TopicListener:
 
     def _listen(self) -> None:
         while not self._stopping:
-            self._look()
+            with self._adapter.findings.surviving("a topic that cannot be subscribed"):
+                self._look()
             look_at = time.monotonic() + _LOOK_EVERY_S
             while not self._stopping and (left_s := look_at - time.monotonic()) > 0:
                 self._pump.spin_once(left_s)
@@ -98,13 +98,6 @@ class TopicListener:
 
     def _take(self, topic: str, messages: list[Any]) -> None:
         for message in messages:
-            try:
-                reports = list(self._converters[topic](message))
-            except UserError as error:
-                self._adapter.findings.note(f"{topic} is not read. {error}")
-                continue
-            except (ValueError, TypeError, OverflowError) as error:
-                self._adapter.findings.skip(f"malformed messages on {topic}", str(error))
-                continue
-            for report in reports:
-                self._feed(report)
+            with self._adapter.findings.surviving(f"messages on {topic} that make no report"):
+                for report in self._converters[topic](message):
+                    self._feed(report)

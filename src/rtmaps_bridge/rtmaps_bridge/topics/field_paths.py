@@ -56,9 +56,10 @@ class FieldPath:
         (name, index), rest = steps[0], steps[1:]
         field = self._field(message, name, index is not None)
         if not rest and not index:
-            setattr(message, name, self._as(field, value))
+            setattr(message, name, self._as(field, _within_range(message, name, value)))
         elif not rest:
-            field[int(index or 0)] = value
+            old = self._plain(field[int(index or 0)])
+            field[int(index or 0)] = self._as(old, _within_range(message, name, value))
         elif index == "":
             for element, each in zip(field, value, strict=True):
                 self._write(element, rest, each)
@@ -98,6 +99,19 @@ class FieldPath:
         if names := _field_names(value):
             raise PathError(f"{self.text} is a message. Go on to one of: {', '.join(names)}")
         return value.item() if isinstance(value, np.generic) else value
+
+
+def _within_range(message: Any, name: str, value: Any) -> Any:
+    """rclpy would wrap an integer round, and so turn braking into driving."""
+    whole = re.search(r"\b(u?)int(\d+)", message.get_fields_and_field_types()[name])
+    if not whole or isinstance(value, str):
+        return value
+    bits = int(whole[2])
+    low = 0 if whole[1] else -(2 ** (bits - 1))
+    numbers = [
+        min(max(round(each), low), low + 2**bits - 1) for each in np.atleast_1d(value).tolist()
+    ]
+    return numbers if np.ndim(value) else numbers[0]
 
 
 _known_fields: dict[type, list[str]] = {}

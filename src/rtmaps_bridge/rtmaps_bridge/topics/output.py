@@ -29,6 +29,7 @@ class TopicOutput(Output):
         self._name = name
         self._settings = settings
         self._is_command = keys is not None
+        self._keys = keys or {}
         self._fields = [(FieldPath(path), source) for path, source in settings.fields.items()]
         self._conversions: dict[tuple[str, str], tuple[float, float]] = {}
         for _, source in self._fields if keys is not None else ():
@@ -60,7 +61,7 @@ class TopicOutput(Output):
         self._publisher.publish(self._message(report, report.units, report.stamp_ns))
 
     def release(self) -> None:
-        self._publisher.publish(self._message(None, {}, time.time_ns()))
+        self._publisher.publish(self._message(None, self._keys, time.time_ns()))
 
     def _message(
         self, values: Mapping[str, Any] | None, units: Mapping[str, str], stamp_ns: int
@@ -71,6 +72,8 @@ class TopicOutput(Output):
             stamp.sec, stamp.nanosec = divmod(stamp_ns, SECOND_NS)
         for path, source in self._fields:
             value = source.fill(values, *self._conversion(source, units))
+            if value is None and self._is_command:
+                value = source.fill(None)
             if value is None:
                 raise ValueError(f"it has no key '{source.key}'")
             if path.is_list:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fusion_core.adapters import Arrival, Recording, RecordingSetup
+from fusion_core import DataContainer
+from fusion_core.adapters import Recording, RecordingSetup
 from fusion_core.clock import SECOND_NS
 from fusion_core.inputs.one_source import OneSource
 from rtmaps_bridge.can.adapter import CanAdapter
@@ -37,27 +38,34 @@ class CanLogRecording(Recording):
     def __init__(self, path: Path, setup: RecordingSetup) -> None:
         super().__init__(path, setup)
         self._adapters = [adapter for adapter in setup.adapters if isinstance(adapter, CanAdapter)]
+        self._shared = setup.shared
         self._place = (Log.unit, 0)
 
     @property
     def place(self) -> str:
         return "{}, {} {}".format(self.path, *self._place)
 
-    def arrivals(self) -> Iterator[Arrival]:
-        # Decoders of its own: another log is read side by side with this one, or far ahead of it.
-        decoders = [(adapter, adapter.new_decoder()) for adapter in self._adapters]
-        one_source, stamp_ns = OneSource(self.findings), 0
+    def arrivals(self) -> Iterator[tuple[int, DataContainer | None]]:
+        # One bus's gear gives the sign to another's speed, and a scan goes on in the next file.
+        if CanLogRecording not in self._shared:
+            decoders = [(adapter, adapter.new_decoder()) for adapter in self._adapters]
+            self._shared[CanLogRecording] = (decoders, OneSource(self.findings), set())
+        decoders, one_source, unfinished = self._shared[CanLogRecording]
+        unfinished.add(self)
+        stamp_ns = 0
         for frame in self._frames():
-            stamp_ns, is_used = frame.stamp_ns, False
-            for adapter, decoder in decoders:
-                reports = decoder.decode(frame) if adapter.is_own(frame.channel) else None
-                is_used |= reports is not None
-                for report in reports or ():
+            uses = [(a, d) for a, d in decoders if a.is_own(frame.channel) and d.wants(frame)]
+            if not uses:
+                self.findings.leave(frame.label)
+                continue
+            stamp_ns = frame.stamp_ns
+            yield stamp_ns, None
+            for adapter, decoder in uses:
+                for report in decoder.decode(frame):
                     if one_source.admits(report.sensor, adapter.name, stamp_ns):
                         yield stamp_ns, report
-            if not is_used:
-                self.findings.leave(frame.label)
-        for adapter, decoder in decoders:
+        unfinished.remove(self)
+        for adapter, decoder in () if unfinished else decoders:
             for report in decoder.finish():
                 if one_source.admits(report.sensor, adapter.name, stamp_ns):
                     yield stamp_ns, report
