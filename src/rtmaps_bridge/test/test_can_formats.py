@@ -114,6 +114,11 @@ def test_damaged_line_is_named_with_its_place(read, caplog):
     assert "line 4" in caplog.text
 
 
+def test_asc_line_behind_stray_zeros_is_not_lost_in_silence(read, caplog):
+    assert read("a.asc", LOGS["absolute.asc"][0].replace("   0.04", "\0\0\0 0.04")) == EXPECTED[:2]
+    assert "line 7" in caplog.text
+
+
 def written(path, writer, channel):
     frames = [
         (0.0, 0x123, b"\0\x11"),

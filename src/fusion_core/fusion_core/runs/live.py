@@ -61,15 +61,15 @@ class LiveRun:
         with ExitStack() as stack:
             stack.callback(self._tell_troubles)
             stack.callback(self.host.stop)
+            tell_of_absent_plugins(self._profile, [spec.name for spec in plugins])
+            self.host.add_gate(armed=self._is_armed)
+            for spec in plugins:
+                self.host.add(spec)
             if not self._player:
                 self._listen(stack)
             # Stopped before anything else, so that the actuators are released at once.
             stack.callback(self._sender.stop)
             self._sender.start()
-            tell_of_absent_plugins(self._profile, [spec.name for spec in plugins])
-            self.host.add_gate(armed=self._is_armed)
-            for spec in plugins:
-                self.host.add(spec)
             if self._player:
                 pool = stack.enter_context(ThreadPoolExecutor(1))
                 playing = pool.submit(self._play, self._player, stop)

@@ -28,6 +28,7 @@ _MONTHS = (
     "nov",
     "de[cz]",
 )
+_HEADER_STARTS = ("date", "base", "internal", "no internal", "begin", "end", "//")
 _DIRECTIONS = ("Rx", "Tx")
 
 
@@ -51,6 +52,8 @@ class Asc(TextLog):
         return self._classic_frame(words[1], words[2:]) if words[1].isdecimal() else None
 
     def _header(self, line: str, words: list[str]) -> None:
+        if not line.lower().startswith(_HEADER_STARTS):
+            raise ValueError(line)
         if words[0].lower() == "base":
             self._base = 10 if words[1].lower() == "dec" else 16
             self._is_relative = "relative" in line.lower()
