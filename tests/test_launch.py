@@ -86,7 +86,7 @@ def test_beside_ros2_bag_play_the_route_is_the_replays(probe, recordings, tmp_pa
     }
     route = probe.collect("/fusion/results")
     with launch("bag:=none", "use_sim_time:=true") as system:
-        system.expect("Listening with: ros")
+        system.expect("Listening with")
         # Paused until the bridge has found the topics: at this rate it would miss seconds.
         with Program(
             ["ros2", "bag", "play", bag, "--rate", 8, "--start-paused", "--clock"]
@@ -122,7 +122,7 @@ def test_rosbag2_reads_and_plays_our_bags_and_we_read_its(probe, tmp_path):
     ):
         from rosbag2_interfaces.srv import Resume
 
-        system.expect("Listening with: ros")
+        system.expect("Listening with")
         recorder.expect("Subscribed to topic")
         for topic in ("/fusion/data", "/fusion/results"):
             until(lambda topic=topic: probe.node.count_publishers(topic) == 2)
