@@ -267,3 +267,10 @@ def test_sensor_with_two_senders_is_told(store):
         receiver.receive(codec.encode(report(1), each.next("s")) for each in senders)
         told += troubles.news()
     assert told == ["'s' comes from several senders at once, and is mixed: a, b."]
+
+
+def test_wait_for_no_reports_ends_with_the_sensors_first(store):
+    answers = []
+    store.start_wait("s", 0, 50 * S, 60.0, answers.append)
+    store.insert(report(1))
+    assert [(list(each), each.status) for each in answers] == [([], Status.COMPLETE)]

@@ -124,8 +124,9 @@ def _plain(node: Any, key: Key, path: Path, places: dict[Key, str]) -> Any:
     for name, child in node.items() if isinstance(node, dict) else enumerate(node):
         part = str(name) if isinstance(node, dict) else name
         line = f", line {lines[name][0] + 1}" if name in lines else ""
-        places[(*key, part)] = f"{path}{line}"
-        children[part] = _plain(child, (*key, part), path, places)
+        below = (*key, part)
+        places[below] = f"{path}{line}"
+        children[part] = _plain(child, below, path, places)
     return children if isinstance(node, dict) else list(children.values())
 
 

@@ -46,7 +46,8 @@ class SensorWaits:
             wait.done(wait.outcome(history))
             return
         self.pending.append(wait)
-        if have:
+        # A wait for no reports at all waits only for the sensor's first.
+        if have or not wait.count:
             self._reports_to_go = min(self._reports_to_go, wait.count - have)
         else:
             self._beyond_ns = min(self._beyond_ns, wait.after_ns)
