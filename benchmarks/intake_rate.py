@@ -21,8 +21,10 @@ from workload import UNITS, read_plain, samples
 from fusion_core import DataContainer
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
+from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
-from fusion_core.ros.process import Process, Run
+from fusion_core.ros.process import Process
+from fusion_core.ros.run_follower import Run
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
@@ -38,20 +40,21 @@ _PATIENCE_S = 60
 
 def framework() -> tuple[float, float]:
     process = Process("core", threading.Event())
-    intake = Intake(process, Profile(str(PROFILE)), Run(RUN_ID, is_armed=False))
+    inlet = Inlet(process, Run(RUN_ID, is_armed=False))
+    intake = Intake(inlet, Profile(str(PROFILE)))
+    intake.subscribe()
     reader = _Reader()
     intake.store.listen(reader)
 
     def take() -> int:
-        intake.pump.spin_once(1.0)
+        inlet.spin_once(1.0)
         return reader.count
 
     seconds = _timed(take, FILLING_BURSTS, reader.reset)
     summaries = intake.store.sensors()
-    if intake.receivers[topics.DATA].lost or not all(each.counts.evicted for each in summaries):
+    if inlet.receivers[topics.DATA].lost or not all(each.counts.evicted for each in summaries):
         raise RuntimeError("reports were lost, or the restrictions were not at work")
-    process.end_executor()
-    intake.pump.close()
+    inlet.close()
     process.node.destroy_node()
     return seconds, reader.total
 

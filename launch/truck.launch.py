@@ -1,15 +1,23 @@
-"""Starts the core, a plugin container and the bridge. By default it plays the bundled run."""
+"""Starts the core, the plugin containers and the bridge. By default it plays the bundled run."""
 
+import atexit
 import math
+import shutil
 import sys
+import tempfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
-from launch_ros.actions import ComposableNodeContainer, Node
+from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+
+from fusion_core.profile.profile import Profile
+from fusion_core.ros.supervision import Supervisor, end_launch
+from fusion_core.wire.topics import plugin_node_name
 
 # Holds Ctrl-C back until the node has its handler, which then unblocks it.
 _PREFIX = "env --block-signal=INT" if sys.platform == "linux" else ""
@@ -52,6 +60,14 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="false",
                 description="Let commands reach the truck. Needs bag:=none and real time.",
             ),
+            DeclareLaunchArgument(
+                "plugin_dir",
+                default_value="",
+                description="A folder whose plugins run too, and are reloaded as it changes.",
+            ),
+            DeclareLaunchArgument(
+                "record", default_value="", description="A new folder for a ROS 2 bag of the run."
+            ),
             OpaqueFunction(function=_nodes),
         ]
     )
@@ -68,56 +84,78 @@ def _nodes(context: LaunchContext) -> list[Any]:
     armed = _flag(given, "armed")
     if armed and use_sim_time:
         raise ValueError("A recording or simulated time cannot be armed. Arm only with bag:=none.")
+    state_folder = tempfile.mkdtemp(prefix="fusion-launch-")
+    atexit.register(shutil.rmtree, state_folder, ignore_errors=True)
     common = {
         "armed": armed,
-        "vehicle": ParameterValue(given["vehicle"], value_type=str),
+        "vehicle": given["vehicle"],
         "use_sim_time": use_sim_time,
+        "state_folder": state_folder,
+        "recordings": recordings,
     }
-    playing = {"rate": _rate(given["rate"]), "loop": _flag(given, "loop")}
-    if recordings:
-        playing["recordings"] = ParameterValue(recordings)
-    shared = {
-        "namespace": "fusion",
-        "output": "screen",
-        "prefix": _PREFIX or None,
-        "on_exit": _end_all,
-        "additional_env": {
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": given["network"].upper(),
-            "PYTHONUNBUFFERED": "1",
-        },
+
+    def supervised(program: str, name: str, *, is_vital: bool, **own: Any) -> Any:
+        make = partial(_node, "fusion_core", program, name, given["network"], common | own)
+        return Supervisor(name, make, is_vital=is_vital).start()
+
+    playing: dict[str, Any] = {"rate": _rate(given["rate"]), "loop": _flag(given, "loop")}
+    plugin_dir = _folder(given["plugin_dir"])
+    extras = {
+        name: supervised("container", name, is_vital=False, plugin=plugin, plugin_dir=plugin_dir)
+        for name, plugin in _isolated(given["vehicle"]).items()
     }
+    if record := _folder(given["record"]):
+        extras["recorder"] = supervised("recorder", "recorder", is_vital=False, record=record)
+    playing["extra_listeners"] = [f"/fusion/{name}" for name in extras]
     return [
-        Node(
-            package="fusion_core",
-            executable="fusion_core_node",
-            name="core",
-            exec_name="core",
-            parameters=[common],
-            **shared,
-        ),
-        ComposableNodeContainer(
-            package="fusion_core",
-            executable="fusion_container_node",
-            name="container",
-            exec_name="container",
-            parameters=[common],
-            **shared,
-        ),
-        Node(
-            package="rtmaps_bridge",
-            executable="fusion_bridge_node",
-            name="bridge",
-            exec_name="bridge",
-            parameters=[common, playing],
-            **shared,
-        ),
+        supervised("core", "core", is_vital=True),
+        supervised("container", "container", is_vital=True, plugin_dir=plugin_dir),
+        *extras.values(),
+        _node("rtmaps_bridge", "bridge", "bridge", given["network"], common, playing, end_launch),
     ]
 
 
-def _end_all(event: Any, context: LaunchContext) -> None:
-    """A system that lacks a node must not look as if it ran. Raising gives exit status 1."""
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError(f"{event.process_name} has ended; its message is above.")
+def _node(
+    package: str,
+    program: str,
+    name: str,
+    network: str,
+    settings: dict[str, Any],
+    more: dict[str, Any],
+    on_exit: Any,
+) -> Node:
+    # Text stays text, where launch would read it as YAML. It has no type for an empty list.
+    parameters = {
+        key: ParameterValue(value, value_type=str if isinstance(value, str) else None)
+        for key, value in (settings | more).items()
+        if value not in ("", [])
+    }
+    return Node(
+        package=package,
+        executable=f"fusion_{program}_node",
+        name=name,
+        exec_name=name,
+        namespace="fusion",
+        parameters=[parameters],
+        output="screen",
+        prefix=_PREFIX or None,
+        on_exit=on_exit,
+        additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": network.upper(), "PYTHONUNBUFFERED": "1"},
+    )
+
+
+def _isolated(vehicle: str) -> dict[str, str]:
+    """Each isolated plugin, by its container's name."""
+    containers: dict[str, str] = {}
+    for plugin, entry in Profile(vehicle).plugins.items():
+        name = f"container_{plugin_node_name(plugin)}"
+        if entry.isolated and containers.setdefault(name, plugin) != plugin:
+            raise ValueError(f"To ROS 2, '{containers[name]}' and '{plugin}' are the same name.")
+    return containers
+
+
+def _folder(name: str) -> str:
+    return name and str(Path(name).expanduser().absolute())
 
 
 def _recordings(bag: str) -> list[str]:

@@ -9,7 +9,10 @@ import threading
 import time
 from pathlib import Path
 
+from typer.testing import CliRunner
+
 from fusion_core import DataContainer
+from fusion_core.cli.main import app
 from fusion_core.recordings.bag_writer import BagWriter
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
@@ -18,7 +21,7 @@ FUSION = [sys.executable, "-c", "from fusion_core.cli.main import main; main()"]
 BENCH = Path(__file__).resolve().parents[1] / "benchmarks" / "bench_truck.py"
 START_NS = 1_700_000_000 * 10**9
 # Only ends a test that has failed. It leaves room for an emulated machine.
-PATIENCE_S = 180
+PATIENCE_S = float(os.environ.get("FUSION_TEST_PATIENCE_S", 180))
 
 
 def fusion(*arguments, status=0, **options):
@@ -31,7 +34,10 @@ def fusion(*arguments, status=0, **options):
 
 
 def exported(*arguments):
-    return [json.loads(line) for line in fusion("export", *arguments).stdout.splitlines()]
+    """In this process, which saves a second for each call."""
+    done = CliRunner().invoke(app, ["export", *map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == 0, done.output
+    return [json.loads(line) for line in done.stdout.splitlines()]
 
 
 def circle(duration_s, start_ns=START_NS):

@@ -5,6 +5,7 @@ from itertools import cycle
 from pathlib import Path
 
 import pytest
+from commands import circle, write_bag
 
 DOMAINS = cycle(range(30, 90))
 
@@ -45,3 +46,10 @@ def probe(ros_domain):
     probe = Probe(ros_domain)
     yield probe
     probe.close()
+
+
+@pytest.fixture(scope="session")
+def long_drive(tmp_path_factory):
+    """It outlasts any test, and has a `wheels` report every 20 ms."""
+    wheels = (each for each in circle(900) if each.sensor == "wheels")
+    return write_bag(tmp_path_factory.mktemp("long_drive") / "bag", wheels)

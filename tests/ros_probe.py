@@ -2,9 +2,11 @@
 
 import sys
 import threading
+import time
 
 import rclpy
 from commands import BENCH, Program, until
+from diagnostic_msgs.msg import DiagnosticArray
 from fusion_msgs import msg, srv
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
@@ -14,6 +16,7 @@ from fusion_core.wire.codec import Codec
 MODULES = {
     "core": "fusion_core.ros.core_node",
     "container": "fusion_core.ros.container_node",
+    "recorder": "fusion_core.ros.recorder_node",
     "bridge": "rtmaps_bridge.ros.bridge_node",
 }
 DEEP = QoSProfile(depth=4000)
@@ -64,6 +67,19 @@ class Probe:
         until(future.done, lambda: name)
         return future.result()
 
+    def call_until(self, service_type, name, condition, **fields):
+        """For a node that has just been killed, and whose service DDS still believes in."""
+        client, futures, due = self.client(service_type, name), [], 0.0
+
+        def ask():
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + 0.5
+                futures.append(client.call_async(service_type.Request(**fields)))
+            return [each.result() for each in futures if each.done() and condition(each.result())]
+
+        return until(ask, lambda: name)[0]
+
     def query(self, service_type, name, **fields):
         """All pages of an answer."""
         pages = [self.call(service_type, f"/fusion/{name}", **fields)]
@@ -101,3 +117,18 @@ class Probe:
         self.node.create_subscription(msg.DataContainer, topic, take, DEEP, raw=True)
         self.executor.wake()
         return reports
+
+    def diagnostics(self):
+        """A dict that holds the newest of each status: its values, `level` and `message`."""
+        newest = {}
+
+        def take(message):
+            for each in message.status:
+                values = {pair.key: pair.value for pair in each.values}
+                newest[each.name.removeprefix("fusion: ")] = {
+                    **values, "level": each.level[0], "message": each.message,
+                }  # fmt: skip
+
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", take, 100)
+        self.executor.wake()
+        return newest

@@ -12,7 +12,7 @@ from commands import FUSION, Program, fusion, until
 from fusion_core.inputs.adapter import make_adapters
 from fusion_core.inputs.findings import Findings
 from fusion_core.installation import data_folder
-from fusion_core.plugin.spec import choose_plugins
+from fusion_core.loading.choice import choose_plugins
 from fusion_core.profile.profile import Profile
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -4,17 +4,16 @@ import json
 import math
 import os
 import re
-import shutil
 import signal
 import subprocess
 import time
-from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import PATIENCE_S, START_NS, Program, circle, exported, fusion, until, write_bag
+from commands import START_NS, Program, circle, exported, fusion, until, write_bag
+from ros_tools import launch, needs, ros2
 
 from fusion_core import DataContainer
 from fusion_core.installation import data_folder
@@ -22,27 +21,6 @@ from fusion_core.installation import data_folder
 pytestmark = pytest.mark.ros
 srv = pytest.importorskip("fusion_msgs.srv", reason="needs ROS 2 with fusion_msgs built")
 Message = pytest.importorskip("fusion_msgs.msg").DataContainer
-
-
-def needs(*packages):
-    missing = [each for each in packages if not find_spec(each) or not shutil.which("ros2")]
-    return pytest.mark.skipif(bool(missing), reason=f"this ROS 2 lacks {', '.join(missing)}")
-
-
-def launch(*arguments, **options):
-    return Program(["ros2", "launch", "fusion_core", "truck.launch.py", *arguments], **options)
-
-
-def ros2(*arguments):
-    done = subprocess.run(
-        ["ros2", *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE_S,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def end(system):

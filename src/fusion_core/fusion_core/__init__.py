@@ -5,6 +5,7 @@ from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import Kind
 from fusion_core.errors import UserError
 from fusion_core.plugin.base import Plugin, every, on
+from fusion_core.plugin.input import Input
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.system import SystemFunctions
 from fusion_core.store.answer import Answer, Status
@@ -17,6 +18,7 @@ __all__ = [
     "Clock",
     "DataContainer",
     "DataRestriction",
+    "Input",
     "Kind",
     "Parameter",
     "Plugin",

@@ -1,5 +1,6 @@
 """The clocks that a run can have."""
 
+import threading
 import time
 from collections.abc import Callable
 
@@ -44,7 +45,9 @@ class SimulatedClock(Clock):
 
     def __init__(self, now_ns: int | None = None) -> None:
         self._now_ns = now_ns
+        # Replaced, never changed, so that a tick needs no lock.
         self._observers: list[Callable[[], object]] = []
+        self._changing = threading.Lock()
 
     def now_ns(self) -> int | None:
         return self._now_ns
@@ -56,10 +59,12 @@ class SimulatedClock(Clock):
         return None
 
     def on_tick(self, observer: Callable[[], object]) -> None:
-        self._observers = [*self._observers, observer]
+        with self._changing:
+            self._observers = [*self._observers, observer]
 
     def off_tick(self, observer: Callable[[], object]) -> None:
-        self._observers = [other for other in self._observers if other != observer]
+        with self._changing:
+            self._observers = [other for other in self._observers if other != observer]
 
     def set(self, now_ns: int) -> None:
         self._now_ns = now_ns

@@ -1,4 +1,4 @@
-"""Finds plugins, adapters and recording formats through entry points, ours like anybody's."""
+"""Finds plugins, adapters, recording formats and store back ends through entry points."""
 
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
@@ -9,8 +9,14 @@ from fusion_core.errors import UserError, choices
 PLUGINS = "fusion.plugins"
 ADAPTERS = "fusion.adapters"
 RECORDINGS = "fusion.recordings"
+STORES = "fusion.stores"
 
-_NOUNS = {PLUGINS: "plugin", ADAPTERS: "adapter type", RECORDINGS: "recording format"}
+_NOUNS = {
+    PLUGINS: "plugin",
+    ADAPTERS: "adapter type",
+    RECORDINGS: "recording format",
+    STORES: "store back end",
+}
 
 
 @cache

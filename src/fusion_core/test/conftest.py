@@ -1,4 +1,5 @@
 import pytest
+from host_rig import PROFILE, Rig
 from hypothesis import HealthCheck, settings
 
 from fusion_core.profile.profile import Profile
@@ -21,3 +22,17 @@ def profile_of(tmp_path):
         return Profile(str(path))
 
     return load
+
+
+@pytest.fixture(params=["lockstep", "live"])
+def bench(request, profile_of):
+    rig = Rig(profile_of(PROFILE), is_live=request.param == "live")
+    yield rig
+    rig.host.stop()
+
+
+@pytest.fixture
+def live(profile_of):
+    rig = Rig(profile_of(PROFILE), is_live=True)
+    yield rig
+    rig.host.stop()

@@ -159,7 +159,7 @@ def test_other_source_or_a_restart_is_no_loss():
 
 
 def test_recording_that_starts_in_mid_run_has_lost_nothing_before():
-    receiver, messages = Receiver(from_first_heard=True), sent("aaaaa")
+    receiver, messages = Receiver(is_missed=lambda run_id: False), sent("aaaaa")
     receiver.receive([messages[2], messages[4]])
     assert (receiver.lost, receiver.lost_by_sensor) == (1, {"a": 1})
 

@@ -13,7 +13,7 @@ from fusion_core.data.origin import Origin
 from fusion_core.gate.gate import Gate
 from fusion_core.outputs.output import Output
 from fusion_core.outputs.watchdog import Watchdog
-from fusion_core.plugin.host import LockstepHost
+from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 

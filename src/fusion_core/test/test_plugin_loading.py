@@ -1,7 +1,13 @@
 import pytest
 
 from fusion_core import Parameter, Plugin, UserError, every, on
-from fusion_core.plugin.spec import PluginSpec, choose_plugins, find_plugin
+from fusion_core.loading.choice import choose_plugins, entry_for, make_spec
+from fusion_core.plugin.spec import PluginSpec
+
+
+def find_plugin(wanted):
+    spec = make_spec(*entry_for(wanted))
+    return spec.name, spec.cls
 
 
 class Tunable(Plugin):
@@ -97,6 +103,8 @@ def test_missing_plugin_is_named(profile_of):
         UserError, match=r"line 2: plugins.nowhere: No plugin 'nowhere' is installed"
     ):
         choose_plugins(profile_of("plugins:\n  nowhere: {}"))
+    with pytest.raises(UserError, match=r"line 2: plugins.p: There is no plugin file .*gone.py"):
+        choose_plugins(profile_of("plugins:\n  p: {file: gone.py}"))
 
 
 def test_plugin_adds_and_only_replaces(profile_of, tmp_path):

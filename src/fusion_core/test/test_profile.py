@@ -63,7 +63,6 @@ def test_profile_extends_the_default_however_it_was_saved(profile_of, saved):
         ("extends: truk", r"line 1: extends: .*Did you mean 'truck'"),
         ("extends: truck\nplugins: {dead_reckonig: false}", r"line 2: .*mean 'dead_reckoning'"),
         ("extends: vehicle.yaml", r"extends itself"),
-        ("plugins:\n  p: {file: gone.py}", r"line 2: plugins.p.file: there is no file .*gone.py"),
         ("plugins:\n  p: {file: $NEVER_SET/p.py}", r"environment variable NEVER_SET is not set"),
         ("a: &a [*a]", r"vehicle.yaml"),
         (

@@ -4,6 +4,8 @@ import csv
 import sys
 from collections.abc import Callable, Iterator
 from enum import Enum
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,6 +16,9 @@ from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_KEYS, MAX_SENSORS
 from fusion_core.errors import UserError, choices
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+
+# Each call starts from the beginning.
+_Reports = Callable[[], Iterator[DataContainer]]
 
 
 class Format(str, Enum):
@@ -26,11 +31,30 @@ def export(
     sensor: Annotated[str, typer.Option(metavar="NAME", help="A sensor, or a result.")],
     vehicle: Vehicle = DEFAULT_PROFILE,
     output_format: Annotated[Format, typer.Option("--format")] = Format.JSONL,
+    lap: Annotated[
+        int | None, typer.Option(metavar="N", help="For a store file: this lap, not the last.")
+    ] = None,
 ) -> None:
     """Print one sensor's reports, in the order in which they arrived."""
+    from fusion_core.backends.store_file import is_store_file
+    from fusion_core.cli.stored import stored_reports
+
+    if len(inputs) == 1 and is_store_file(inputs[0]):
+        reports: _Reports = partial(stored_reports, inputs[0], sensor, lap)
+    elif lap is not None:
+        raise UserError("--lap is for a store file. A recorded run's later laps are in DIR/part_N.")
+    else:
+        reports = _recorded_reports(inputs, Profile(vehicle), sensor)
+    if output_format is Format.CSV:
+        _write_csv(reports)
+    else:
+        sys.stdout.writelines(map(json_line, reports()))
+
+
+def _recorded_reports(inputs: list[Path], profile: Profile, sensor: str) -> _Reports:
     from fusion_core.inputs.recorded import RecordedInput
 
-    source = RecordedInput(inputs, Profile(vehicle), outputs=True)
+    source = RecordedInput(inputs, profile, outputs=True)
 
     def reports() -> Iterator[DataContainer]:
         others: set[str] = set()
@@ -45,13 +69,10 @@ def export(
             problem = f"The input has no sensor '{sensor}'. {choices(sensor, sorted(others))}"
             raise UserError("\n".join([problem, *source.findings.doubts]))
 
-    if output_format is Format.CSV:
-        _write_csv(reports)
-    else:
-        sys.stdout.writelines(map(json_line, reports()))
+    return reports
 
 
-def _write_csv(reports: Callable[[], Iterator[DataContainer]]) -> None:
+def _write_csv(reports: _Reports) -> None:
     # A first pass for the heading, since any report may bring a new key.
     keys: dict[str, None] = {}
     for report in reports():

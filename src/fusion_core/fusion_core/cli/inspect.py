@@ -11,8 +11,13 @@ from fusion_core.report.sensor_table import HEADINGS, SensorTable
 
 def inspect(inputs: Inputs, vehicle: Vehicle = DEFAULT_PROFILE) -> None:
     """List a recording's sensors, keys, units, rates and gaps, and what was not decoded."""
+    from fusion_core.backends.store_file import is_store_file
+    from fusion_core.cli.stored import show_laps
     from fusion_core.inputs.recorded import RecordedInput
 
+    if len(inputs) == 1 and is_store_file(inputs[0]):
+        show_laps(inputs[0])
+        return
     source = RecordedInput(inputs, Profile(vehicle), outputs=True)
     table = SensorTable()
     for arrival_ns, report in source:

@@ -6,6 +6,7 @@ import typer
 
 from fusion_core.cli.export import export
 from fusion_core.cli.inspect import inspect
+from fusion_core.cli.new import new
 from fusion_core.cli.replay import replay
 from fusion_core.cli.run import run
 from fusion_core.cli.terminal import show_log, tell
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (replay, run, inspect, export):
+for command in (replay, run, inspect, export, new):
     app.command()(command)
 
 

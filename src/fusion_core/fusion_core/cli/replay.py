@@ -1,6 +1,7 @@
 """`fusion replay`."""
 
 import signal
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,8 +9,15 @@ import typer
 
 from fusion_core.cli.options import Added, Inputs, Only, Vehicle
 from fusion_core.cli.terminal import progress, say, tell
-from fusion_core.plugin.spec import choose_plugins
+from fusion_core.errors import UserError
+from fusion_core.freeze_alarm import freeze_alarm
+from fusion_core.loading.choice import choose_plugins
+from fusion_core.loading.folder import Folder
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.runs.stall_watch import PATIENCE_S, StuckError, import_watched
+
+_MOST_PATIENCE_S = 86_400
+_FREEZE_MARGIN_S = 3.0
 
 
 def replay(
@@ -18,9 +26,15 @@ def replay(
     vehicle: Vehicle = DEFAULT_PROFILE,
     plugin: Added = None,
     only: Only = None,
+    plugin_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Run the plugins in this folder too.")
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an earlier result in DIR.")
     ] = False,
+    patience: Annotated[
+        float, typer.Option(metavar="SECONDS", help="A plugin's step that takes longer is stuck.")
+    ] = PATIENCE_S,
 ) -> None:
     """Run the plugins over recordings, as fast as the CPU allows."""
     from fusion_core.inputs.recorded import RecordedInput
@@ -30,13 +44,23 @@ def replay(
 
     # Like Ctrl-C, so that the unfinished result is cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    profile = Profile(vehicle)
-    plugins = choose_plugins(profile, plugin or (), only or ())
-    source = RecordedInput(inputs, profile)
-    with progress("Replaying") as on_progress:
-        digest = engine.replay(
-            source, profile, plugins, out, overwrite=overwrite, on_progress=on_progress
-        )
+    if not 0 < patience <= _MOST_PATIENCE_S:
+        raise UserError(f"--patience must be above 0, and {_MOST_PATIENCE_S} s at most.")
+    profile, folder = Profile(vehicle), Folder(plugin_dir) if plugin_dir else None
+    try:
+        # Later than the watch on the steps, which gives the better message where it can run.
+        with freeze_alarm(patience + _FREEZE_MARGIN_S, sys.stderr):
+            plugins = import_watched(
+                lambda: choose_plugins(profile, plugin or (), only or (), folder), patience
+            )
+            source = RecordedInput(inputs, profile)
+            with progress("Replaying") as on_progress:
+                digest = engine.replay(
+                    source, profile, plugins, out,
+                    overwrite=overwrite, patience_s=patience, on_progress=on_progress,
+                )  # fmt: skip
+    except StuckError as stuck:
+        exit_if_failed({stuck.plugin: stuck.failure})
     counts = {sensor: cadence.count for sensor, cadence in digest.table.cadences.items()}
     given = sum(counts[sensor] for sensor in digest.inputs)
     say(f"Replayed {digest.table.duration_s:,.1f} s with {given:,} reports.")

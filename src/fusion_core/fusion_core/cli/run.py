@@ -1,17 +1,21 @@
 """`fusion run`."""
 
+import faulthandler
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from fusion_core.cli.echo import Echo
+from fusion_core.cli.health_table import health_table
 from fusion_core.cli.options import Added, Only, Vehicle
 from fusion_core.cli.replay import exit_if_failed
 from fusion_core.cli.terminal import tell
 from fusion_core.errors import UserError, choices
-from fusion_core.plugin.spec import choose_plugins
+from fusion_core.loading.choice import choose_entries
+from fusion_core.loading.folder import Folder
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.signals import stop_on_signals
 from fusion_core.wire.topics import REQUEST_PREFIX
@@ -27,6 +31,17 @@ def run(
     vehicle: Vehicle = DEFAULT_PROFILE,
     plugin: Added = None,
     only: Only = None,
+    plugin_dir: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Run the plugins in this folder too, as it changes."),
+    ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write the run there, as a ROS 2 bag.")
+    ] = None,
+    table: Annotated[
+        bool | None,
+        typer.Option("--table/--no-table", help="Show the health. On a terminal it is on."),
+    ] = None,
     echo: Annotated[
         str | None, typer.Option(metavar="SENSOR", help="Print its reports as JSON Lines.")
     ] = None,
@@ -48,14 +63,17 @@ def run(
     if not inputs and (loop or rate != 1.0):
         raise UserError("--rate and --loop need a recording to play.")
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = network.upper()
-    profile = Profile(vehicle)
-    plugins = choose_plugins(profile, plugin or (), only or ())
+    profile, folder = Profile(vehicle), Folder(plugin_dir) if plugin_dir else None
+    plugins = choose_entries(profile, plugin or (), only or (), folder)
     player = Player(RecordedInput(inputs, profile), rate, loop) if inputs else None
-    with Echo(echo, stop) as watch:
-        live = LiveRun(profile, player, watch, armed=armed)
-        live.run(plugins, stop)
+    if table is None:
+        table = sys.stderr.isatty() and not (echo and sys.stdout.isatty())
+    faulthandler.enable()
+    with Echo(echo, stop) as watch, health_table(table) as show:
+        live = LiveRun(profile, player, stop, watch=watch, show=show, folder=folder, armed=armed)
+        live.run(plugins, record)
     counts = {each.sensor: each.counts.received for each in live.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")
     if echo and echo not in counts and not echo.startswith(REQUEST_PREFIX):
         tell(f"warning: There was no '{echo}' to echo. {choices(echo, counts)}")
-    exit_if_failed(live.host.failures())
+    exit_if_failed(live.failures())

@@ -12,7 +12,7 @@ from rich.table import Table
 
 # All control characters but tab and line feed: a terminal would obey them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_PIPED_WIDTH = 200
+PIPED_WIDTH = 200
 _PIPED_STEPS = 5
 
 
@@ -35,7 +35,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
-    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    width = None if sys.stdout.isatty() else PIPED_WIDTH
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 

@@ -1,5 +1,6 @@
 """Unit conversions, worked out once when a profile is loaded."""
 
+import math
 import re
 from functools import cache
 from typing import Any
@@ -67,6 +68,15 @@ def conversion(source: str, target: str) -> tuple[float, float]:
         raise ValueError(f"'{source}' cannot be converted to '{target or 'a plain number'}'")
     zero, one = (_registry().convert(x, _parse(source), _parse(target)) for x in (0.0, 1.0))
     return float(one - zero), float(zero)
+
+
+def is_same_unit(one: str, other: str) -> bool:
+    """However they are spelled."""
+    try:
+        scale, offset = conversion(one, other)
+    except ValueError:
+        return False
+    return math.isclose(scale, 1.0) and not offset
 
 
 def si_unit(unit: str) -> str:

@@ -32,7 +32,7 @@ class Gate:
         self.refused: Counter[str] = Counter()
         self._store = store
         self._outlet = outlet
-        self._is_armed = armed
+        self.is_armed = armed
         self._numbering = Numbering("gate", run_id)
         self._drivers = {"driver", *(sensor.name for sensor in profile.with_role("driver"))}
         self._wheels = profile.main_sensor("wheels")
@@ -46,6 +46,11 @@ class Gate:
     def due_ns(self) -> int | None:
         times = [each.due_ns for each in self._arbiters.values() if each.due_ns is not None]
         return min(times, default=None)
+
+    @property
+    def asking(self) -> dict[str, int]:
+        """How many plugins ask for each actuator."""
+        return {name: len(arbiter) for name, arbiter in self._arbiters.items()}
 
     def offer(self, request: DataContainer, now_ns: int) -> None:
         name, plugin = request.sensor.removeprefix(topics.REQUEST_PREFIX), request.origin.source
@@ -89,7 +94,7 @@ class Gate:
         if arbiter is None:
             return "the profile has no such actuator"
         origin = request.origin
-        if not origin.source or (self._is_armed and origin.source not in arbiter.actuator.plugins):
+        if not origin.source or (self.is_armed and origin.source not in arbiter.actuator.plugins):
             return "the profile does not list it under the actuator's 'plugins'"
         if origin.expires_ns <= now_ns:
             return "it had expired on arrival"

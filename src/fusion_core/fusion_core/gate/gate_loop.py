@@ -19,7 +19,7 @@ class GateLoop:
     def __init__(self, gate: Gate, store: DCDB, strand: Strand) -> None:
         self.strand = strand
         self.failure: str | None = None
-        self._gate = gate
+        self.gate = gate
         self._store = store
         self._waiting: deque[DataContainer] = deque(maxlen=_MOST_WAITING)
         self._is_outdated = False
@@ -51,7 +51,7 @@ class GateLoop:
         try:
             while not self._is_ending:
                 self._turn()
-                due_ns = self._gate.due_ns
+                due_ns = self.gate.due_ns
                 # A played clock can stop, so while anything is asked, real time wakes the gate too.
                 self.strand.park(due_ns, None if due_ns is None else REPEAT_NS / 1e9)
             self._waiting.clear()
@@ -69,12 +69,12 @@ class GateLoop:
             return
         if self._is_outdated:
             self._is_outdated = False
-            self._gate.clear()
-            self._gate.step(now_ns)
+            self.gate.clear()
+            self.gate.step(now_ns)
         for _ in range(count):
             try:
                 request = self._waiting.popleft()
             except IndexError:
                 break  # The clock has jumped back meanwhile.
-            self._gate.offer(request, now_ns)
-        self._gate.step(now_ns)
+            self.gate.offer(request, now_ns)
+        self.gate.step(now_ns)

@@ -28,6 +28,7 @@ class Player:
         if not (rate > 0 and math.isfinite(rate)):
             raise UserError(f"The rate must be a number above zero, not {rate}.")
         source.refuse_doubts()
+        self.labels = source.labels
         self._source = source
         self._rate = rate
         self._loop = loop

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
 from typing import Any, TypeVar
 
+from fusion_core.plugin.input import Input
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.system import SystemFunctions
 
@@ -19,7 +20,7 @@ class Plugin:
 
     Mark methods with `@every` and `@on`, or write `run()` as a loop; not both. All else is
     optional. A plugin's code never runs concurrently with itself, so it needs no locks. When the
-    clock jumps back, the plugin is stopped and a new one is made.
+    clock jumps back, or it raises, the plugin is stopped and a new one is made.
     """
 
     system: SystemFunctions
@@ -74,10 +75,20 @@ def parameters_of(cls: type[Plugin]) -> dict[str, Parameter[Any]]:
     return {name: each for name, each in dict(_members(cls)).items() if isinstance(each, Parameter)}
 
 
+def inputs_of(cls: type[Plugin]) -> dict[str, Input]:
+    return {name: each for name, each in dict(_members(cls)).items() if isinstance(each, Input)}
+
+
 def triggers_of(cls: type[Plugin]) -> list[tuple[str, Trigger]]:
     """Method names and their triggers, in the source's order. An unmarked override keeps them."""
     marked = {name: each._triggers for name, each in _members(cls) if hasattr(each, "_triggers")}
     return [(name, trigger) for name, triggers in marked.items() for trigger in triggers]
+
+
+def period_parameters(cls: type[Plugin]) -> set[str]:
+    """The names of the parameters that an `@every` takes its period from."""
+    periods = [vars(trigger)["period_s"] for _, trigger in triggers_of(cls)]
+    return {each.name for each in periods if isinstance(each, Parameter)}
 
 
 def has_loop(cls: type[Plugin]) -> bool:

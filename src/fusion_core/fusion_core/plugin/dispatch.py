@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fusion_core.clock import to_ns
+from fusion_core.clock import SECOND_NS, to_ns
 from fusion_core.data.container import DataContainer
-from fusion_core.plugin.base import MIN_PERIOD_S, Plugin, triggers_of
+from fusion_core.plugin.base import Plugin, triggers_of
 from fusion_core.plugin.life import Life
 from fusion_core.plugin.names import Names
 from fusion_core.plugin.parameter import Parameter
@@ -16,8 +16,9 @@ _Handler = Callable[[DataContainer], object]
 @dataclass
 class _Timer:
     method: Callable[[], object]
-    period_ns: int
-    due_ns: int
+    period_s: float | Parameter[float]
+    period_ns: int = 0
+    due_ns: int = 0
 
 
 class Dispatch:
@@ -27,17 +28,20 @@ class Dispatch:
         self._names = names
         self._triggers = triggers_of(type(plugin))
         self._handlers: dict[str, list[_Handler]] = {}
-        start_ns = life.now_ns()
-        self._timers = []
-        for name, trigger in self._triggers:
-            if trigger.period_s is not None:
-                period_ns = to_ns(self._seconds(trigger.period_s))
-                self._timers.append(_Timer(getattr(plugin, name), period_ns, start_ns + period_ns))
-        self._due_ns = min((timer.due_ns for timer in self._timers), default=None)
+        self._timers = [
+            _Timer(getattr(plugin, name), trigger.period_s)
+            for name, trigger in self._triggers
+            if trigger.period_s is not None
+        ]
+        self._due_ns: int | None = None
+        self._set_timers()
 
     def run(self) -> None:
         life, waiting = self._life, self._life.inbox.for_handlers
-        while not life.ending:
+        while not life.ending and (waiting or not life.draining):
+            if life.tuning.waiting:
+                life.tuning.apply()
+                self._set_timers()
             # Only those that wait now, so that a flood of reports cannot starve the timers.
             for _ in range(len(waiting)):
                 if life.ending:
@@ -45,30 +49,51 @@ class Dispatch:
                 self._deliver(waiting.popleft())
             if self._due_ns is not None and life.now_ns() >= self._due_ns:
                 self._run_timers()
-            elif not waiting and not life.ending:
+            elif not (waiting or life.ending or life.draining):
                 life.strand.park(self._due_ns)
 
     def _deliver(self, report: DataContainer) -> None:
-        life = self._life
+        life, meter = self._life, self._life.meter
         handlers = self._handlers.get(report._shape.sensor) or self._find_handlers(report.sensor)
         life.trigger = report
         try:
             for handler in handlers:
                 life.trail.delivered(report)
+                meter.start()
                 handler(report)
+                meter.stop()
                 life.trail.end_step()
         finally:
             life.trigger = None
+        meter.calls += 1
+        if life.answered:
+            life.answered -= 1
 
     def _run_timers(self) -> None:
-        life = self._life
+        life, meter = self._life, self._life.meter
         for timer in self._timers:
             now_ns = life.now_ns()
             if now_ns >= timer.due_ns and not life.ending:
                 timer.due_ns += ((now_ns - timer.due_ns) // timer.period_ns + 1) * timer.period_ns
+                meter.start()
                 timer.method()
+                meter.stop(timer.period_ns / SECOND_NS)
+                meter.calls += 1
                 life.trail.end_step()
         self._due_ns = min(timer.due_ns for timer in self._timers)
+
+    def _set_timers(self) -> None:
+        """A timer whose period is new starts from now."""
+        now_ns = self._life.now_ns()
+        for timer in self._timers:
+            period = timer.period_s
+            seconds = (
+                getattr(self._plugin, period.name) if isinstance(period, Parameter) else period
+            )
+            if to_ns(seconds) != timer.period_ns:
+                timer.period_ns = to_ns(seconds)
+                timer.due_ns = now_ns + timer.period_ns
+        self._due_ns = min((timer.due_ns for timer in self._timers), default=None)
 
     def _find_handlers(self, sensor: str) -> list[_Handler]:
         # A method marked for both a sensor and its role is still called once.
@@ -79,11 +104,3 @@ class Dispatch:
         )
         handlers = self._handlers[sensor] = [getattr(self._plugin, name) for name in names]
         return handlers
-
-    def _seconds(self, period_s: float | Parameter[float]) -> float:
-        if not isinstance(period_s, Parameter):
-            return period_s
-        seconds: float = getattr(self._plugin, period_s.name)
-        if seconds < MIN_PERIOD_S:
-            raise ValueError(f"the period '{period_s.name}' must be {MIN_PERIOD_S} s or more")
-        return seconds

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from fusion_core.data.container import DataContainer
 from fusion_core.plugin.causes import CauseTrail
 from fusion_core.plugin.inbox import Inbox
+from fusion_core.plugin.meter import StepMeter
 from fusion_core.plugin.strand import Strand
-from fusion_core.plugin.typos import Typos
+from fusion_core.plugin.tuning import Tuning
 from fusion_core.store.dcdb import DCDB
 
 
@@ -15,20 +16,31 @@ class Stopped(BaseException):
 
 
 class Life:
-    def __init__(self, store: DCDB, strand: Strand, inbox: Inbox, typos: Typos) -> None:
+    def __init__(
+        self, store: DCDB, strand: Strand, inbox: Inbox, meter: StepMeter, tuning: Tuning
+    ) -> None:
         self.store = store
         self.strand = strand
         self.inbox = inbox
-        self.typos = typos
+        self.meter = meter
+        self.tuning = tuning
         self.trail = CauseTrail()
         self.trigger: DataContainer | None = None
         """The report that the running `@on` method was given."""
         self.commanded: set[str] = set()
         self.ending = False
+        self.draining = False
+        """A new version is taking over, so it ends once it has handled the reports that wait."""
         self.closing = False
         """In `stop()` and `destroy()`, where nothing waits any more."""
-        self.outdated = False
-        """The clock has jumped back, so whatever the plugin still sends is of the old lap."""
+        self.muted = False
+        """What it still sends is dropped: it is of the old lap, or another has taken its place."""
+        self.abandoned = False
+        """It did not stop when asked, so every call raises."""
+        self.held: list[Callable[[], None]] | None = None
+        """While a new version is on trial, what it sends waits here."""
+        self.answered = 0
+        """The version before it has answered this many of the reports that wait."""
         self.in_loop = False
         """In a `run()` loop, which may never block, the first call after `end` raises."""
 
@@ -50,3 +62,16 @@ class Life:
                 self.strand.park(deadline_ns())
         self.in_loop = False
         raise Stopped
+
+    def wait(self, is_over: Callable[[], object], deadline_ns: Callable[[], int | None]) -> None:
+        """`block`, from within the plugin's code. It ends one step, and begins the next."""
+        if self.in_loop:
+            self.trail.end_step()
+            self.tuning.end_set_up()
+        self.meter.stop()
+        try:
+            self.block(is_over, deadline_ns)
+        finally:
+            self.meter.start()
+        if self.in_loop:
+            self.tuning.apply()

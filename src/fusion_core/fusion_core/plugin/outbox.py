@@ -1,6 +1,10 @@
 """Numbers one plugin's results and requests, and sends them on their way."""
 
+from collections.abc import Callable
+
+from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer, with_origin
+from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.origin import Cause
 from fusion_core.gate.timing import LIFE_NS
 from fusion_core.store.dcdb import DCDB
@@ -8,17 +12,42 @@ from fusion_core.wire import topics
 from fusion_core.wire.codec import fits_header
 from fusion_core.wire.numbering import Numbering, Outlet
 
+# A rival in another process counts as gone once it has been silent for this long.
+_RIVAL_NS = 30 * SECOND_NS
+
 
 class Outbox:
-    def __init__(self, source: str, run_id: int, store: DCDB, outlet: Outlet) -> None:
+    """It serves every version of the plugin, one after the other."""
+
+    def __init__(
+        self,
+        source: str,
+        run_id: int,
+        store: DCDB,
+        outlet: Outlet,
+        is_running: Callable[[str], bool],
+    ) -> None:
+        # For a result's name, who else has sent under it, and when that was last seen.
+        self._rivals: dict[str, tuple[str, int]] = {}
+        self._source = source
         self._store = store
         self._outlet = outlet
-        self._results = Numbering(source, run_id)
-        self._requests = Numbering(source, run_id)
+        self._is_running = is_running
+        self._written: set[str] = set()
+        self.join(run_id)
+
+    def forget_rivals(self) -> None:
+        self._rivals.clear()
+
+    def join(self, run_id: int) -> None:
+        self.run_id = run_id
+        self._results = Numbering(self._source, run_id)
+        self._requests = Numbering(self._source, run_id)
 
     def result(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
         if not fits_header(report.stamp_ns):
             raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time")
+        self._look_for_rival(report.sensor)
         report = with_origin(report, self._results.next(report.sensor, 0, causes))
         # Sent first, so that it leaves before any result that it causes.
         self._outlet(topics.RESULTS, report)
@@ -29,3 +58,23 @@ class Outbox:
         expires_ns = report.stamp_ns + (LIFE_NS if len(report) else 0)
         origin = self._requests.next(report.sensor, expires_ns, causes)
         self._outlet(topics.REQUESTS, with_origin(report, origin))
+
+    def present_rivals(self) -> dict[str, str]:
+        """For a result's name, who else sends under it."""
+        since_ns = self._store.clock.steady_ns() - _RIVAL_NS
+        return {
+            sensor: other
+            for sensor, (other, seen_ns) in self._rivals.copy().items()
+            if seen_ns > since_ns or self._is_running(other)
+        }
+
+    def _look_for_rival(self, sensor: str) -> None:
+        newest = self._store.newest_with(sensor)
+        other = newest._origin[0] if newest else self._source
+        # What a plugin left behind before this one came is no clash.
+        if other != self._source and (
+            sensor in self._written or other == topics.BRIDGE_SOURCE or self._is_running(other)
+        ):
+            self._rivals[sensor] = other, self._store.clock.steady_ns()
+        if len(self._written) < MAX_SENSORS:
+            self._written.add(sensor)

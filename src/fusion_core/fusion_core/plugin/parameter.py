@@ -51,7 +51,11 @@ class Parameter(Generic[T]):
     @overload
     def __get__(self, plugin: object, owner: type) -> T: ...
     def __get__(self, plugin: object, owner: type) -> "Parameter[T] | T":
-        return self if plugin is None else self.default
+        if plugin is None:
+            return self
+        tuning = vars(plugin).get("_tuning")
+        value: T = tuning.read(self.name) if tuning else self.default
+        return value
 
     def check(self, value: Any) -> T:
         """The value as the plugin will see it. Raises ValueError."""

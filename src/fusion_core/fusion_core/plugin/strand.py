@@ -12,12 +12,22 @@ from queue import Empty, SimpleQueue
 from greenlet import getcurrent, greenlet
 
 from fusion_core.clock import Clock
+from fusion_core.plugin.interrupt import interrupt
 
 
 class Strand(ABC):
+    is_real_time: bool
+    """Whether time passes while its code runs."""
+
     def __init__(self) -> None:
         self.deadline_ns: int | None = None
         self.woken = False
+        self.parked = False
+        self.thread_id: int | None = None
+
+    @property
+    def is_idle(self) -> bool:
+        return self.parked and not self.woken
 
     @abstractmethod
     def start(self, name: str, body: Callable[[], None]) -> None: ...
@@ -37,18 +47,35 @@ class Strand(ABC):
     def finish(self, timeout_s: float) -> bool:
         """Lets the body come to its end. False if it did not."""
 
+    @abstractmethod
+    def interrupt(self, error: type[BaseException]) -> None:
+        """Raises this in a body that did not finish."""
+
 
 class ThreadStrand(Strand):
-    def __init__(self, clock: Clock) -> None:
+    """`first` is called on the new thread, before the body."""
+
+    is_real_time = True
+
+    def __init__(self, clock: Clock, first: Callable[[], None] | None = None) -> None:
         super().__init__()
         self._clock = clock
+        self._first = first
         self._signals: SimpleQueue[None] = SimpleQueue()
-        self.parked = False
         clock.on_tick(self._wake_if_due)
 
     def start(self, name: str, body: Callable[[], None]) -> None:
+        def run() -> None:
+            self.thread_id = threading.get_ident()
+            try:
+                if self._first:
+                    self._first()
+                body()
+            finally:
+                self._clock.off_tick(self._wake_if_due)
+
         # A daemon, so that a plugin that never returns cannot keep the process alive.
-        self._thread = threading.Thread(target=body, name=name, daemon=True)
+        self._thread = threading.Thread(target=run, name=name, daemon=True)
         self._thread.start()
 
     def park(self, deadline_ns: int | None, most_s: float | None = None) -> None:
@@ -77,16 +104,20 @@ class ThreadStrand(Strand):
 
     def finish(self, timeout_s: float) -> bool:
         self._thread.join(timeout_s)
-        self._clock.off_tick(self._wake_if_due)
         return not self._thread.is_alive()
+
+    def interrupt(self, error: type[BaseException]) -> None:
+        interrupt(self._thread, error)
 
 
 class InlineStrand(Strand):
     """Runs on the caller's thread, only inside `resume`."""
 
+    is_real_time = False
+
     def start(self, name: str, body: Callable[[], None]) -> None:
         self._coroutine = greenlet(body)
-        self.woken = True
+        self.woken = self.parked = True
 
     def park(self, deadline_ns: int | None, most_s: float | None = None) -> None:
         self.deadline_ns = deadline_ns
@@ -99,8 +130,13 @@ class InlineStrand(Strand):
         self.woken, self.deadline_ns = False, None
         if not self._coroutine.dead:
             self._coroutine.parent = self._caller = getcurrent()
+            self.parked = False
             self._coroutine.switch()
+            self.parked = True
 
     def finish(self, timeout_s: float) -> bool:
         self.resume()
         return self._coroutine.dead
+
+    def interrupt(self, error: type[BaseException]) -> None:
+        """It is parked, and is simply never resumed."""

@@ -1,19 +1,25 @@
 """`self.system`: all that a plugin can do."""
 
 import logging
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 from fusion_core.clock import to_ns
-from fusion_core.data.container import DataContainer, Values
+from fusion_core.data.container import DataContainer, Values, checked_stamp
+from fusion_core.data.origin import Cause
 from fusion_core.errors import choices
+from fusion_core.plugin.input import Input
 from fusion_core.plugin.life import Life, Stopped
 from fusion_core.plugin.names import Names
+from fusion_core.plugin.needs import Needs
 from fusion_core.plugin.outbox import Outbox
+from fusion_core.plugin.typos import Typos
 from fusion_core.profile.model import Sensor, Vehicle
 from fusion_core.profile.profile import Profile
 from fusion_core.store.answer import Answer
+from fusion_core.store.interpolation import interpolated
 from fusion_core.store.stamp_screen import AHEAD_NS
 from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
 
@@ -29,7 +35,14 @@ class SystemFunctions:
     log: logging.Logger
 
     def __init__(
-        self, life: Life, profile: Profile, names: Names, outbox: Outbox, log: logging.Logger
+        self,
+        life: Life,
+        profile: Profile,
+        names: Names,
+        outbox: Outbox,
+        typos: Typos,
+        needs: Needs,
+        log: logging.Logger,
     ) -> None:
         self.vehicle = profile.vehicle
         self.log = log
@@ -38,6 +51,8 @@ class SystemFunctions:
         self._profile = profile
         self._names = names
         self._outbox = outbox
+        self._typos = typos
+        self._needs = needs
 
     def latest(self, sensor: str, count: int = 1) -> Answer:
         """The newest `count` reports, oldest first."""
@@ -63,10 +78,9 @@ class SystemFunctions:
             self._store.now_ns()  # On the wall clock, this is what lets the timeout pass.
             return bool(answers)
 
-        self._end_step()
         wait = self._store.start_wait(self._names.sensor(sensor), count, after_ns, timeout_s, done)
         try:
-            self._life.block(is_over, self._store.next_review_ns)
+            self._life.wait(is_over, self._store.next_review_ns)
         finally:
             self._store.cancel_wait(wait)
         return self._noted(sensor, answers[0])
@@ -76,11 +90,46 @@ class SystemFunctions:
         now_ns = self.now_ns()
         report = self._store.newest_with(self._names.sensor(sensor), key)
         if report is None:
-            self._life.typos.missed(sensor, key)
+            self._typos.missed(sensor, key)
         if report is None or now_ns - report.stamp_ns > to_ns(max_age_s):
             return None
         self._life.trail.read((report,))
         return report[key]
+
+    def at(self, sensor: str, key: str, stamp_ns: int, max_gap_s: float = math.inf) -> Any:
+        """The key's value at a time, interpolated; an angle the short way round.
+
+        None outside the stored data, or between reports that are over `max_gap_s` apart.
+        """
+        self._check_running()
+        name, stamp_ns = self._names.sensor(sensor), checked_stamp(stamp_ns, "stamp_ns")
+        around = self._store.around(name, key, stamp_ns)
+        if around is None:
+            if self._store.newest_with(name, key) is None:
+                self._typos.missed(sensor, key)
+            return None
+        before, after = around
+        gap_ns = after.stamp_ns - before.stamp_ns
+        if gap_ns > to_ns(max_gap_s):
+            return None
+        self._life.trail.read(around)
+        share = (stamp_ns - before.stamp_ns) / (gap_ns or 1)
+        unit = self._profile.unit_of(before, key)
+        return interpolated(before[key], after[key], share, key, unit) if share else before[key]
+
+    def history(self, sensor: str) -> list[DataContainer]:
+        """The stored reports of a sensor or role, but for those that `@on` has yet to give."""
+        self._check_running()
+        reports: list[DataContainer] = []
+
+        def take(stored: list[DataContainer]) -> None:
+            to_come = set(map(id, self._life.inbox.for_handlers))
+            reports.extend(each for each in stored if id(each) not in to_come)
+
+        self._store.catch_up(partial(self._names.matches, sensor), take)
+        for report in reports:
+            self._life.trail.delivered(report)
+        return reports
 
     def unread(self, sensor: str) -> list[DataContainer]:
         """All that a sensor or role has sent since the last call; at first, all that is stored."""
@@ -95,7 +144,7 @@ class SystemFunctions:
             def take(history: list[DataContainer]) -> None:
                 reports.extend(history)
                 inbox.follow(sensor)
-                self._life.typos.missed(sensor)
+                self._typos.missed(sensor)
 
             self._store.catch_up(partial(self._names.matches, sensor), take)
         for report in reports:
@@ -123,7 +172,7 @@ class SystemFunctions:
         if stamp_ns is None:
             stamp_ns = life.trigger.stamp_ns if life.trigger else now_ns
         report = DataContainer(self._names.result(sensor), stamp_ns, values, units)
-        if life.outdated:
+        if life.muted:
             return
         if life.trigger and life.trigger.sensor == report.sensor:
             raise ValueError(f"storing '{sensor}' would call this method for ever; use a new name")
@@ -131,7 +180,7 @@ class SystemFunctions:
             raise ValueError(f"'{report.sensor}' is the gate's; use command() or another name")
         if report.stamp_ns > now_ns + AHEAD_NS:
             raise ValueError("a result cannot be stamped over 1 s ahead; make that time a value")
-        self._outbox.result(report, life.trail.causes())
+        self._send(self._outbox.result, report)
 
     def command(self, actuator: str, values: Values) -> None:
         """Asks for an actuator. The request lapses after 150 ms unless it is renewed."""
@@ -143,8 +192,10 @@ class SystemFunctions:
                 raise ValueError(f"'{actuator}' has no key '{key}'. {choices(key, units)}")
         if main_key not in named:
             raise ValueError(f"a command to '{actuator}' needs '{main_key}'")
-        self._request(actuator, named)
-        self._life.commanded.add(actuator)
+        life = self._life
+        if not life.strand.is_real_time or life.meter.may_request(actuator):
+            self._request(actuator, named)
+            life.commanded.add(actuator)
 
     def release(self, actuator: str) -> None:
         """Withdraws this plugin's request, if it has one."""
@@ -163,32 +214,43 @@ class SystemFunctions:
         """Waits on the run's clock."""
         life = self._life
         until_ns = life.now_ns() + to_ns(duration_s if duration_s > 0 else _YIELD_S)
-        self._end_step()
         if not life.closing:
-            life.block(lambda: life.now_ns() >= until_ns, lambda: until_ns)
+            life.wait(lambda: life.now_ns() >= until_ns, lambda: until_ns)
 
     def _request(self, actuator: str, values: Values) -> None:
         life = self._life
         report = DataContainer(
             REQUEST_PREFIX + actuator, life.now_ns(), values, self._units_of(actuator)
         )
-        if not life.outdated:
-            self._outbox.request(report, life.trail.causes())
+        self._send(self._outbox.request, report)
+
+    def _send(
+        self, send: Callable[[DataContainer, tuple[Cause, ...]], None], report: DataContainer
+    ) -> None:
+        life = self._life
+        causes = life.trail.causes()
+        if life.held is not None:
+            life.held.append(partial(send, report, causes))
+        elif not life.muted and not (life.answered and life.trigger):
+            send(report, causes)
+
+    def _read(self, need: Input) -> Any:
+        report = self._needs.usable(need, (self._names.sensor(need.sensor),), self.now_ns())
+        if report is None:
+            return None
+        self._life.trail.read((report,))
+        return report[need.key] if need.key else report
 
     def _noted(self, sensor: str, answer: Answer) -> Answer:
         self._check_running()
         if not answer:
-            self._life.typos.missed(sensor)
+            self._typos.missed(sensor)
         self._life.trail.read(answer)
         return answer
 
-    def _end_step(self) -> None:
-        if self._life.in_loop:
-            self._life.trail.end_step()
-
     def _check_running(self) -> None:
         life = self._life
-        if life.ending and life.in_loop:
+        if life.ending and (life.in_loop or life.abandoned):
             life.in_loop = False
             raise Stopped
 

@@ -1,8 +1,9 @@
 """Finds names that a plugin asks for in vain, and that are close to real ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
+from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.plugin.names import Names
 from fusion_core.store.dcdb import DCDB
@@ -16,14 +17,12 @@ class Typos:
         self._names = names
         # A sensor or role as the plugin's code names it, and a key or "".
         self._suspects = dict.fromkeys((name, "") for name in handled)
-        self._told: set[str] = set()
 
     def missed(self, sensor: str, key: str = "") -> None:
         if len(self._suspects) < MAX_SENSORS:
             self._suspects[sensor, key] = None
 
-    def news(self, store: DCDB) -> list[str]:
-        newest = {each.sensor: each.newest for each in store.sensors()}
+    def found(self, store: DCDB, newest: Mapping[str, DataContainer | None]) -> list[str]:
         found = []
         for name, key in list(self._suspects):
             sensors = [sensor for sensor in newest if self._names.matches(name, sensor)]
@@ -32,15 +31,19 @@ class Typos:
             elif key and not any(store.newest_with(sensor, key) for sensor in sensors):
                 keys = [each for sensor in sensors for each in newest[sensor] or ()]
                 found.append(_hint(f"'{name}' has no key", key, keys))
-        for old in self._names.results.keys() - self._names.stored:
-            found.append(
-                _hint("the profile renames, but it has no result", old, self._names.stored)
-            )
-        news = [each for each in dict.fromkeys(found) if each and each not in self._told]
-        self._told.update(news)
-        return news
+            else:
+                del self._suspects[name, key]
+        stored = self._names.stored.copy()
+        for old in sorted(self._names.results.keys() - stored):
+            found.append(_hint("the profile renames, but it has no result", old, stored))
+        return [each for each in dict.fromkeys(found) if each]
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The name that this one may be a typo of, or nothing."""
+    return "".join(get_close_matches(name, list(known), n=1, cutoff=_SIMILARITY))
 
 
 def _hint(problem: str, name: str, known: Iterable[str]) -> str:
-    nearest = get_close_matches(name, list(known), n=1, cutoff=_SIMILARITY)
-    return f"{problem} '{name}'. Did you mean '{nearest[0]}'?" if nearest else ""
+    meant = nearest(name, known)
+    return f"{problem} '{name}'. Did you mean '{meant}'?" if meant else ""

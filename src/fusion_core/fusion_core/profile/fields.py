@@ -36,7 +36,9 @@ def in_unit(unit: str) -> BeforeValidator:
     return BeforeValidator(convert)
 
 
-def existing_file(value: Any) -> Path:
+def _location(value: Any) -> Path:
+    if isinstance(value, Path):
+        return value
     if not isinstance(value, str):
         raise ValueError("should be the path of a file")
     expanded = os.path.expandvars(value)
@@ -44,7 +46,11 @@ def existing_file(value: Any) -> Path:
         raise ValueError(f"the environment variable {unset[1]} is not set")
     folder = value.folder if isinstance(value, Text) else Path()
     # A profile written on Windows also serves on the truck.
-    path = folder / os.path.expanduser(expanded.replace("\\", "/"))
+    return folder / os.path.expanduser(expanded.replace("\\", "/"))
+
+
+def existing_file(value: Any) -> Path:
+    path = _location(value)
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     return path
@@ -67,3 +73,5 @@ Metres = Annotated[float, in_unit("m")]
 Radians = Annotated[float, in_unit("rad")]
 Seconds = Annotated[float, in_unit("s")]
 File = Annotated[Path, BeforeValidator(existing_file)]
+# A file that need not exist yet.
+Location = Annotated[Path, BeforeValidator(_location)]

@@ -7,7 +7,7 @@ from pydantic import ByteSize, ConfigDict, Field, field_validator, model_validat
 from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.errors import choices
 from fusion_core.profile.actuators import Actuator, ResultRoute, over_built_in
-from fusion_core.profile.fields import File, Metres, Name, Radians, Seconds, Settings
+from fusion_core.profile.fields import Location, Metres, Name, Radians, Seconds, Settings
 from fusion_core.profile.mount import Mount
 from fusion_core.store.restriction import DataRestriction
 
@@ -89,16 +89,30 @@ class AdapterEntry(Settings):
 class PluginEntry(Settings):
     type: str | None = None
     """An installed plugin's name or, with `file`, a class in it. By default the entry's name."""
-    file: File | None = None
+    file: Location | None = None
     parameters: dict[str, Any] = Field(default_factory=dict)
     inputs: dict[str, Name] = Field(default_factory=dict)
     results: dict[str, Name] = Field(default_factory=dict)
+    isolated: bool = False
+
+
+class StoreEntry(Settings):
+    # The keys beyond `type` belong to the back end, which checks them.
+    model_config = ConfigDict(extra="allow")
+
+    type: str = "memory"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _type_alone(cls, value: Any) -> Any:
+        return {"type": value} if isinstance(value, str) else value
 
 
 class Sections(Settings):
     vehicle: Vehicle = Vehicle()
     keep: Keep = Keep()
     stamps: Stamps = "source"
+    store: StoreEntry = StoreEntry()
     adapters: dict[Name, AdapterEntry] = Field(default_factory=dict)
     sensors: dict[Name, Sensor] = Field(default_factory=dict)
     plugins: dict[Name, PluginEntry] = Field(default_factory=dict)

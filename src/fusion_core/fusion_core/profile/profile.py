@@ -1,6 +1,7 @@
 """A loaded and checked vehicle profile."""
 
 from fusion_core.clock import Clock
+from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.errors import choices
 from fusion_core.profile.actuators import Actuator, ResultRoute
@@ -25,6 +26,7 @@ class Profile:
         self.plugins = sections.plugins
         self.actuators = sections.actuators
         self.results = sections.results
+        self.store = sections.store
         for name, sensor in self.sensors.items():
             self._check(("sensors", name), sensor, "from")
         for name, actuator in self.actuators.items():
@@ -37,6 +39,11 @@ class Profile:
             return self.sensors[sensor].role
         return sensor if sensor in ROLE_UNITS else None
 
+    def unit_of(self, report: DataContainer, key: str) -> str:
+        """The unit that a key of the report comes with, or else the one that its role gives it."""
+        own = report._shape.units[report._shape.index[key]]
+        return own or ROLE_UNITS.get(self.role_of(report.sensor) or "", {}).get(key, "")
+
     def with_role(self, role: str) -> list[Sensor]:
         return [sensor for sensor in self.sensors.values() if sensor.role == role]
 
@@ -44,6 +51,9 @@ class Profile:
         """The sensor that is named after the role, or else the first that has it."""
         declared = self.with_role(role)
         return role if role in self.sensors or not declared else declared[0].name
+
+    def is_isolated(self, plugin: str) -> bool:
+        return plugin in self.plugins and self.plugins[plugin].isolated
 
     def stamps_on_arrival(self, sensor: str) -> bool:
         own = self.sensors[sensor].stamps if sensor in self.sensors else None

@@ -14,7 +14,7 @@ from fusion_core.errors import UserError
 from fusion_core.inputs.adapter import Converter, TopicReader
 from fusion_core.inputs.one_source import OneSource
 from fusion_core.recordings.bag_writer import LABEL_KEY
-from fusion_core.recordings.mending import METADATA, STORAGE_SUFFIXES, readable_parts
+from fusion_core.recordings.mending import METADATA, STORAGE_SUFFIXES, notes_in, readable_parts
 from fusion_core.recordings.recording import Arrival, Recording, RecordingSetup
 from fusion_core.wire import schema, topics
 from fusion_core.wire.receiver import Receiver
@@ -40,7 +40,7 @@ class BagRecording(Recording):
         self._scratch = TemporaryDirectory(prefix="fusion-")
         self._parts = readable_parts(path, Path(self._scratch.name), self.findings)
         with self._opened() as bag:
-            self.label = _label(bag)
+            self.label = _label(bag) or notes_in(path).get(LABEL_KEY, "")
             used = [connection for connection in bag.connections if connection.msgcount]
             types = {each.topic: each.msgtype for each in used}
             for topic, name in types.items():
@@ -60,7 +60,7 @@ class BagRecording(Recording):
             self._converted = self._own_sensors(bag) if self._converters else set()
 
     def arrivals(self) -> Iterator[Arrival]:
-        receivers = {topic: Receiver(from_first_heard=True) for topic in self._own}
+        receivers = {topic: Receiver(is_missed=lambda run_id: False) for topic in self._own}
         adapters = dict.fromkeys(a for each in self._converters.values() for a, _ in each)
         for adapter in adapters:
             adapter.rewind()

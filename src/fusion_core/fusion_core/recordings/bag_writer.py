@@ -1,13 +1,16 @@
 """Writes reports as a ROS 2 bag: MCAP with compressed chunks, which rosbag2 plays as it is."""
 
+from collections import Counter
+from collections.abc import Mapping
+from io import StringIO
 from pathlib import Path
-from types import TracebackType
 
-from rosbags.interfaces import Connection
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from mcap.writer import IndexType, Writer
+from ruamel.yaml import YAML
 
 from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import OriginFields
+from fusion_core.recordings.mending import METADATA
 from fusion_core.wire import schema
 from fusion_core.wire.codec import Codec
 
@@ -17,35 +20,97 @@ FORMAT_VERSION = "1"
 # What users should know of the data, such as that it is simulated. A replay passes it on.
 LABEL_KEY = "label"
 
+# Jazzy's; later distributions read it too.
+_ROSBAG2_VERSION = 8
+
 
 class BagWriter:
-    """`folder` must not exist. `notes` go into the bag's metadata."""
+    """`notes` go into the bag's metadata. What has been flushed outlasts a kill."""
 
-    def __init__(self, folder: Path, notes: dict[str, str]) -> None:
-        self._writer = Writer(folder, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        for key, note in {FORMAT_KEY: FORMAT_VERSION, **notes}.items():
-            self._writer.set_custom_data(key, note)
-        self._connections: dict[str, Connection] = {}
+    def __init__(self, folder: Path, notes: Mapping[str, str]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._path = folder / f"{folder.resolve().name}.mcap"
+        self._notes = {FORMAT_KEY: FORMAT_VERSION, **notes}
+        self._stream = self._path.open("xb")
+        self._writer = Writer(self._stream, index_types=IndexType.ALL, enable_crcs=True)
+        self._writer.start("ros2", "truck-fusion")
+        self._writer.add_metadata(FORMAT_KEY, self._notes)
+        definition, _ = schema.typestore().generate_msgdef(schema.MESSAGE_TYPE, ros_version=2)
+        self._schema = self._writer.register_schema(
+            schema.MESSAGE_TYPE, "ros2msg", definition.encode()
+        )
+        self._channels: dict[str, int] = {}
+        self._counts: Counter[str] = Counter()
+        self._first_ns, self._last_ns = 2**63 - 1, 0
         self._codec = Codec()
 
     def __enter__(self) -> "BagWriter":
-        self._writer.open()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
-        self._writer.__exit__(kind, error, traceback)
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def write(
         self, topic: str, arrival_ns: int, report: DataContainer, origin: OriginFields | None = None
     ) -> None:
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(
-                topic, schema.MESSAGE_TYPE, typestore=schema.typestore()
+        if topic not in self._channels:
+            self._channels[topic] = self._writer.register_channel(
+                topic, "cdr", self._schema, {"offered_qos_profiles": ""}
             )
-        self._writer.write(self._connections[topic], arrival_ns, self._codec.encode(report, origin))
+        data = self._codec.encode(report, origin)
+        self._writer.add_message(self._channels[topic], arrival_ns, data, arrival_ns)
+        self._counts[topic] += 1
+        if arrival_ns > self._last_ns:
+            self._last_ns = arrival_ns
+        if arrival_ns < self._first_ns:
+            self._first_ns = arrival_ns
+
+    def flush(self) -> None:
+        self._writer.flush()  # type: ignore[no-untyped-call]
+
+    def close(self) -> None:
+        with self._stream:
+            self._writer.add_metadata("rosbag2", {"serialized_metadata": _yaml(self._metadata())})
+            self._writer.finish()  # type: ignore[no-untyped-call]
+        text = _yaml({"rosbag2_bagfile_information": self._metadata()})
+        draft = self._path.with_name(f"{METADATA}.new")
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(self._path.with_name(METADATA))
+
+    def _metadata(self) -> dict[str, object]:
+        def span() -> dict[str, object]:
+            first_ns = min(self._first_ns, self._last_ns)
+            return {
+                "starting_time": {"nanoseconds_since_epoch": first_ns},
+                "duration": {"nanoseconds": self._last_ns - first_ns},
+                "message_count": self._counts.total(),
+            }
+
+        topic = {
+            "type": schema.MESSAGE_TYPE,
+            "serialization_format": "cdr",
+            "offered_qos_profiles": "",
+            "type_description_hash": schema.typestore().hash_rihs01(schema.MESSAGE_TYPE),
+        }
+        return {
+            "version": _ROSBAG2_VERSION,
+            "storage_identifier": "mcap",
+            "relative_file_paths": [self._path.name],
+            "files": [{"path": self._path.name, **span()}],
+            "topics_with_message_count": [
+                {"topic_metadata": {"name": name, **topic}, "message_count": count}
+                for name, count in self._counts.items()
+            ],
+            "compression_format": "",
+            "compression_mode": "",
+            "custom_data": self._notes,
+            "ros_distro": "",
+            **span(),
+        }
+
+
+def _yaml(tree: object) -> str:
+    yaml, text = YAML(typ="safe"), StringIO()
+    yaml.default_flow_style = False
+    yaml.dump(tree, text)
+    return text.getvalue()

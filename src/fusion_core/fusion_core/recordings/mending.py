@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,17 @@ def readable_parts(path: Path, scratch: Path, findings: Findings) -> list[Path]:
     for note in notes:
         findings.note(note)
     return [part for part in parts if part]
+
+
+def notes_in(path: Path) -> dict[str, str]:
+    """Our bags' metadata also stands at the head of their file, where a kill cannot take it."""
+    from mcap.records import Metadata
+
+    for file in sorted(path.glob("*.mcap")) if path.is_dir() else [path]:
+        for record in islice(_whole_records(file), 2):
+            if isinstance(record, Metadata):
+                return record.metadata
+    return {}
 
 
 def _in_order(file: Path) -> list[Any]:

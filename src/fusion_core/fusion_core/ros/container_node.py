@@ -1,30 +1,89 @@
 """The container node: plugins, on a mirror of the core's store."""
 
-import logging
+import sys
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
+from pathlib import Path
 
 from fusion_msgs.msg import DataContainer as Message
 
 from fusion_core.data.container import DataContainer
+from fusion_core.freeze_alarm import freeze_alarm
 from fusion_core.gate.arming import tell_of_absent_plugins
-from fusion_core.plugin.host import LiveHost
-from fusion_core.plugin.spec import PluginSpec, choose_plugins
+from fusion_core.health.plugins import PluginHealth
+from fusion_core.loading.choice import choose_entries
+from fusion_core.loading.folder import Folder
+from fusion_core.loading.journal import Journal
+from fusion_core.loading.post_mortem import FROZEN_S, blame
+from fusion_core.loading.roster import Roster
+from fusion_core.plugin.live_host import LiveHost
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
+from fusion_core.ros.diagnostics import Diagnostics
+from fusion_core.ros.history import HistoryClient
+from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
+from fusion_core.ros.plugin_nodes import PluginNodes
 from fusion_core.ros.process import Process, run_node
+from fusion_core.ros.run_follower import RunFollower
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
-
-log = logging.getLogger("fusion")
+from fusion_core.wire.numbering import Outlet
 
 
 def serve(process: Process) -> None:
-    node, run = process.node, process.join_run()
+    follower = RunFollower(process)
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
-    specs = choose_plugins(profile)
-    tell_of_absent_plugins(profile, [spec.name for spec in specs])
-    codec = Codec()
+    isolated, folder_name = process.parameter("plugin", ""), process.parameter("plugin_dir", "")
+    folder = Folder(Path(folder_name), must_exist=not process.restarts) if folder_name else None
+    hosted: set[str] = set()
+    with ExitStack() as stack:
+        journal = _open_journal(process, stack, is_isolated=bool(isolated))
+        outlet = _outlet(process, hosted)
+        inlet = stack.enter_context(closing(Inlet(process, follower)))
+        intake = _mirror(process, inlet, profile, hosted)
+        host = LiveHost(profile, intake.store, outlet, inlet.run.id, journal.announce)
+        inlet.on_new_run = lambda run: host.join(run.id)
+        roster = Roster(host, profile, process.stop, folder, journal, isolated)
+        stack.callback(host.stop)
+        stack.callback(roster.stop)
+        # Beside the intake, so that a plugin that is slow to load holds up no other.
+        entries = choose_entries(profile, folder=folder)
+        starting = process.aside(lambda: roster.start(entries, is_respawn=process.restarts > 0))
+        starting.add_done_callback(lambda _: inlet.pump.wake())
+        while not starting.done():
+            inlet.spin_once(intake.wait_s())
+        starting.result()
+        if not isolated:
+            tell_of_absent_plugins(profile, [*host.runners, *entries])
+        PluginNodes(process, host, roster)
+        if find_spec("composition_interfaces"):
+            from fusion_core.ros.composition import Composition
+
+            Composition(process, host, roster)
+        health, diagnostics = PluginHealth(host), Diagnostics(process, inlet.clock)
+        intake.serve(
+            lambda: diagnostics.publish(
+                health.look(roster.refusals(), roster.crashes(), process.restarts),
+                follower.problems(),
+            )
+        )
+
+
+def _open_journal(process: Process, stack: ExitStack, *, is_isolated: bool) -> Journal:
+    if not process.state_folder:
+        stack.enter_context(freeze_alarm(FROZEN_S, sys.stderr))
+        return Journal()
+    name = process.node.get_name()
+    journal, stacks = Journal(process.state_folder / f"{name}.json"), process.state_folder / name
+    if stacks.exists():
+        blame(stacks.read_text(errors="replace"), journal, is_isolated=is_isolated)
+    stack.enter_context(freeze_alarm(FROZEN_S, stack.enter_context(stacks.open("w"))))
+    return journal
+
+
+def _outlet(process: Process, hosted: set[str]) -> Outlet:
+    codec, node = Codec(), process.node
     publishers = {
         topics.RESULTS: node.create_publisher(Message, topics.RESULTS, qos.REPORTS),
         topics.REQUESTS: node.create_publisher(Message, topics.REQUESTS, qos.COMMANDS),
@@ -34,27 +93,24 @@ def serve(process: Process) -> None:
         process.wait_until_heard_by(topics.CORE_NODE, topic)
 
     def publish(topic: str, report: DataContainer) -> None:
+        hosted.add(report._origin[0])
         publishers[topic].publish(codec.encode(report))
 
-    def add(spec: PluginSpec) -> None:
-        hosted.add(spec.name)
-        host.add(spec)
-        log.info("Loaded %s.", spec.name)
+    return publish
 
-    hosted: set[str] = set()
-    intake = Intake(process, profile, run, own_sources=hosted)
-    intake.take(topics.ACTUATORS, qos.COMMANDS, intake.insert)
-    host = LiveHost(profile, intake.store, publish, run.id)
-    try:
-        for spec in specs:
-            add(spec)
-        if find_spec("composition_interfaces"):
-            from fusion_core.ros.composition import Composition
 
-            Composition(node, host, add)
-        intake.serve(host.news)
-    finally:
-        host.stop()
+def _mirror(process: Process, inlet: Inlet, profile: Profile, hosted: set[str]) -> Intake:
+    intake = Intake(inlet, profile, own_sources=hosted)
+    history = HistoryClient(process, intake.store)
+    history.fill()
+
+    def catch_up(first: DataContainer) -> list[DataContainer] | None:
+        return [] if first._origin[0] in hosted else history.backfill.catch_up(first)
+
+    intake.subscribe(catch_up)
+    inlet.take(topics.ACTUATORS, qos.COMMANDS, intake.insert)
+    inlet.take_clock()
+    return intake
 
 
 def main() -> None:

@@ -1,21 +1,29 @@
 """The core node: the DCDB, its services and the gate."""
 
 import secrets
+from contextlib import ExitStack, closing
 from typing import Any
 
 from fusion_msgs.msg import DataContainer as Message
 from fusion_msgs.srv import GetRun
 
+from fusion_core.backends.backend import open_backend
 from fusion_core.data.container import DataContainer
 from fusion_core.gate.arming import check_arming
 from fusion_core.gate.gate import Gate
 from fusion_core.gate.gate_loop import GateLoop
+from fusion_core.health.gate import GateHealth
+from fusion_core.health.sensors import SensorHealth
 from fusion_core.plugin.strand import ThreadStrand
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
+from fusion_core.ros.diagnostics import Diagnostics
+from fusion_core.ros.history import HistoryService
+from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
-from fusion_core.ros.process import Process, Run, run_node
+from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.query_services import QueryServices
+from fusion_core.ros.run_follower import Run
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 
@@ -26,10 +34,10 @@ def serve(process: Process) -> None:
     if armed:
         check_arming(profile, is_recorded=process.use_sim_time)
     # Never 0, which stands for no run. It fits the signed integers of YAML tools and databases.
-    run_id = secrets.randbelow(2**63 - 1) + 1
+    run = Run(secrets.randbelow(2**63 - 1) + 1, armed)
 
     def get_run(request: Any, response: Any) -> Any:
-        response.run_id = run_id
+        response.run_id, response.armed, response.launch = run.id, armed, process.launch
         return response
 
     def publish(topic: str, decision: DataContainer) -> None:
@@ -39,18 +47,30 @@ def serve(process: Process) -> None:
         for request in requests:
             loop.offer(request)
 
-    codec = Codec()
+    def look() -> None:
+        diagnostics.publish([*sensor_health.look(), *gate_health.look(), backend.check()])
+        if loop.failure:
+            process.fail()
+
+    codec, inlet = Codec(), Inlet(process, run)
     publisher = process.node.create_publisher(Message, topics.ACTUATORS, qos.COMMANDS)
-    intake = Intake(process, profile, Run(run_id, armed))
-    intake.take(topics.REQUESTS, qos.COMMANDS, offer)
-    gate = Gate(profile, intake.store, publish, run_id, armed=armed)
-    loop = GateLoop(gate, intake.store, ThreadStrand(intake.store.clock))
-    try:
-        QueryServices(process, intake, profile)
+    intake = Intake(inlet, profile)
+    store = intake.store
+    with ExitStack() as stack:
+        backend = stack.enter_context(closing(open_backend(profile, store, run.id)))
+        stack.callback(inlet.close)
+        gate = Gate(profile, store, publish, run.id, armed=armed)
+        loop = GateLoop(gate, store, ThreadStrand(store.clock))
+        stack.callback(loop.stop)
+        intake.subscribe()
+        inlet.take(topics.REQUESTS, qos.COMMANDS, offer)
+        inlet.take_clock()
+        sensor_health = SensorHealth(store, profile, inlet.receivers)
+        gate_health, diagnostics = GateHealth(loop, store), Diagnostics(process, store.clock)
+        QueryServices(process, inlet, backend, profile)
+        HistoryService(process, store)
         process.node.create_service(GetRun, topics.GET_RUN, get_run)
-        intake.serve()
-    finally:
-        loop.stop()
+        intake.serve(look)
 
 
 def main() -> None:

@@ -1,19 +1,22 @@
-"""What the three node programs share: start, log, executor thread and a clean end."""
+"""What the node programs share: start, log, executor thread and a clean end."""
 
 import logging
+import math
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import rclpy
-from fusion_msgs.srv import GetRun, Ready
+from fusion_msgs.srv import Ready
 from rcl_interfaces.msg import ParameterDescriptor
-from rcl_interfaces.srv import GetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 from fusion_core.errors import UserError
 from fusion_core.ros.matching import own_publishers
@@ -32,11 +35,6 @@ _POLL_S = 0.05
 _PATIENCE_S = 10.0
 
 
-class Run(NamedTuple):
-    id: int
-    is_armed: bool
-
-
 class Process:
     def __init__(self, name: str, stop: threading.Event) -> None:
         self.stop = stop
@@ -49,72 +47,124 @@ class Process:
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
         self.failed = False
-        self._ending = False
-        self._spinner = threading.Thread(target=self._spin, name="executor", daemon=True)
-        self._spinner.start()
+        state_folder = self.parameter("state_folder", "")
+        self.state_folder = Path(state_folder) if state_folder else None
+        """The launch's own. What is left there outlasts this process."""
+        self.launch = Path(state_folder).name
+        self.restarts: int = self.parameter("restarts", 0)
+        self.last_end: str = self.parameter("last_end", "")
+        """How the process before this one ended."""
+        self._threads: list[tuple[threading.Thread, Callable[[], object]]] = []
+        self._is_spinning = True
+        self.start_thread("executor", self._spin, wake=self._stop_spinning)
 
     def parameter(self, name: str, default: Any) -> Any:
         fixed = ParameterDescriptor(read_only=True)
         return self.node.declare_parameter(name, default, fixed).value
 
+    def start_thread(
+        self, name: str, body: Callable[[], None], wake: Callable[[], object] = lambda: None
+    ) -> None:
+        """`body` returns once `stop` is set and `wake` is called. If it raises, the node ends."""
+
+        def run() -> None:
+            try:
+                body()
+            except Exception:
+                log.exception("The thread '%s' has failed.", name)
+                self.fail()
+
+        thread = threading.Thread(target=run, name=name, daemon=True)
+        self._threads.append((thread, wake))
+        thread.start()
+
+    def aside(self, work: Callable[[], None]) -> Future:
+        """Does slow work on a thread of its own. A service may await it."""
+        future = Future(executor=self.executor)
+
+        def run() -> None:
+            try:
+                work()
+            except Exception as error:
+                future.set_exception(error)
+            else:
+                future.set_result(None)
+            self.executor.wake()
+
+        threading.Thread(target=run, name="aside", daemon=True).start()
+        return future
+
+    def call(self, client: Any, request: Any, timeout_s: float = _CALL_TIMEOUT_S) -> Any:
+        """The response, or None."""
+        if not client.service_is_ready():
+            return None
+        answered, future = threading.Event(), client.call_async(request)
+        future.add_done_callback(lambda _: answered.set())
+        self.executor.wake()
+        if answered.wait(timeout_s):
+            return future.result()
+        client.remove_pending_request(future)
+        return None
+
     def call_until(
         self,
-        service_type: Any,
-        name: str,
+        client: Any,
         request: Any,
         objection: Callable[[Any], str] = lambda response: "",
+        give_up: float = math.inf,
     ) -> Any:
-        """Calls a service until there is no objection to its answer. Raises Interrupted."""
-        client = self.node.create_client(service_type, name)
-        waited_s, problem = 0.0, "no such service"
+        """Calls a service until there is no objection to its answer. Raises Interrupted.
+
+        At the monotonic time `give_up`, it gives None.
+        """
+        tell_at = time.monotonic() + _PATIENCE_S
         while not self.stop.is_set():
-            if client.service_is_ready():
-                answered = threading.Event()
-                future = client.call_async(request)
-                future.add_done_callback(lambda _, answered=answered: answered.set())
-                self.executor.wake()
-                if not answered.wait(_CALL_TIMEOUT_S):
-                    client.remove_pending_request(future)
-                    waited_s, problem = waited_s + _CALL_TIMEOUT_S, "no answer"
-                elif not (problem := objection(future.result())):
-                    return future.result()
-            waited_s += _POLL_S
-            if waited_s > _PATIENCE_S:
-                log.warning("Still waiting for %s: %s.", name, problem)
-                waited_s = 0.0
+            response = self.call(client, request)
+            problem = "no answer" if response is None else objection(response)
+            if not problem:
+                return response
+            if time.monotonic() > give_up:
+                log.warning("Going on without %s: %s.", client.srv_name, problem)
+                return None
+            if time.monotonic() > tell_at:
+                log.warning("Still waiting for %s: %s.", client.srv_name, problem)
+                tell_at = time.monotonic() + _PATIENCE_S
             self.stop.wait(_POLL_S)
         raise Interrupted
 
-    def join_run(self) -> Run:
-        """Asked for first, so that only the core tells of a wrong profile."""
-        run_id = self.call_until(GetRun, topics.GET_RUN, GetRun.Request()).run_id
-        request = GetParameters.Request(names=["armed"])
-        answer = self.call_until(GetParameters, f"{topics.CORE_NODE}/get_parameters", request)
-        return Run(run_id, answer.values[0].bool_value)
-
-    def wait_until_heard_by(self, listener: str, topic: str) -> None:
-        """Until a core or container node would get all that this node publishes on the topic."""
+    def wait_until_heard_by(self, listener: str, topic: str, give_up: float = math.inf) -> None:
+        """Until one of our nodes would get all that this node publishes on the topic."""
         self.call_until(
-            Ready,
-            f"{listener}/ready",
+            self.node.create_client(Ready, f"{listener}/ready"),
             Ready.Request(publishers=own_publishers(self.node, topic)),
             lambda response: "" if response.ready else f"it does not hear this node on {topic}",
+            give_up,
         )
 
-    def end_executor(self) -> None:
+    def fail(self) -> None:
+        self.failed = True
+        self.stop.set()
+
+    def end_threads(self) -> None:
         """No service is called after this."""
-        self._ending = True
-        self.executor.wake()
-        self._spinner.join()
+        self.stop.set()
+        while self._threads:
+            thread, wake = self._threads.pop()
+            wake()
+            thread.join()
 
     def _spin(self) -> None:
-        try:
-            while not self._ending:
-                self.executor.spin_once(timeout_sec=1.0)
-        except Exception:
-            log.exception("A service failed.")
-            self.failed = True
-            self.stop.set()
+        while self._is_spinning:
+            self.executor.spin_once(timeout_sec=1.0)
+
+    def _stop_spinning(self) -> None:
+        self._is_spinning = False
+        self.executor.wake()
+
+
+def ros_text(text: str) -> str:
+    """What a ROS string can carry of it."""
+    return text.encode(errors="replace").decode().replace("\0", "")
 
 
 class Interrupted(Exception):  # noqa: N818
@@ -133,7 +183,7 @@ class _ToRosLog(logging.Handler):
         if plugin not in self._loggers:
             self._loggers[plugin] = self._loggers[""].get_child(plugin)
         logger = self._loggers[plugin]
-        text = self.format(record).encode(errors="replace").decode().replace("\0", "")
+        text = ros_text(self.format(record))
         # rclpy allows each line of code one severity.
         if record.levelno >= logging.ERROR:
             logger.error(text)
@@ -157,11 +207,11 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
         body(process)
     except Interrupted:
         pass
-    except UserError as error:
+    except (UserError, OSError) as error:
         log.error("%s", error)
         status = 2
     finally:
-        process.end_executor()
+        process.end_threads()
         log.handlers = []
         process.executor.shutdown()
         process.node.destroy_node()

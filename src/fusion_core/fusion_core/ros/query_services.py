@@ -4,18 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from fusion_msgs.msg import DataContainer as Message
-from fusion_msgs.msg import SensorInfo
+from fusion_msgs.msg import Lap, SensorInfo
 from fusion_msgs.msg import Status as StatusMessage
-from fusion_msgs.srv import GetLatest, GetRange, ListSensors, WaitFor
+from fusion_msgs.srv import GetLatest, GetRange, ListLaps, ListSensors, WaitFor
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.serialization import deserialize_message
 from rclpy.task import Future
 
+from fusion_core.backends.backend import Backend
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
-from fusion_core.ros.intake import Intake
+from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.process import Process
-from fusion_core.store.answer import Answer
+from fusion_core.store.answer import Answer, Status, answer
 from fusion_core.store.pages import Page, Pages
 from fusion_core.store.summary import SensorSummary
 from fusion_core.wire import topics
@@ -25,10 +26,11 @@ MOST_PENDING_WAITS = 1000
 
 
 class QueryServices:
-    def __init__(self, process: Process, intake: Intake, profile: Profile) -> None:
+    def __init__(self, process: Process, inlet: Inlet, backend: Backend, profile: Profile) -> None:
         self._executor = process.executor
-        self._intake = intake
-        self._store = intake.store
+        self._inlet = inlet
+        self._backend = backend
+        self._store = backend.memory
         self._profile = profile
         self._pages = Pages()
         self._codec = Codec()
@@ -40,6 +42,7 @@ class QueryServices:
             (GetRange, topics.GET_RANGE, self._get_range),
             (WaitFor, topics.WAIT_FOR, self._wait_for),
             (ListSensors, topics.LIST_SENSORS, self._list_sensors),
+            (ListLaps, topics.LIST_LAPS, self._list_laps),
         ):
             process.node.create_service(
                 service_type, name, serve, qos_profile=qos.SERVICES, callback_group=group
@@ -47,37 +50,61 @@ class QueryServices:
 
     def _get_latest(self, request: Any, response: Any) -> Any:
         return self._respond(
-            request, response, lambda: self._store.latest(request.sensor, request.count)
+            request,
+            response,
+            lambda: self._backend.latest(request.sensor, request.count, request.lap),
         )
 
     def _get_range(self, request: Any, response: Any) -> Any:
         return self._respond(
             request,
             response,
-            lambda: self._store.between(request.sensor, request.start_ns, request.end_ns),
+            lambda: self._backend.between(
+                request.sensor, request.start_ns, request.end_ns, request.lap
+            ),
         )
 
     async def _wait_for(self, request: Any, response: Any) -> Any:
         answered = Future(executor=self._executor)
 
-        def done(answer: Answer) -> None:
-            answered.set_result(answer)
+        def done(held: Answer) -> None:
+            answered.set_result(held)
             self._executor.wake()
 
         if not request.page:
             if self._pending >= MOST_PENDING_WAITS:
                 return _refuse(response, f"{MOST_PENDING_WAITS} waits are pending already")
             try:
+                is_there = request.timeout_s > 0 and self._stored(request).status is Status.COMPLETE
+                timeout_s = 0.0 if is_there else request.timeout_s
                 self._store.start_wait(
-                    request.sensor, request.count, request.after_ns, request.timeout_s, done
+                    request.sensor, request.count, request.after_ns, timeout_s, done
                 )
             except ValueError as error:
                 return _refuse(response, str(error))
-            self._intake.pump.wake()  # So that it sees the new deadline.
+            self._inlet.pump.wake()  # So that it sees the new deadline.
             self._pending += 1
             await answered
             self._pending -= 1
-        return self._respond(request, response, answered.result)
+        return self._respond(request, response, lambda: self._widened(request, answered.result()))
+
+    def _widened(self, request: Any, held: Answer) -> Answer:
+        """The back end may have more than memory had."""
+        if held.status in (Status.COMPLETE, Status.RESTARTED):
+            return held
+        stored = self._stored(request)
+        return stored if len(stored) > len(held) else held
+
+    def _stored(self, request: Any) -> Answer:
+        """What a wait would give from the back end, if it ended now."""
+        latest = self._backend.latest(request.sensor, request.count)
+        reports = [each for each in latest if each.stamp_ns > request.after_ns]
+        is_short = len(reports) < len(latest) or latest.status is Status.TOO_FEW
+        return answer(reports, Status.TIMED_OUT if is_short else latest.status)
+
+    def _list_laps(self, request: Any, response: Any) -> Any:
+        response.laps = [Lap(**lap._asdict()) for lap in self._backend.laps()]
+        return response
 
     def _respond(self, request: Any, response: Any, query: Callable[[], Answer]) -> Any:
         pages = self._pages
@@ -92,7 +119,7 @@ class QueryServices:
         return response
 
     def _list_sensors(self, request: Any, response: Any) -> Any:
-        receivers = self._intake.receivers.values()
+        receivers = self._inlet.receivers.values()
         response.sensors = [self._describe(summary) for summary in self._store.sensors()]
         response.lost = sum(receiver.lost for receiver in receivers)
         response.malformed = sum(receiver.malformed for receiver in receivers)
@@ -114,7 +141,7 @@ class QueryServices:
             received=counts.received,
             late=counts.late,
             evicted=counts.evicted,
-            lost=sum(r.lost_by_sensor[summary.sensor] for r in self._intake.receivers.values()),
+            lost=sum(r.lost_by_sensor[summary.sensor] for r in self._inlet.receivers.values()),
             wild=counts.wild,
         )
 

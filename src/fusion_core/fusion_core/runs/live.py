@@ -4,42 +4,55 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from pathlib import Path
 
+from fusion_core.backends.backend import open_backend
 from fusion_core.clock import Clock, PlayedClock
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.errors import UserError
 from fusion_core.gate.arming import check_arming, tell_of_absent_plugins
+from fusion_core.health.check import LOOK_EVERY_S, Check, Level
+from fusion_core.health.gate import GateHealth
+from fusion_core.health.plugins import PluginHealth
+from fusion_core.health.sensors import SensorHealth
 from fusion_core.inputs.live import LiveInput
 from fusion_core.inputs.player import Player
+from fusion_core.loading.choice import Entries
+from fusion_core.loading.folder import Folder
+from fusion_core.loading.roster import Roster
 from fusion_core.outputs.sender import Sender
-from fusion_core.plugin.host import STOP_TIMEOUT_S, LiveHost
-from fusion_core.plugin.spec import PluginSpec
+from fusion_core.plugin.host import STOP_TIMEOUT_S
+from fusion_core.plugin.live_host import LiveHost
 from fusion_core.profile.profile import Profile
+from fusion_core.recordings.recorder import Recorder, run_notes
 from fusion_core.store.troubles import Troubles
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
 
 log = logging.getLogger("fusion")
 
-_CHECK_EVERY_S = 1.0
 _IDLE_POLL_S = 0.01
 
 
 class LiveRun:
     """On the adapters and the wall clock or, given a player, on a recording and its clock.
 
-    `watch` sees every input, result and request, on the thread that made it.
+    `watch` sees every input, result and request, on the thread that made it. `show` is given the
+    health once a second.
     """
 
     def __init__(
         self,
         profile: Profile,
         player: Player | None,
-        watch: Callable[[DataContainer], object] = lambda report: None,
+        stop: threading.Event,
         *,
+        watch: Callable[[DataContainer], object] = lambda report: None,
+        show: Callable[[list[Check]], object] = lambda checks: None,
+        folder: Folder | None = None,
         armed: bool = False,
     ) -> None:
         if armed:
@@ -47,24 +60,40 @@ class LiveRun:
         self._is_armed = armed
         self._profile = profile
         self._player = player
+        self._stop = stop
         self._watch = watch
+        self._show = show
         self._ticks = PlayedClock()
         self.store = profile.make_store(self._ticks if player else Clock())
         self.host = LiveHost(profile, self.store, self._sent)
+        self._roster = Roster(self.host, profile, stop, folder)
         self._numbering = Numbering(topics.BRIDGE_SOURCE)
         self._source = LiveInput(profile, self.store.clock, armed=armed)
         self._sender = Sender(self._source.adapters, armed=armed)
+        self._recorder: Recorder | None = None
         self._troubles = Troubles(self.store)
+        self._plugin_health = PluginHealth(self.host)
+        self._looks: list[Callable[[], list[Check]]] = [SensorHealth(self.store, profile).look]
+        self._has_ended = False
 
-    def run(self, plugins: Sequence[PluginSpec], stop: threading.Event) -> None:
+    def run(self, plugins: Entries, record: Path | None = None) -> None:
         """Returns when `stop` is set, or the recording ends."""
+        stop = self._stop
         with ExitStack() as stack:
-            stack.callback(self._tell_troubles)
+            backend = stack.enter_context(closing(open_backend(self._profile, self.store)))
+            self._looks.append(lambda: [backend.check()])
+            if record:
+                notes = run_notes(self._profile, self._player.labels if self._player else [])
+                recorder = stack.enter_context(closing(Recorder(record, self.store.clock, notes)))
+                self._recorder = recorder
+                self._looks.append(lambda: [recorder.check()])
             stack.callback(self.host.stop)
-            tell_of_absent_plugins(self._profile, [spec.name for spec in plugins])
-            self.host.add_gate(armed=self._is_armed)
-            for spec in plugins:
-                self.host.add(spec)
+            self._looks.append(
+                GateHealth(self.host.add_gate(armed=self._is_armed), self.store).look
+            )
+            stack.callback(self._roster.stop)
+            self._start(plugins)
+            stack.callback(self._look)
             if not self._player:
                 self._listen(stack)
             # Stopped before anything else, so that the actuators are released at once.
@@ -72,27 +101,37 @@ class LiveRun:
             self._sender.start()
             if self._player:
                 pool = stack.enter_context(ThreadPoolExecutor(1))
-                playing = pool.submit(self._play, self._player, stop)
+                playing = pool.submit(self._play, self._player)
                 playing.add_done_callback(lambda _: stop.set())
                 stack.callback(playing.result)
                 stack.callback(stop.set)
-            while not stop.wait(_CHECK_EVERY_S):
-                self.store.now_ns()
-                self._tell_troubles()
+            while not stop.wait(LOOK_EVERY_S):
+                self._look()
 
-    def _play(self, player: Player, stop: threading.Event) -> None:
-        player.play(self._ticks.set, self._feed, stop)
+    def failures(self) -> dict[str, str]:
+        refusals = self._roster.refusals().items()
+        refused = {name: each.text for name, each in refusals if each.level is Level.ERROR}
+        return refused | self.host.failures()
+
+    def _start(self, plugins: Entries) -> None:
+        self._roster.start(plugins)
+        tell_of_absent_plugins(self._profile, self.host.runners)
+        if isolated := [name for name in self.host.runners if self._profile.is_isolated(name)]:
+            log.warning(
+                "`fusion run` is one process, so these are not isolated: %s.", ", ".join(isolated)
+            )
+
+    def _play(self, player: Player) -> None:
+        player.play(self._ticks.set, self._feed, self._stop)
         # The plugins get to finish the recording's last reports, for as long as they make headway.
         least, give_up = math.inf, math.inf
         while not self.host.is_idle() and time.monotonic() < give_up:
             backlog = sum(runner.backlog for runner in self.host.runners.values())
             if backlog < least:
                 least, give_up = backlog, time.monotonic() + STOP_TIMEOUT_S
-            if stop.wait(_IDLE_POLL_S):
+            if self._stop.wait(_IDLE_POLL_S):
                 return
-        if not stop.is_set():
-            for news in self.host.news(at_end=True):
-                log.warning("%s", news)
+        self._has_ended = not self._stop.is_set()
 
     def _listen(self, stack: ExitStack) -> None:
         source = self._source
@@ -106,13 +145,23 @@ class LiveRun:
         log.info("%s", source.summary())
 
     def _feed(self, report: DataContainer) -> None:
-        self._watch(report)
-        self.store.insert(with_origin(report, self._numbering.next(report.sensor)))
+        report = with_origin(report, self._numbering.next(report.sensor))
+        self._pass_on(topics.DATA, report)
+        self.store.insert(report)
 
     def _sent(self, topic: str, report: DataContainer) -> None:
         self._sender.offer(topic, report)
-        self._watch(report)
+        self._pass_on(topic, report)
 
-    def _tell_troubles(self) -> None:
-        for trouble in self._troubles.news() + self.host.news():
+    def _pass_on(self, topic: str, report: DataContainer) -> None:
+        self._watch(report)
+        if self._recorder:
+            self._recorder.add(topic, report)
+
+    def _look(self) -> None:
+        checks = [each for look in self._looks for each in look()]
+        for trouble in self._troubles.news():
             log.warning("%s", trouble)
+        self._show(
+            checks + self._plugin_health.look(self._roster.refusals(), at_end=self._has_ended)
+        )

@@ -2,20 +2,25 @@
 
 import json
 import logging
+import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.errors import UserError
+from fusion_core.health.plugins import PluginHealth
 from fusion_core.inputs.recorded import RecordedInput
-from fusion_core.plugin.host import LockstepHost
+from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.bag_writer import LABEL_KEY, BagWriter
+from fusion_core.recordings.bag_writer import BagWriter
+from fusion_core.recordings.recorder import run_notes
 from fusion_core.report.digest import Digest
 from fusion_core.report.page import write_page
 from fusion_core.runs.out_folder import REPORT_NAME, out_folder
+from fusion_core.runs.stall_watch import PATIENCE_S, watch
 from fusion_core.store.troubles import Troubles, offset_message
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
@@ -36,19 +41,18 @@ def replay(
     out: Path,
     *,
     overwrite: bool = False,
+    patience_s: float = PATIENCE_S,
     on_progress: Callable[[float], object] = lambda share: None,
 ) -> Digest:
+    """Raises StuckError, and then leaves no result."""
     source.refuse_doubts()
-    notes = {
-        LABEL_KEY: " ".join(source.labels),
-        "profile": profile.name,
-        "plugins": json.dumps({spec.name: spec.parameters for spec in plugins}, default=str),
-    }
+    notes = run_notes(profile, source.labels)
+    notes["plugins"] = json.dumps({spec.name: spec.parameters for spec in plugins}, default=str)
     with out_folder(out, source.paths, overwrite) as folder:
         with BagWriter(folder, notes) as bag:
             run = _Run(profile, bag)
             with run.digest.collecting_log(run.host.clock):
-                run.play(source, plugins, on_progress)
+                watch(run.host, partial(run.play, source, plugins, on_progress), patience_s)
         write_page(folder / REPORT_NAME, run.digest, source, profile, plugins)
     return run.digest
 
@@ -64,12 +68,14 @@ class _Run:
         source: RecordedInput,
         plugins: Sequence[PluginSpec],
         on_progress: Callable[[float], object],
+        cancelled: threading.Event,
     ) -> None:
         host, numbering = self.host, Numbering(topics.BRIDGE_SOURCE)
         for spec in plugins:
             host.add(spec)
         # Last in turn, so that it decides on all of an instant's requests together.
         host.add_gate()
+        health = PluginHealth(host)
         try:
             for number, (arrival_ns, report) in enumerate(source):
                 self._advance(arrival_ns)
@@ -78,14 +84,14 @@ class _Run:
                 host.deliver(report)
                 if number % _REPORTS_BETWEEN_PROGRESS == 0:
                     on_progress(source.progress)
+                    if cancelled.is_set():
+                        return
             host.settle()
-            news = host.news(at_end=True)
+            self._check_intake()
+            health.look(at_end=True)
         finally:
             host.stop()
-        self.digest.failures = host.failures()
-        self._check_intake()
-        for each in news:
-            log.warning("%s", each)
+        self.digest.failures = health.fatal | host.failures()
 
     def _advance(self, to_ns: int) -> None:
         now_ns = self.host.clock.now_ns()

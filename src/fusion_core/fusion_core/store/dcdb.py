@@ -46,10 +46,13 @@ class DCDB:
         self.clock = clock or Clock()
         self.refused = 0
         """Reports of sensors past the limit on their number."""
+        self.lap = 1
+        """Counts up whenever the clock jumps back."""
         self._restriction = restriction or DataRestriction()
         self._restrictions = dict(restrictions or {})
         self._max_bytes = self._spare_bytes = max_bytes
-        self._lock = threading.Lock()
+        self.lock = threading.RLock()
+        """While it is held, nothing is inserted and no lap begins."""
         self._histories: dict[str, History] = {}
         self._counts: dict[str, Counts] = {}
         self._screen = StampScreen(self.clock, self._count_wild)
@@ -65,7 +68,7 @@ class DCDB:
 
     def insert_many(self, reports: Iterable[DataContainer]) -> None:
         """As `insert` for each, with one look at the clock."""
-        with self._lock:
+        with self.lock:
             now_ns = self._follow_clock()
             # With no time yet, this range is empty and the screen holds every report.
             low_ns, high_ns = (1, 0) if now_ns is None else (now_ns - JITTER_NS, now_ns + AHEAD_NS)
@@ -83,11 +86,23 @@ class DCDB:
                 if self._screen.admits(report):
                     self._store(report, counts)
 
+    def restore(self, reports: Iterable[DataContainer]) -> None:
+        """Fills in another store's history. It is no news, so nothing is counted or told."""
+        with self.lock:
+            for report in reports:
+                sensor = report._shape.sensor
+                if sensor in self._histories:
+                    self._histories[sensor].add(report)
+                elif sensor in self._counts or self._enrol(sensor):
+                    restriction = self._restrictions.get(sensor, self._restriction)
+                    self._histories[sensor] = History(report, restriction)
+            self._make_room()
+
     def latest(self, sensor: str, count: int = 1) -> Answer:
         """The newest `count` reports."""
         if type(count) is not int or count < 0:
             count = _checked_count(count)
-        with self._lock:
+        with self.lock:
             history = self._history(sensor)
             if history is None:
                 return answer((), Status.UNKNOWN_SENSOR)
@@ -102,7 +117,7 @@ class DCDB:
         """All reports stamped from `start_ns` to `end_ns`, both included."""
         if start_ns > end_ns:
             raise ValueError(f"start_ns ({start_ns}) is after end_ns ({end_ns})")
-        with self._lock:
+        with self.lock:
             history = self._history(sensor)
             if history is None:
                 return answer((), Status.UNKNOWN_SENSOR)
@@ -141,23 +156,37 @@ class DCDB:
             raise ValueError(f"timeout_s must be zero or more, not {timeout_s}")
         after_ns = checked_stamp(after_ns, "after_ns")
         wait = Wait(sensor, _checked_count(count), after_ns, to_ns(timeout_s), done)
-        with self._lock:
+        with self.lock:
             self._waits.add(wait, self._follow_clock())
         return wait
 
     def cancel_wait(self, wait: Wait) -> None:
-        with self._lock:
+        with self.lock:
             self._waits.cancel(wait)
 
-    def newest_with(self, sensor: str, key: str) -> DataContainer | None:
-        """The sensor's newest report that has this key."""
-        with self._lock:
+    def newest_with(self, sensor: str, key: str = "") -> DataContainer | None:
+        """The sensor's newest report that has this key; without a key, its newest."""
+        with self.lock:
             history = self._history(sensor)
             return history.newest_with(key) if history else None
 
+    def around(
+        self, sensor: str, key: str, stamp_ns: int
+    ) -> tuple[DataContainer, DataContainer] | None:
+        """The nearest reports with this key on both sides of a time; one at that time, twice."""
+        with self.lock:
+            history = self._history(sensor)
+            return history.around(key, stamp_ns) if history else None
+
+    def evicted_until_ns(self, sensor: str) -> int | None:
+        """The stamp of the sensor's newest report that was evicted."""
+        with self.lock:
+            history = self._histories.get(sensor)
+            return history.evicted_span[1] if history and history.evicted_span else None
+
     def now_ns(self) -> int | None:
         """The run's time, after doing all that is due by it. None before the first tick."""
-        with self._lock:
+        with self.lock:
             return self._follow_clock()
 
     def next_review_ns(self) -> int | None:
@@ -168,30 +197,38 @@ class DCDB:
         return min(waits_ns, held_ns)
 
     def listen(self, listener: Listener) -> None:
-        with self._lock:
+        with self.lock:
             self._listeners = [*self._listeners, listener]
 
     def unlisten(self, listener: Listener) -> None:
-        with self._lock:
+        with self.lock:
             self._listeners = [other for other in self._listeners if other is not listener]
 
     def catch_up(
         self, wanted: Callable[[str], bool], take: Callable[[list[DataContainer]], None]
     ) -> None:
         """Hands `take` the wanted sensors' history, with no insert between that and its return."""
-        with self._lock:
+        with self.lock:
             histories = [history for name, history in self._histories.items() if wanted(name)]
             reports = [report for each in histories for report in each.latest(each.count)]
             take(sorted(reports, key=lambda report: report.stamp_ns))
 
+    def snapshot(self) -> list[DataContainer]:
+        """All that is stored, sensor by sensor."""
+        reports: list[DataContainer] = []
+        with self.lock:
+            for history in self._histories.values():
+                reports += history.latest(history.count)
+        return reports
+
     def sensors(self) -> list[SensorSummary]:
         """Every sensor heard of, by name."""
-        with self._lock:
+        with self.lock:
             return [self._summary(sensor) for sensor in sorted(self._counts)]
 
     def give_up_held(self) -> None:
         """Counts the reports still held aside as wild. For the end of a run."""
-        with self._lock:
+        with self.lock:
             self._screen.give_up_held()
 
     def _history(self, sensor: str) -> History | None:
@@ -244,6 +281,7 @@ class DCDB:
         if now_ns is None or (before_ns is not None and 0 <= before_ns - now_ns <= JITTER_NS):
             return before_ns
         if before_ns is not None and now_ns < before_ns:
+            self.lap += 1
             self._histories.clear()
             for listener in self._listeners:
                 listener.restarted()

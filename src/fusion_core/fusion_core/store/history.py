@@ -1,6 +1,7 @@
 """One sensor's reports in stamp order."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
@@ -114,7 +115,29 @@ class History:
         return min(count, at_most)
 
     def newest_with(self, key: str) -> DataContainer | None:
-        return self.newest if key in self.newest._shape.index else self._holders.get(key)
+        return self.newest if not key or key in self.newest._shape.index else self._holders.get(key)
+
+    def around(self, key: str, stamp_ns: int) -> tuple[DataContainer, DataContainer] | None:
+        last = self.newest_with(key)
+        if last is None or last._stamp_ns < stamp_ns:
+            return None
+        block = bisect_right(self._borders, stamp_ns)
+        position = bisect_right(self._stamps[block], stamp_ns)
+        before = next((each for each in self._walk(block, position - 1, -1) if key in each), None)
+        if before is None or before._stamp_ns == stamp_ns:
+            return (before, before) if before else None
+        return before, next(each for each in self._walk(block, position, 1) if key in each)
+
+    def _walk(self, block: int, position: int, step: int) -> Iterator[DataContainer]:
+        blocks = self._reports
+        while True:
+            while 0 <= position < len(blocks[block]):
+                yield blocks[block][position]
+                position += step
+            block += step
+            if not 0 <= block < len(blocks):
+                return
+            position = 0 if step > 0 else len(blocks[block]) - 1
 
     def _insert_late(self, report: DataContainer) -> None:
         stamp_ns = report._stamp_ns

@@ -12,15 +12,56 @@ from fusion_core.wire.receiver import Receiver
 _FEWEST_FOR_AN_OFFSET = 3
 
 
-class Troubles:
-    def __init__(self, store: DCDB, receivers: Mapping[str, Receiver] | None = None) -> None:
-        self._store = store
-        self._receivers = receivers or {}
-        self._judged: dict[str, Counts] = {}
-        self._off_clock: set[str] = set()
+class TopicTroubles:
+    def __init__(self, receivers: Mapping[str, Receiver]) -> None:
+        self._receivers = receivers
         self._told: dict[str, int] = {}
         self._numbers: dict[tuple[str, str, int], int] = {}
         self._mixed: set[str] = set()
+
+    def news(self) -> list[str]:
+        totals = {}
+        for topic, receiver in self._receivers.items():
+            totals[f"on {topic} were lost on the way"] = receiver.lost
+            totals[f"on {topic} were of another run and dropped"] = receiver.foreign
+            totals[f"on {topic} were malformed and skipped"] = receiver.malformed
+        news = self._increases(totals)
+        for topic, receiver in self._receivers.items():
+            if receiver.last_fault:
+                news.append(f"The last malformed message on {topic}: {receiver.last_fault}.")
+                receiver.last_fault = ""
+        return news + self._mixed_senders()
+
+    def _increases(self, totals: Mapping[str, int]) -> list[str]:
+        news = []
+        for what, total in totals.items():
+            if (more := total - self._told.get(what, 0)) > 0:
+                news.append(f"{more:,} reports {what}; {total:,} so far.")
+                self._told[what] = total
+        return news
+
+    def _mixed_senders(self) -> list[str]:
+        numbers = {key: n for each in self._receivers.values() for key, n in each.numbers().items()}
+        active: dict[str, list[str]] = {}
+        for key, number in numbers.items():
+            if self._numbers.get(key, number) != number:
+                active.setdefault(key[0], []).append(key[1])
+        self._numbers = numbers
+        mixed = {sensor: sources for sensor, sources in active.items() if len(set(sources)) > 1}
+        told, self._mixed = self._mixed, set(mixed)
+        return [
+            f"'{sensor}' comes from several senders at once, and is mixed: {', '.join(sources)}."
+            for sensor, sources in mixed.items()
+            if sensor not in told
+        ]
+
+
+class Troubles(TopicTroubles):
+    def __init__(self, store: DCDB, receivers: Mapping[str, Receiver] | None = None) -> None:
+        super().__init__({} if receivers is None else receivers)
+        self._store = store
+        self._judged: dict[str, Counts] = {}
+        self._off_clock: set[str] = set()
 
     def news(self) -> list[str]:
         news = []
@@ -31,36 +72,7 @@ class Troubles:
                 news.append(offset_message(sensor, counts))
             if sensor not in self._off_clock:
                 totals[f"of '{sensor}' were stamped ahead of the clock and dropped"] = counts.wild
-        for topic, receiver in self._receivers.items():
-            totals[f"on {topic} were lost on the way"] = receiver.lost
-            totals[f"on {topic} were of another run and dropped"] = receiver.foreign
-            totals[f"on {topic} were malformed and skipped"] = receiver.malformed
-        for what, total in totals.items():
-            if total > self._told.get(what, 0):
-                news.append(
-                    f"{total - self._told.get(what, 0):,} reports {what}; {total:,} so far."
-                )
-                self._told[what] = total
-        for topic, receiver in self._receivers.items():
-            if receiver.last_fault:
-                news.append(f"The last malformed message on {topic}: {receiver.last_fault}.")
-                receiver.last_fault = ""
-        return news + self._mixed_senders()
-
-    def _mixed_senders(self) -> list[str]:
-        numbers = {key: n for each in self._receivers.values() for key, n in each.numbers().items()}
-        active: dict[str, list[str]] = {}
-        for key, number in numbers.items():
-            if self._numbers.get(key, number) != number:
-                active.setdefault(key[0], []).append(key[1])
-        self._numbers = numbers
-        mixed = {sensor: sources for sensor, sources in active.items() if len(sources) > 1}
-        told, self._mixed = self._mixed, set(mixed)
-        return [
-            f"'{sensor}' comes from several senders at once, and is mixed: {', '.join(sources)}."
-            for sensor, sources in mixed.items()
-            if sensor not in told
-        ]
+        return news + self._increases(totals) + super().news()
 
     def _has_left_clock(self, sensor: str, counts: Counts) -> bool:
         before = self._judged.get(sensor, Counts())

@@ -1,10 +1,13 @@
 """The names that the framework uses in a ROS graph and in a bag."""
 
+import re
+
 DATA = "/fusion/data"
 RESULTS = "/fusion/results"
 REQUESTS = "/fusion/requests"
 ACTUATORS = "/fusion/actuators"
 CLOCK = "/clock"
+DIAGNOSTICS = "/diagnostics"
 
 # Before an actuator's name, these make the sensor's name in a request and in a decision.
 REQUEST_PREFIX = "request."
@@ -19,7 +22,18 @@ GET_LATEST = "/fusion/get_latest"
 GET_RANGE = "/fusion/get_range"
 WAIT_FOR = "/fusion/wait_for"
 LIST_SENSORS = "/fusion/list_sensors"
+LIST_LAPS = "/fusion/list_laps"
+GET_HISTORY = "/fusion/get_history"
 GET_RUN = "/fusion/get_run"
 
 # What a run makes, as opposed to what it is given.
 OUTPUTS = (RESULTS, REQUESTS, ACTUATORS)
+
+_OWN_NODES = ("core", "container", "bridge", "recorder")
+_MOST_NAME_LENGTH = 200
+
+
+def plugin_node_name(plugin: str) -> str:
+    """A ROS name has only letters, digits and underscores, and starts with no digit."""
+    name = re.sub(r"\W", "_", plugin, flags=re.ASCII)[:_MOST_NAME_LENGTH]
+    return f"plugin_{name}" if not name[:1].isalpha() or name in _OWN_NODES else name

@@ -6,51 +6,64 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from fusion_msgs.msg import DataContainer as Message
 from rosgraph_msgs.msg import Clock as ClockMessage
 
-from fusion_core import Clock, UserError
-from fusion_core.clock import PlayedClock
+from fusion_core import DataContainer, UserError
 from fusion_core.gate.arming import check_arming
 from fusion_core.inputs.live import LiveInput
 from fusion_core.outputs.sender import Sender
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
+from fusion_core.ros.diagnostics import Diagnostics
+from fusion_core.ros.inlet import LONGEST_WAIT_S, Inlet
 from fusion_core.ros.process import Process, run_node
-from fusion_core.ros.pump import Pump
-from fusion_core.ros.ros_clock import clock_message, follow_clock_topic
+from fusion_core.ros.ros_clock import clock_message
+from fusion_core.ros.run_follower import Run, RunFollower
+from fusion_core.store.troubles import TopicTroubles
 from fusion_core.wire import topics
-from fusion_core.wire.receiver import Receiver
 from rtmaps_bridge.ros.data_publisher import DataPublisher
 
 log = logging.getLogger("fusion")
 
-# Python handles Ctrl-C only when the wait set returns; when armed, the release waits for that.
-_LONGEST_WAIT_S = 0.25
+# When armed, the release on Ctrl-C waits for the wait set to return.
 _LONGEST_ARMED_WAIT_S = 0.02
 
 
 def serve(process: Process) -> None:
-    run = process.join_run()
+    follower = RunFollower(process)
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     recordings = [Path(each) for each in process.parameter("recordings", [""]) if each]
     armed = process.parameter("armed", False)
     if armed:
         check_arming(profile, is_recorded=bool(recordings) or process.use_sim_time)
-        if not run.is_armed:
-            raise UserError("The bridge is armed but the core is not, so it would obey any plugin.")
-    data, pump = DataPublisher(process, run.id), Pump(process.node)
-    clock = PlayedClock() if process.use_sim_time else Clock()
-    source = LiveInput(profile, clock, armed=armed)
+    inlet = Inlet(process, follower)
+    data = DataPublisher(process)
+    source = LiveInput(profile, inlet.clock, armed=armed)
     sender = Sender(source.adapters, armed=armed)
+
+    def join(run: Run) -> None:
+        if armed and not run.is_armed:
+            raise UserError("The bridge is armed but the core is not, so it would obey any plugin.")
+        data.join(run.id)
+
+    def send(topic: str, reports: list[DataContainer]) -> None:
+        for report in reports:
+            sender.offer(topic, report)
+
+    def look() -> None:
+        for each in troubles.news():
+            log.warning("%s", each)
+        diagnostics.publish([], follower.problems())
+
+    join(inlet.run)
+    inlet.on_new_run = join
     if armed:
-        pump.subscribe(
-            Message, topics.ACTUATORS, qos.COMMANDS, _Out(topics.ACTUATORS, run.id, sender)
-        )
+        inlet.take(topics.ACTUATORS, qos.COMMANDS, partial(send, topics.ACTUATORS))
     if sender.results:
-        pump.subscribe(Message, topics.RESULTS, qos.REPORTS, _Out(topics.RESULTS, run.id, sender))
+        inlet.take(topics.RESULTS, qos.REPORTS, partial(send, topics.RESULTS))
+    troubles, diagnostics = TopicTroubles(inlet.receivers), Diagnostics(process, inlet.clock)
     with ExitStack() as stack:
-        stack.callback(pump.close)
+        stack.callback(inlet.close)
         if recordings:
             playing = stack.enter_context(ThreadPoolExecutor(1)).submit(
                 _play, process, profile, data, recordings
@@ -59,8 +72,7 @@ def serve(process: Process) -> None:
             stack.callback(playing.result)
             stack.callback(process.stop.set)
         else:
-            if isinstance(clock, PlayedClock):
-                follow_clock_topic(pump, clock)
+            inlet.take_clock()
             stack.callback(source.stop)
             source.start(data.publish)
         # Stopped before anything else, so that the actuators are released at once.
@@ -69,24 +81,7 @@ def serve(process: Process) -> None:
         if not recordings:
             data.open()
             log.info("%s", source.summary())
-        while not process.stop.is_set():
-            pump.spin_once(_LONGEST_ARMED_WAIT_S if armed else _LONGEST_WAIT_S)
-
-
-class _Out:
-    """Hands the sender one topic's reports, if they are of this run."""
-
-    def __init__(self, topic: str, run_id: int, sender: Sender) -> None:
-        self._topic = topic
-        self._receiver = Receiver(run_id)
-        self._offer = partial(sender.offer, topic)
-
-    def __call__(self, messages: list[bytes]) -> None:
-        had_foreign = self._receiver.foreign
-        for report in self._receiver.receive(messages):
-            self._offer(report)
-        if self._receiver.foreign and not had_foreign:
-            log.warning("Messages of another run are on %s. They are dropped.", self._topic)
+        inlet.serve(look, lambda: _LONGEST_ARMED_WAIT_S if armed else LONGEST_WAIT_S)
 
 
 def _play(process: Process, profile: Profile, data: DataPublisher, recordings: list[Path]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 
 from fusion_msgs.msg import DataContainer as Message
@@ -16,41 +17,53 @@ from fusion_core.wire.numbering import Numbering
 log = logging.getLogger("fusion")
 
 
-class DataPublisher:
-    """Keeps reports back until core and containers can hear them."""
+# An isolated plugin or the recorder may fail to start, and must not keep the rest from running.
+_PATIENCE_WITH_EXTRAS_S = 20.0
 
-    def __init__(self, process: Process, run_id: int) -> None:
+
+class DataPublisher:
+    """Keeps reports back until the other nodes can hear them."""
+
+    def __init__(self, process: Process) -> None:
         self._process = process
-        self._run_id = run_id
         self._listeners = [
             topics.CORE_NODE,
             *process.parameter("containers", [topics.CONTAINER_NODE]),
         ]
+        self._extras = process.parameter("extra_listeners", [""])
         self._publisher = process.node.create_publisher(Message, topics.DATA, qos.REPORTS)
         self._codec = Codec()
         self._lock = threading.Lock()
-        self._numbering: Numbering | None = None
+        self._numbering = Numbering(topics.BRIDGE_SOURCE)
+        self._is_open = False
         self._kept: deque[DataContainer] = deque(maxlen=qos.REPORT_DEPTH // 2)
         self._offered = 0
+
+    def join(self, run_id: int) -> None:
+        with self._lock:
+            self._numbering = Numbering(topics.BRIDGE_SOURCE, run_id)
 
     def open(self) -> None:
         process = self._process
         for listener in filter(None, self._listeners):
             process.wait_until_heard_by(listener, topics.DATA)
+        give_up = time.monotonic() + _PATIENCE_WITH_EXTRAS_S
+        for listener in filter(None, self._extras):
+            process.wait_until_heard_by(listener, topics.DATA, give_up)
         with self._lock:
-            self._numbering = Numbering(topics.BRIDGE_SOURCE, self._run_id)
+            self._is_open = True
             if dropped := self._offered - len(self._kept):
                 log.warning("%d reports were lost while the other nodes were starting.", dropped)
             while self._kept:
-                self._send(self._kept.popleft(), self._numbering)
+                self._send(self._kept.popleft())
 
     def publish(self, report: DataContainer) -> None:
         with self._lock:
-            if self._numbering:
-                self._send(report, self._numbering)
+            if self._is_open:
+                self._send(report)
             else:
                 self._offered += 1
                 self._kept.append(report)
 
-    def _send(self, report: DataContainer, numbering: Numbering) -> None:
-        self._publisher.publish(self._codec.encode(report, numbering.next(report.sensor)))
+    def _send(self, report: DataContainer) -> None:
+        self._publisher.publish(self._codec.encode(report, self._numbering.next(report.sensor)))

@@ -1,0 +1,1 @@
+"""Store back ends: what the query services answer from."""

@@ -1,0 +1,65 @@
+"""The reports that are on their way to disk, lap by lap."""
+
+from collections import deque
+from collections.abc import Iterable
+
+from fusion_core.backends.store_file import Span
+from fusion_core.data.container import DataContainer
+
+# A disk that is this far behind has stalled. What comes then is not written.
+_MOST_BYTES = 128 * 2**20
+
+
+class SpooledLap:
+    def __init__(self, follows_jump: bool) -> None:
+        self.follows_jump = follows_jump
+        self.waiting: deque[DataContainer] = deque()
+        self.ripe = 0
+        """How many have waited since the last write."""
+        self.gaps: dict[str, Span] = {}
+        """For each sensor, the stamps of what could not be written."""
+        self.number = self.timeline = 0
+        """0 until the file has been asked."""
+        self.earlier_ns: int | None = None
+        """Where the laps before it on its timeline end."""
+
+
+class Spool:
+    """A DCDB's Listener. All else is also called under the store's lock."""
+
+    def __init__(self) -> None:
+        self.laps = [SpooledLap(follows_jump=False)]
+        self.lost = 0
+        self._nbytes = 0
+
+    def arrived(self, report: DataContainer) -> None:
+        if self._nbytes < _MOST_BYTES:
+            self._nbytes += report._nbytes
+            self.laps[-1].waiting.append(report)
+        else:
+            self.lose(self.laps[-1], (report,))
+
+    def restarted(self) -> None:
+        self.laps = [*self.laps, SpooledLap(follows_jump=True)]
+
+    def take(self, *, everything: bool) -> list[tuple[SpooledLap, list[DataContainer]]]:
+        """A report waits for one more write: it may yet turn out to be of the next lap."""
+        taken = []
+        for lap, following in zip(self.laps, [*self.laps[1:], None], strict=True):
+            count = len(lap.waiting) if everything or following else lap.ripe
+            reports = [lap.waiting.popleft() for _ in range(count)]
+            lap.ripe = len(lap.waiting)
+            self._nbytes -= sum([report._nbytes for report in reports])
+            if following:
+                moved_on = set(map(id, following.waiting))
+                reports = [report for report in reports if id(report) not in moved_on]
+            taken.append((lap, reports))
+        self.laps = self.laps[-1:]
+        return taken
+
+    def lose(self, lap: SpooledLap, reports: Iterable[DataContainer]) -> None:
+        for report in reports:
+            self.lost += 1
+            stamp_ns, sensor = report._stamp_ns, report._shape.sensor
+            first_ns, last_ns = lap.gaps.get(sensor, (stamp_ns, stamp_ns))
+            lap.gaps[sensor] = min(first_ns, stamp_ns), max(last_ns, stamp_ns)

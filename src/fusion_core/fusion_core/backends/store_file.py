@@ -1,0 +1,236 @@
+"""The SQLite file of the `sqlite` back end. Not thread-safe."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+from fusion_core.backends.backend import Lap
+from fusion_core.data.container import DataContainer
+from fusion_core.errors import UserError
+from fusion_core.wire.bundle import bundle, unbundle
+from fusion_core.wire.codec import Codec
+
+APPLICATION_ID = int.from_bytes(b"DCDB", "big")
+# A change to the tables, the blocks or the message needs a new one, and a migration.
+FORMAT_VERSION = 1
+# By `nbytes`, as much as a sensor may have in memory.
+MOST_ANSWER_BYTES = 64 * 2**20
+
+# The write-ahead log takes this share of the file's bound, up to SQLite's usual 4 MiB.
+_LOG_SHARE = 8
+_MOST_LOG_BYTES = 4 * 2**20
+_TRIMMED_AT_ONCE = 16
+_DISK_FAULTS = ("database or disk is full", "disk I/O error")
+
+# A timeline is laps that follow each other in time, and has the number of its first. A block is
+# one sensor's reports of one write. A gap spans reports that were trimmed, or never written.
+_TABLES = f"""
+    BEGIN;
+    PRAGMA application_id = {APPLICATION_ID};
+    CREATE TABLE laps (number INTEGER PRIMARY KEY AUTOINCREMENT, timeline INTEGER,
+        run_id INTEGER, is_simulated INTEGER, first_ns INTEGER, last_ns INTEGER);
+    CREATE TABLE blocks (id INTEGER PRIMARY KEY, lap INTEGER, timeline INTEGER, sensor TEXT,
+        first_ns INTEGER, last_ns INTEGER, count INTEGER, nbytes INTEGER, messages BLOB);
+    CREATE INDEX by_time ON blocks (timeline, sensor, last_ns, first_ns, lap, count, nbytes);
+    CREATE TABLE gaps (timeline INTEGER, sensor TEXT, is_trimmed INTEGER,
+        first_ns INTEGER, last_ns INTEGER, PRIMARY KEY (timeline, sensor, is_trimmed));
+    PRAGMA user_version = {FORMAT_VERSION};
+    COMMIT;
+    PRAGMA auto_vacuum = INCREMENTAL;
+    VACUUM;
+"""
+_WIDEN = """DO UPDATE SET first_ns = min(first_ns, excluded.first_ns),
+    last_ns = max(last_ns, excluded.last_ns)"""
+_ADD_GAP = (
+    "INSERT INTO gaps VALUES (?, ?, ?, ?, ?) ON CONFLICT (timeline, sensor, is_trimmed) " + _WIDEN
+)
+_OF_SENSOR = "FROM blocks WHERE timeline = ? AND ? IN (0, lap) AND sensor = ?"
+
+Span = tuple[int, int]
+by_stamp = attrgetter("_stamp_ns")
+
+
+class Scope(NamedTuple):
+    timeline: int
+    lap: int
+    """0 for all of the timeline."""
+
+
+class LapRow(NamedTuple):
+    number: int
+    timeline: int
+    run_id: int
+    is_simulated: bool
+    first_ns: int
+    last_ns: int
+
+    @property
+    def lap(self) -> Lap:
+        return Lap(self.number, self.run_id, self.first_ns, self.last_ns)
+
+
+def is_store_file(path: Path) -> bool:
+    """SQLite keeps the application's id at this offset."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(72)[68:] == APPLICATION_ID.to_bytes(4, "big")
+
+
+class StoreFile:
+    """Raises UserError for a file that cannot be used, and sqlite3.Error if the disk fails."""
+
+    def __init__(self, path: Path, max_bytes: int = 2**62) -> None:
+        self._log_bytes = min(max_bytes // _LOG_SHARE, _MOST_LOG_BYTES)
+        self._budget_bytes = max_bytes - 2 * self._log_bytes
+        self._codec = Codec()
+        # Not even opened, since SQLite would tidy up another program's database.
+        if path.is_file() and path.stat().st_size and not is_store_file(path):
+            raise UserError(f"{path} is no store file, and is left as it is. Give another path.")
+        try:
+            self._db = sqlite3.connect(path, timeout=1.0, check_same_thread=False)
+        except sqlite3.Error as error:
+            raise UserError(f"{path}: {error}. Is it in a folder that can be written?") from None
+        try:
+            self._prepare(path)
+        except BaseException as error:
+            self._db.close()
+            if not isinstance(error, sqlite3.Error) or str(error) in _DISK_FAULTS:
+                raise
+            if "locked" in str(error):
+                raise UserError(f"{path} is in use by a running system.") from None
+            raise UserError(f"{path} cannot be used: {error}.") from None
+
+    def close(self) -> None:
+        self._db.close()
+
+    def laps(self) -> list[LapRow]:
+        return list(map(LapRow._make, self._db.execute("SELECT * FROM laps ORDER BY number")))
+
+    def scope_of(self, lap: int) -> Scope:
+        rows = {row.number: row for row in self.laps()}
+        if lap not in rows:
+            known = f"{min(rows)} to {max(rows)}" if rows else "none"
+            raise ValueError(f"there is no lap {lap}; the file has {known}")
+        return Scope(rows[lap].timeline, lap)
+
+    def sensors(self, scope: Scope) -> dict[str, int]:
+        """How many reports it holds of each."""
+        query = "SELECT sensor, sum(count) FROM blocks WHERE timeline = ? AND ? IN (0, lap)"
+        return dict(self._db.execute(f"{query} GROUP BY sensor", scope))
+
+    def has(self, scope: Scope, sensor: str) -> bool:
+        return bool(self._db.execute(f"SELECT 1 {_OF_SENSOR} LIMIT 1", (*scope, sensor)).fetchone())
+
+    def gaps(self, scope: Scope, sensor: str) -> list[Span]:
+        query = "SELECT first_ns, last_ns FROM gaps WHERE timeline = ? AND sensor = ?"
+        gaps: list[Span] = self._db.execute(query, (scope.timeline, sensor)).fetchall()
+        own = [row for row in self.laps() if row.number == scope.lap] if scope.lap else []
+        return [g for g in gaps if all(g[0] <= r.last_ns and g[1] >= r.first_ns for r in own)]
+
+    def everything(self, scope: Scope, sensor: str) -> Iterator[DataContainer]:
+        """In arrival order, without holding them all."""
+        for (block,) in self._db.execute(f"SELECT id {_OF_SENSOR} ORDER BY id", (*scope, sensor)):
+            yield from self._read(block)
+
+    def between(self, scope: Scope, sensor: str, span: Span) -> list[DataContainer]:
+        """In arrival order."""
+        query = f"SELECT id, nbytes {_OF_SENSOR} AND last_ns >= ? AND first_ns <= ?"
+        blocks = sorted(self._db.execute(query, (*scope, sensor, *span)))
+        _check_size(sum(nbytes for _, nbytes in blocks))
+        reports = (report for block, _ in blocks for report in self._read(block))
+        return [report for report in reports if span[0] <= report._stamp_ns <= span[1]]
+
+    def latest(self, scope: Scope, sensor: str, count: int) -> list[DataContainer]:
+        """In arrival order: the newest `count`, and some more."""
+        query = f"SELECT id, count, nbytes {_OF_SENSOR} ORDER BY last_ns DESC"
+        blocks, total, total_bytes = [], 0, 0
+        for block, in_block, nbytes in self._db.execute(query, (*scope, sensor)):
+            if total >= count:
+                break
+            blocks.append(block)
+            total, total_bytes = total + in_block, total_bytes + nbytes
+            _check_size(total_bytes)
+        read = {block: self._read(block) for block in blocks}
+        stamps = sorted(report._stamp_ns for each in read.values() for report in each)[-count:]
+        # With late reports, blocks overlap.
+        query = f"SELECT id {_OF_SENSOR} AND last_ns >= ? ORDER BY id"
+        wanted = self._db.execute(query, (*scope, sensor, stamps[0])).fetchall() if stamps else []
+        return [report for (block,) in wanted for report in read.get(block) or self._read(block)]
+
+    def write(
+        self, lap: LapRow, reports: Sequence[DataContainer], gaps: Mapping[str, Span]
+    ) -> None:
+        """All or nothing. Then the oldest blocks go, until the file is within its bound."""
+        by_sensor: dict[str, list[DataContainer]] = {}
+        for report in reports:
+            by_sensor.setdefault(report._shape.sensor, []).append(report)
+        blocks = [(lap.number, lap.timeline, *self._block(each)) for each in by_sensor.values()]
+        with self._db as db:
+            db.execute(
+                f"INSERT INTO laps VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (number) {_WIDEN}", lap
+            )
+            db.executemany("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", blocks)
+            db.executemany(_ADD_GAP, [(lap.timeline, s, False, *gap) for s, gap in gaps.items()])
+            while self._pages("page_count") - self._pages("freelist_count") > self._budget_bytes:
+                if not self._trim():
+                    break
+        if self._pages("page_count") > self._budget_bytes + self._log_bytes:
+            # The bound has been lowered.
+            self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _prepare(self, path: Path) -> None:
+        db = self._db
+        # One process at a time, and no shared memory file.
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if not db.execute("PRAGMA page_count").fetchone()[0]:
+            db.executescript(_TABLES)
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > FORMAT_VERSION:
+            raise UserError(
+                f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}. "
+                "Open it with the release that wrote it, or give another path."
+            )
+        self._page_bytes: int = db.execute("PRAGMA page_size").fetchone()[0]
+        db.executescript(
+            f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = OFF;
+            PRAGMA wal_autocheckpoint = {self._log_bytes // self._page_bytes // 2};
+            PRAGMA journal_size_limit = {self._log_bytes}; BEGIN EXCLUSIVE; COMMIT"""
+        )
+
+    def _block(self, reports: list[DataContainer]) -> tuple[object, ...]:
+        stamps = list(map(by_stamp, reports))
+        messages = zlib.compress(bundle(map(self._codec.encode, reports)), 1)
+        nbytes = sum(report._nbytes for report in reports)
+        return reports[0].sensor, min(stamps), max(stamps), len(reports), nbytes, messages
+
+    def _read(self, block: int) -> list[DataContainer]:
+        (data,) = self._db.execute("SELECT messages FROM blocks WHERE id = ?", (block,)).fetchone()
+        try:
+            return list(map(self._codec.decode, unbundle(zlib.decompress(data))))
+        except zlib.error as error:
+            raise sqlite3.DatabaseError(f"block {block} is damaged: {error}") from None
+
+    def _pages(self, which: str) -> int:
+        pages: int = self._db.execute(f"PRAGMA {which}").fetchone()[0]
+        return pages * self._page_bytes
+
+    def _trim(self) -> bool:
+        db, columns = self._db, "id, timeline, sensor, 1, first_ns, last_ns"
+        oldest: Iterable[tuple[int, ...]] = db.execute(
+            f"SELECT {columns} FROM blocks ORDER BY id LIMIT {_TRIMMED_AT_ONCE}"
+        ).fetchall()
+        for block, *gap in oldest:
+            db.execute(_ADD_GAP, gap)
+            db.execute("DELETE FROM blocks WHERE id = ?", (block,))
+        db.execute("DELETE FROM laps WHERE number < (SELECT lap FROM blocks ORDER BY id LIMIT 1)")
+        db.execute("DELETE FROM gaps WHERE timeline NOT IN (SELECT timeline FROM laps)")
+        return bool(oldest)
+
+
+def _check_size(nbytes: int) -> None:
+    if nbytes > MOST_ANSWER_BYTES:
+        raise ValueError(f"the answer would take over {MOST_ANSWER_BYTES >> 20} MiB; ask for less")

@@ -1,0 +1,45 @@
+"""What `fusion inspect` and `fusion export` do with a store file."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+
+from fusion_core.backends.store_file import Scope, StoreFile
+from fusion_core.cli.terminal import show_table
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.container import DataContainer
+from fusion_core.errors import UserError, choices
+
+
+def show_laps(path: Path) -> None:
+    rows = []
+    with _opened(path) as file:
+        for lap in file.laps():
+            sensors = file.sensors(Scope(lap.timeline, lap.number))
+            start = datetime.fromtimestamp(max(lap.first_ns, 0) // SECOND_NS, timezone.utc)
+            length = f"{(lap.last_ns - lap.first_ns) / SECOND_NS:,.1f} s"
+            counts = ", ".join(f"{name} {count:,}" for name, count in sensors.items())
+            rows.append((str(lap.number), f"{start:%Y-%m-%d %H:%M:%S}", length, counts))
+    show_table(("Lap", "From (UTC)", "Length", "Reports"), rows)
+
+
+def stored_reports(path: Path, sensor: str, lap: int | None) -> Iterator[DataContainer]:
+    """Of one lap, or else of the last and those that lead up to it in time."""
+    with _opened(path) as file:
+        last = Scope([0, *(row.timeline for row in file.laps())][-1], 0)
+        scope = file.scope_of(lap) if lap else last
+        if not file.has(scope, sensor):
+            known = choices(sensor, file.sensors(scope))
+            raise UserError(f"That lap of {path} has no sensor '{sensor}'. {known}")
+        yield from file.everything(scope, sensor)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[StoreFile]:
+    try:
+        with closing(StoreFile(path)) as file:
+            yield file
+    except (sqlite3.Error, ValueError) as error:
+        raise UserError(f"{path}: {error}.") from None

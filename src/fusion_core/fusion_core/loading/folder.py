@@ -1,0 +1,111 @@
+"""A plugin folder's Python files, and which of them have changed."""
+
+import ast
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from fusion_core.errors import UserError
+from fusion_core.loading.source import digest, forget_modules
+
+# Programs of their own, which must not be run as plugins.
+_NOT_PLUGINS = ("test_*.py", "*_test.py", "conftest.py", "setup.py", "*.launch.py", "_*")
+
+_Stamp = tuple[tuple[str, int, int, int], ...]
+
+
+class _Module(NamedTuple):
+    stamp: _Stamp
+    digest: str
+    imports: frozenset[str]
+    may_be_plugin: bool
+
+
+class Folder:
+    """Its modules are the files directly in it, and the packages."""
+
+    def __init__(self, path: Path, *, must_exist: bool = True) -> None:
+        self.path = path.expanduser().resolve()
+        if must_exist and not self.path.is_dir():
+            raise UserError(f"There is no plugin folder {path}. Make it first; it may be empty.")
+        self._seen = self._stamps()
+        self._modules = {name: self._read(name, stamp) for name, stamp in self._seen.items()}
+
+    def file_of(self, name: str) -> Path:
+        return self.path / f"{name}.py"
+
+    def holds(self, file: Path | None) -> bool:
+        return file is not None and file.parent.resolve() == self.path
+
+    def plugin_files(self) -> list[Path]:
+        return [self.file_of(n) for n, each in sorted(self._modules.items()) if each.may_be_plugin]
+
+    def version_of(self, file: Path) -> str:
+        """A digest of the file, and of all in this folder that it imports."""
+        modules, names = self._modules, [file.stem]
+        for name in names:
+            imports = modules[name].imports if name in modules else ()
+            names += sorted(each for each in imports if each in modules and each not in names)
+        digests = [modules[name].digest for name in names if name in modules]
+        return digests[0] if len(digests) == 1 else digest("".join(digests).encode())
+
+    def changes(self) -> list[Path]:
+        """Files that are new, changed or gone, and those that import them.
+
+        A change counts once two calls in a row have seen it: an editor saves in several steps.
+        """
+        before, self._seen = self._seen, self._stamps()
+        modules, changed = dict(self._modules), set()
+        for name in self._seen.keys() | modules.keys():
+            stamp, old = self._seen.get(name), modules.get(name)
+            if stamp != before.get(name) or stamp == (old.stamp if old else None):
+                continue
+            if stamp is None:
+                del modules[name]
+            else:
+                modules[name] = self._read(name, stamp)
+            changed.add(name)
+        self._modules = modules
+        while users := {n for n, each in modules.items() if each.imports & changed} - changed:
+            changed |= users
+        if changed:
+            forget_modules(self.path, changed)
+        return [self.file_of(name) for name in sorted(changed)]
+
+    def _stamps(self) -> dict[str, _Stamp]:
+        stamps: dict[str, _Stamp] = {}
+        for name, file in self._files():
+            with suppress(OSError):  # It has just gone, or is a link to nowhere.
+                status = file.stat()
+                stamp = (str(file), status.st_mtime_ns, status.st_size, status.st_ino)
+                stamps[name] = (*stamps.get(name, ()), stamp)
+        return stamps
+
+    def _files(self) -> Iterator[tuple[str, Path]]:
+        with suppress(OSError):  # The folder has gone, and its plugins with it.
+            for name in sorted(os.listdir(self.path)):
+                path = self.path / name
+                if name.endswith(".py") and not name.startswith("."):
+                    yield path.stem, path
+                elif os.path.isfile(path / "__init__.py"):
+                    yield from ((name, each) for each in sorted(path.rglob("[!.]*.py")))
+
+    def _read(self, name: str, stamp: _Stamp) -> _Module:
+        content, nodes, is_broken = b"", list[ast.AST](), False
+        for file, *_ in stamp:
+            try:
+                source = Path(file).read_bytes()
+                content += source
+                nodes += ast.walk(ast.parse(source))
+            except (OSError, SyntaxError, ValueError, RecursionError):
+                is_broken = True  # Importing it will say why.
+        imports = [a.name for n in nodes if isinstance(n, ast.Import) for a in n.names]
+        imports += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom)]
+        path = self.file_of(name)
+        # A script that merely lies there is never run.
+        has_class = any(isinstance(n, ast.ClassDef) and n.bases for n in nodes)
+        is_eligible = path.is_file() and not any(map(path.match, _NOT_PLUGINS))
+        tops = frozenset(each.partition(".")[0] for each in imports)
+        return _Module(stamp, digest(content), tops, is_eligible and (has_class or is_broken))

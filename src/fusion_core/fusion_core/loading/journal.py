@@ -1,0 +1,56 @@
+"""What a container leaves for its successor, should it die."""
+
+import json
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+log = logging.getLogger("fusion")
+
+
+@dataclass
+class Notes:
+    loaded: dict[str, dict[str, Any] | None] = field(default_factory=dict)
+    """Entries that were loaded by hand, and None for those unloaded."""
+    tuned: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+    """For each plugin and parameter, the value set by hand and the default that it then had."""
+    threads: dict[str, list[str]] = field(default_factory=dict)
+    """For each thread, the name and version of the plugin whose code it runs."""
+    crashes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each plugin, the version that has crashed the process, how often and how."""
+    started: float = 0.0
+
+
+class Journal:
+    """Without a path, it lasts as long as the process."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self.notes = Notes(**json.loads(path.read_text())) if path and path.exists() else Notes()
+        self.last_life = Notes(threads=self.notes.threads, started=self.notes.started)
+        self.notes.threads, self.notes.started = {}, time.time()
+
+    @contextmanager
+    def writing(self) -> Iterator[Notes]:
+        with self._lock:
+            yield self.notes
+            if self._path:
+                try:
+                    draft = self._path.with_suffix(".new")
+                    draft.write_text(json.dumps(asdict(self.notes), default=str))
+                    draft.replace(self._path)
+                except OSError as error:
+                    log.warning("A restart of this container will forget a change: %s", error)
+
+    def announce(self, name: str, version: str) -> None:
+        """Notes that the calling thread runs this plugin's code."""
+        living = {str(each.ident) for each in threading.enumerate()}
+        with self.writing() as notes:
+            notes.threads = {each: who for each, who in notes.threads.items() if each in living}
+            notes.threads[str(threading.get_ident())] = [name, version]

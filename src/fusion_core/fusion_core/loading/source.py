@@ -1,0 +1,108 @@
+"""Imports a plugin's file as it is now, however often."""
+
+import hashlib
+import sys
+import threading
+import traceback
+import types
+from contextlib import suppress
+from importlib import invalidate_caches
+from importlib.util import cache_from_source
+from pathlib import Path
+
+from fusion_core.errors import UserError, choices
+from fusion_core.plugin.base import Plugin
+
+_plugin_folders: list[str] = []
+_changing_paths = threading.Lock()
+
+
+class NoPluginError(UserError):
+    """The file is sound, but holds no plugin."""
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def version_of(file: Path | str | None) -> str:
+    try:
+        return digest(Path(file or "").read_bytes())
+    except OSError:
+        return ""
+
+
+def class_in_file(path: Path, class_name: str | None) -> type[Plugin]:
+    module = _import(path)
+    classes = {
+        name: member
+        for name, member in vars(module).items()
+        if isinstance(member, type)
+        and issubclass(member, Plugin)
+        and member.__module__ == module.__name__
+    }
+    if class_name is not None:
+        if class_name not in classes:
+            raise UserError(f"{path} has no plugin '{class_name}'. {choices(class_name, classes)}")
+        return classes[class_name]
+    if not classes:
+        raise NoPluginError(f"{path} defines no subclass of fusion_core.Plugin.")
+    if len(classes) > 1:
+        raise UserError(
+            f"{path} has several plugins: {', '.join(classes)}. Name one, as '{path}:CLASS' or "
+            "with 'type' in the profile."
+        )
+    return next(iter(classes.values()))
+
+
+def forget_modules(folder: Path, names: set[str]) -> None:
+    """The next import of these modules or packages of the folder reads their files again."""
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in names and _is_within(module, folder):
+            del sys.modules[name]
+            # Python takes bytecode for current if its source has the same size and second.
+            with suppress(OSError):
+                Path(cache_from_source(module.__file__ or "")).unlink()
+    invalidate_caches()
+
+
+def _import(path: Path) -> types.ModuleType:
+    """Under a name that hides no other module, and replaces the file's last version."""
+    if not path.is_file():
+        raise UserError(f"There is no plugin file {path}.")
+    path = path.parent.resolve() / path.name
+    module = types.ModuleType(f"_fusion_plugin_{digest(bytes(path))}")
+    module.__file__ = str(path)
+    before, sys.modules[module.__name__] = sys.modules.get(module.__name__, module), module
+    with _changing_paths:
+        _prefer_neighbours(path.resolve().parent)
+    try:
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    except (Exception, SystemExit) as error:
+        sys.modules[module.__name__] = before
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path)]
+        line = lines[-1] if lines else getattr(error, "lineno", None)
+        place = f"{path}, line {line}" if line else path
+        raise UserError(f"{place}: {type(error).__name__}: {error}") from error
+    return module
+
+
+def _is_within(module: object, folder: Path) -> bool:
+    file, name = Path(getattr(module, "__file__", None) or ""), getattr(module, "__name__", "")
+    top = folder / name.partition(".")[0]
+    return file == top.with_name(f"{top.name}.py") or file.is_relative_to(top)
+
+
+def _prefer_neighbours(folder: Path) -> None:
+    """Lets imports find this folder's modules: after installed ones, before other plugins'."""
+    if str(folder) in sys.path and str(folder) not in _plugin_folders:
+        return
+    others = [each for each in _plugin_folders if each != str(folder)]
+    kept = [each for each in sys.path if each not in _plugin_folders]
+    _plugin_folders[:] = [str(folder), *others]
+    sys.path[:] = [*kept, *_plugin_folders]
+    for name in {each.stem for each in folder.iterdir()} & sys.modules.keys():
+        if any(_is_within(sys.modules.get(name), Path(other)) for other in others):
+            for loaded in [each for each in list(sys.modules) if each.partition(".")[0] == name]:
+                del sys.modules[loaded]

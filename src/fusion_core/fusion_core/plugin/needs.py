@@ -1,0 +1,105 @@
+"""Holds a plugin's declared inputs against what really arrives."""
+
+import logging
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from fusion_core.clock import SECOND_NS, to_ns
+from fusion_core.data.container import DataContainer
+from fusion_core.data.units import is_same_unit
+from fusion_core.errors import choices
+from fusion_core.health.check import Level, Problem
+from fusion_core.plugin.input import Input
+from fusion_core.plugin.names import Names
+from fusion_core.plugin.typos import nearest
+from fusion_core.profile.profile import Profile
+from fusion_core.store.dcdb import DCDB
+
+# An input that comes and goes is logged this often at most.
+_TELL_EVERY_NS = 10 * SECOND_NS
+
+_is_same_unit = lru_cache(maxsize=256)(is_same_unit)
+
+
+class Needs:
+    def __init__(
+        self,
+        inputs: Iterable[Input],
+        names: Names,
+        profile: Profile,
+        store: DCDB,
+        log: logging.Logger,
+    ) -> None:
+        self._inputs = list(inputs)
+        self._names = names
+        self._profile = profile
+        self._store = store
+        self._log = log
+        self._seen: set[Input] = set()
+        self._wrong_units: dict[Input, str] = {}
+        self._stale: set[Input] = set()
+        self._told_ns: dict[Input, int] = {}
+
+    def usable(self, need: Input, sensors: Iterable[str], now_ns: int) -> DataContainer | None:
+        """The newest report of these sensors that has the key, if it is as declared."""
+        store, key = self._store, need.key
+        found = [report for each in sensors if (report := store.newest_with(each, key))]
+        if not found:
+            return None
+        report = max(found, key=lambda each: each._stamp_ns)
+        self._seen.add(need)
+        unit = self._profile.unit_of(report, key) if need.unit is not None else ""
+        if unit and unit != need.unit and not _is_same_unit(unit, need.unit):
+            self._wrong_units[need] = unit
+            return None
+        self._wrong_units.pop(need, None)
+        if now_ns - report._stamp_ns <= to_ns(need.max_age_s):
+            self._stale.discard(need)
+            return report
+        if need.required and need not in self._stale:
+            self._stale.add(need)
+            if not 0 <= now_ns - self._told_ns.get(need, -_TELL_EVERY_NS) < _TELL_EVERY_NS:
+                self._told_ns[need] = now_ns
+                self._log.warning("%s", self._too_old(need))
+        return None
+
+    def problems(
+        self, newest: Mapping[str, DataContainer | None], *, is_overdue: bool, at_end: bool
+    ) -> list[Problem]:
+        """`newest` is every sensor's newest report. Until `is_overdue`, absence is no news."""
+        now_ns, problems = self._store.now_ns(), []
+        for need in self._inputs:
+            sensors = [each for each in newest if self._names.matches(need.sensor, each)]
+            if now_ns is not None and not (at_end and need in self._seen):
+                self.usable(need, sensors, now_ns)
+            level = Level.ERROR if need.required else Level.WARN
+            if unit := self._wrong_units.get(need):
+                text = f"{self._name(need)} is in '{unit}', not in '{need.unit}' as declared."
+                problems.append(Problem(level, text, is_fatal=need.required))
+            elif need in self._stale and not at_end:
+                problems.append(Problem(level, self._too_old(need), is_logged=True))
+            elif need not in self._seen and is_overdue:
+                problems += self._absence(need, level, sensors, newest)
+        return problems
+
+    def _absence(
+        self,
+        need: Input,
+        level: Level,
+        sensors: list[str],
+        newest: Mapping[str, DataContainer | None],
+    ) -> list[Problem]:
+        keys = list(dict.fromkeys(key for each in sensors for key in newest[each] or ()))
+        sensor = self._names.renamed(need.sensor)
+        what, name, known = ("key", need.key, keys) if sensors else ("sensor", sensor, list(newest))
+        if not need.required and not nearest(name, known):
+            return []
+        text = f"{self._name(need)} has never arrived: there is no such {what}."
+        hint = choices(name, known)
+        return [Problem(level, f"{text} {hint}", topic=text, is_fatal=need.required)]
+
+    def _too_old(self, need: Input) -> str:
+        return f"{self._name(need)} is older than {need.max_age_s:g} s."
+
+    def _name(self, need: Input) -> str:
+        return f"the input {self._names.renamed(need.sensor)}{'.' if need.key else ''}{need.key}"

@@ -1,0 +1,59 @@
+"""The recorder node: a process of its own, so that the bag runs on when any other node dies."""
+
+import logging
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from fusion_core.data.container import DataContainer
+from fusion_core.errors import UserError
+from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.recordings.recorder import Recorder, run_notes
+from fusion_core.ros import qos
+from fusion_core.ros.diagnostics import Diagnostics
+from fusion_core.ros.inlet import Inlet
+from fusion_core.ros.process import Process, run_node
+from fusion_core.ros.run_follower import RunFollower
+from fusion_core.store.troubles import TopicTroubles
+from fusion_core.wire import topics
+
+log = logging.getLogger("fusion")
+
+
+def serve(process: Process) -> None:
+    follower = RunFollower(process)
+    profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
+    played = [Path(each) for each in process.parameter("recordings", [""]) if each]
+    folder = process.parameter("record", "")
+    if not folder:
+        raise UserError("Give the recorder a folder, with the parameter 'record'.")
+    notes = run_notes(profile, RecordedInput(played, profile).labels if played else [])
+
+    def add(topic: str, reports: list[DataContainer]) -> None:
+        for report in reports:
+            recorder.add(topic, report)
+
+    def look() -> None:
+        for each in troubles.news():
+            log.warning("%s", each)
+        diagnostics.publish([recorder.check()], follower.problems())
+
+    with (
+        closing(Inlet(process, follower)) as inlet,
+        closing(
+            Recorder(Path(folder), inlet.clock, notes, resume=process.restarts > 0)
+        ) as recorder,
+    ):
+        for topic in (topics.DATA, *topics.OUTPUTS):
+            inlet.take(topic, qos.REPORTS, partial(add, topic))
+        inlet.take_clock()
+        troubles, diagnostics = TopicTroubles(inlet.receivers), Diagnostics(process, inlet.clock)
+        inlet.say_ready()
+        log.info("Recording in %s.", folder)
+        inlet.serve(look)
+        inlet.spin_once(0.0)
+
+
+def main() -> None:
+    run_node("recorder", serve)

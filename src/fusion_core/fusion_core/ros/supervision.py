@@ -1,0 +1,66 @@
+"""For launch files: starts a node again when it dies."""
+
+import signal
+import time
+from collections.abc import Callable
+from typing import Any
+
+from launch import LaunchContext
+from launch.actions import LogInfo, TimerAction
+
+from fusion_core.plugin.back_off import BackOff
+
+# At once the first time, since plugins and commands are missing meanwhile.
+_PAUSES_S = (0.0, 0.5, 1.0, 2.0, 4.0, 4.0, 4.0)
+# A node that has run this long did start, so its death counts as the first again.
+_FORGIVEN_S = 15.0
+_USER_ERROR_STATUS = 2
+# A node that ends cleanly may have been quicker than the launch at hearing Ctrl-C.
+_AFTER_CLEAN_END_S = 0.5
+
+# Makes the node, given more parameters and what to call when it exits.
+MakeNode = Callable[[dict[str, Any], Callable[[Any, LaunchContext], Any]], Any]
+
+
+def end_launch(event: Any, context: LaunchContext) -> None:
+    """A system that lacks a node must not look as if it ran. Raising gives exit status 1."""
+    if event.returncode and not context.is_shutdown:
+        raise RuntimeError(f"{event.process_name} has ended; its message is above.")
+
+
+class Supervisor:
+    """A mistake at the first start ends the launch. So does a vital node that keeps dying."""
+
+    def __init__(self, name: str, make: MakeNode, *, is_vital: bool) -> None:
+        self._name = name
+        self._make = make
+        self._is_vital = is_vital
+        self._back_off = BackOff(_PAUSES_S, _FORGIVEN_S)
+        self._restarts = 0
+        self._started = time.monotonic()
+
+    def start(self) -> Any:
+        return self._make({}, self._ended)
+
+    def _ended(self, event: Any, context: LaunchContext) -> list[Any]:
+        if context.is_shutdown:
+            return []
+        status = event.returncode
+        pause_s = self._back_off.after_failure(time.monotonic() - self._started)
+        if (status == _USER_ERROR_STATUS and not self._restarts) or (
+            pause_s is None and self._is_vital
+        ):
+            raise RuntimeError(f"{self._name} has ended; its message is above.")
+        if pause_s is None:
+            return [LogInfo(msg=f"{self._name} keeps dying, and is GIVEN UP.")]
+        pause_s = max(pause_s, 0.0 if status else _AFTER_CLEAN_END_S)
+        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        self._restarts += 1
+        self._started = time.monotonic() + pause_s
+        node = self._make(
+            {"restarts": self._restarts, "last_end": f"it ended ({how})"}, self._ended
+        )
+        return [
+            LogInfo(msg=f"{self._name} has ended ({how}), and is restarted in {pause_s:g} s."),
+            TimerAction(period=pause_s, actions=[node]),
+        ]

@@ -1,0 +1,190 @@
+"""The watched folder, in one process."""
+
+import logging
+import os
+import threading
+
+import pytest
+from host_rig import Rig, eventually
+
+from fusion_core import UserError
+from fusion_core.loading import roster as roster_module
+from fusion_core.loading.choice import choose_entries, choose_plugins, entry_for
+from fusion_core.loading.folder import Folder
+from fusion_core.loading.journal import Journal
+from fusion_core.loading.roster import Roster
+
+PLUGIN = """\
+from fusion_core import *
+{head}
+class P(Plugin):
+    gain = Parameter({gain})
+    def init(self):
+        self.system.store("made", {{"value": {value}, "gain": self.gain}})
+"""
+
+
+def source(value=1, head="", gain=1):
+    return PLUGIN.format(value=value, head=head, gain=gain)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "plugins").mkdir()
+    return tmp_path / "plugins"
+
+
+@pytest.fixture
+def start(folder, profile_of, monkeypatch, caplog):
+    monkeypatch.setattr(roster_module, "_POLL_S", 0.01)
+    caplog.set_level(logging.INFO, "fusion")
+    started = []
+
+    def start(profile="{}", journal=None, **options):
+        profile, watched = profile_of(profile), Folder(folder)
+        rig = Rig(profile, is_live=True)
+        rig.tick(0)
+        rig.roster = Roster(rig.host, profile, threading.Event(), watched, journal, **options)
+        started.append(rig)
+        rig.roster.start(choose_entries(profile, folder=watched))
+        rig.settle()
+        rig.made = lambda: [tuple(each.values()) for each in rig.results("made")]
+        return rig
+
+    yield start
+    for rig in started:
+        rig.roster.stop()
+        rig.host.stop()
+
+
+def test_new_file_starts_changed_file_reloads_and_removed_file_stops(start, folder):
+    rig, file = start(), folder / "mine.py"
+    file.write_text(source(1))
+    eventually(lambda: rig.made() == [(1, 1)])
+    # As editors save: the file is moved away, and another takes its name.
+    (folder / ".mine.py.swp").write_text(source(2))
+    file.rename(folder / "mine.py~")
+    (folder / ".mine.py.swp").rename(file)
+    eventually(lambda: rig.made() == [(1, 1), (2, 1)])
+    file.unlink()
+    eventually(lambda: not rig.host.runners)
+    assert rig.roster.refusals() == {}
+
+
+@pytest.mark.parametrize(
+    ("broken", "why"),
+    [
+        ("class P(Plugin)\n", "line 1: SyntaxError"),
+        (source(head="import not_there"), "line 2: ModuleNotFoundError"),
+        (source(head="raise KeyboardInterrupt"), "KeyboardInterrupt"),
+        (source(value="1 / 0"), "init() raised ZeroDivisionError"),
+        ("", "defines no subclass"),
+    ],
+)
+def test_broken_version_leaves_the_old_one_running_and_says_why(start, folder, caplog, broken, why):
+    (folder / "mine.py").write_text(source(1))
+    rig = start()
+    old = rig.host.runners["mine"]
+    (folder / "mine.py").write_text(broken)
+    eventually(lambda: why in caplog.text and "keeps its old version" in str(rig.roster.refusals()))
+    assert rig.host.runners == {"mine": old}
+    assert why in rig.check("mine", refusals=rig.roster.refusals()).message
+    (folder / "mine.py").write_text(source(3))
+    eventually(lambda: rig.made() == [(1, 1), (3, 1)] and not rig.roster.refusals())
+
+
+@pytest.mark.parametrize("where", ["import", "init"])
+def test_file_that_never_finishes_loading_holds_up_no_other_and_can_be_mended(start, folder, where):
+    rig = start()
+    head = "import time\ndef hang():\n    while True: time.sleep(0.01)\n"
+    hanging = source(head=head + "hang()") if where == "import" else source("hang()", head)
+    (folder / "a.py").write_text(hanging)
+    eventually(lambda: any(each.name == "loading a" for each in threading.enumerate()))
+    (folder / "b.py").write_text(source(2))
+    eventually(lambda: rig.made() == [(2, 1)])
+    (folder / "a.py").write_text(source(1))
+    eventually(lambda: rig.made() == [(2, 1), (1, 1)])
+    eventually(lambda: not any(each.name == "loading a" for each in threading.enumerate()))
+
+
+def test_change_to_a_module_beside_it_reloads_the_plugins_that_import_it(start, folder):
+    (folder / "deep").mkdir()
+    (folder / "deep/__init__.py").write_text("from .inner import N")
+    inner = folder / "deep/inner.py"
+    inner.write_text("N = 1")
+    (folder / "gains.py").write_text("from deep import N")
+    (folder / "a.py").write_text(source("gains.N", "import gains"))
+    (folder / "b.py").write_text(source(9))
+    rig = start()
+    version, before = rig.host.runners["a"].spec.version, inner.stat().st_mtime_ns
+    # The same size and second, which Python's own cache takes for the same file.
+    inner.write_text("N = 2")
+    os.utime(inner, ns=(before, before // 10**9 * 10**9 + (before + 1) % 10**9))
+    eventually(lambda: len(rig.made()) == 3)
+    assert sorted(rig.made()) == [(1, 1), (2, 1), (9, 1)]
+    assert rig.host.runners["a"].spec.version != version
+
+
+def test_tests_scripts_and_editors_files_are_never_run(folder, profile_of):
+    for name in ("test_a.py", "a_test.py", "conftest.py", "_draft.py", ".#a.py", "a.py.bak"):
+        (folder / name).write_text(source(head="raise SystemExit"))
+    (folder / "script.py").write_text("raise SystemExit")
+    (folder / "shapes.py").write_text("class Box(tuple): ...")
+    (folder / "nowhere.py").symlink_to("gone.py")
+    (folder / "my plugin.py").write_bytes(source().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert [each.name for each in choose_plugins(profile_of(), folder=Folder(folder))] == [
+        "my plugin"
+    ]
+
+
+def test_profiles_settings_hold_for_a_file_in_the_folder(start, folder):
+    (folder / "mine.py").write_text(source(1))
+    rig = start(
+        "plugins:\n  mine: {parameters: {gain: 2}}\n"
+        "  again: {file: plugins/mine.py, parameters: {gain: 3}}\n  later: {}"
+    )
+    assert "no plugin file" in rig.roster.refusals()["later"].text
+    (folder / "mine.py").write_text(source(5))
+    eventually(lambda: sorted(rig.made()) == [(1, 2), (1, 3), (5, 2), (5, 3)])
+
+
+def test_file_named_like_another_plugin_is_refused(start, folder):
+    (folder / "dead_reckoning.py").write_text(source())
+    rig = start("plugins: {dead_reckoning: {}}")
+    assert rig.made() == []
+    assert "Rename the file" in rig.roster.refusals()["dead_reckoning.py"].text
+
+
+def test_value_set_by_hand_outlasts_a_reload_unless_that_changes_its_default(start, folder):
+    (folder / "mine.py").write_text(source(1))
+    rig = start()
+    rig.roster.tune("mine", {"gain": 7})
+    (folder / "mine.py").write_text(source(2))
+    eventually(lambda: rig.made() == [(1, 1), (1, 7), (2, 7)])
+    (folder / "mine.py").write_text(source(2, gain=4))
+    eventually(lambda: rig.made()[-1] == (2, 4))
+
+
+def test_successor_has_what_was_loaded_unloaded_and_set_by_hand(start, folder, tmp_path):
+    for name in ("gone", "kept"):
+        (folder / f"{name}.py").write_text(source(1))
+    (tmp_path / "extra.py").write_text(source(2))
+    first = start(journal=Journal(tmp_path / "journal.json")).roster
+    first.load(*entry_for(str(tmp_path / "extra.py")))
+    first.unload("gone")
+    first.tune("extra", {"gain": 7})
+    rig = start(journal=Journal(tmp_path / "journal.json"))
+    assert (sorted(rig.host.runners), sorted(rig.made())) == (["extra", "kept"], [(1, 1), (2, 7)])
+
+
+def test_each_container_takes_only_its_own_of_the_folder(start, folder):
+    for name in "abc":
+        (folder / f"{name}.py").write_text(source())
+    profile = "plugins: {b: {isolated: true}}"
+    assert sorted(start(profile, isolated="").host.runners) == ["a", "c"]
+    assert sorted(start(profile, isolated="b").host.runners) == ["b"]
+
+
+def test_missing_folder_is_named(tmp_path):
+    with pytest.raises(UserError, match="no plugin folder"):
+        Folder(tmp_path / "plugin")

@@ -1,0 +1,70 @@
+import sys
+from contextlib import closing
+
+import pytest
+from host_rig import eventually
+
+from fusion_core import DataContainer, SimulatedClock, UserError
+from fusion_core.health.check import Level
+from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.profile.profile import Profile
+from fusion_core.recordings.recorder import Recorder
+from fusion_core.wire import topics
+
+S = 10**9
+
+
+def add(recorder, *seconds):
+    for each in seconds:
+        recorder.add(topics.DATA, DataContainer("s", each * S, {}))
+
+
+def arrivals(folder):
+    return [(t // S, report.stamp_ns // S) for t, report in RecordedInput([folder], Profile())]
+
+
+def test_each_lap_is_a_bag_and_a_report_that_overtakes_the_tick_is_in_its_own(tmp_path):
+    clock = SimulatedClock()
+    with closing(Recorder(tmp_path / "run", clock, {})) as recorder:
+        for _ in range(3):
+            add(recorder, 1)
+            for second in (1, 5, 9):
+                clock.set(second * S)
+                add(recorder, second + 1)
+    for part in ("", "part_2", "part_3"):
+        assert arrivals(tmp_path / "run" / part) == [(1, 1), (1, 2), (5, 6), (9, 10)]
+
+
+def test_bag_is_readable_with_its_label_while_it_is_being_written(tmp_path):
+    with closing(Recorder(tmp_path, SimulatedClock(S), {"label": "Simulated."})) as recorder:
+        add(recorder, 1, 2)
+        eventually(lambda: recorder.check().values["written"] == "2")
+        assert arrivals(tmp_path) == [(1, 1), (1, 2)]
+        assert RecordedInput([tmp_path], Profile()).labels == ["Simulated."]
+
+
+def test_folder_that_holds_anything_is_refused_unless_the_recorder_resumes(tmp_path):
+    (tmp_path / "precious").touch()
+    with pytest.raises(UserError, match="not empty"):
+        Recorder(tmp_path, SimulatedClock(S), {})
+    with closing(Recorder(tmp_path, SimulatedClock(S), {}, resume=True)) as recorder:
+        add(recorder, 1)
+    assert arrivals(tmp_path / "part_2") == [(1, 1)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits a file's size the POSIX way")
+def test_full_disk_ends_the_recording_loudly_and_keeps_what_was_written(tmp_path):
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with closing(Recorder(tmp_path, SimulatedClock(S), {})) as recorder:
+        add(recorder, 1)
+        eventually(lambda: recorder.check().values["written"] == "1")
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1, before[1]))
+        try:
+            add(recorder, 2)
+            eventually(lambda: recorder.check().level is Level.ERROR)
+            recorder.close()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert arrivals(tmp_path) == [(1, 1)]
