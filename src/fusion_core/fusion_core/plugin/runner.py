@@ -265,7 +265,8 @@ class Runner:
             raise
         except BaseException as error:
             place = place_in(traceback.extract_tb(error.__traceback__))
-            failure = "".join(traceback.format_exception_only(error)).strip() + place
+            words = "".join(traceback.format_exception_only(error)).strip()
+            failure = words.removeprefix(f"{type(error).__module__}.") + place
             # The same traceback again would only bury other messages.
             if failure == self.failure:
                 self.log.error("raised it again: %s", failure)
