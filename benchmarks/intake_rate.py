@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import rclpy
@@ -19,6 +20,7 @@ from rclpy.executors import SingleThreadedExecutor
 from workload import UNITS, read_plain, samples
 
 from fusion_core import DataContainer
+from fusion_core.backends.backend import open_backend
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
 from fusion_core.ros.inlet import Inlet
@@ -38,10 +40,18 @@ TIMED_BURSTS = 5
 _PATIENCE_S = 60
 
 
-def framework() -> tuple[float, float]:
+def framework(store: str = "memory") -> tuple[float, float]:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "vehicle.yaml")
+        path.write_text(f"{PROFILE.read_text()}\nstore: {store}")
+        return _framework(Profile(str(path)))
+
+
+def _framework(profile: Profile) -> tuple[float, float]:
     process = Process("core", threading.Event())
     inlet = Inlet(process, Run(RUN_ID, is_armed=False))
-    intake = Intake(inlet, Profile(str(PROFILE)))
+    intake = Intake(inlet, profile)
+    backend = open_backend(profile, intake.store)
     intake.subscribe()
     reader = _Reader()
     intake.store.listen(reader)
@@ -54,6 +64,9 @@ def framework() -> tuple[float, float]:
     summaries = intake.store.sensors()
     if inlet.receivers[topics.DATA].lost or not all(each.counts.evicted for each in summaries):
         raise RuntimeError("reports were lost, or the restrictions were not at work")
+    backend.close()
+    if backend.check().level:
+        raise RuntimeError(backend.check().message)
     inlet.close()
     process.node.destroy_node()
     return seconds, reader.total

@@ -50,6 +50,8 @@ def main() -> None:
         met.append(compare(f"Encode and decode, {what}", ours, plain, goal))
     work = "From the topic into the DCDB, eight keys"
     met.append(compare(work, intake_rate.framework, intake_rate.plain, 8))
+    on_disk = partial(intake_rate.framework, "sqlite")
+    met.append(compare("The same, with the sqlite store", on_disk, intake_rate.plain, None))
     rclpy.shutdown()
     sys.exit(0 if all(met) else 1)
 

@@ -33,6 +33,8 @@ def main() -> None:
     def each_second() -> None:
         if latest.service_is_ready():
             latest.call_async(GetLatest.Request(sensor="wheels")).add_done_callback(on_answer)
+        else:
+            print("Waiting for /fusion/get_latest, which `ros2 launch` starts.", flush=True)
         # A report without a stamp gets the time of its arrival.
         mass = KeyValue(key="mass", unit="kg", type=KeyValue.FLOAT, number=18_000.0)
         data.publish(DataContainer(sensor="trailer", source="outside_client", values=[mass]))

@@ -11,10 +11,11 @@ from typing import Any
 
 from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from fusion_core.plugin.typos import nearest
 from fusion_core.profile.profile import Profile
 from fusion_core.ros.supervision import Supervisor, end_launch
 from fusion_core.wire.topics import plugin_node_name
@@ -96,7 +97,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
 
     def supervised(program: str, name: str, *, is_vital: bool, **own: Any) -> Any:
         make = partial(_node, "fusion_core", program, name, given["network"], common | own)
-        return Supervisor(name, make, is_vital=is_vital).start()
+        return Supervisor(name, make, Path(state_folder), is_vital=is_vital).start()
 
     playing: dict[str, Any] = {"rate": _rate(given["rate"]), "loop": _flag(given, "loop")}
     plugin_dir = _folder(given["plugin_dir"])
@@ -108,6 +109,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
         extras["recorder"] = supervised("recorder", "recorder", is_vital=False, record=record)
     playing["extra_listeners"] = [f"/fusion/{name}" for name in extras]
     return [
+        *_slips(given),
         supervised("core", "core", is_vital=True),
         supervised("container", "container", is_vital=True, plugin_dir=plugin_dir),
         *extras.values(),
@@ -152,6 +154,16 @@ def _isolated(vehicle: str) -> dict[str, str]:
         if entry.isolated and containers.setdefault(name, plugin) != plugin:
             raise ValueError(f"To ROS 2, '{containers[name]}' and '{plugin}' are the same name.")
     return containers
+
+
+def _slips(given: dict[str, str]) -> list[LogInfo]:
+    """Launch ignores an argument that nobody has declared."""
+    declared = [each.name for each in generate_launch_description().get_launch_arguments()]
+    return [
+        LogInfo(msg=f"WARNING: there is no argument '{name}'. Did you mean '{meant}'?")
+        for name in given
+        if name not in declared and (meant := nearest(name, declared))
+    ]
 
 
 def _folder(name: str) -> str:

@@ -6,8 +6,8 @@ from commands import until
 
 ECHO = """\
 import ctypes, os, time
+from concurrent import futures
 from fusion_core import *
-
 class Echo(Plugin):
     gain = Parameter(1.0, unit="m/s", minimum=0.0, maximum=40.0)
 

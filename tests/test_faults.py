@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from importlib.util import find_spec
 
 import pytest
 from commands import START_NS, circle, exported, fusion, until, write_bag
@@ -56,6 +57,8 @@ def test_plugins_come_change_break_and_go_and_no_other_notices(probe, start, fol
         goes_on(results, "steady", system)
 
         echo(folder, "raising", then="1 / 0")
+        echo(folder, "crashing", then="os._exit(2)")
+        system.expect("crashing]: ended its container")
         echo(folder, "crashing", then=SEGFAULT)
         echo(folder, "frozen", then=ENDLESS_CALL)
         steer = "self.system.command('steer', {'curvature': 0.001})"
@@ -150,6 +153,9 @@ def test_killed_container_and_core_come_back(probe, start, folder, tmp_path):
     assert recorded == list(range(START_NS, recorded[-1] + 1, 20_000_000))
     done = fusion("replay", tmp_path / "run", "--out", tmp_path / "out")
     assert int(re.search(r"cut off after ([\d,]+)", done.stderr)[1].replace(",", "")) >= written
+    if find_spec("ros2bag"):
+        ros2("bag", "reindex", tmp_path / "run")
+        assert "/fusion/actuators" in ros2("bag", "info", tmp_path / "run")
     assert len(re.findall(r"^\d", fusion("inspect", tmp_path / "v.sqlite").stdout, re.M)) == 2
 
 

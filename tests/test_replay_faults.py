@@ -19,7 +19,12 @@ def replay(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "code", ["time.sleep(9999)", "while True: self.system.wait_for('wheels', 1, 0, 1.0)"]
+    "code",
+    [
+        "while True: pass",
+        "futures.ThreadPoolExecutor().submit(time.sleep, 9999).result()",
+        "while True: self.system.wait_for('wheels', 1, 0, 1.0)",
+    ],
 )
 def test_stuck_plugin_is_named_with_its_line_and_leaves_no_result(replay, tmp_path, code):
     echo(tmp_path, "p", then=code)

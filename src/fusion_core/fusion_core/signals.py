@@ -1,8 +1,14 @@
-"""Turns Ctrl-C into an orderly end."""
+"""Turns Ctrl-C into an orderly end, and ends the process."""
 
+import os
 import signal
 import sys
 import threading
+from contextlib import suppress
+from typing import NoReturn
+
+REPLAY_THREAD = "replay"
+_LAST_WAIT_S = 5.0
 
 
 def stop_on_signals() -> threading.Event:
@@ -25,3 +31,25 @@ def stop_on_signals() -> threading.Event:
         # The launch file blocks Ctrl-C until here, so that it cannot strike during the imports.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
     return stop
+
+
+def leave(status: int) -> NoReturn:
+    """Exits, whatever threads the plugins have left behind."""
+
+    def at_once() -> None:
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(status)
+
+    # Unwinding a thread that is stuck in a coroutine crashes the interpreter.
+    if any(thread.name == REPLAY_THREAD for thread in threading.enumerate()):
+        at_once()
+    # Python waits for other threads, which may be writing a file, and may never end.
+    if any(
+        not each.daemon for each in threading.enumerate() if each is not threading.main_thread()
+    ):
+        timer = threading.Timer(_LAST_WAIT_S, at_once)
+        timer.daemon = True
+        timer.start()
+    sys.exit(status)

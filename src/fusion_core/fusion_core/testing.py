@@ -16,6 +16,7 @@ from fusion_core.loading.choice import choose_entries, spec_in_profile
 from fusion_core.plugin.base import Plugin
 from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
+from fusion_core.plugin.typos import nearest
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
@@ -113,6 +114,8 @@ class Bench:
 
     def results(self, sensor: str) -> list[DataContainer]:
         """All that was stored under this name, in that order."""
+        if sensor not in self._sent and (meant := nearest(sensor, self._sent)):
+            raise ValueError(f"nothing was stored as '{sensor}'. Did you mean '{meant}'?")
         return list(self._sent.get(sensor, ()))
 
     def requests(self, actuator: str) -> list[DataContainer]:
@@ -141,6 +144,8 @@ class Bench:
         self.stop()
 
     def _spec(self, plugin: type[Plugin] | str, parameters: Mapping[str, Any]) -> PluginSpec:
+        if isinstance(plugin, Plugin):
+            raise TypeError(f"give the class, as in Bench({type(plugin).__name__})")
         if isinstance(plugin, type):
             name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", plugin.__name__).lower()
             return PluginSpec(name, plugin, parameters)

@@ -243,7 +243,7 @@ def test_driving_stops_when_the_drivers_signals_grow_old(truck, caplog):
     [
         (lambda truck: truck.ask("stranger", demand=-6.0), "does not list it"),
         (lambda truck: truck.ask("aeb", demand=math.nan), "not a finite number"),
-        (lambda truck: truck.ask("aeb", life_ms=0, demand=-6.0), "had expired"),
+        (lambda truck: truck.ask("aeb", life_ms=0, demand=-6.0), "took over 150 ms"),
         (lambda truck: truck.ask("aeb", "horn", level=1), "no such actuator"),
     ],
 )

@@ -200,3 +200,12 @@ def test_result_left_by_a_plugin_that_has_gone_is_no_clash(live):
     live.host.remove("A")
     live.start(B)
     assert (len(live.results("shared")), live.check("B").level) == (2, Level.OK)
+
+
+def test_live_plugin_that_raises_keyboard_interrupt_has_failed_like_any_other(live):
+    class P(Plugin):
+        def init(self):
+            raise KeyboardInterrupt
+
+    live.start(P)
+    assert live.check("P").values["state"] == "restarting"

@@ -109,10 +109,9 @@ def test_file_that_never_finishes_loading_holds_up_no_other_and_can_be_mended(st
 
 def test_change_to_a_module_beside_it_reloads_the_plugins_that_import_it(start, folder):
     (folder / "deep").mkdir()
-    (folder / "deep/__init__.py").write_text("from .inner import N")
     inner = folder / "deep/inner.py"
     inner.write_text("N = 1")
-    (folder / "gains.py").write_text("from deep import N")
+    (folder / "gains.py").write_text("from deep.inner import N")
     (folder / "a.py").write_text(source("gains.N", "import gains"))
     (folder / "b.py").write_text(source(9))
     rig = start()
@@ -129,7 +128,8 @@ def test_tests_scripts_and_editors_files_are_never_run(folder, profile_of):
     for name in ("test_a.py", "a_test.py", "conftest.py", "_draft.py", ".#a.py", "a.py.bak"):
         (folder / name).write_text(source(head="raise SystemExit"))
     (folder / "script.py").write_text("raise SystemExit")
-    (folder / "shapes.py").write_text("class Box(tuple): ...")
+    (folder / "shapes.py").write_text("import fusion_core\nclass Box(tuple): ...")
+    (folder / "tool.py").write_text("class Oops(Exception): ...\nraise SystemExit")
     (folder / "nowhere.py").symlink_to("gone.py")
     (folder / "my plugin.py").write_bytes(source().replace("\n", "\r\n").encode("utf-8-sig"))
     assert [each.name for each in choose_plugins(profile_of(), folder=Folder(folder))] == [
@@ -171,9 +171,11 @@ def test_successor_has_what_was_loaded_unloaded_and_set_by_hand(start, folder, t
     (tmp_path / "extra.py").write_text(source(2))
     first = start(journal=Journal(tmp_path / "journal.json")).roster
     first.load(*entry_for(str(tmp_path / "extra.py")))
+    ids = first.ids()
     first.unload("gone")
     first.tune("extra", {"gain": 7})
     rig = start(journal=Journal(tmp_path / "journal.json"))
+    assert rig.roster.ids()["extra"] == ids["extra"] == 3
     assert (sorted(rig.host.runners), sorted(rig.made())) == (["extra", "kept"], [(1, 1), (2, 7)])
 
 
@@ -188,3 +190,10 @@ def test_each_container_takes_only_its_own_of_the_folder(start, folder):
 def test_missing_folder_is_named(tmp_path):
     with pytest.raises(UserError, match="no plugin folder"):
         Folder(tmp_path / "plugin")
+
+
+def test_class_that_forgets_to_be_a_plugin_is_named(start, folder):
+    (folder / "a.py").write_text(
+        "from fusion_core import *\nclass A:\n @every(1)\n def f(self): ..."
+    )
+    assert "class A(Plugin)" in start().roster.refusals()["a"].text

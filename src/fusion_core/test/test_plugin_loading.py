@@ -70,6 +70,7 @@ def test_decorator_without_its_argument_says_so():
 
 
 HEAD = "from fusion_core import Plugin\n"
+ALL = "from fusion_core import *\n"
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,9 @@ HEAD = "from fusion_core import Plugin\n"
         (HEAD + "\nimport not_there\n", r"mine.py, line 3: ModuleNotFoundError"),
         (HEAD + "raise SystemExit\n", r"mine.py, line 2: SystemExit"),
         (HEAD, "defines no subclass"),
+        (ALL + "class A:\n @every(1)\n def f(self): ...", r"Write 'class A\(Plugin\):'"),
+        (ALL + "class A(Plugin):\n @every(1)\n def f(): ...", r"A.f must take \(self\)"),
+        (ALL + "class A(Plugin):\n @on('a')\n def f(self): ...", r"take \(self, report\)"),
         (HEAD + "class A(Plugin): ...\nclass B(Plugin): ...\n", "several plugins: A, B"),
     ],
 )
@@ -131,3 +135,19 @@ def test_plugins_in_two_folders_each_get_their_own_neighbour(tmp_path):
             HEAD + "from tuning import *\nclass P(Plugin): n = GAIN"
         )
     assert [find_plugin(f"{tmp_path}/{gain}/p.py")[1].n for gain in "121"] == [1, 2, 1]
+
+
+def test_profile_and_command_line_set_a_named_files_parameters(profile_of, tmp_path):
+    (tmp_path / "a.py").write_text(
+        ALL + "class P(Plugin): n = Parameter(1); v = Parameter(1, unit='m')"
+    )
+    profile, added = profile_of("plugins: {a: {parameters: {n: 2}}}"), [f"{tmp_path}/a.py"]
+    (spec,) = choose_plugins(profile, added, settings=["a.v=30 cm"])
+    assert spec.parameters == {"n": 2, "v": pytest.approx(0.3)}
+    for setting, message in (
+        ("a.v", "write it like"),
+        ("b.v=1", "no plugin 'b'"),
+        ("a.n=x", "whole"),
+    ):
+        with pytest.raises(UserError, match=message):
+            choose_plugins(profile, added, settings=[setting])

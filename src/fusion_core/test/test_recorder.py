@@ -23,7 +23,7 @@ def arrivals(folder):
     return [(t // S, report.stamp_ns // S) for t, report in RecordedInput([folder], Profile())]
 
 
-def test_each_lap_is_a_bag_and_a_report_that_overtakes_the_tick_is_in_its_own(tmp_path):
+def test_each_lap_is_a_bag_and_a_report_that_overtakes_the_tick_is_in_its_own(tmp_path, caplog):
     clock = SimulatedClock()
     with closing(Recorder(tmp_path / "run", clock, {})) as recorder:
         for _ in range(3):
@@ -33,6 +33,7 @@ def test_each_lap_is_a_bag_and_a_report_that_overtakes_the_tick_is_in_its_own(tm
                 add(recorder, second + 1)
     for part in ("", "part_2", "part_3"):
         assert arrivals(tmp_path / "run" / part) == [(1, 1), (1, 2), (5, 6), (9, 10)]
+    assert "goes on in its folders part_2 to part_3" in caplog.text
 
 
 def test_bag_is_readable_with_its_label_while_it_is_being_written(tmp_path):

@@ -128,3 +128,24 @@ def test_result_that_could_not_work_is_refused(bench, sensor, stamp, why):
     bench.start(P)
     bench.feed("imu", 0)
     assert why in bench.host.failures()["P"]
+
+
+def test_slips_that_would_leave_a_plugin_silently_useless_are_told(bench, caplog):
+    class P(Plugin):
+        @on("imu")
+        def take(self, report):
+            self.system.value("wheels", "velocity", 1.0)
+            self.system.value("imu", "accel_x", 1.0)
+            self.system.at("wheels", "speed", report.stamp_ns)
+            self.system.command("warning", {"level": 1})
+
+    bench.start(P)
+    for time_ms in range(0, 3000, 200):
+        bench.tick(time_ms)
+        bench.feed("axle", time_ms - 1, speed=1.0)
+        bench.feed("imu", time_ms, accel_y=0.0)
+    bench.check("P", at_end=True)
+    flicker, key, too_early = caplog.messages
+    assert "asks for warning every 200 ms, but a request lasts 150 ms" in flicker
+    assert key == "'wheels' has no key 'velocity'. There are: speed."
+    assert "at('wheels', 'speed') was only asked for times after the newest" in too_early

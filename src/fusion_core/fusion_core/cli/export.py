@@ -12,10 +12,12 @@ import typer
 
 from fusion_core.cli.formats import csv_cell, json_line
 from fusion_core.cli.options import Inputs, Vehicle
+from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_KEYS, MAX_SENSORS
 from fusion_core.errors import UserError, choices
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
 
 # Each call starts from the beginning.
 _Reports = Callable[[], Iterator[DataContainer]]
@@ -65,7 +67,12 @@ def _recorded_reports(inputs: list[Path], profile: Profile, sensor: str) -> _Rep
                 yield report
             elif len(others) < MAX_SENSORS:
                 others.add(report.sensor)
-        if not is_found:
+        actuator = sensor.removeprefix(ACTUATOR_PREFIX).removeprefix(REQUEST_PREFIX)
+        if not is_found and actuator in profile.actuators:
+            if actuator == sensor:
+                raise UserError(f"For an actuator, give --sensor {ACTUATOR_PREFIX}{sensor}.")
+            tell(f"Nothing was asked of {actuator} in this input.")
+        elif not is_found:
             problem = f"The input has no sensor '{sensor}'. {choices(sensor, sorted(others))}"
             raise UserError("\n".join([problem, *source.findings.doubts]))
 

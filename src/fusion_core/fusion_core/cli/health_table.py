@@ -1,5 +1,7 @@
 """The live table of `fusion run`."""
 
+import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +25,7 @@ _TABLES = {
     },
     "actuator": {"winner": "Winner", "value": "Value", "limit": "Limit", "override": "Override"},
 }
+_HERE = os.path.join(os.getcwd(), "")
 _STYLES = {Level.OK: "", Level.WARN: "yellow", Level.ERROR: "bold red"}
 
 
@@ -41,18 +44,29 @@ def health_table(is_wanted: bool) -> Iterator[Callable[[list[Check]], object]]:
 
 
 def _render(checks: list[Check]) -> Group:
-    parts: list[Table | Text] = []
-    for kind, columns in _TABLES.items():
-        table = Table(box=None, pad_edge=False)
-        table.add_column(kind.capitalize(), min_width=16, overflow="fold")
-        for heading in columns.values():
-            table.add_column(heading, justify="right", min_width=len(heading), no_wrap=True)
-        table.add_column("State", overflow="fold")
-        for each in checks:
-            if each.kind == kind:
-                cells = each.name, *(each.values.get(key, "") for key in columns), each.message
-                table.add_row(*(Text(printable(cell)) for cell in cells), style=_STYLES[each.level])
-        parts += [Text(), table]
+    """Problems come last and at full width, so that they push nothing else off a small screen."""
     others = [each for each in checks if each.kind not in _TABLES]
-    lines = [Text(printable(f"{e.kind}: {e.message}"), _STYLES[e.level]) for e in others]
-    return Group(*parts, Text(), *lines)
+    states = [f"{e.kind}: {e.state} {e.values.get('path', '')}".strip() for e in others]
+    tables = [_table(kind, [each for each in checks if each.kind == kind]) for kind in _TABLES]
+    problems = [
+        _text(f"{each.name or each.kind}: {each.message}", _STYLES[each.level])
+        for each in checks
+        if each.level > Level.OK
+    ]
+    return Group(Text(), *tables, _text("; ".join(states)), *problems)
+
+
+def _table(kind: str, checks: list[Check]) -> Table:
+    table, columns = Table(box=None, pad_edge=False), _TABLES[kind]
+    table.add_column(kind.capitalize(), min_width=16, overflow="fold")
+    for heading in columns.values():
+        table.add_column(heading, justify="right", min_width=len(heading), no_wrap=True)
+    table.add_column("State", no_wrap=True)
+    for each in checks:
+        cells = each.name, *(each.values.get(key, "") for key in columns), each.state
+        table.add_row(*map(_text, cells), style=_STYLES[each.level])
+    return table
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(re.sub(f"(?<=[ (]){re.escape(_HERE)}", "", text)), style)

@@ -1,7 +1,5 @@
 """The `fusion` command."""
 
-import sys
-
 import typer
 
 from fusion_core.cli.export import export
@@ -11,6 +9,7 @@ from fusion_core.cli.replay import replay
 from fusion_core.cli.run import run
 from fusion_core.cli.terminal import show_log, tell
 from fusion_core.errors import UserError
+from fusion_core.signals import leave
 
 # As for a wrong argument. A run that works, but in which a plugin fails, gives 1.
 _USER_ERROR_STATUS = 2
@@ -32,4 +31,6 @@ def main() -> None:
         app(prog_name="fusion")
     except (UserError, OSError) as error:
         tell(f"error: {error}")
-        sys.exit(_USER_ERROR_STATUS)
+        leave(_USER_ERROR_STATUS)
+    except SystemExit as end:
+        leave(int(end.code or 0))

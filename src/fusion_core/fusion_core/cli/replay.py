@@ -29,6 +29,10 @@ def replay(
     plugin_dir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Run the plugins in this folder too.")
     ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="PLUGIN.PARAMETER=VALUE", help="May be repeated."),
+    ] = None,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an earlier result in DIR.")
     ] = False,
@@ -51,7 +55,8 @@ def replay(
         # Later than the watch on the steps, which gives the better message where it can run.
         with freeze_alarm(patience + _FREEZE_MARGIN_S, sys.stderr):
             plugins = import_watched(
-                lambda: choose_plugins(profile, plugin or (), only or (), folder), patience
+                lambda: choose_plugins(profile, plugin or (), only or (), folder, settings or ()),
+                patience,
             )
             source = RecordedInput(inputs, profile)
             with progress("Replaying") as on_progress:

@@ -31,8 +31,9 @@ def tell(text: str) -> None:
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
+    for position, heading in enumerate(headings):
+        # The first holds names, which users copy.
+        table.add_column(heading, overflow="fold", no_wrap=not position)
     for row in rows:
         table.add_row(*map(printable, row))
     width = None if sys.stdout.isatty() else PIPED_WIDTH

@@ -97,7 +97,7 @@ class Gate:
         if not origin.source or (self.is_armed and origin.source not in arbiter.actuator.plugins):
             return "the profile does not list it under the actuator's 'plugins'"
         if origin.expires_ns <= now_ns:
-            return "it had expired on arrival"
+            return "it took over 150 ms to arrive, by the run's clock"
         if len(arbiter) > _MOST_REQUESTS:
             return f"over {_MOST_REQUESTS} plugins ask for it"
         return rules.fault(request, arbiter.actuator)

@@ -37,6 +37,11 @@ class Check(NamedTuple):
     values: dict[str, str]
 
     @property
+    def state(self) -> str:
+        """In a word or two."""
+        return self.values.get("state") or (self.level.name.lower() if self.level else self.message)
+
+    @property
     def title(self) -> str:
         return f"{self.kind} {self.name}".rstrip()
 

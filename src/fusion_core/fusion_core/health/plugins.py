@@ -93,11 +93,17 @@ class _Watch:
             *self._misses(),
             *runner.needs.problems(newest, is_overdue=is_overdue, at_end=at_end),
             *self._rivals(),
+            *self._flickers(),
         ]
         if is_overdue:
             problems += [Problem(Level.WARN, t) for t in runner.typos.found(host.store, newest)]
         for problem in problems:
-            if not problem.is_logged and (problem.topic or problem.text) not in self._told:
+            is_told_by_caller = at_end and problem.is_fatal and not runner.strand.is_real_time
+            if (
+                not problem.is_logged
+                and not is_told_by_caller
+                and (problem.topic or problem.text) not in self._told
+            ):
                 runner.log.log(_LOG_LEVELS[problem.level], "%s", problem.text)
         self._told = {problem.topic or problem.text for problem in problems}
         return problems
@@ -157,6 +163,13 @@ class _Watch:
         if missed == self._totals[0].missed:
             return []
         return [Problem(Level.WARN, f"has missed {missed:,} reports so far.", topic="missed")]
+
+    def _flickers(self) -> list[Problem]:
+        return [
+            Problem(Level.WARN, f"asks for {actuator} every {pause_s * 1e3:.0f} ms, but a request "
+                    "lasts 150 ms, so it flickers. Ask from @every(0.05).", topic=actuator)
+            for actuator, pause_s in self._runner.outbox.flickers().items()
+        ]  # fmt: skip
 
     def _rivals(self) -> list[Problem]:
         return [

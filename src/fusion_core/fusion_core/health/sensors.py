@@ -56,7 +56,8 @@ class SensorHealth:
         totals.append(_Totals(now_ns, counts.received, lost, counts.wild))
         then, span_s = totals[0], (now_ns - totals[0].now_ns) / SECOND_NS
         rate_hz = (counts.received - then.received) / span_s if span_s else None
-        age_s = (now_ns - newest.stamp_ns) / SECOND_NS if newest else None
+        # A played clock ticks in steps, so a report may be a little ahead of it.
+        age_s = max(now_ns - newest.stamp_ns, 0) / SECOND_NS if newest else None
         problems = []
         if self._is_silent(summary, rate_hz, age_s):
             problems.append(Problem(Level.WARN, f"has no report from the last {age_s:,.1f} s."))

@@ -1,14 +1,20 @@
 """Which plugins a run has: the profile's, those named, and those of a folder."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
 from fusion_core import discovery
-from fusion_core.errors import UserError
+from fusion_core.errors import UserError, choices
 from fusion_core.loading.folder import Folder
-from fusion_core.loading.source import NoPluginError, class_in_file, version_of
+from fusion_core.loading.source import NoPluginError, as_imported, class_in_file, version_of
+from fusion_core.plugin.base import Plugin
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.model import PluginEntry
 from fusion_core.profile.profile import Profile
@@ -21,16 +27,25 @@ def choose_plugins(
     added: Sequence[str] = (),
     only: Sequence[str] = (),
     folder: Folder | None = None,
+    settings: Sequence[str] = (),
 ) -> list[PluginSpec]:
-    """For a run whose plugins never change."""
+    """For a run whose plugins never change. A setting is 'PLUGIN.PARAMETER=VALUE'."""
     entries = choose_entries(profile, added, only, folder)
     specs = [spec_in_profile(profile, name, entry) for name, entry in entries.items()]
+    if folder and not folder.plugin_files():
+        raise UserError(f"No plugin's file lies directly in {folder.path}.")
     for file in folder.plugin_files() if folder else ():
         for name, entry in entries_of(file, profile_entries(profile, folder) | entries).items():
             if name not in entries:
                 with suppress(NoPluginError):
                     specs.append(spec_in_profile(profile, name, entry))
-    return specs
+    by_name = {spec.name: spec for spec in specs}
+    for setting in settings:
+        name, changes = _parsed(setting)
+        if name not in by_name:
+            raise UserError(f"--set {setting}: no plugin '{name}' runs. {choices(name, by_name)}")
+        by_name[name] = replace(by_name[name], parameters={**by_name[name].parameters, **changes})
+    return list(by_name.values())
 
 
 def choose_entries(
@@ -46,6 +61,8 @@ def choose_entries(
         same = [n for n, each in known.items() if _is_same_plugin(each, entry)]
         if same and wanted not in known:
             name, entry = same[0], known[same[0]]
+        elif entry.file and _awaits_file(name, known.get(name)):
+            entry = known[name].model_copy(update={"file": entry.file, "type": entry.type})
         elif name in chosen:
             raise UserError(f"Two plugins would be named '{name}'. Rename {wanted}.")
         chosen[name] = entry
@@ -56,10 +73,9 @@ def profile_entries(profile: Profile, folder: Folder | None) -> Entries:
     """An entry that names nothing installed stands for the folder's file of that name."""
     entries = dict(profile.plugins)
     for name, entry in entries.items():
-        wanted = entry.type or name
-        is_plain = not entry.file and "::" not in wanted and ".py" not in wanted
-        if folder and is_plain and wanted not in discovery.installed(discovery.PLUGINS):
-            entries[name] = entry.model_copy(update={"file": folder.file_of(wanted), "type": None})
+        if folder and _awaits_file(name, entry):
+            file = folder.file_of(entry.type or name)
+            entries[name] = entry.model_copy(update={"file": file, "type": None})
     return entries
 
 
@@ -87,13 +103,14 @@ def make_spec(name: str, entry: PluginEntry, version: str | None = None) -> Plug
     """Runs the plugin's file, if it has one. Raises UserError."""
     origin = entry if entry.file else entry_for(entry.type or name)[1]
     if origin.file:
-        file_version, cls = version_of(origin.file), class_in_file(origin.file, origin.type)
+        file = str(as_imported(origin.file))
+        file_version, cls = version_of(file), class_in_file(origin.file, origin.type)
     else:
-        cls = discovery.load(discovery.PLUGINS, origin.type or name)
-        module = import_module(getattr(cls, "__module__", __name__))
-        file_version = version_of(module.__file__)
+        cls = _installed(origin.type or name)
+        file = import_module(getattr(cls, "__module__", __name__)).__file__ or ""
+        file_version = version_of(file)
     settings = entry.parameters, entry.inputs, entry.results
-    return PluginSpec(name, cls, *settings, version=version or file_version)
+    return PluginSpec(name, cls, *settings, version=version or file_version, file=file)
 
 
 def spec_in_profile(profile: Profile, name: str, entry: PluginEntry) -> PluginSpec:
@@ -108,6 +125,40 @@ def in_profile(profile: Profile, name: str, error: UserError) -> UserError:
     return (
         profile.document.error(("plugins", name), str(error)) if name in profile.plugins else error
     )
+
+
+def _parsed(setting: str) -> tuple[str, dict[str, object]]:
+    target, has_value, text = setting.partition("=")
+    name, _, parameter = target.rpartition(".")
+    try:
+        if not (name and has_value):
+            raise YAMLError
+        return name, {parameter: YAML(typ="safe").load(text)}
+    except YAMLError:
+        raise UserError(f"--set {setting}: write it like 'rollover.limit=0.2 g'.") from None
+
+
+def _installed(name: str) -> type[Plugin]:
+    try:
+        cls: type[Plugin] = discovery.load(discovery.PLUGINS, name)
+    except UserError as error:
+        if os.path.isdir(name):
+            raise UserError(
+                f"'{name}' is a folder. Give it as the plugin folder instead."
+            ) from None
+        if name not in discovery.installed(discovery.PLUGINS):
+            raise UserError(f"{error} For a file, give its path, with '.py'.") from None
+        raise
+    return cls
+
+
+def _awaits_file(name: str, entry: PluginEntry | None) -> bool:
+    """Whether the entry gives only settings, for a file of its name."""
+    if entry is None or entry.file:
+        return False
+    wanted = entry.type or name
+    is_plain = "::" not in wanted and ".py" not in wanted
+    return is_plain and wanted not in discovery.installed(discovery.PLUGINS)
 
 
 def _is_same_plugin(known: PluginEntry, wanted: PluginEntry) -> bool:

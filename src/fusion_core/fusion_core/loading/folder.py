@@ -2,11 +2,14 @@
 
 import ast
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
+from fusion_core import discovery
 from fusion_core.errors import UserError
 from fusion_core.loading.source import digest, forget_modules
 
@@ -20,18 +23,26 @@ class _Module(NamedTuple):
     stamp: _Stamp
     digest: str
     imports: frozenset[str]
-    may_be_plugin: bool
+    has_class: bool
+    is_broken: bool
 
 
 class Folder:
-    """Its modules are the files directly in it, and the packages."""
+    """Its modules are the files directly in it, and the folders that they import."""
 
     def __init__(self, path: Path, *, must_exist: bool = True) -> None:
         self.path = path.expanduser().resolve()
         if must_exist and not self.path.is_dir():
-            raise UserError(f"There is no plugin folder {path}. Make it first; it may be empty.")
-        self._seen = self._stamps()
-        self._modules = {name: self._read(name, stamp) for name, stamp in self._seen.items()}
+            beside = [each.name for each in self.path.parent.glob("*") if each.is_dir()]
+            meant = get_close_matches(self.path.name, beside, n=1)
+            hint = f"Did you mean '{meant[0]}'?" if meant else "Make it first; it may be empty."
+            raise UserError(f"There is no plugin folder {path}. {hint}")
+        self._modules: dict[str, _Module] = {}
+        self._seen: dict[str, _Stamp] = {}
+        # Until no more folders turn out to be imported.
+        while (stamps := self._stamps()).keys() - self._seen.keys():
+            self._seen = stamps
+            self._modules = {name: self._read(name, stamp) for name, stamp in stamps.items()}
 
     def file_of(self, name: str) -> Path:
         return self.path / f"{name}.py"
@@ -40,7 +51,16 @@ class Folder:
         return file is not None and file.parent.resolve() == self.path
 
     def plugin_files(self) -> list[Path]:
-        return [self.file_of(n) for n, each in sorted(self._modules.items()) if each.may_be_plugin]
+        """Those that have a class and import what may lead to `Plugin`. A script is never run."""
+        modules, installed = self._modules, discovery.installed(discovery.PLUGINS).values()
+        sources = {"fusion_core", *modules, *(each.module.partition(".")[0] for each in installed)}
+        return [
+            self.file_of(name)
+            for name, each in sorted(modules.items())
+            if self.file_of(name).is_file()
+            and not any(map(self.file_of(name).match, _NOT_PLUGINS))
+            and (each.is_broken or (each.has_class and each.imports & sources))
+        ]
 
     def version_of(self, file: Path) -> str:
         """A digest of the file, and of all in this folder that it imports."""
@@ -66,7 +86,9 @@ class Folder:
                 del modules[name]
             else:
                 modules[name] = self._read(name, stamp)
-            changed.add(name)
+            # A folder that is first seen was read when the file that imports it was.
+            if old or stamp is None or self.file_of(name).is_file() or name not in sys.modules:
+                changed.add(name)
         self._modules = modules
         while users := {n for n, each in modules.items() if each.imports & changed} - changed:
             changed |= users
@@ -84,12 +106,13 @@ class Folder:
         return stamps
 
     def _files(self) -> Iterator[tuple[str, Path]]:
+        imported = {name for each in self._modules.values() for name in each.imports}
         with suppress(OSError):  # The folder has gone, and its plugins with it.
             for name in sorted(os.listdir(self.path)):
                 path = self.path / name
                 if name.endswith(".py") and not name.startswith("."):
                     yield path.stem, path
-                elif os.path.isfile(path / "__init__.py"):
+                elif name in imported and path.is_dir():
                     yield from ((name, each) for each in sorted(path.rglob("[!.]*.py")))
 
     def _read(self, name: str, stamp: _Stamp) -> _Module:
@@ -103,9 +126,6 @@ class Folder:
                 is_broken = True  # Importing it will say why.
         imports = [a.name for n in nodes if isinstance(n, ast.Import) for a in n.names]
         imports += [n.module or "" for n in nodes if isinstance(n, ast.ImportFrom)]
-        path = self.file_of(name)
-        # A script that merely lies there is never run.
-        has_class = any(isinstance(n, ast.ClassDef) and n.bases for n in nodes)
-        is_eligible = path.is_file() and not any(map(path.match, _NOT_PLUGINS))
         tops = frozenset(each.partition(".")[0] for each in imports)
-        return _Module(stamp, digest(content), tops, is_eligible and (has_class or is_broken))
+        has_class = any(isinstance(each, ast.ClassDef) for each in nodes)
+        return _Module(stamp, digest(content), tops, has_class, is_broken)

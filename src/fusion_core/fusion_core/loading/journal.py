@@ -19,10 +19,18 @@ class Notes:
     """Entries that were loaded by hand, and None for those unloaded."""
     tuned: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
     """For each plugin and parameter, the value set by hand and the default that it then had."""
-    threads: dict[str, list[str]] = field(default_factory=dict)
-    """For each thread, the name and version of the plugin whose code it runs."""
+    ids: dict[str, int] = field(default_factory=dict)
+    """The numbers by which the composition services know the plugins."""
+    versions: dict[str, list[str]] = field(default_factory=dict)
+    """Each plugin's version and file, in the order in which they changed."""
+    threads: dict[str, str] = field(default_factory=dict)
+    """For each thread, the plugin whose code it runs."""
     crashes: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For each plugin, the version that has crashed the process, how often and how."""
+    unexplained: int = 0
+    """Deaths in a row for which no one plugin was to blame."""
+    on_suspicion: str = ""
+    pardoned: list[str] = field(default_factory=list)
     started: float = 0.0
 
 
@@ -48,9 +56,13 @@ class Journal:
                 except OSError as error:
                     log.warning("A restart of this container will forget a change: %s", error)
 
-    def announce(self, name: str, version: str) -> None:
+    def announce(self, name: str, version: str, file: str) -> None:
         """Notes that the calling thread runs this plugin's code."""
         living = {str(each.ident) for each in threading.enumerate()}
         with self.writing() as notes:
             notes.threads = {each: who for each, who in notes.threads.items() if each in living}
-            notes.threads[str(threading.get_ident())] = [name, version]
+            notes.threads[str(threading.get_ident())] = name
+            # An installed plugin's version is not known before its import.
+            if name not in notes.versions or (version and notes.versions[name][0] != version):
+                notes.versions.pop(name, None)
+                notes.versions[name] = [version, file]

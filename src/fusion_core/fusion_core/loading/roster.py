@@ -14,7 +14,7 @@ from fusion_core.health.check import Level, Problem
 from fusion_core.loading.choice import Entries, entries_of, in_profile, make_spec, profile_entries
 from fusion_core.loading.folder import Folder
 from fusion_core.loading.journal import Journal
-from fusion_core.loading.source import NoPluginError, version_of
+from fusion_core.loading.source import NoPluginError, as_imported, version_of
 from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.interrupt import interrupt
 from fusion_core.plugin.life import Stopped
@@ -92,13 +92,14 @@ class Roster:
             if by_hand.get(name, True) and self._is_mine(name, entry):
                 is_strict = not is_respawn and not (folder and folder.holds(entry.file))
                 load = self._begin(name, entry, is_quiet=is_strict, on_trust=True)
-                load.join(_TURN_AT_START_S)
+                load.join(_TURN_S if is_respawn else _TURN_AT_START_S)
                 while is_strict and load.is_alive() and not self._stop.is_set():
                     load.join(_POLL_S)
                 if is_strict and load.outcome.done() and (error := load.outcome.exception()):
                     raise in_profile(self._profile, name, UserError(str(error)))
         if folder:
-            log.info("Watching %s for plugins.", folder.path)
+            none = "" if folder.plugin_files() else " None lies directly in it yet."
+            log.info("Watching %s for plugins.%s", folder.path, none)
             self._watcher.start()
 
     def stop(self) -> None:
@@ -140,6 +141,15 @@ class Roster:
             tuned = notes.tuned.setdefault(name, {})
             tuned |= {key: [values[key], repr(declared[key].default)] for key in changes}
         _log_of(name).info("%s", ", ".join(f"{key} is now {values[key]!r}" for key in changes))
+
+    def ids(self) -> dict[str, int]:
+        """A number for each running plugin, which it keeps and no other ever gets."""
+        running = self._host.runners
+        if running.keys() - self._journal.notes.ids.keys():
+            with self._journal.writing() as notes:
+                for name in running:
+                    notes.ids.setdefault(name, len(notes.ids) + 1)
+        return {name: self._journal.notes.ids[name] for name in running}
 
     def refusals(self) -> dict[str, Problem]:
         """Why a plugin, or its newest version, is not running."""
@@ -220,7 +230,7 @@ class Roster:
         version = folder.version_of(file) if folder and file and folder.holds(file) else None
         version = version or version_of(file)
         self._refuse_if_it_crashes(name, version)
-        self._journal.announce(name, version)
+        self._journal.announce(name, version, str(as_imported(file)) if file else "")
         spec = self._tuned(make_spec(name, entry, version))
         self._refuse_if_it_crashes(name, spec.version)
         is_reload = name in self._host.runners

@@ -32,6 +32,11 @@ def version_of(file: Path | str | None) -> str:
         return ""
 
 
+def as_imported(path: Path) -> Path:
+    """The name that the file has in a stack."""
+    return path.parent.resolve() / path.name
+
+
 def class_in_file(path: Path, class_name: str | None) -> type[Plugin]:
     module = _import(path)
     classes = {
@@ -46,6 +51,9 @@ def class_in_file(path: Path, class_name: str | None) -> type[Plugin]:
             raise UserError(f"{path} has no plugin '{class_name}'. {choices(class_name, classes)}")
         return classes[class_name]
     if not classes:
+        for name, member in vars(module).items():
+            if isinstance(member, type) and member.__module__ == module.__name__ and _acts(member):
+                raise UserError(f"{path}: {name} is no plugin yet. Write 'class {name}(Plugin):'.")
         raise NoPluginError(f"{path} defines no subclass of fusion_core.Plugin.")
     if len(classes) > 1:
         raise UserError(
@@ -62,15 +70,19 @@ def forget_modules(folder: Path, names: set[str]) -> None:
             del sys.modules[name]
             # Python takes bytecode for current if its source has the same size and second.
             with suppress(OSError):
-                Path(cache_from_source(module.__file__ or "")).unlink()
+                Path(cache_from_source(getattr(module, "__file__", None) or "none.py")).unlink()
     invalidate_caches()
+
+
+def _acts(cls: type) -> bool:
+    return any(hasattr(each, "_triggers") for each in vars(cls).values())
 
 
 def _import(path: Path) -> types.ModuleType:
     """Under a name that hides no other module, and replaces the file's last version."""
     if not path.is_file():
         raise UserError(f"There is no plugin file {path}.")
-    path = path.parent.resolve() / path.name
+    path = as_imported(path)
     module = types.ModuleType(f"_fusion_plugin_{digest(bytes(path))}")
     module.__file__ = str(path)
     before, sys.modules[module.__name__] = sys.modules.get(module.__name__, module), module
@@ -84,14 +96,17 @@ def _import(path: Path) -> types.ModuleType:
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", None)
         place = f"{path}, line {line}" if line else path
-        raise UserError(f"{place}: {type(error).__name__}: {error}") from error
+        words = error.msg if isinstance(error, SyntaxError) and not lines else error
+        raise UserError(f"{place}: {type(error).__name__}: {words}") from error
     return module
 
 
 def _is_within(module: object, folder: Path) -> bool:
     file, name = Path(getattr(module, "__file__", None) or ""), getattr(module, "__name__", "")
     top = folder / name.partition(".")[0]
-    return file == top.with_name(f"{top.name}.py") or file.is_relative_to(top)
+    # A folder without __init__.py has no file, only a path.
+    is_folder = str(top) in getattr(module, "__path__", ())
+    return is_folder or file == top.with_name(f"{top.name}.py") or file.is_relative_to(top)
 
 
 def _prefer_neighbours(folder: Path) -> None:

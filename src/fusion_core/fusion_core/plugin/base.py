@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
+from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
 from typing import Any, TypeVar
 
 from fusion_core.plugin.input import Input
@@ -109,3 +109,9 @@ def check_class(cls: type[Plugin]) -> None:
             raise ValueError(
                 f"{cls.__name__}.{name} must be a plain method, with no async or yield"
             )
+    for name, trigger in triggers_of(cls):
+        wanted = ("self", "report") if trigger.sensor else ("self",)
+        try:
+            signature(getattr(cls, name)).bind(*wanted)
+        except TypeError:
+            raise ValueError(f"{cls.__name__}.{name} must take ({', '.join(wanted)})") from None

@@ -23,8 +23,8 @@ INIT_TIMEOUT_S = 30.0
 _HANDOVER_S = 0.5
 _POLL_S = 0.05
 
-# Is given a plugin's name and version, on each thread that is about to run its code.
-Announce = Callable[[str, str], None]
+# Is given a plugin's name, version and file, on each thread that is about to run its code.
+Announce = Callable[[str, str, str], None]
 
 
 class LiveHost(Host):
@@ -36,7 +36,7 @@ class LiveHost(Host):
         store: DCDB,
         outlet: Outlet,
         run_id: int = 0,
-        announce: Announce = lambda name, version: None,
+        announce: Announce = lambda name, version, file: None,
     ) -> None:
         super().__init__(profile, store, outlet, run_id)
         self._announce = announce
@@ -58,7 +58,7 @@ class LiveHost(Host):
                 if old := self.runners.get(spec.name):
                     old.make_way(new)
                     self._let_go(old)
-                    outbox.forget_rivals()
+                    outbox.forget_problems()
                 if outbox.run_id != self._run_id:
                     outbox.join(self._run_id)
                 self._enter(new)
@@ -113,5 +113,5 @@ class LiveHost(Host):
             threading.Thread(target=self._see_off, args=(runner, deadline), daemon=True).start()
 
     def _new_strand(self, spec: PluginSpec | None) -> Strand:
-        first = partial(self._announce, spec.name, spec.version) if spec else None
+        first = partial(self._announce, spec.name, spec.version, spec.file) if spec else None
         return ThreadStrand(self.store.clock, first)

@@ -11,6 +11,7 @@ class Names:
         self, profile: Profile, inputs: Mapping[str, str], results: Mapping[str, str]
     ) -> None:
         self._profile = profile
+        self.role_of = profile.role_of
         self.results = results
         self.stored: set[str] = set()
         """The names under which the plugin's code has stored results."""

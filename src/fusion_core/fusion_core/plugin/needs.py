@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from fusion_core.clock import SECOND_NS, to_ns
 from fusion_core.data.container import DataContainer
+from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.data.units import is_same_unit
 from fusion_core.errors import choices
 from fusion_core.health.check import Level, Problem
@@ -92,10 +93,14 @@ class Needs:
         keys = list(dict.fromkeys(key for each in sensors for key in newest[each] or ()))
         sensor = self._names.renamed(need.sensor)
         what, name, known = ("key", need.key, keys) if sensors else ("sensor", sensor, list(newest))
-        if not need.required and not nearest(name, known):
+        is_standard = name in ROLE_UNITS or name in ROLE_UNITS.get(
+            self._profile.role_of(sensor) or "", ()
+        )
+        if not need.required and (is_standard or not nearest(name, known)):
             return []
         text = f"{self._name(need)} has never arrived: there is no such {what}."
-        hint = choices(name, known)
+        # A role, or one of its keys, is no typo, whatever else there is.
+        hint = choices("", known) if is_standard else choices(name, known)
         return [Problem(level, f"{text} {hint}", topic=text, is_fatal=need.required)]
 
     def _too_old(self, need: Input) -> str:

@@ -14,6 +14,9 @@ from fusion_core.wire.numbering import Numbering, Outlet
 
 # A rival in another process counts as gone once it has been silent for this long.
 _RIVAL_NS = 30 * SECOND_NS
+# A request that comes back within this after each lapse, this often, was meant to last.
+_FLICKER_NS = 2 * SECOND_NS
+_FLICKERS = 5
 
 
 class Outbox:
@@ -34,10 +37,13 @@ class Outbox:
         self._outlet = outlet
         self._is_running = is_running
         self._written: set[str] = set()
+        # For each actuator: the last request's stamp, the pause before it, and the run of such.
+        self._asked: dict[str, tuple[int, int, int]] = {}
         self.join(run_id)
 
-    def forget_rivals(self) -> None:
+    def forget_problems(self) -> None:
         self._rivals.clear()
+        self._asked.clear()
 
     def join(self, run_id: int) -> None:
         self.run_id = run_id
@@ -55,6 +61,7 @@ class Outbox:
 
     def request(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
         """A request without values withdraws the one before it."""
+        self._note_pause(report)
         expires_ns = report.stamp_ns + (LIFE_NS if len(report) else 0)
         origin = self._requests.next(report.sensor, expires_ns, causes)
         self._outlet(topics.REQUESTS, with_origin(report, origin))
@@ -67,6 +74,22 @@ class Outbox:
             for sensor, (other, seen_ns) in self._rivals.copy().items()
             if seen_ns > since_ns or self._is_running(other)
         }
+
+    def flickers(self) -> dict[str, float]:
+        """The actuators whose request keeps lapsing before it is renewed, and the pause in s."""
+        return {
+            sensor.removeprefix(topics.REQUEST_PREFIX): pause_ns / SECOND_NS
+            for sensor, (_, pause_ns, count) in self._asked.copy().items()
+            if count >= _FLICKERS
+        }
+
+    def _note_pause(self, request: DataContainer) -> None:
+        stamp_ns = request.stamp_ns
+        last_ns, pause_ns, count = self._asked.get(request.sensor, (stamp_ns, 0, 0))
+        if len(request) and 0 < stamp_ns - last_ns <= _FLICKER_NS:
+            pause_ns = stamp_ns - last_ns
+            count = count + 1 if pause_ns > LIFE_NS else 0
+        self._asked[request.sensor] = stamp_ns, pause_ns, count
 
     def _look_for_rival(self, sensor: str) -> None:
         newest = self._store.newest_with(sensor)

@@ -32,6 +32,7 @@ from fusion_core.store.dcdb import DCDB
 
 # Any time is past it, so it wakes a plugin at the clock's first tick.
 _FIRST_TICK_NS = -(2**63)
+_MAIN = threading.main_thread()
 
 
 class State(Enum):
@@ -261,9 +262,12 @@ class Runner:
             code()
         except Stopped:
             return False
-        except (KeyboardInterrupt, GreenletExit):
+        except GreenletExit:
             raise
         except BaseException as error:
+            # In a test it is the user's Ctrl-C.
+            if isinstance(error, KeyboardInterrupt) and threading.current_thread() is _MAIN:
+                raise
             place = place_in(traceback.extract_tb(error.__traceback__))
             words = "".join(traceback.format_exception_only(error)).strip()
             failure = words.removeprefix(f"{type(error).__module__}.") + place

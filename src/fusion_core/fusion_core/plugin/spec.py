@@ -25,6 +25,7 @@ class PluginSpec:
     results: Mapping[str, str] = field(default_factory=dict)
     version: str = ""
     """A digest of the file that the class stands in."""
+    file: str = ""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.cls, type) and issubclass(self.cls, Plugin)):

@@ -105,9 +105,13 @@ class SystemFunctions:
         name, stamp_ns = self._names.sensor(sensor), checked_stamp(stamp_ns, "stamp_ns")
         around = self._store.around(name, key, stamp_ns)
         if around is None:
-            if self._store.newest_with(name, key) is None:
+            newest = self._store.newest_with(name, key)
+            if newest is None:
                 self._typos.missed(sensor, key)
+            elif stamp_ns > newest.stamp_ns:
+                self._typos.interpolated(sensor, key, is_too_early=True)
             return None
+        self._typos.interpolated(sensor, key, is_too_early=False)
         before, after = around
         gap_ns = after.stamp_ns - before.stamp_ns
         if gap_ns > to_ns(max_gap_s):

@@ -27,9 +27,9 @@ _ROSBAG2_VERSION = 8
 class BagWriter:
     """`notes` go into the bag's metadata. What has been flushed outlasts a kill."""
 
-    def __init__(self, folder: Path, notes: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, notes: Mapping[str, str], suffix: str = "") -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self._path = folder / f"{folder.resolve().name}.mcap"
+        self._path = folder / f"{folder.resolve().name}{suffix}.mcap"
         self._notes = {FORMAT_KEY: FORMAT_VERSION, **notes}
         self._stream = self._path.open("xb")
         self._writer = Writer(self._stream, index_types=IndexType.ALL, enable_crcs=True)

@@ -18,6 +18,9 @@ def readable_parts(path: Path, scratch: Path, findings: Findings) -> list[Path]:
     """The bag itself if it is whole; else its files, with copies in `scratch` of those cut off."""
     files, notes = [path], []
     if path.is_dir():
+        if later := sorted(path.glob("part_*"), key=_in_order):
+            names = later[0].name + (f" to {later[-1].name}" if len(later) > 1 else "")
+            findings.note(f"{path} goes on in its folders {names}. Give each on its own.")
         files = sorted((f for f in path.iterdir() if f.suffix in STORAGE_SUFFIXES), key=_in_order)
         has_metadata = (path / METADATA).is_file() and (path / METADATA).stat().st_size > 0
         if has_metadata and not any(map(_is_cut_off, files)):
@@ -86,7 +89,7 @@ def _mended(file: Path, scratch: Path, notes: list[str]) -> Path | None:
                 )
                 count += 1
         writer.finish()  # type: ignore[no-untyped-call]
-    notes.append(f"{file} is cut off after {count:,} messages. What came later is lost.")
+    notes.append(f"{file} is cut off after {count:,} messages.")
     return copy if count else None
 
 

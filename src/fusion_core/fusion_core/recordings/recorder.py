@@ -85,9 +85,7 @@ class Recorder:
         problems = [Problem(Level.ERROR, self._fault)] if self._fault else []
         if self._dropped:
             problems.append(Problem(Level.WARN, f"{self._dropped:,} reports were not written."))
-        return check(
-            "recording", "", problems, "recording", path=self._folder, written=self._written
-        )
+        return check("recording", "", problems, "writing", path=self._folder, written=self._written)
 
     def _tick(self) -> None:
         with self._lock:
@@ -144,7 +142,8 @@ class Recorder:
                 self._end_part()
                 continue
             arrival_ns, topic, report = entry
-            self._bag = self._bag or BagWriter(self._next_folder(), self._notes)
+            # `ros2 bag reindex` finds only numbered files.
+            self._bag = self._bag or BagWriter(self._next_folder(), self._notes, "_0")
             self._bag.write(topic, report._stamp_ns if arrival_ns is None else arrival_ns, report)
         if self._bag and entries:
             self._bag.flush()

@@ -1,7 +1,6 @@
 """The three services through which launch_ros and `ros2 component` talk to a container."""
 
 import logging
-from itertools import count
 from typing import Any
 
 from composition_interfaces.srv import ListNodes, LoadNode, UnloadNode
@@ -10,7 +9,6 @@ from rclpy.parameter import Parameter
 from fusion_core.errors import UserError
 from fusion_core.loading.choice import entry_for
 from fusion_core.loading.roster import Roster
-from fusion_core.plugin.host import Host
 from fusion_core.profile.model import PluginEntry
 from fusion_core.ros.plugin_nodes import plain_value
 from fusion_core.ros.process import NAMESPACE, Process, ros_text
@@ -20,13 +18,10 @@ log = logging.getLogger("fusion")
 
 
 class Composition:
-    def __init__(self, process: Process, host: Host, roster: Roster) -> None:
+    def __init__(self, process: Process, roster: Roster) -> None:
         self._process = process
-        self._host = host
         self._roster = roster
-        self._numbers = count(1)
-        self._ids: dict[str, int] = {}
-        self._loaded()
+        roster.ids()
         node = process.node
         node.create_service(LoadNode, "~/_container/load_node", self._load)
         node.create_service(UnloadNode, "~/_container/unload_node", self._unload)
@@ -40,31 +35,24 @@ class Composition:
             log.error("%s was not loaded: %s", request.plugin_name, error)
             response.error_message = ros_text(str(error))
             return response
-        response.success, response.unique_id = True, self._loaded().get(name, 0)
+        response.success, response.unique_id = True, self._roster.ids().get(name, 0)
         response.full_node_name = _full_name(name)
         return response
 
     async def _unload(self, request: Any, response: Any) -> Any:
-        names = [name for name, number in self._loaded().items() if number == request.unique_id]
+        names = [name for name, number in self._roster.ids().items() if number == request.unique_id]
         if names:
             await self._process.aside(lambda: self._roster.unload(names[0]))
-            self._loaded()
             response.success = True
         else:
             response.error_message = f"No plugin has the id {request.unique_id}."
         return response
 
     def _list(self, request: Any, response: Any) -> Any:
-        loaded = self._loaded()
+        loaded = self._roster.ids()
         response.unique_ids = list(loaded.values())
         response.full_node_names = list(map(_full_name, loaded))
         return response
-
-    def _loaded(self) -> dict[str, int]:
-        self._ids = {
-            name: self._ids.get(name) or next(self._numbers) for name in self._host.runners
-        }
-        return self._ids
 
 
 def _full_name(plugin: str) -> str:

@@ -60,7 +60,7 @@ def serve(process: Process) -> None:
         if find_spec("composition_interfaces"):
             from fusion_core.ros.composition import Composition
 
-            Composition(process, host, roster)
+            Composition(process, roster)
         health, diagnostics = PluginHealth(host), Diagnostics(process, inlet.clock)
         intake.serve(
             lambda: diagnostics.publish(
@@ -77,7 +77,11 @@ def _open_journal(process: Process, stack: ExitStack, *, is_isolated: bool) -> J
     name = process.node.get_name()
     journal, stacks = Journal(process.state_folder / f"{name}.json"), process.state_folder / name
     if stacks.exists():
-        blame(stacks.read_text(errors="replace"), journal, is_isolated=is_isolated)
+        dump, ended_itself = (
+            stacks.read_text(errors="replace"),
+            process.parameter("ended_itself", False),
+        )
+        blame(dump, journal, is_isolated=is_isolated, ended_itself=ended_itself)
     stack.enter_context(freeze_alarm(FROZEN_S, stack.enter_context(stacks.open("w"))))
     return journal
 

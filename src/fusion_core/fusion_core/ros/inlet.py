@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from fusion_msgs.msg import DataContainer as Message
@@ -53,7 +54,11 @@ class Inlet:
             follow_clock_topic(self.pump, self.clock)
 
     def say_ready(self) -> None:
-        self._process.node.create_service(Ready, "~/ready", self._ready)
+        node, folder = self._process.node, self._process.state_folder
+        node.create_service(Ready, "~/ready", self._ready)
+        if folder:
+            with suppress(OSError):
+                (folder / f"{node.get_name()}{topics.READY_SUFFIX}").touch()
 
     def serve(
         self, look: Callable[[], object], wait_s: Callable[[], float] = lambda: LONGEST_WAIT_S

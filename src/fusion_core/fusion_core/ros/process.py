@@ -20,7 +20,7 @@ from rclpy.task import Future
 
 from fusion_core.errors import UserError
 from fusion_core.ros.matching import own_publishers
-from fusion_core.signals import stop_on_signals
+from fusion_core.signals import leave, stop_on_signals
 from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
@@ -216,4 +216,4 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
         process.executor.shutdown()
         process.node.destroy_node()
         rclpy.shutdown()
-    sys.exit(status or int(process.failed))
+    leave(status or int(process.failed))

@@ -3,12 +3,14 @@
 import signal
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext
 from launch.actions import LogInfo, TimerAction
 
 from fusion_core.plugin.back_off import BackOff
+from fusion_core.wire.topics import READY_SUFFIX
 
 # At once the first time, since plugins and commands are missing meanwhile.
 _PAUSES_S = (0.0, 0.5, 1.0, 2.0, 4.0, 4.0, 4.0)
@@ -31,9 +33,10 @@ def end_launch(event: Any, context: LaunchContext) -> None:
 class Supervisor:
     """A mistake at the first start ends the launch. So does a vital node that keeps dying."""
 
-    def __init__(self, name: str, make: MakeNode, *, is_vital: bool) -> None:
+    def __init__(self, name: str, make: MakeNode, state_folder: Path, *, is_vital: bool) -> None:
         self._name = name
         self._make = make
+        self._was_ready = state_folder / f"{name}{READY_SUFFIX}"
         self._is_vital = is_vital
         self._back_off = BackOff(_PAUSES_S, _FORGIVEN_S)
         self._restarts = 0
@@ -47,9 +50,10 @@ class Supervisor:
             return []
         status = event.returncode
         pause_s = self._back_off.after_failure(time.monotonic() - self._started)
-        if (status == _USER_ERROR_STATUS and not self._restarts) or (
-            pause_s is None and self._is_vital
-        ):
+        is_refusal = status == _USER_ERROR_STATUS and not (
+            self._restarts or self._was_ready.exists()
+        )
+        if is_refusal or (pause_s is None and self._is_vital):
             raise RuntimeError(f"{self._name} has ended; its message is above.")
         if pause_s is None:
             return [LogInfo(msg=f"{self._name} keeps dying, and is GIVEN UP.")]
@@ -57,9 +61,9 @@ class Supervisor:
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         self._restarts += 1
         self._started = time.monotonic() + pause_s
-        node = self._make(
-            {"restarts": self._restarts, "last_end": f"it ended ({how})"}, self._ended
-        )
+        told = {"restarts": self._restarts, "last_end": f"it ended ({how})"}
+        is_from_outside = status in (0, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT)
+        node = self._make(told | {"ended_itself": not is_from_outside}, self._ended)
         return [
             LogInfo(msg=f"{self._name} has ended ({how}), and is restarted in {pause_s:g} s."),
             TimerAction(period=pause_s, actions=[node]),

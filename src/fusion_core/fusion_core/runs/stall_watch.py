@@ -1,12 +1,16 @@
 """Runs plugins' code on a thread of its own, so that one that is stuck cannot hang a replay."""
 
+import logging
 import threading
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
+from fusion_core.clock import SECOND_NS
 from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.places import own_frames, place_in, stack_of
+from fusion_core.signals import REPLAY_THREAD
 
 T = TypeVar("T")
 
@@ -14,6 +18,7 @@ T = TypeVar("T")
 PATIENCE_S = 15.0
 _LOOK_EVERY_S = 0.1
 _GRACE_S = 1.0
+_SLOW_LOOKS = 30
 
 # Given the thread's id: whose code it runs, if anybody's, and what changes as that gets on.
 _Look = Callable[[int | None], tuple[str, object]]
@@ -32,10 +37,33 @@ def watch(host: LockstepHost, work: Callable[[threading.Event], None], patience_
     def look(thread_id: int | None) -> tuple[str, object]:
         for name, runner in host.runners.items():
             if not runner.strand.parked:
+                pace.note(name, thread_id)
                 return name, (host.settlings, runner.meter.calls)
         return "", None
 
+    pace = _Pace(host)
     _watched(work, look, patience_s)
+
+
+class _Pace:
+    """Names, once, a plugin that makes the replay slower than the drive was."""
+
+    def __init__(self, host: LockstepHost) -> None:
+        self._clock = host.clock
+        self._looks: Counter[str] = Counter()
+        self._start_ns: int | None = None
+
+    def note(self, plugin: str, thread_id: int | None) -> None:
+        now_ns = self._clock.now_ns() or 0
+        self._start_ns = self._start_ns or now_ns
+        self._looks[plugin] += 1
+        is_slow = 0 < now_ns - self._start_ns < _SLOW_LOOKS * _LOOK_EVERY_S * SECOND_NS
+        if self._looks[plugin] == _SLOW_LOOKS and is_slow:
+            # No warning, which would go into the report and make it depend on the machine.
+            logging.getLogger(f"fusion.{plugin}").info(
+                "makes the replay slower than real time%s. To wait, use self.system.sleep.",
+                place_in(stack_of(thread_id)),
+            )
 
 
 def import_watched(work: Callable[[], T], patience_s: float) -> T:
@@ -58,7 +86,7 @@ def _watched(work: Callable[[threading.Event], T], look: _Look, patience_s: floa
         except BaseException as error:
             outcome.set_exception(error)
 
-    thread = threading.Thread(target=run, name="replay", daemon=True)
+    thread = threading.Thread(target=run, name=REPLAY_THREAD, daemon=True)
     thread.start()
     try:
         _wait_for(thread, look, patience_s)

@@ -29,6 +29,9 @@ GET_RUN = "/fusion/get_run"
 # What a run makes, as opposed to what it is given.
 OUTPUTS = (RESULTS, REQUESTS, ACTUATORS)
 
+# After a node's name, the file in the launch's state folder that says that it has been ready.
+READY_SUFFIX = ".ready"
+
 _OWN_NODES = ("core", "container", "bridge", "recorder")
 _MOST_NAME_LENGTH = 200
 
