@@ -9,14 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_directory
+from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from fusion_core.inputs.simulator import SIMULATED_PROFILE
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.profile import Profile
+from fusion_core.recordings.notes import profile_name_for
 from fusion_core.ros.supervision import Supervisor, end_launch
 from fusion_core.wire.topics import plugin_node_name
 
@@ -25,17 +27,17 @@ _PREFIX = "env --block-signal=INT" if sys.platform == "linux" else ""
 
 
 def generate_launch_description() -> LaunchDescription:
-    bundled = Path(get_package_share_directory("fusion_core")) / "bags" / "test_track"
     return LaunchDescription(
         [
             DeclareLaunchArgument(
                 "vehicle",
-                default_value="truck",
-                description="A vehicle profile's file, or a bundled profile's name.",
+                default_value="",
+                description="A vehicle profile's file, or a bundled profile's name. By default "
+                "'truck', or 'simulated' for a scenario and for a bag of one.",
             ),
             DeclareLaunchArgument(
                 "bag",
-                default_value=str(bundled),
+                default_value=str(_bundled_run()),
                 description="A recording to play, or several joined by commas. With 'none' the "
                 "bridge listens, for live input or a separate `ros2 bag play`.",
             ),
@@ -69,6 +71,19 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "record", default_value="", description="A new folder for a ROS 2 bag of the run."
             ),
+            DeclareLaunchArgument(
+                "scenario",
+                default_value="",
+                description="Drive the simulated truck through this, in place of playing a bag.",
+            ),
+            DeclareLaunchArgument("seed", default_value="1", description="For a scenario's noise."),
+            DeclareLaunchArgument(
+                "viewer",
+                default_value="true",
+                description="Offer tf, markers and other standard topics.",
+            ),
+            DeclareLaunchArgument("rviz", default_value="false", description="Open rviz."),
+            DeclareLaunchArgument("rqt", default_value="false", description="Open rqt."),
             OpaqueFunction(function=_nodes),
         ]
     )
@@ -76,11 +91,16 @@ def generate_launch_description() -> LaunchDescription:
 
 def _nodes(context: LaunchContext) -> list[Any]:
     given: dict[str, str] = context.launch_configurations
-    recordings = _recordings(given["bag"])
-    use_sim_time = (
-        bool(recordings) if given["use_sim_time"] == "auto" else _flag(given, "use_sim_time")
+    scenario = given["scenario"]
+    if scenario and given["bag"] not in (str(_bundled_run()), "none"):
+        raise ValueError("Give a scenario or a bag, not both.")
+    recordings = [] if scenario else _recordings(given["bag"])
+    is_played = bool(recordings or scenario)
+    vehicle = given["vehicle"] or (
+        SIMULATED_PROFILE if scenario else profile_name_for(list(map(Path, recordings)))
     )
-    if recordings and not use_sim_time:
+    use_sim_time = is_played if given["use_sim_time"] == "auto" else _flag(given, "use_sim_time")
+    if is_played and not use_sim_time:
         raise ValueError("A recording plays on its own clock. Drop use_sim_time, or add bag:=none.")
     armed = _flag(given, "armed")
     if armed and use_sim_time:
@@ -89,7 +109,8 @@ def _nodes(context: LaunchContext) -> list[Any]:
     atexit.register(shutil.rmtree, state_folder, ignore_errors=True)
     common = {
         "armed": armed,
-        "vehicle": given["vehicle"],
+        "vehicle": vehicle,
+        "scenario": scenario,
         "use_sim_time": use_sim_time,
         "state_folder": state_folder,
         "recordings": recordings,
@@ -100,10 +121,13 @@ def _nodes(context: LaunchContext) -> list[Any]:
         return Supervisor(name, make, Path(state_folder), is_vital=is_vital).start()
 
     playing: dict[str, Any] = {"rate": _rate(given["rate"]), "loop": _flag(given, "loop")}
+    if not given["seed"].isdecimal():
+        raise ValueError(f"seed must be a whole number, not '{given['seed']}'.")
+    playing["seed"] = int(given["seed"])
     plugin_dir = _folder(given["plugin_dir"])
     extras = {
         name: supervised("container", name, is_vital=False, plugin=plugin, plugin_dir=plugin_dir)
-        for name, plugin in _isolated(given["vehicle"]).items()
+        for name, plugin in _isolated(vehicle).items()
     }
     if record := _folder(given["record"]):
         extras["recorder"] = supervised("recorder", "recorder", is_vital=False, record=record)
@@ -113,6 +137,8 @@ def _nodes(context: LaunchContext) -> list[Any]:
         supervised("core", "core", is_vital=True),
         supervised("container", "container", is_vital=True, plugin_dir=plugin_dir),
         *extras.values(),
+        *([supervised("viewer", "viewer", is_vital=False)] if _flag(given, "viewer") else []),
+        *_windows(given, use_sim_time),
         _node("rtmaps_bridge", "bridge", "bridge", given["network"], common, playing, end_launch),
     ]
 
@@ -144,6 +170,36 @@ def _node(
         on_exit=on_exit,
         additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": network.upper(), "PYTHONUNBUFFERED": "1"},
     )
+
+
+def _windows(given: dict[str, str], use_sim_time: bool) -> list[Node]:
+    """Closing one leaves the system running."""
+    programs = {
+        "rviz": ("rviz2", "rviz2", "-d", "truck.rviz"),
+        "rqt": ("rqt_gui", "rqt_gui", "--perspective-file", "truck.perspective"),
+    }
+    windows = []
+    for name, (package, executable, option, set_up) in programs.items():
+        if not _flag(given, name):
+            continue
+        if package not in get_packages_with_prefixes():
+            raise ValueError(
+                f"{name}:=true needs the ROS 2 package {package}, which is not installed."
+            )
+        windows.append(
+            Node(
+                package=package,
+                executable=executable,
+                arguments=[option, str(Path(__file__).with_name(set_up))],
+                parameters=[{"use_sim_time": use_sim_time}],
+                additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": given["network"].upper()},
+            )
+        )
+    return windows
+
+
+def _bundled_run() -> Path:
+    return Path(get_package_share_directory("fusion_core")) / "bags" / "test_track"
 
 
 def _isolated(vehicle: str) -> dict[str, str]:

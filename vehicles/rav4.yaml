@@ -2,7 +2,7 @@
 # The DBC files are opendbc's, and are expected in the folder that FUSION_RECORDINGS names.
 extends: truck
 
-vehicle: {wheelbase: 2.65, width: 1.85, bumper: 3.6, steering_ratio: 16.9}
+vehicle: {wheelbase: 2.65, width: 1.85, length: 4.6, bumper: 3.6, steering_ratio: 16.9}
 
 adapters:
   j1939: false

@@ -4,6 +4,7 @@
 vehicle:
   wheelbase: 3.7
   width: 2.55
+  length: 16.5
   bumper: 5.1
   steering_ratio: 20
 
@@ -13,3 +14,9 @@ adapters:
 
 plugins:
   dead_reckoning: {}
+  localization: {}
+  object_tracker: {}
+  free_space: {}
+  emergency_braking: {}
+  cruise_control: {}
+  lane_departure_warning: {}

@@ -4,25 +4,25 @@ rosbag2_bagfile_information:
   custom_data:
     fusion_format: '1'
     label: Simulated data.
-    seed: '1'
+    profile: simulated
   duration:
-    nanoseconds: 273982000000
+    nanoseconds: 273986000000
   files:
   - duration:
-      nanoseconds: 273982000000
-    message_count: 31510
-    path: test_track.mcap
+      nanoseconds: 273986000000
+    message_count: 61710
+    path: replay.mcap
     starting_time:
-      nanoseconds_since_epoch: 1767225600004000000
-  message_count: 31510
+      nanoseconds_since_epoch: 1767225600014000000
+  message_count: 61710
   relative_file_paths:
-  - test_track.mcap
-  ros_distro: rosbags
+  - replay.mcap
+  ros_distro: ''
   starting_time:
-    nanoseconds_since_epoch: 1767225600004000000
+    nanoseconds_since_epoch: 1767225600014000000
   storage_identifier: mcap
   topics_with_message_count:
-  - message_count: 31510
+  - message_count: 61710
     topic_metadata:
       name: /fusion/data
       offered_qos_profiles: ''

@@ -42,4 +42,7 @@ with suppress(ImportError):
     commands["symlink_data"] = SymlinkData
 
 shared = run_path(str(CHECKOUT / "scripts/lib/ament_setup.py"))
-setup(**shared["setup_arguments"]("fusion_core", ["launch", "vehicles", "bags"]), cmdclass=commands)
+setup(
+    **shared["setup_arguments"]("fusion_core", ["launch", "vehicles", "bags", "scenarios"]),
+    cmdclass=commands,
+)

@@ -1,6 +1,7 @@
 """The names that an adapter's author imports."""
 
 from fusion_core.inputs.adapter import Adapter, AdapterSetup, Feed, UnavailableError
+from fusion_core.inputs.simulator import Drive, Simulator, Verdict
 from fusion_core.outputs.output import Output
 from fusion_core.profile.fields import Settings
 from fusion_core.recordings.recording import Arrival, Recording, RecordingSetup
@@ -9,10 +10,13 @@ __all__ = [
     "Adapter",
     "AdapterSetup",
     "Arrival",
+    "Drive",
     "Feed",
     "Output",
     "Recording",
     "RecordingSetup",
     "Settings",
+    "Simulator",
     "UnavailableError",
+    "Verdict",
 ]

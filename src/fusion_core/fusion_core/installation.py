@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-DATA_FOLDERS = ("vehicles", "bags")
+DATA_FOLDERS = ("vehicles", "bags", "scenarios")
 
 
 def data_folder(name: str) -> Path:
-    """The folder of the bundled vehicle profiles ("vehicles") or recordings ("bags")."""
+    """The folder of the bundled profiles ("vehicles"), recordings ("bags") or "scenarios"."""
     if name not in DATA_FOLDERS:
         raise ValueError(f"No data folder is called {name!r}; there are {', '.join(DATA_FOLDERS)}.")
     package = Path(__file__).resolve().parent

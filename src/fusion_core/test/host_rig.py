@@ -7,6 +7,7 @@ from fusion_core.health.plugins import PluginHealth
 from fusion_core.plugin.live_host import LiveHost
 from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
+from fusion_core.wire import topics
 
 MS = 10**6
 PROFILE = """
@@ -29,7 +30,8 @@ class Rig:
         self.health = PluginHealth(self.host)
 
     def send(self, topic, report):
-        self.sent.append((topic, report))
+        if topic != topics.PLUGINS:
+            self.sent.append((topic, report))
 
     def start(self, *classes, **settings):
         for cls in classes:

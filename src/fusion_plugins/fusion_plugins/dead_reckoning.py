@@ -35,17 +35,8 @@ class DeadReckoning(Plugin):
         self.next_ns = -(2**63)
         self.lacking: set[int] = set()
         self.too_late = 0
-        self.ignored = self.other_sensors("wheels") | self.other_sensors("imu")
-
-    def other_sensors(self, role: str) -> set[str]:
-        """A trailer's IMU must not mix with the truck's: of several, the role's namesake counts."""
-        names = {sensor.name for sensor in self.system.sensors(role)}
-        if len(names) > 1 and role not in names:
-            raise LookupError(
-                f"several sensors have the role '{role}': {', '.join(sorted(names))}. "
-                "Choose one under 'inputs' in the profile"
-            )
-        return names - {role} if len(names) > 1 else set()
+        # A trailer's IMU must not mix with the truck's.
+        self.own = {self.system.sensor(role).name for role in ("wheels", "imu")}
 
     @on("wheels")
     def on_wheels(self, report: DataContainer) -> None:
@@ -57,7 +48,7 @@ class DeadReckoning(Plugin):
 
     def take(self, report: DataContainer, quantity: int, key: str) -> None:
         stamp_ns, value = report.stamp_ns, report.get(key)
-        if value is None or not math.isfinite(value) or report.sensor in self.ignored:
+        if value is None or not math.isfinite(value) or report.sensor not in self.own:
             return
         if not self.route.add(stamp_ns, quantity, value):
             self.too_late += 1

@@ -35,7 +35,7 @@ def route(arrivals, profile="truck"):
     host.settle()
     host.stop()
     assert host.failures() == {}
-    return {each.stamp_ns // MS: dict(each) for each in results}
+    return {each.stamp_ns // MS: dict(each) for each in results if "x" in each}
 
 
 def test_circle_is_stored_every_100_ms_with_yaw_unwrapped(caplog):

@@ -16,7 +16,8 @@ from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_KEYS, MAX_SENSORS
 from fusion_core.errors import UserError, choices
-from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.profile.profile import Profile
+from fusion_core.recordings.notes import profile_for
 from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
 
 # Each call starts from the beginning.
@@ -31,7 +32,7 @@ class Format(str, Enum):
 def export(
     inputs: Inputs,
     sensor: Annotated[str, typer.Option(metavar="NAME", help="A sensor, or a result.")],
-    vehicle: Vehicle = DEFAULT_PROFILE,
+    vehicle: Vehicle = None,
     output_format: Annotated[Format, typer.Option("--format")] = Format.JSONL,
     lap: Annotated[
         int | None, typer.Option(metavar="N", help="For a store file: this lap, not the last.")
@@ -46,7 +47,7 @@ def export(
     elif lap is not None:
         raise UserError("--lap is for a store file. A recorded run's later laps are in DIR/part_N.")
     else:
-        reports = _recorded_reports(inputs, Profile(vehicle), sensor)
+        reports = _recorded_reports(inputs, profile_for(inputs, vehicle), sensor)
     if output_format is Format.CSV:
         _write_csv(reports)
     else:

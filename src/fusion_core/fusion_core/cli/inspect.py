@@ -5,11 +5,11 @@ from datetime import datetime, timezone
 from fusion_core.cli.options import Inputs, Vehicle
 from fusion_core.cli.terminal import say, show_table
 from fusion_core.clock import SECOND_NS
-from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.recordings.notes import profile_for
 from fusion_core.report.sensor_table import HEADINGS, SensorTable
 
 
-def inspect(inputs: Inputs, vehicle: Vehicle = DEFAULT_PROFILE) -> None:
+def inspect(inputs: Inputs, vehicle: Vehicle = None) -> None:
     """List a recording's sensors, keys, units, rates and gaps, and what was not decoded."""
     from fusion_core.backends.store_file import is_store_file
     from fusion_core.cli.stored import show_laps
@@ -18,7 +18,7 @@ def inspect(inputs: Inputs, vehicle: Vehicle = DEFAULT_PROFILE) -> None:
     if len(inputs) == 1 and is_store_file(inputs[0]):
         show_laps(inputs[0])
         return
-    source = RecordedInput(inputs, Profile(vehicle), outputs=True)
+    source = RecordedInput(inputs, profile_for(inputs, vehicle), outputs=True)
     table = SensorTable()
     for arrival_ns, report in source:
         table.add(arrival_ns, report)

@@ -2,11 +2,14 @@
 
 import typer
 
+from fusion_core.cli.diff import diff
+from fusion_core.cli.explain import explain
 from fusion_core.cli.export import export
 from fusion_core.cli.inspect import inspect
 from fusion_core.cli.new import new
 from fusion_core.cli.replay import replay
 from fusion_core.cli.run import run
+from fusion_core.cli.simulate import simulate
 from fusion_core.cli.terminal import show_log, tell
 from fusion_core.errors import UserError
 from fusion_core.signals import leave
@@ -21,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (replay, run, inspect, export, new):
+for command in (replay, run, simulate, inspect, export, explain, diff, new):
     app.command()(command)
 
 

@@ -16,7 +16,7 @@ from fusion_core.cli.terminal import tell
 from fusion_core.errors import UserError, choices
 from fusion_core.loading.choice import choose_entries
 from fusion_core.loading.folder import Folder
-from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.recordings.notes import profile_for
 from fusion_core.signals import stop_on_signals
 from fusion_core.wire.topics import REQUEST_PREFIX
 
@@ -28,7 +28,7 @@ def run(
         list[Path] | None,
         typer.Argument(metavar="[INPUT...]", help="Play these in real time instead of listening."),
     ] = None,
-    vehicle: Vehicle = DEFAULT_PROFILE,
+    vehicle: Vehicle = None,
     plugin: Added = None,
     only: Only = None,
     plugin_dir: Annotated[
@@ -63,7 +63,7 @@ def run(
     if not inputs and (loop or rate != 1.0):
         raise UserError("--rate and --loop need a recording to play.")
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = network.upper()
-    profile, folder = Profile(vehicle), Folder(plugin_dir) if plugin_dir else None
+    profile, folder = profile_for(inputs or (), vehicle), Folder(plugin_dir) if plugin_dir else None
     plugins = choose_entries(profile, plugin or (), only or (), folder)
     player = Player(RecordedInput(inputs, profile), rate, loop) if inputs else None
     if table is None:

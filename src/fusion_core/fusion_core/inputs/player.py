@@ -10,6 +10,7 @@ from fusion_core.clock import SECOND_NS
 from fusion_core.errors import UserError
 from fusion_core.inputs.adapter import Feed
 from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.inputs.simulator import Drive
 
 log = logging.getLogger("fusion")
 
@@ -24,10 +25,11 @@ _AFTERWARDS_TICK_S = 0.1
 
 
 class Player:
-    def __init__(self, source: RecordedInput, rate: float, loop: bool) -> None:
+    def __init__(self, source: RecordedInput | Drive, rate: float, loop: bool) -> None:
         if not (rate > 0 and math.isfinite(rate)):
             raise UserError(f"The rate must be a number above zero, not {rate}.")
-        source.refuse_doubts()
+        if isinstance(source, RecordedInput):
+            source.refuse_doubts()
         self.labels = source.labels
         self._source = source
         self._rate = rate
@@ -68,3 +70,15 @@ class Player:
             self._now_ns = arrival_ns
             feed(report)
         tick(self._now_ns)
+        if isinstance(self._source, Drive):
+            _tell_verdicts(self._source)
+
+
+def _tell_verdicts(drive: Drive) -> None:
+    verdicts = drive.verdicts()
+    for measure, value, bound, margin, word in (each.cells() for each in verdicts):
+        log.info("%s: %s is %s, and must be %s; margin %s.", word, measure, value, bound, margin)
+    if all(each.passes for each in verdicts):
+        log.info("The scenario %s has passed.", drive.name)
+    else:
+        log.error("The scenario %s has FAILED.", drive.name)

@@ -110,7 +110,9 @@ def make_spec(name: str, entry: PluginEntry, version: str | None = None) -> Plug
         file = import_module(getattr(cls, "__module__", __name__)).__file__ or ""
         file_version = version_of(file)
     settings = entry.parameters, entry.inputs, entry.results
-    return PluginSpec(name, cls, *settings, version=version or file_version, file=file)
+    return PluginSpec(
+        name, cls, *settings, version=version or file_version, file=file, shadow=entry.shadow
+    )
 
 
 def spec_in_profile(profile: Profile, name: str, entry: PluginEntry) -> PluginSpec:

@@ -4,25 +4,38 @@ from collections.abc import Mapping
 
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.profile.profile import Profile
+from fusion_core.wire.topics import SHADOW_PREFIX
 
 
 class Names:
+    """`shadow` is the plugin's name if it runs in shadow."""
+
     def __init__(
-        self, profile: Profile, inputs: Mapping[str, str], results: Mapping[str, str]
+        self,
+        profile: Profile,
+        inputs: Mapping[str, str],
+        results: Mapping[str, str],
+        shadow: str = "",
     ) -> None:
         self._profile = profile
         self.role_of = profile.role_of
         self.results = results
+        self.prefix = f"{SHADOW_PREFIX}{shadow}." if shadow else ""
+        """Before the name of all that it sends."""
         self.stored: set[str] = set()
         """The names under which the plugin's code has stored results."""
         # A plugin that reads its own result finds it under the new name.
-        self._renamed = {**results, **inputs}
+        self._renamed = {name: self.prefix + new for name, new in results.items()} | dict(inputs)
+        self._inputs = inputs
         self._for_queries = {**self._only_sensors_of_roles(), **self._renamed}
 
     def result(self, name: str) -> str:
-        if len(self.stored) < MAX_SENSORS:
+        result = self.prefix + self.results.get(name, name)
+        if name not in self.stored and len(self.stored) < MAX_SENSORS:
             self.stored.add(name)
-        return self.results.get(name, name)
+            if self.prefix and name not in self._inputs:
+                self._renamed[name] = self._for_queries[name] = result
+        return result
 
     def renamed(self, name: str) -> str:
         return self._renamed.get(name, name)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fusion_core.clock import SECOND_NS
-from fusion_core.data.container import DataContainer, with_origin
+from fusion_core.data.container import DataContainer, with_origin, with_stamp
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.origin import Cause
 from fusion_core.gate.timing import LIFE_NS
@@ -17,6 +17,8 @@ _RIVAL_NS = 30 * SECOND_NS
 # A request that comes back within this after each lapse, this often, was meant to last.
 _FLICKER_NS = 2 * SECOND_NS
 _FLICKERS = 5
+# For a recorder that starts late.
+_INTRODUCE_EVERY_NS = 5 * SECOND_NS
 
 
 class Outbox:
@@ -39,6 +41,8 @@ class Outbox:
         self._written: set[str] = set()
         # For each actuator: the last request's stamp, the pause before it, and the run of such.
         self._asked: dict[str, tuple[int, int, int]] = {}
+        self._introduction: DataContainer | None = None
+        self._introduced_ns: int | None = None
         self.join(run_id)
 
     def forget_problems(self) -> None:
@@ -49,11 +53,17 @@ class Outbox:
         self.run_id = run_id
         self._results = Numbering(self._source, run_id)
         self._requests = Numbering(self._source, run_id)
+        self._introductions = Numbering(self._source, run_id)
+
+    def introduce(self, introduction: DataContainer) -> None:
+        """What follows is this version's. A recording is told before the next result or request."""
+        self._introduction, self._introduced_ns = introduction, None
 
     def result(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
         if not fits_header(report.stamp_ns):
             raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time")
         self._look_for_rival(report.sensor)
+        self._introduce_if_due()
         report = with_origin(report, self._results.next(report.sensor, 0, causes))
         # Sent first, so that it leaves before any result that it causes.
         self._outlet(topics.RESULTS, report)
@@ -62,6 +72,7 @@ class Outbox:
     def request(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
         """A request without values withdraws the one before it."""
         self._note_pause(report)
+        self._introduce_if_due()
         expires_ns = report.stamp_ns + (LIFE_NS if len(report) else 0)
         origin = self._requests.next(report.sensor, expires_ns, causes)
         self._outlet(topics.REQUESTS, with_origin(report, origin))
@@ -82,6 +93,14 @@ class Outbox:
             for sensor, (_, pause_ns, count) in self._asked.copy().items()
             if count >= _FLICKERS
         }
+
+    def _introduce_if_due(self) -> None:
+        now_ns, last_ns = self._store.clock.now_ns() or 0, self._introduced_ns
+        if self._introduction and (last_ns is None or now_ns - last_ns >= _INTRODUCE_EVERY_NS):
+            self._introduced_ns, report = now_ns, with_stamp(self._introduction, now_ns)
+            self._outlet(
+                topics.PLUGINS, with_origin(report, self._introductions.next(report.sensor))
+            )
 
     def _note_pause(self, request: DataContainer) -> None:
         stamp_ns = request.stamp_ns

@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from enum import Enum
+from functools import partial
 from typing import Any
 
 from greenlet import GreenletExit
@@ -16,6 +17,7 @@ from fusion_core.plugin.back_off import BackOff
 from fusion_core.plugin.base import Plugin, has_loop, inputs_of, triggers_of
 from fusion_core.plugin.dispatch import Dispatch
 from fusion_core.plugin.inbox import Inbox
+from fusion_core.plugin.introduction import introduction
 from fusion_core.plugin.life import Life, Stopped
 from fusion_core.plugin.meter import StepMeter
 from fusion_core.plugin.names import Names
@@ -79,7 +81,7 @@ class Runner:
         self._store = store
         self._back_off = BackOff(pauses_s)
         self._is_on_trial = on_trial
-        self._names = Names(profile, spec.inputs, spec.results)
+        self._names = Names(profile, spec.inputs, spec.results, spec.name if spec.shadow else "")
         self._handled = [t.sensor for _, t in triggers_of(spec.cls) if t.sensor is not None]
         self.typos = Typos(self._names, self._handled)
         self.needs = Needs(inputs_of(spec.cls).values(), self._names, profile, store, self.log)
@@ -117,6 +119,7 @@ class Runner:
                 return False
             self.spec = replace(self.spec, parameters={**self.spec.parameters, **changes})
             tuning.waiting.append({name: self.spec.parameters[name] for name in changes})
+            self.outbox.introduce(introduction(self.spec))
         self.strand.wake()
         return True
 
@@ -211,7 +214,10 @@ class Runner:
         system = SystemFunctions(
             life, self._profile, self._names, self.outbox, self.typos, self.needs, self.log
         )
-        life.held = [] if self._is_on_trial else None
+        if self._is_on_trial:
+            life.held = [partial(self.outbox.introduce, introduction(self.spec))]
+        else:
+            self.outbox.introduce(introduction(self.spec))
         made: list[Plugin] = []
         is_ready = self._call("init()", lambda: self._make(system, life, made))
         if is_ready:

@@ -26,6 +26,7 @@ class PluginSpec:
     version: str = ""
     """A digest of the file that the class stands in."""
     file: str = ""
+    shadow: bool = False
 
     def __post_init__(self) -> None:
         if not (isinstance(self.cls, type) and issubclass(self.cls, Plugin)):

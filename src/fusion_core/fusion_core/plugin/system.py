@@ -155,6 +155,11 @@ class SystemFunctions:
             self._life.trail.delivered(report)
         return reports
 
+    def sensor(self, name: str) -> Sensor:
+        """The one sensor that a query by this name or role means, even before it reports."""
+        meant = self._names.sensor(name)
+        return self._profile.sensors.get(meant) or Sensor.model_validate({"name": meant})
+
     def sensors(self, role: str) -> list[Sensor]:
         """The profile's sensors of a role, and the one named after it once that has reported."""
         known = dict(self._profile.sensors)
@@ -223,10 +228,11 @@ class SystemFunctions:
 
     def _request(self, actuator: str, values: Values) -> None:
         life = self._life
-        report = DataContainer(
-            REQUEST_PREFIX + actuator, life.now_ns(), values, self._units_of(actuator)
-        )
-        self._send(self._outbox.request, report)
+        shadow = self._names.prefix
+        name, units = shadow + REQUEST_PREFIX + actuator, self._units_of(actuator)
+        # In shadow it goes out as a result, which the gate never sees.
+        send = self._outbox.result if shadow else self._outbox.request
+        self._send(send, DataContainer(name, life.now_ns(), values, units))
 
     def _send(
         self, send: Callable[[DataContainer, tuple[Cause, ...]], None], report: DataContainer

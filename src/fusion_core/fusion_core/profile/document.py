@@ -1,6 +1,6 @@
 """A profile's YAML, merged with those that it extends, and the place where each key stands."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -20,7 +20,7 @@ MAX_PROFILE_BYTES = 2**20
 # YAML's aliases can make a few lines stand for a tree of any size.
 _MOST_KEYS = 100_000
 _MOST_DEPTH = 20
-_SECTIONS_OF_NAMES = ("adapters", "sensors", "plugins", "actuators", "results")
+_SECTIONS_OF_NAMES = ("adapters", "sensors", "plugins", "actuators", "results", "traffic")
 
 
 def find_profile(name: str) -> Path:
@@ -38,8 +38,14 @@ def find_profile(name: str) -> Path:
 
 
 class Document:
-    def __init__(self, path: Path) -> None:
+    """It serves other files that `extend` each other too, given their noun and how to find one."""
+
+    def __init__(
+        self, path: Path, noun: str = "profile", find: Callable[[str], Path] = find_profile
+    ) -> None:
         self.path = path
+        self._noun = noun
+        self._find = find
         self._places: dict[Key, str] = {}
         self.data = self._read(path, ())
 
@@ -47,7 +53,7 @@ class Document:
         """Names the file, the line and the key."""
         known = next((key[:n] for n in range(len(key), 0, -1) if key[:n] in self._places), None)
         place = self._places[known] if known else str(self.path)
-        return UserError(f"{place}: {'.'.join(map(str, key))}: {problem}")
+        return UserError(f"{place}: {'.'.join(map(str, key))}{': ' if key else ''}{problem}")
 
     def validate(
         self, model: type[Model], data: Any, at: Key = (), beside: type[BaseModel] | None = None
@@ -68,15 +74,17 @@ class Document:
 
     def _read(self, path: Path, extended_by: tuple[Path, ...]) -> dict[str, Any]:
         if path.resolve() in extended_by:
-            raise UserError(f"{path}: extends itself. Give the profile that it builds on instead.")
-        tree = _parse(path)
+            raise UserError(
+                f"{path}: extends itself. Give the {self._noun} that it builds on instead."
+            )
+        tree = _parse(path, self._noun)
         places: dict[Key, str] = {}
         data = _plain(tree, (), path, places)
         parent = data.pop("extends", None)
         base: dict[str, Any] = {}
         if parent is not None:
             try:
-                parent_path = find_profile(parent if isinstance(parent, str) else str(parent))
+                parent_path = self._find(parent if isinstance(parent, str) else str(parent))
             except UserError as error:
                 raise UserError(f"{places[('extends',)]}: extends: {error}") from None
             base = self._read(parent_path, (*extended_by, path.resolve()))
@@ -91,10 +99,10 @@ class Document:
         return _merge(base, data, ())
 
 
-def _parse(path: Path) -> Mapping[Any, Any]:
+def _parse(path: Path, noun: str) -> Mapping[Any, Any]:
     try:
         if path.stat().st_size > MAX_PROFILE_BYTES:
-            raise UserError(f"{path}: a profile may have {MAX_PROFILE_BYTES >> 20} MiB at most.")
+            raise UserError(f"{path}: a {noun} may have {MAX_PROFILE_BYTES >> 20} MiB at most.")
         tree = YAML().load(path.read_bytes())
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}.") from None
@@ -103,10 +111,11 @@ def _parse(path: Path) -> Mapping[Any, Any]:
         place = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise UserError(
-            f"{place}: {problem}. A profile is YAML in UTF-8, indented with spaces."
+            f"{place}: {problem}. A {noun} is YAML in UTF-8, indented with spaces."
         ) from None
     if not isinstance(tree, Mapping):
-        raise UserError(f"{path}: a profile is keys and values, and starts with 'extends: truck'.")
+        example = ", and starts with 'extends: truck'" if noun == "profile" else ""
+        raise UserError(f"{path}: a {noun} is keys and values{example}.")
     return tree
 
 

@@ -15,10 +15,12 @@ Stamps = Literal["source", "arrival"]
 
 
 class Vehicle(Settings):
-    """The truck's dimensions. The defaults are those of a two-axle tractor."""
+    """The truck's dimensions. The defaults are those of a two-axle tractor with its trailer."""
 
     wheelbase: Metres = Field(default=3.7, gt=0)
     width: Metres = Field(default=2.55, gt=0)
+    length: Metres = Field(default=16.5, gt=0)
+    """From the front bumper to the end of any trailer."""
     bumper: Metres = Field(default=5.1, gt=0)
     """From the rear axle to the front bumper."""
     steering_ratio: float = Field(default=20.0, gt=0)
@@ -94,6 +96,7 @@ class PluginEntry(Settings):
     inputs: dict[str, Name] = Field(default_factory=dict)
     results: dict[str, Name] = Field(default_factory=dict)
     isolated: bool = False
+    shadow: bool = False
 
 
 class StoreEntry(Settings):

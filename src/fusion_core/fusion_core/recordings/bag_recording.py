@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,8 +14,8 @@ from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
 from fusion_core.inputs.adapter import Converter, TopicReader
 from fusion_core.inputs.one_source import OneSource
-from fusion_core.recordings.bag_writer import LABEL_KEY
-from fusion_core.recordings.mending import METADATA, STORAGE_SUFFIXES, notes_in, readable_parts
+from fusion_core.recordings.mending import METADATA, STORAGE_SUFFIXES, readable_parts
+from fusion_core.recordings.notes import LABEL_KEY, notes_in
 from fusion_core.recordings.recording import Arrival, Recording, RecordingSetup
 from fusion_core.wire import schema, topics
 from fusion_core.wire.receiver import Receiver
@@ -34,7 +35,7 @@ class BagRecording(Recording):
     def __init__(self, path: Path, setup: RecordingSetup) -> None:
         path = path.parent if path.name == METADATA else path
         super().__init__(path, setup)
-        self._own: set[str] = set()
+        self.own_topics: set[str] = set()
         self._converters: dict[str, list[tuple[TopicReader, Converter]]] = {}
         # Holds the mended copy of a bag that was cut off, and goes when this object does.
         self._scratch = TemporaryDirectory(prefix="fusion-")
@@ -46,7 +47,7 @@ class BagRecording(Recording):
             for topic, name in types.items():
                 if name == schema.MESSAGE_TYPE and (setup.outputs or topic not in topics.OUTPUTS):
                     self._check_definition(bag)
-                    self._own.add(topic)
+                    self.own_topics.add(topic)
             for adapter in setup.adapters:
                 if isinstance(adapter, TopicReader):
                     for topic, converter in adapter.converters(types).items():
@@ -60,7 +61,10 @@ class BagRecording(Recording):
             self._converted = self._own_sensors(bag) if self._converters else set()
 
     def arrivals(self) -> Iterator[Arrival]:
-        receivers = {topic: Receiver(is_missed=lambda run_id: False) for topic in self._own}
+        return map(itemgetter(1, 2), self.by_topic())
+
+    def by_topic(self) -> Iterator[tuple[str, int, DataContainer]]:
+        receivers = {topic: Receiver(is_missed=lambda run_id: False) for topic in self.own_topics}
         adapters = dict.fromkeys(a for each in self._converters.values() for a, _ in each)
         for adapter in adapters:
             adapter.rewind()
@@ -84,9 +88,9 @@ class BagRecording(Recording):
                         if one_source.admits(report.sensor, adapter.name, time_ns)
                     ]
                 for report in reports:
-                    yield time_ns, report
+                    yield each.topic, time_ns, report
         for adapter in adapters:
-            yield from ((time_ns, report) for report in adapter.finish())
+            yield from ((topics.DATA, time_ns, report) for report in adapter.finish())
         for topic, receiver in receivers.items():
             if receiver.malformed:
                 what = f"malformed messages on {topic}"
@@ -116,7 +120,7 @@ class BagRecording(Recording):
         return new
 
     def _own_sensors(self, bag: AnyReader) -> set[str]:
-        own = [each for each in bag.connections if each.topic in self._own]
+        own = [each for each in bag.connections if each.topic in self.own_topics]
         messages = (bytes(data) for _, _, data in bag.messages(own)) if own else ()
         receiver = Receiver()
         return {report.sensor for data in messages for report in receiver.receive((data,))}

@@ -11,14 +11,9 @@ from ruamel.yaml import YAML
 from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import OriginFields
 from fusion_core.recordings.mending import METADATA
+from fusion_core.recordings.notes import FORMAT_KEY, FORMAT_VERSION
 from fusion_core.wire import schema
 from fusion_core.wire.codec import Codec
-
-# Stands in the bag's metadata. A change to the messages or topics needs a new one.
-FORMAT_KEY = "fusion_format"
-FORMAT_VERSION = "1"
-# What users should know of the data, such as that it is simulated. A replay passes it on.
-LABEL_KEY = "label"
 
 # Jazzy's; later distributions read it too.
 _ROSBAG2_VERSION = 8
@@ -35,10 +30,8 @@ class BagWriter:
         self._writer = Writer(self._stream, index_types=IndexType.ALL, enable_crcs=True)
         self._writer.start("ros2", "truck-fusion")
         self._writer.add_metadata(FORMAT_KEY, self._notes)
-        definition, _ = schema.typestore().generate_msgdef(schema.MESSAGE_TYPE, ros_version=2)
-        self._schema = self._writer.register_schema(
-            schema.MESSAGE_TYPE, "ros2msg", definition.encode()
-        )
+        self._schemas: dict[str, int] = {}
+        self._types: dict[str, str] = {}
         self._channels: dict[str, int] = {}
         self._counts: Counter[str] = Counter()
         self._first_ns, self._last_ns = 2**63 - 1, 0
@@ -53,11 +46,11 @@ class BagWriter:
     def write(
         self, topic: str, arrival_ns: int, report: DataContainer, origin: OriginFields | None = None
     ) -> None:
+        self.write_bytes(topic, schema.MESSAGE_TYPE, arrival_ns, self._codec.encode(report, origin))
+
+    def write_bytes(self, topic: str, message_type: str, arrival_ns: int, data: bytes) -> None:
         if topic not in self._channels:
-            self._channels[topic] = self._writer.register_channel(
-                topic, "cdr", self._schema, {"offered_qos_profiles": ""}
-            )
-        data = self._codec.encode(report, origin)
+            self._add_topic(topic, message_type)
         self._writer.add_message(self._channels[topic], arrival_ns, data, arrival_ns)
         self._counts[topic] += 1
         if arrival_ns > self._last_ns:
@@ -77,6 +70,17 @@ class BagWriter:
         draft.write_text(text, encoding="utf-8")
         draft.replace(self._path.with_name(METADATA))
 
+    def _add_topic(self, topic: str, message_type: str) -> None:
+        if message_type not in self._schemas:
+            definition, _ = schema.typestore().generate_msgdef(message_type, ros_version=2)
+            self._schemas[message_type] = self._writer.register_schema(
+                message_type, "ros2msg", definition.encode()
+            )
+        self._types[topic] = message_type
+        self._channels[topic] = self._writer.register_channel(
+            topic, "cdr", self._schemas[message_type], {"offered_qos_profiles": ""}
+        )
+
     def _metadata(self) -> dict[str, object]:
         def span() -> dict[str, object]:
             first_ns = min(self._first_ns, self._last_ns)
@@ -86,19 +90,22 @@ class BagWriter:
                 "message_count": self._counts.total(),
             }
 
-        topic = {
-            "type": schema.MESSAGE_TYPE,
-            "serialization_format": "cdr",
-            "offered_qos_profiles": "",
-            "type_description_hash": schema.typestore().hash_rihs01(schema.MESSAGE_TYPE),
-        }
+        def topic(name: str) -> dict[str, object]:
+            return {
+                "name": name,
+                "type": self._types[name],
+                "serialization_format": "cdr",
+                "offered_qos_profiles": "",
+                "type_description_hash": schema.typestore().hash_rihs01(self._types[name]),
+            }
+
         return {
             "version": _ROSBAG2_VERSION,
             "storage_identifier": "mcap",
             "relative_file_paths": [self._path.name],
             "files": [{"path": self._path.name, **span()}],
             "topics_with_message_count": [
-                {"topic_metadata": {"name": name, **topic}, "message_count": count}
+                {"topic_metadata": topic(name), "message_count": count}
                 for name, count in self._counts.items()
             ],
             "compression_format": "",

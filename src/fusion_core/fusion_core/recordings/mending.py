@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -38,17 +37,6 @@ def readable_parts(path: Path, scratch: Path, findings: Findings) -> list[Path]:
     return [part for part in parts if part]
 
 
-def notes_in(path: Path) -> dict[str, str]:
-    """Our bags' metadata also stands at the head of their file, where a kill cannot take it."""
-    from mcap.records import Metadata
-
-    for file in sorted(path.glob("*.mcap")) if path.is_dir() else [path]:
-        for record in islice(_whole_records(file), 2):
-            if isinstance(record, Metadata):
-                return record.metadata
-    return {}
-
-
 def _in_order(file: Path) -> list[Any]:
     """So that bag_10 follows bag_9."""
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", file.name)]
@@ -76,7 +64,7 @@ def _mended(file: Path, scratch: Path, notes: list[str]) -> Path | None:
     with copy.open("wb") as stream:
         writer = Writer(stream)
         writer.start("ros2")
-        for each in _whole_records(file):
+        for each in whole_records(file):
             if isinstance(each, Schema) and each.id not in schemas:
                 schemas[each.id] = writer.register_schema(each.name, each.encoding, each.data)
             elif isinstance(each, Channel) and each.id not in channels:
@@ -93,7 +81,7 @@ def _mended(file: Path, scratch: Path, notes: list[str]) -> Path | None:
     return copy if count else None
 
 
-def _whole_records(file: Path) -> Iterator[Any]:
+def whole_records(file: Path) -> Iterator[Any]:
     from mcap.records import Message
     from mcap.stream_reader import StreamReader
 

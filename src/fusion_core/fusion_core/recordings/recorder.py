@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -12,8 +12,7 @@ from fusion_core.clock import Clock
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
 from fusion_core.health.check import Check, Level, Problem, check
-from fusion_core.profile.profile import Profile
-from fusion_core.recordings.bag_writer import LABEL_KEY, BagWriter
+from fusion_core.recordings.bag_writer import BagWriter
 from fusion_core.store.stamp_screen import JITTER_NS
 
 log = logging.getLogger("fusion")
@@ -30,10 +29,6 @@ _Entry = tuple[int | None, str, DataContainer] | None
 def check_free(folder: Path) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UserError(f"{folder} is not empty. Record into a new folder.")
-
-
-def run_notes(profile: Profile, labels: Sequence[str]) -> dict[str, str]:
-    return {LABEL_KEY: " ".join(labels), "profile": profile.name}
 
 
 class Recorder:

@@ -8,23 +8,24 @@ from typing import Any
 import jinja2
 
 from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.inputs.simulator import VERDICT_HEADINGS, Drive
 from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
-from fusion_core.report import route
+from fusion_core.report import charts, route
 from fusion_core.report.digest import Digest
 from fusion_core.report.route_picture import draw
 from fusion_core.report.sensor_table import HEADINGS
+from fusion_core.report.summary import outage_name, route_summary
+from fusion_core.report.svg import COLOURS
 
-# Told apart by the colour-blind too.
 _GNSS_COLOURS = ("#8a929c", "#3d434b")
-_ROUTE_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
 
 
 def write_page(
     path: Path,
     digest: Digest,
-    source: RecordedInput,
+    source: RecordedInput | Drive,
     profile: Profile,
     plugins: Sequence[PluginSpec],
 ) -> None:
@@ -35,9 +36,18 @@ def write_page(
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    drive, start_ns = source if isinstance(source, Drive) else None, digest.table.start_ns or 0
     page = environment.get_template("page.html").render(
         digest=digest,
-        inputs=[str(each) for each in source.paths],
+        title=f"Scenario {drive.name}"
+        if drive
+        else f"Replay of {', '.join(map(str, source.paths))}",
+        drive=drive,
+        verdict_headings=VERDICT_HEADINGS,
+        start_ns=start_ns,
+        charts=charts.draw(digest.curves, digest.episodes.all, start_ns, digest.table.duration_s),
+        grids=digest.grids.draw(digest.routes.get("dead_reckoning"), start_ns),
+        outages=[(outage_name(each), each.withheld, each.errors()) for each in digest.outages],
         labels=source.labels,
         findings=source.findings,
         profile=profile.name,
@@ -58,10 +68,11 @@ def _settings(spec: PluginSpec) -> str:
 
 
 def _routes(digest: Digest) -> dict[str, Any]:
-    gnss = route.gnss_lines(digest.fixes)
-    drawn = list(zip(gnss, cycle(_GNSS_COLOURS)))
+    placed, colours = route.gnss_lines(digest.fixes | digest.poses), cycle(COLOURS)
+    gnss, poses = placed[: len(digest.fixes)], placed[len(digest.fixes) :]
+    drawn = [*zip(gnss, cycle(_GNSS_COLOURS)), *zip(poses, colours, strict=False)]
     legend = [(line.name, colour, "") for line, colour in drawn]
-    for (name, trace), colour in zip(digest.routes.items(), cycle(_ROUTE_COLOURS)):
+    for (name, trace), colour in zip(digest.routes.items(), colours, strict=False):
         line, remark = route.route_line(name, trace), route_summary(trace.last)
         turned = route.aligned(line, gnss[0]) if gnss else None
         if turned:
@@ -70,10 +81,5 @@ def _routes(digest: Digest) -> dict[str, Any]:
             remark += "; not aligned, as it shares no driving with GNSS"
         drawn.append((turned or line, colour))
         legend.append((name, colour, remark))
-    axes = ("east", "north") if gnss else ("x, ahead at the start", "y, left at the start")
+    axes = ("east", "north") if placed else ("x, ahead at the start", "y, left at the start")
     return {"picture": draw(drawn, axes) if drawn else None, "legend": legend}
-
-
-def route_summary(last: Sequence[float]) -> str:
-    _, x, y, yaw, distance = last
-    return f"ends at x {x:,.1f} m, y {y:,.1f} m, yaw {yaw:.3f} rad, after {distance:,.1f} m"

@@ -1,5 +1,6 @@
 """A path of any length, kept as a bounded number of evenly spread points."""
 
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -26,4 +27,5 @@ class Trace:
 
     def columns(self) -> np.ndarray[Any, Any]:
         """One row for each coordinate, ordered by the first."""
-        return np.array(sorted({*self._points, self.last})).T
+        points = self._points if self._points[-1] is self.last else [*self._points, self.last]
+        return np.array(sorted(points, key=itemgetter(0))).T

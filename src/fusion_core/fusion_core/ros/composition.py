@@ -11,8 +11,8 @@ from fusion_core.loading.choice import entry_for
 from fusion_core.loading.roster import Roster
 from fusion_core.profile.model import PluginEntry
 from fusion_core.ros.plugin_nodes import plain_value
-from fusion_core.ros.process import NAMESPACE, Process, ros_text
-from fusion_core.wire.topics import plugin_node_name
+from fusion_core.ros.process import Process, ros_text
+from fusion_core.wire.topics import NAMESPACE, plugin_node_name
 
 log = logging.getLogger("fusion")
 

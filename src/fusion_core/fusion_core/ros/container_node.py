@@ -95,6 +95,7 @@ def _outlet(process: Process, hosted: set[str]) -> Outlet:
     # So that what a plugin sends in init() reaches the core.
     for topic in publishers:
         process.wait_until_heard_by(topics.CORE_NODE, topic)
+    publishers[topics.PLUGINS] = node.create_publisher(Message, topics.PLUGINS, qos.COMMANDS)
 
     def publish(topic: str, report: DataContainer) -> None:
         hosted.add(report._origin[0])

@@ -36,6 +36,7 @@ class Inlet:
         self.on_new_run: Callable[[Run], object] = lambda run: None
         self._process = process
         self._consumers: dict[str, Consumer] = {}
+        self._subscriptions: dict[str, Any] = {}
         self._follower = run if isinstance(run, RunFollower) else None
         self.run = run.run if isinstance(run, RunFollower) else run
         if self._follower:
@@ -46,7 +47,13 @@ class Inlet:
     ) -> None:
         receiver = Receiver(self._run_id_on(topic), is_missed=self._is_missed, catch_up=catch_up)
         self.receivers[topic], self._consumers[topic] = receiver, consume
-        self.pump.subscribe(Message, topic, quality, lambda raw: consume(receiver.receive(raw)))
+        self._subscriptions[topic] = self.pump.subscribe(
+            Message, topic, quality, lambda raw: consume(receiver.receive(raw))
+        )
+
+    def drop(self, topic: str) -> None:
+        self.pump.unsubscribe(self._subscriptions.pop(topic))
+        del self.receivers[topic], self._consumers[topic]
 
     def take_clock(self) -> None:
         """Last, so that a tick comes after the reports that were sent before it."""

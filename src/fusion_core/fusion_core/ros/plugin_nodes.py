@@ -22,8 +22,8 @@ from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.live_host import LiveHost
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.ros.process import NAMESPACE, Process, ros_text
-from fusion_core.wire.topics import plugin_node_name
+from fusion_core.ros.process import Process, ros_text
+from fusion_core.wire.topics import NAMESPACE, plugin_node_name
 
 _LONGEST_WAIT_S = 1.0
 

@@ -25,8 +25,6 @@ from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
 
-NAMESPACE = "/fusion"
-
 # With Python's 5 ms, one busy thread delays every report by as much.
 _SWITCH_INTERVAL_S = 0.0002
 # A call is sent again after this long: DDS can drop an answer while discovery is under way.
@@ -38,7 +36,7 @@ _PATIENCE_S = 10.0
 class Process:
     def __init__(self, name: str, stop: threading.Event) -> None:
         self.stop = stop
-        self.node = Node(name, namespace=NAMESPACE)
+        self.node = Node(name, namespace=topics.NAMESPACE)
         self.use_sim_time: bool = self.node.get_parameter("use_sim_time").value
         # rclpy has subscribed to /clock through the executor, at many times the pump's cost.
         for subscription in list(self.node.subscriptions):

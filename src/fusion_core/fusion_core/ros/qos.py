@@ -16,3 +16,7 @@ CLOCK_OUT = QoSProfile(depth=10)
 
 # The default of 10 drops calls that come in a burst.
 SERVICES = QoSProfile(depth=2048)
+
+# For the viewer, to which an old report is of no use, and for what it makes of them.
+VIEWED = QoSProfile(depth=512)
+VIEWS = QoSProfile(depth=20)

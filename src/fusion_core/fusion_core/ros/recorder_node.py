@@ -8,8 +8,10 @@ from pathlib import Path
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
 from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.inputs.simulator import LABEL
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
-from fusion_core.recordings.recorder import Recorder, run_notes
+from fusion_core.recordings.notes import run_notes
+from fusion_core.recordings.recorder import Recorder
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
 from fusion_core.ros.inlet import Inlet
@@ -28,7 +30,8 @@ def serve(process: Process) -> None:
     folder = process.parameter("record", "")
     if not folder:
         raise UserError("Give the recorder a folder, with the parameter 'record'.")
-    notes = run_notes(profile, RecordedInput(played, profile).labels if played else [])
+    labels = RecordedInput(played, profile).labels if played else []
+    notes = run_notes(profile, [LABEL] if process.parameter("scenario", "") else labels)
 
     def add(topic: str, reports: list[DataContainer]) -> None:
         for report in reports:

@@ -27,7 +27,8 @@ from fusion_core.outputs.sender import Sender
 from fusion_core.plugin.host import STOP_TIMEOUT_S
 from fusion_core.plugin.live_host import LiveHost
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.recorder import Recorder, run_notes
+from fusion_core.recordings.notes import run_notes
+from fusion_core.recordings.recorder import Recorder
 from fusion_core.store.troubles import Troubles
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering

@@ -6,12 +6,16 @@ DATA = "/fusion/data"
 RESULTS = "/fusion/results"
 REQUESTS = "/fusion/requests"
 ACTUATORS = "/fusion/actuators"
+PLUGINS = "/fusion/plugins"
 CLOCK = "/clock"
 DIAGNOSTICS = "/diagnostics"
 
 # Before an actuator's name, these make the sensor's name in a request and in a decision.
 REQUEST_PREFIX = "request."
 ACTUATOR_PREFIX = "actuator."
+# Before a plugin's name: its introduction, and all that it sends while it runs in shadow.
+PLUGIN_PREFIX = "plugin."
+SHADOW_PREFIX = "shadow."
 
 BRIDGE_SOURCE = "bridge"
 
@@ -27,12 +31,15 @@ GET_HISTORY = "/fusion/get_history"
 GET_RUN = "/fusion/get_run"
 
 # What a run makes, as opposed to what it is given.
-OUTPUTS = (RESULTS, REQUESTS, ACTUATORS)
+OUTPUTS = (RESULTS, REQUESTS, ACTUATORS, PLUGINS)
+# What the standard messages are made of.
+SHOWN = (DATA, RESULTS, ACTUATORS)
+NAMESPACE = "/fusion"
 
 # After a node's name, the file in the launch's state folder that says that it has been ready.
 READY_SUFFIX = ".ready"
 
-_OWN_NODES = ("core", "container", "bridge", "recorder")
+_OWN_NODES = ("core", "container", "bridge", "recorder", "viewer")
 _MOST_NAME_LENGTH = 200
 
 

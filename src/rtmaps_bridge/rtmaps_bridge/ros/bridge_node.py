@@ -11,6 +11,7 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 from fusion_core import DataContainer, UserError
 from fusion_core.gate.arming import check_arming
 from fusion_core.inputs.live import LiveInput
+from fusion_core.inputs.simulator import Drive, make_simulator
 from fusion_core.outputs.sender import Sender
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
@@ -33,9 +34,13 @@ def serve(process: Process) -> None:
     follower = RunFollower(process)
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     recordings = [Path(each) for each in process.parameter("recordings", [""]) if each]
-    armed = process.parameter("armed", False)
+    scenario, armed = process.parameter("scenario", ""), process.parameter("armed", False)
+    drive = (
+        make_simulator(profile).drive(scenario, process.parameter("seed", 1)) if scenario else None
+    )
+    is_played = bool(recordings or drive)
     if armed:
-        check_arming(profile, is_recorded=bool(recordings) or process.use_sim_time)
+        check_arming(profile, is_recorded=is_played or process.use_sim_time)
     inlet = Inlet(process, follower)
     data = DataPublisher(process)
     source = LiveInput(profile, inlet.clock, armed=armed)
@@ -59,14 +64,16 @@ def serve(process: Process) -> None:
     inlet.on_new_run = join
     if armed:
         inlet.take(topics.ACTUATORS, qos.COMMANDS, partial(send, topics.ACTUATORS))
+    elif drive:
+        inlet.take(topics.ACTUATORS, qos.COMMANDS, lambda each: list(map(drive.obey, each)))
     if sender.results:
         inlet.take(topics.RESULTS, qos.REPORTS, partial(send, topics.RESULTS))
     troubles, diagnostics = TopicTroubles(inlet.receivers), Diagnostics(process, inlet.clock)
     with ExitStack() as stack:
         stack.callback(inlet.close)
-        if recordings:
+        if is_played:
             playing = stack.enter_context(ThreadPoolExecutor(1)).submit(
-                _play, process, profile, data, recordings
+                _play, process, profile, data, drive or recordings
             )
             playing.add_done_callback(lambda _: process.stop.set())
             stack.callback(playing.result)
@@ -78,19 +85,21 @@ def serve(process: Process) -> None:
         # Stopped before anything else, so that the actuators are released at once.
         stack.callback(sender.stop)
         sender.start()
-        if not recordings:
+        if not is_played:
             data.open()
             log.info("%s", source.summary())
         inlet.serve(look, lambda: _LONGEST_ARMED_WAIT_S if armed else LONGEST_WAIT_S)
 
 
-def _play(process: Process, profile: Profile, data: DataPublisher, recordings: list[Path]) -> None:
+def _play(
+    process: Process, profile: Profile, data: DataPublisher, what: Drive | list[Path]
+) -> None:
     from fusion_core.inputs.player import Player
     from fusion_core.inputs.recorded import RecordedInput
 
     if not process.use_sim_time:
         raise UserError("A recording plays on its own clock. Set use_sim_time to true.")
-    source = RecordedInput(recordings, profile)
+    source = what if isinstance(what, Drive) else RecordedInput(what, profile)
     rate = process.parameter("rate", 1.0)
     player = Player(source, rate, process.parameter("loop", False))
     clock = process.node.create_publisher(ClockMessage, topics.CLOCK, qos.CLOCK_OUT)
@@ -103,7 +112,7 @@ def _play(process: Process, profile: Profile, data: DataPublisher, recordings: l
     def tick(time_ns: int) -> None:
         clock.publish(clock_message(time_ns))
 
-    names = ", ".join(map(str, recordings))
+    names = ", ".join(map(str, source.paths))
     log.info("%s", " ".join([f"Playing {names} at {rate:g} times real time.", *source.labels]))
     player.play(tick, data.publish, process.stop)
     if not process.stop.is_set():

@@ -1,1 +1,1 @@
-"""The simulated truck: a road, a heavy vehicle, its driver and its sensors."""
+"""The simulated truck: a road, a heavy vehicle, its driver, the traffic and the sensors."""

@@ -1,36 +1,125 @@
-"""Steps the truck and its driver, and gives what the sensors report."""
+"""One scenario's closed loop: the sensors report, and the truck obeys the gate."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator
 from itertools import count
 
 from fusion_core import DataContainer
+from fusion_core.adapters import Drive, Verdict
+from fusion_core.clock import SECOND_NS
+from fusion_core.errors import choices
+from fusion_core.profile.model import Sensor
+from fusion_core.profile.profile import Profile
 from fusion_core.recordings.recording import Arrival
-from rtmaps_bridge.simulation.driver import Driver
-from rtmaps_bridge.simulation.sensors import SimulatedSensor
-from rtmaps_bridge.simulation.truck import Truck
+from fusion_core.wire.topics import ACTUATOR_PREFIX
+from rtmaps_bridge.simulation import outward_sensors as outward
+from rtmaps_bridge.simulation import own_sensors as own
+from rtmaps_bridge.simulation.measures import MEASURES, MOMENT_S, Moment
+from rtmaps_bridge.simulation.scenario import Criterion, SensorEntry, load_scenario
+from rtmaps_bridge.simulation.sensor import SimulatedSensor
+from rtmaps_bridge.simulation.truck import STEP_S
+from rtmaps_bridge.simulation.world import Commands, World
 
-# Every sensor's period is a multiple of it.
-STEP_NS = 10_000_000
+# Made up: the first second of 2026.
+START_NS = 1_767_225_600 * SECOND_NS
+STEP_NS = round(STEP_S * SECOND_NS)
+
+_BY_ROLE: dict[str, type[SimulatedSensor]] = {
+    "wheels": own.Wheels,
+    "imu": own.Imu,
+    "steering": own.Steering,
+    "driver": own.Controls,
+    "engine": own.Engine,
+    "gearbox": own.Gearbox,
+    "gnss": own.Gnss,
+    "radar": outward.Radar,
+    "camera": outward.Camera,
+    "lane": outward.LaneCamera,
+    "laser": outward.Laser,
+    "objects": outward.ObjectList,
+}
+# Fitted at the bumper, unless the profile has a sensor of that role.
+_AT_THE_BUMPER = ("radar", "camera", "laser")
+_ONLY_IF_DECLARED = ("objects",)
+_ACTUATORS = (("acceleration", "demand"), ("steer", "curvature"), ("warning", "level"))
 
 
-def drive(
-    truck: Truck,
-    driver: Driver,
-    sensors: Sequence[SimulatedSensor],
-    start_ns: int,
-    duration_ns: int,
-) -> Iterator[Arrival]:
-    """Reports in the order in which they arrive, each after its sensor's delay."""
-    on_the_way: list[tuple[int, int, DataContainer]] = []
-    order = count()
-    for elapsed_ns in range(0, duration_ns + 1, STEP_NS):
-        now_ns = start_ns + elapsed_ns
-        while on_the_way and on_the_way[0][0] <= now_ns:
-            arrival_ns, _, report = heapq.heappop(on_the_way)
-            yield arrival_ns, report
-        for sensor in sensors:
-            if elapsed_ns % sensor.period_ns == 0:
-                report = sensor.report(truck, now_ns)
-                heapq.heappush(on_the_way, (now_ns + sensor.delay_ns, next(order), report))
-        truck.step(*driver.demands(truck, elapsed_ns / 1e9), STEP_NS / 1e9)
+class SimulatedDrive(Drive):
+    def __init__(self, scenario: str, profile: Profile, seed: int) -> None:
+        self.scenario, document = load_scenario(scenario)
+        super().__init__(document.path, self.scenario.description, self.scenario.needs)
+        self.world = World(self.scenario, profile.vehicle)
+        self._profile = profile
+        self._seed = seed
+        self._fitted = _fitted(profile)
+        self._decisions: dict[str, DataContainer] = {}
+        self._moments: list[Moment] = []
+        known = {*self._fitted, *(each.role or "" for each in self._fitted.values())}
+        for name in self.scenario.sensors.keys() - known:
+            problem = f"this truck has no such sensor or role. {choices(name, sorted(known))}"
+            raise document.error(("sensors", name), problem)
+        for number, each in enumerate(self.scenario.criteria):
+            if not each.since < min(each.until or math.inf, self.scenario.duration):
+                raise document.error(("criteria", number), "its time lies outside the duration")
+
+    def obey(self, decision: DataContainer) -> None:
+        self._decisions[decision.sensor] = decision
+
+    def __iter__(self) -> Iterator[Arrival]:
+        """In the order in which they arrive, each after its sensor's delay."""
+        world = self.world = World(self.scenario, self._profile.vehicle)
+        self._decisions, self._moments = {}, []
+        sensors, order = list(map(self._make, self._fitted.values())), count()
+        on_the_way: list[tuple[int, int, DataContainer]] = []
+        steps = round(self.scenario.duration / STEP_S)
+        for step in range(steps + 1):
+            now_ns, self.progress = START_NS + step * STEP_NS, step / (steps or 1)
+            while on_the_way and on_the_way[0][0] <= now_ns:
+                arrival_ns, _, arrived = heapq.heappop(on_the_way)
+                yield arrival_ns, arrived
+            for sensor in sensors:
+                is_due = step % sensor.period_steps == sensor.first_step
+                if is_due and (report := sensor.report(world, now_ns)):
+                    heapq.heappush(on_the_way, (now_ns + sensor.delay_ns, next(order), report))
+            commands = self._commands(now_ns)
+            if step % round(MOMENT_S / STEP_S) == 0:
+                self._moments.append(world.moment(commands))
+            world.step(commands)
+
+    def verdicts(self) -> list[Verdict]:
+        return [verdict for each in self.scenario.criteria for verdict in self._judge(each)]
+
+    def _judge(self, criterion: Criterion) -> Iterator[Verdict]:
+        measure, until_s = MEASURES[criterion.measure], criterion.until or math.inf
+        moments = [each for each in self._moments if criterion.since <= each.time_s <= until_s]
+        value, name = measure.of(moments) if moments else None, criterion.measure
+        name += f" from {criterion.since:g} s" if criterion.since else ""
+        name += f" until {until_s:g} s" if criterion.until else ""
+        for bound, is_least in ((criterion.at_least, True), (criterion.at_most, False)):
+            if bound is not None:
+                yield Verdict(name, value, bound, is_least, measure.unit)
+
+    def _commands(self, now_ns: int) -> Commands:
+        """A command that is not renewed runs out, as at any actuator."""
+        values = []
+        for actuator, key in _ACTUATORS:
+            decision = self._decisions.get(ACTUATOR_PREFIX + actuator)
+            stands = decision and decision["winner"] and now_ns < decision.origin.expires_ns
+            values.append(decision[key] if decision and stands else None)
+        return Commands(*values)
+
+    def _make(self, sensor: Sensor) -> SimulatedSensor:
+        entries, role = self.scenario.sensors, sensor.role or ""
+        entry = entries.get(sensor.name) or entries.get(role) or SensorEntry()
+        return _BY_ROLE[role](sensor, entry, self._seed)
+
+
+def _fitted(profile: Profile) -> dict[str, Sensor]:
+    """The profile's sensors that have a role, and a usual one for each other role."""
+    fitted = {name: each for name, each in profile.sensors.items() if each.role in _BY_ROLE}
+    for role in _BY_ROLE:
+        if not (profile.with_role(role) or role in profile.sensors or role in _ONLY_IF_DECLARED):
+            mount = {"x": profile.vehicle.bumper if role in _AT_THE_BUMPER else 0.0}
+            fitted[role] = Sensor.model_validate({"name": role, "mount": mount})
+    return fitted

@@ -6,6 +6,13 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+# The centre line is the middle of lane 0. Lane 1 lies to its left.
+LANE_WIDTH_M = 3.5
+LANES = 2
+MARKING_WIDTH_M = 0.15
+# The barriers' offsets, beyond a hard shoulder on the right.
+BARRIERS_M = (-4.5, 6.5)
+
 
 class Place(NamedTuple):
     """East and north in metres, and a heading from east."""
@@ -23,6 +30,11 @@ class Place(NamedTuple):
             self.yaw + 2 * half_turn,
         )
 
+    def beside(self, left: float) -> "Place":
+        return Place(
+            self.x - left * math.sin(self.yaw), self.y + left * math.cos(self.yaw), self.yaw
+        )
+
     def seen_from(self, viewer: "Place") -> tuple[float, float]:
         """How far ahead, and how far to the left."""
         dx, dy = self.x - viewer.x, self.y - viewer.y
@@ -33,11 +45,6 @@ class Place(NamedTuple):
 class Piece(NamedTuple):
     length: float
     curvature: float = 0.0
-
-
-def bend(radius: float, degrees: float) -> Piece:
-    """To the left for a positive angle."""
-    return Piece(radius * math.radians(abs(degrees)), math.copysign(1 / radius, degrees))
 
 
 class Road:
@@ -57,8 +64,14 @@ class Road:
     def curvature(self, station: float) -> float:
         return self._pieces[self._index(station)].curvature
 
-    def station_of(self, place: Place, near: float) -> float:
-        return near + place.seen_from(self.place(near))[0]
+    def locate(self, place: Place, near: float) -> tuple[float, float]:
+        """Its station, which must be close to `near`, and its offset to the left."""
+        ahead, left = place.seen_from(self.place(near))
+        return near + ahead / (1 - left * self.curvature(near)), left
 
     def _index(self, station: float) -> int:
         return max(bisect_right(self._stations, station) - 1, 0)
+
+
+def lane_at(offset: float) -> int:
+    return min(max(round(offset / LANE_WIDTH_M), 0), LANES - 1)

@@ -1,0 +1,174 @@
+"""Why an actuator did what it did, from the gate's decision back to the raw sensors."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from fusion_core.analysis.recall import Recall
+from fusion_core.analysis.wording import values_text
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.container import DataContainer
+from fusion_core.data.origin import Cause
+from fusion_core.gate.timing import LIFE_NS
+from fusion_core.profile.actuators import DECISION_KEYS
+from fusion_core.wire.topics import ACTUATOR_PREFIX, PLUGIN_PREFIX, REQUEST_PREFIX, SHADOW_PREFIX
+
+# A plugin has a memory, so a result also rests on what its last results rested on.
+MEMORY_NS = SECOND_NS
+_OVERRIDES = {
+    "brake": "the driver's brake",
+    "kick_down": "the driver's kick-down",
+    "steering_torque": "the driver's steering",
+    "driver_unknown": "the gate, which could not see the driver",
+}
+
+
+class Line(NamedTuple):
+    depth: int
+    text: str
+
+
+def actuators_in(recall: Recall) -> list[str]:
+    prefixes = ACTUATOR_PREFIX, REQUEST_PREFIX
+    return sorted({name.removeprefix(each) for each in prefixes for name in recall.names(each)})
+
+
+class Explanation:
+    """`lines` is empty if nobody asked for the actuator then."""
+
+    def __init__(self, recall: Recall, actuator: str, at_ns: int) -> None:
+        self._recall = recall
+        self._actuator = actuator
+        self._at_ns = at_ns
+        self._shown: set[tuple[str, int, int]] = set()
+        self.lines = list(self._explain())
+
+    def _explain(self) -> Iterator[Line]:
+        recall, name = self._recall, self._actuator
+        decision = next(recall.until(ACTUATOR_PREFIX + name, self._at_ns), None)
+        if decision and decision.origin.expires_ns <= self._at_ns:
+            decision = None
+        requests, winner = self._standing_requests(), decision["winner"] if decision else ""
+        if not decision and not requests:
+            return
+        if decision and winner:
+            own = [key for key in decision if key not in DECISION_KEYS]
+            yield Line(
+                0, f"{name}: {values_text(decision, own)} went out at {self._time(decision)}."
+            )
+            yield from self._winner(decision)
+        else:
+            yield Line(0, f"{name}: nothing went out.")
+        for plugin, request in requests.items():
+            if plugin != winner:
+                asked = f"{plugin} asked for {values_text(request)}"
+                yield Line(1, f"{asked}, {self._why_not(request, decision)}.")
+                if not winner:
+                    yield from self._grounds(request, 2)
+        if decision and decision["override"]:
+            who = _OVERRIDES.get(decision["override"], decision["override"])
+            yield Line(1, f"The request that would have won was overridden by {who}.")
+
+    def _winner(self, decision: DataContainer) -> Iterator[Line]:
+        winner, cause = decision["winner"], next(iter(decision.origin.causes), None)
+        request = cause and self._recall.find(cause.sensor, cause.last_ns, cause.last_sequence)
+        if cause and request and request.origin.source != winner:
+            # Two plugins may number their requests alike.
+            same = self._recall.until(cause.sensor, cause.last_ns)
+            request = next((e for e in same if e.origin.source == winner), None)
+        if not request:
+            yield Line(1, f"{winner} won, but its request is not in the recording.")
+            return
+        yield Line(
+            1,
+            f"{winner} asked for {values_text(request)} at {self._time(request)}, and won.",
+        )
+        if decision["limit"]:
+            speed = (
+                f", at {values_text(decision, ['truck_speed'])}"
+                if "truck_speed" in decision
+                else ""
+            )
+            yield Line(1, f"It was held back by the limit on: {decision['limit']}{speed}.")
+        else:
+            yield Line(1, "No limit held it back.")
+        yield from self._grounds(request, 1)
+
+    def _standing_requests(self) -> dict[str, DataContainer]:
+        newest: dict[str, DataContainer] = {}
+        own = REQUEST_PREFIX + self._actuator
+        for sensor in (
+            own,
+            *(n for n in self._recall.names(SHADOW_PREFIX) if n.endswith(f".{own}")),
+        ):
+            for request in self._recall.until(sensor, self._at_ns):
+                if request.stamp_ns > self._at_ns - LIFE_NS:
+                    newest.setdefault(request.origin.source, request)
+        return {plugin: request for plugin, request in sorted(newest.items()) if len(request)}
+
+    def _why_not(self, request: DataContainer, decision: DataContainer | None) -> str:
+        if request.sensor.startswith(SHADOW_PREFIX):
+            return "but runs in shadow"
+        if decision and decision["winner"]:
+            return "and lost"
+        return (
+            "and was overridden"
+            if decision and decision["override"]
+            else "but the gate refused it, or had not yet heard of it"
+        )
+
+    def _grounds(self, report: DataContainer, depth: int) -> Iterator[Line]:
+        """Who made it, and what it rests on."""
+        plugin = report.origin.source
+        if (plugin, 0, 0) not in self._shown:
+            self._shown.add((plugin, 0, 0))
+            yield Line(depth, self._introduce(plugin, report))
+        causes = report.origin.causes
+        for cause in causes:
+            yield from self._cause(cause, depth)
+        if report.sensor in self._recall.results:
+            for cause in self._remembered(report, {each.sensor for each in causes}):
+                yield from self._cause(cause, depth, "earlier, ")
+
+    def _introduce(self, plugin: str, report: DataContainer) -> str:
+        # An introduction is stamped like the report that it goes before, or by the clock.
+        found = self._recall.until(PLUGIN_PREFIX + plugin, max(report.stamp_ns, self._at_ns))
+        introduction = next(found, None)
+        if introduction is None:
+            return f"The recording does not say which version {plugin} was."
+        parameters = values_text(
+            introduction, (k for k in introduction if k.startswith("parameter."))
+        )
+        version = f", version {introduction['version']}" if introduction["version"] else ""
+        what = f"{introduction['class']}{version}, with {parameters or 'no parameters'}"
+        return f"{plugin} is {what}. It read:"
+
+    def _remembered(self, report: DataContainer, known: set[str]) -> list[Cause]:
+        spans: dict[str, Cause] = {}
+        for before in self._recall.until(report.sensor, report.stamp_ns):
+            is_earlier = before.origin.sequence < report.origin.sequence
+            if is_earlier and before.stamp_ns >= report.stamp_ns - MEMORY_NS:
+                for cause in before.origin.causes:
+                    last = spans.setdefault(cause.sensor, cause)
+                    spans[cause.sensor] = last._replace(first_ns=min(cause.first_ns, last.first_ns))
+        return [cause for sensor, cause in spans.items() if sensor not in known]
+
+    def _cause(self, cause: Cause, depth: int, lead_in: str = "") -> Iterator[Line]:
+        recall, key = self._recall, (cause.sensor, cause.last_ns, cause.last_sequence)
+        report = recall.find(*key)
+        count = sum(
+            each.stamp_ns >= cause.first_ns for each in recall.until(cause.sensor, cause.last_ns)
+        )
+        when = f"at {recall.seconds(cause.last_ns):.3f} s"
+        if count > 1 and cause.first_ns < cause.last_ns:
+            when = (
+                f"{count} reports from {recall.seconds(cause.first_ns):.3f} s on, the last {when}"
+            )
+        what = values_text(report) if report else "not in the recording"
+        yield Line(depth + 1, f"{lead_in}{cause.sensor} {when}: {what}")
+        # Each result is followed once, or a plugin that reads its own would never end.
+        if report and cause.sensor in recall.results and (cause.sensor, 0, 1) not in self._shown:
+            self._shown.add((cause.sensor, 0, 1))
+            yield from self._grounds(report, depth + 2)
+
+    def _time(self, report: DataContainer) -> str:
+        return f"{self._recall.seconds(report.stamp_ns):.3f} s"

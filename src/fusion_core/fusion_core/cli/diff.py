@@ -1,0 +1,99 @@
+"""`fusion diff`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fusion_core.cli.terminal import say, show_table, tell
+from fusion_core.clock import SECOND_NS, to_ns
+from fusion_core.errors import UserError
+
+if TYPE_CHECKING:
+    from fusion_core.analysis.comparison import Comparison, Stream
+
+# Another processor or library rounds otherwise, and filters pass that on.
+_TOLERANCE = 1e-6
+# Two runs of one input start at one time, give or take a live run's first tick.
+_MOST_OFFSET_NS = 60 * SECOND_NS
+_MOST_KEYS_SHOWN = 4
+
+
+def diff(
+    a: Annotated[Path, typer.Argument(metavar="A", help="A replay, or a recorded live run.")],
+    b: Annotated[Path, typer.Argument(metavar="B", help="Another, of the same input.")],
+    tolerance: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]NUMBER", help="For all, or a sensor, key or sensor.key."),
+    ] = None,
+    time_tolerance: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, max=5, help="Between two stamps.")
+    ] = 0.0,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A sensor, key or sensor.key.")
+    ] = None,
+) -> None:
+    """Show where two runs' results and commands part. The exit status is 1 if they do."""
+    from fusion_core.analysis.comparison import Comparison, Tolerances
+    from fusion_core.analysis.run_reader import read_run
+
+    given = sorted(map(_parsed, tolerance or ()), key=lambda each: each[0] != "*")
+    patterns = [("*", _TOLERANCE), *given, *((name, math.inf) for name in ignore or ())]
+    tolerances = Tolerances(patterns, to_ns(time_tolerance))
+    comparison = Comparison(read_run(a), read_run(b), tolerances)
+    start_ns, other_ns = (each or 0 for each in comparison.starts_ns)
+    if abs(other_ns - start_ns) > _MOST_OFFSET_NS:
+        apart_s = abs(other_ns - start_ns) / SECOND_NS
+        raise UserError(f"{a} and {b} start {apart_s:,.0f} s apart, so they are not of one input.")
+    for pattern in sorted(tolerances.unused):
+        tell(f"warning: nothing in these runs is called '{pattern}'.")
+    _say_changes(comparison)
+    parted = comparison.parted()
+    if not parted:
+        count = sum(each.compared for each in comparison.streams.values())
+        say(f"No difference in {count:,} results, requests and commands.")
+        return
+    rows = [_row(each, start_ns) for each in parted]
+    say(f"The runs first part at {rows[0][1]}, in {rows[0][0]}: {rows[0][-1]}.\n")
+    show_table(("", "From", "Differ", "Only A", "Only B", "By at most", "First"), rows)
+    raise typer.Exit(1)
+
+
+def _parsed(text: str) -> tuple[str, float]:
+    pattern, _, number = text.rpartition("=")
+    try:
+        if float(number) >= 0:
+            return pattern or "*", float(number)
+    except ValueError:
+        pass
+    raise UserError(
+        f"--tolerance {text}: give a number in the key's unit, like 0.01 or lead.gap=0.1."
+    )
+
+
+def _say_changes(comparison: "Comparison") -> None:
+    from fusion_core.analysis.wording import value_text
+
+    one, other = comparison.plugins
+    for name in sorted(one.keys() & other.keys()):
+        for key in dict.fromkeys((*one[name], *other[name])):
+            a, b = (value_text(each[name].get(key, "none"), digits=9) for each in (one, other))
+            if a != b:
+                say(f"{name}: {key.removeprefix('parameter.')} is {a} in A and {b} in B.")
+
+
+def _row(stream: "Stream", start_ns: int) -> tuple[str, ...]:
+    first_ns, how = stream.first or (0, "")
+    largest = [
+        f"{key} {apart:.3g} {unit}".rstrip() if math.isfinite(apart) else key
+        for key, (apart, unit) in stream.largest.items()
+    ]
+    return (
+        stream.name,
+        f"{(first_ns - start_ns) / SECOND_NS:.3f} s",
+        f"{stream.differing:,} of {stream.compared:,}",
+        *(f"{count:,}" for count in stream.alone),
+        ", ".join(largest[:_MOST_KEYS_SHOWN]) + (", …" if largest[_MOST_KEYS_SHOWN:] else ""),
+        how,
+    )

@@ -1,0 +1,30 @@
+"""A figure as an element of the page."""
+
+import io
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+GRID_COLOUR = "#e3e6ea"
+# Told apart by the colour-blind too.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
+
+
+def new_figure(width: float, height: float) -> "Figure":
+    """No name from a user's file goes into one."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(width, height))
+
+
+def as_svg(figure: "Figure", name: str) -> str:
+    import matplotlib
+
+    svg = io.StringIO()
+    # A fixed salt and no date, so that the same run gives the same bytes.
+    with matplotlib.rc_context({"svg.hashsalt": name, "svg.fonttype": "none"}):
+        figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
+        )
+    return "<svg" + svg.getvalue().partition("<svg")[2]

@@ -1,0 +1,90 @@
+"""The viewer node: standard messages for rviz and rqt, made only while somebody listens."""
+
+import logging
+from contextlib import closing
+from importlib import import_module
+from typing import Any
+
+from fusion_msgs.msg import KeyValue
+from fusion_msgs.srv import GetLatest, ListSensors
+
+from fusion_core.data.container import DataContainer
+from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.ros import qos
+from fusion_core.ros.inlet import Inlet
+from fusion_core.ros.process import Process, run_node
+from fusion_core.ros.run_follower import RunFollower
+from fusion_core.views.scene import KEY_TYPE, MOST_KEY_TOPICS, TYPES, Scene, key_topic
+from fusion_core.wire import topics
+
+log = logging.getLogger("fusion")
+
+_NUMBERS = (KeyValue.FLOAT, KeyValue.INT, KeyValue.BOOL)
+_ASK_EVERY_S = 2.0
+
+
+class Viewer:
+    def __init__(self, process: Process, inlet: Inlet, profile: Profile) -> None:
+        self._process = process
+        self._inlet = inlet
+        # Replaced, never changed, so that another thread can go through it.
+        self._publishers: dict[str, Any] = {}
+        self._wanted: set[str] = set()
+        self._scene = Scene(profile, lambda topic: topic in self._wanted)
+        for topic, message_type in TYPES.items():
+            self._advertise(topic, message_type)
+        process.start_thread("keys", self._find_keys)
+
+    def look(self) -> None:
+        """It does not even take the reports while nobody listens."""
+        self._wanted = {t for t, each in self._publishers.items() if each.get_subscription_count()}
+        for topic in topics.SHOWN:
+            if self._wanted and topic not in self._inlet.receivers:
+                self._inlet.take(topic, qos.VIEWED, self._show)
+            elif not self._wanted and topic in self._inlet.receivers:
+                self._inlet.drop(topic)
+
+    def _show(self, reports: list[DataContainer]) -> None:
+        for report in reports:
+            for topic, _, data in self._scene.messages(report):
+                self._publishers[topic].publish(data)
+
+    def _find_keys(self) -> None:
+        """rqt_plot subscribes only to a topic that is there, so each number gets one beforehand."""
+        process, seen = self._process, set[tuple[str, str]]()
+        listing = process.node.create_client(ListSensors, topics.LIST_SENSORS)
+        latest = process.node.create_client(GetLatest, topics.GET_LATEST)
+        while not process.stop.wait(_ASK_EVERY_S) and len(seen) < MOST_KEY_TOPICS:
+            listed = process.call(listing, ListSensors.Request())
+            for info in listed.sensors if listed else ():
+                if all((info.sensor, key) in seen for key in info.keys):
+                    continue
+                answer = process.call(latest, GetLatest.Request(sensor=info.sensor))
+                for value in answer.reports[0].values if answer and answer.reports else ():
+                    seen.add((info.sensor, value.key))
+                    if value.type in _NUMBERS and len(seen) <= MOST_KEY_TOPICS:
+                        self._advertise(key_topic(info.sensor, value.key), KEY_TYPE)
+
+    def _advertise(self, topic: str, message_type: str) -> None:
+        package, _, name = message_type.split("/")
+        try:
+            cls = getattr(import_module(f"{package}.msg"), name)
+        except ImportError:
+            log.warning("%s is not installed, so there is no %s.", package, topic)
+            return
+        if topic not in self._publishers:
+            publisher = self._process.node.create_publisher(cls, topic, qos.VIEWS)
+            self._publishers = {**self._publishers, topic: publisher}
+
+
+def serve(process: Process) -> None:
+    follower = RunFollower(process)
+    profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
+    with closing(Inlet(process, follower)) as inlet:
+        viewer = Viewer(process, inlet, profile)
+        inlet.say_ready()
+        inlet.serve(viewer.look)
+
+
+def main() -> None:
+    run_node("viewer", serve)

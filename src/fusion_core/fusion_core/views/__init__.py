@@ -1,0 +1,1 @@
+"""Reports as standard ROS 2 messages, for rviz, rqt, Foxglove and PlotJuggler."""

@@ -1,0 +1,1 @@
+"""The `free_space` plugin."""

@@ -1,0 +1,134 @@
+"""An occupancy grid that rolls along with the truck. Places are x + y * 1j in a fixed frame."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray[Any, Any]
+
+# A cell's evidence: above zero occupied, below it free. One return makes a free cell occupied,
+# and a wall outlasts a few beams that graze it.
+_HIT, _MISS = 8, 2
+_MOST_FREE, _MOST_OCCUPIED = -5, 12
+# Directions are told apart to a quarter of a degree.
+_BINS = 1440
+# A beam frees only what lies this many cells short of its return, for noise and rounding.
+_SHORT_CELLS = 1.5
+# The grid reaches this much further than a scanner does, which leaves room for its mounting.
+_MARGIN_M = 12.0
+_ROLLS_AFTER_M = 4.0
+# The outline has a corner for each four rays, and each corner is the nearest of twice as many.
+_RAYS, _RAYS_PER_CORNER = 720, 4
+# Next to a scanner, the cells are too coarse for its beams.
+NEAR_CELLS = 3
+
+
+class Grid:
+    def __init__(self, cell_m: float, reach_m: float) -> None:
+        self.cell_m = cell_m
+        self.reach_m = reach_m
+        reach = self._reach = math.ceil(reach_m / cell_m)
+        size = 2 * (reach + math.ceil(_MARGIN_M / cell_m)) + 1
+        self.cells = np.zeros((size, size), np.int8)
+        """By row (y) and column (x)."""
+        self._corner = -(size // 2), -(size // 2)
+        # Each cell's direction and distance from the middle of a window, worked out once.
+        rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+        self._bins = np.round(np.arctan2(rows, columns) / math.tau * _BINS).astype(np.intp) % _BINS
+        self._distances = np.minimum(np.hypot(rows, columns) * 2, 2 * reach + 1).astype(np.int16)
+        self._directions = np.exp(1j * math.tau / _RAYS * np.arange(_RAYS))
+        steps = np.outer(self._directions, np.arange(NEAR_CELLS, reach + 1))
+        self._rays = np.round(steps.imag).astype(np.intp) * size + np.round(steps.real).astype(
+            np.intp
+        )
+
+    @property
+    def corner(self) -> complex:
+        """The outer corner of the first cell."""
+        return complex(self._corner[1] - 0.5, self._corner[0] - 0.5) * self.cell_m
+
+    def clear(self) -> None:
+        self.cells.fill(0)
+
+    def fade(self) -> None:
+        """One step towards unknown."""
+        self.cells -= np.sign(self.cells)
+
+    def add(
+        self, scanner: complex, first_angle: float, step: float, ranges: Array, most_m: float
+    ) -> None:
+        """A range of `most_m` or more had no return. One that is NaN, or 0, is nothing."""
+        self._roll_to(scanner)
+        if step < 0:
+            first_angle, step, ranges = first_angle + step * (len(ranges) - 1), -step, ranges[::-1]
+        is_valid = ranges > 0
+        free = np.where(is_valid, np.minimum(ranges, most_m) / self.cell_m - _SHORT_CELLS, 0.0)
+        # What lies between two beams is free as far as both are.
+        between = np.append(np.minimum(free[:-1], free[1:]).clip(0, self._reach), 0.0)
+        beams = (np.arange(_BINS) * (math.tau / _BINS) - first_angle) % math.tau / step
+        if len(ranges) * step > math.tau - step / 2:
+            between[-1] = min(free[0], free[-1], self._reach)
+            beams = np.minimum(beams, len(ranges) - 1)
+        limits = (2 * between).astype(np.int16)[np.minimum(beams, len(ranges) - 1).astype(np.intp)]
+        row, column = self._index(scanner)
+        reach = self._reach
+        window = self.cells[row - reach : row + reach + 1, column - reach : column + reach + 1]
+        window -= (self._distances < limits.take(self._bins)).view(np.int8) * np.int8(_MISS)
+        np.maximum(window, _MOST_FREE, out=window)
+        (hits,) = np.nonzero(is_valid & (ranges < min(most_m, self.reach_m)))
+        where = self._flat(scanner + ranges[hits] * np.exp(1j * (first_angle + step * hits)))
+        self.cells.put(where, np.minimum(self.cells.take(where) + _HIT, _MOST_OCCUPIED))
+
+    def at(self, places: Array) -> Array:
+        """The evidence at each place; 0 outside the grid."""
+        rows, columns = (self._indices(places.imag, 0), self._indices(places.real, 1))
+        size = len(self.cells)
+        is_inside = (rows >= 0) & (rows < size) & (columns >= 0) & (columns < size)
+        return np.where(is_inside, self.cells.take(rows * size + columns, mode="clip"), 0)
+
+    def outline(self, scanner: complex) -> Array:
+        """Anticlockwise, the free area that can be seen from the scanner that was added last."""
+        row, column = self._index(scanner)
+        is_blocked = self.cells.take(self._rays + (row * len(self.cells) + column)) >= 0
+        is_blocked[:, -1] = True
+        steps = is_blocked.argmax(axis=1)
+        nearest = steps.reshape(-1, _RAYS_PER_CORNER).min(axis=1)
+        nearest = np.minimum(nearest, np.roll(nearest, 1))
+        lengths = np.where(nearest, nearest + NEAR_CELLS - 1.5, 0.0) * self.cell_m
+        corners: Array = scanner + lengths * self._directions[::_RAYS_PER_CORNER]
+        return corners
+
+    def runs(self) -> tuple[Array, Array]:
+        """Row by row: the states -1 (free), 0 and 1 (occupied), and how many cells have each."""
+        states = np.sign(self.cells).ravel()
+        starts = np.append(0, np.flatnonzero(states[1:] != states[:-1]) + 1)
+        return states[starts], np.diff(starts, append=len(states))
+
+    def _index(self, place: complex) -> tuple[int, int]:
+        row, column = round(place.imag / self.cell_m), round(place.real / self.cell_m)
+        return row - self._corner[0], column - self._corner[1]
+
+    def _indices(self, metres: Array, axis: int) -> Array:
+        indices: Array = np.round(metres / self.cell_m).astype(np.intp) - self._corner[axis]
+        return indices
+
+    def _flat(self, places: Array) -> Array:
+        flat: Array = self._indices(places.imag, 0) * len(self.cells) + self._indices(
+            places.real, 1
+        )
+        return flat
+
+    def _roll_to(self, place: complex) -> None:
+        size = len(self.cells)
+        down, right = (each - size // 2 for each in self._index(place))
+        if max(abs(down), abs(right)) * self.cell_m <= _MARGIN_M - _ROLLS_AFTER_M:
+            return
+        old, self.cells = self.cells, np.zeros_like(self.cells)
+        self._corner = self._corner[0] + down, self._corner[1] + right
+        if max(abs(down), abs(right)) < size:
+
+            def kept(shift: int) -> slice:
+                return slice(max(shift, 0), size + min(shift, 0))
+
+            self.cells[kept(-down), kept(-right)] = old[kept(down), kept(right)]

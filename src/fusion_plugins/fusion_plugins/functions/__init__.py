@@ -1,0 +1,1 @@
+"""Driver-assistance functions, each a small plugin on fused data."""

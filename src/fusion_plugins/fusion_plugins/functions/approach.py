@@ -1,0 +1,61 @@
+"""The arithmetic of closing in on the vehicle ahead."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+# A lead's smoothed acceleration is noise below this, in m/s².
+_NOTICEABLE = 0.7
+
+
+class Approach(NamedTuple):
+    """Decelerations are positive, and last until standstill."""
+
+    gap: float
+    speed: float
+    lead_speed: float
+    deceleration: float = 0.0
+    lead_deceleration: float = 0.0
+
+    @classmethod
+    def to(
+        cls, lead: Mapping[str, Any], speed: float, deceleration: float, age_s: float
+    ) -> "Approach":
+        """From a `lead` result that is this old."""
+        braking = -lead.get("acceleration", 0.0)
+        then = speed + deceleration * age_s
+        lead_speed = then - lead["closing_speed"]
+        lead_deceleration = braking if braking > _NOTICEABLE else 0.0
+        return cls(lead["gap"], then, lead_speed, deceleration, lead_deceleration).after(age_s)
+
+    @property
+    def closing_speed(self) -> float:
+        return self.speed - self.lead_speed
+
+    @property
+    def time_to_collision(self) -> float:
+        return max(self.gap, 0.0) / self.closing_speed if self.closing_speed > 0 else math.inf
+
+    def after(self, duration_s: float) -> "Approach":
+        own_m, speed = _driven(self.speed, self.deceleration, duration_s)
+        lead_m, lead_speed = _driven(self.lead_speed, self.lead_deceleration, duration_s)
+        return self._replace(gap=self.gap + lead_m - own_m, speed=speed, lead_speed=lead_speed)
+
+    def needed_deceleration(self, margin_m: float) -> float:
+        """The least that, from now on, keeps this much distance."""
+        room, closing, braking = self.gap - margin_m, self.closing_speed, self.lead_deceleration
+        if room <= 0:
+            return math.inf if closing > 0 else braking
+        if not braking or self.lead_speed <= 0:
+            return max(closing, 0.0) ** 2 / (2 * room)
+        # The nearest point comes while the lead still rolls, or else when both stand.
+        if closing > 0 and 2 * room / closing < self.lead_speed / braking:
+            return braking + closing**2 / (2 * room)
+        return self.speed**2 / (2 * room + self.lead_speed**2 / braking)
+
+
+def _driven(speed: float, deceleration: float, duration_s: float) -> tuple[float, float]:
+    if deceleration <= 0 or speed <= 0:
+        return speed * duration_s, speed
+    duration_s = min(duration_s, speed / deceleration)
+    return (speed - deceleration * duration_s / 2) * duration_s, speed - deceleration * duration_s

@@ -1,0 +1,64 @@
+"""The `lane_departure_warning` plugin."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from fusion_core import Input, Parameter, Plugin, every
+from fusion_plugins.functions.standing import Standing
+
+SIDES = {"left": 1, "right": -1}
+# Slower than this towards a marking, in m/s, is the camera's noise.
+LEAST_DRIFT = 0.03
+# One picture can mistake a seam in the road for a marking; this many in a row do not.
+PICTURES = 3
+HELD_NS = 1_000_000_000
+# A driver lets go of the stalk before the lane change is over.
+AFTER_SIGNAL_NS = 3_000_000_000
+
+
+class LaneDepartureWarning(Plugin):
+    """Warns when a front tyre is about to cross a marking, unless the driver means it."""
+
+    lane = Input("lane", max_age_s=0.4, required=False)
+    speed = Input("wheels", "speed", unit="m/s", max_age_s=0.8, required=False)
+    turn_signal = Input("driver", "turn_signal", max_age_s=1.0, required=False)
+
+    least_speed = Parameter(16.0, unit="m/s", minimum=0.0, doc="Below this it is silent.")
+    look_ahead_s = Parameter(
+        0.3, unit="s", minimum=0.0, maximum=2.0, doc="It warns this long before the crossing."
+    )
+
+    def init(self) -> None:
+        self.standing = Standing(self.system, "lane_departure_warning")
+        self.side = ""
+        self.warning_until_ns = self.meant_until_ns = 0
+
+    @every(0.05)
+    def check(self) -> None:
+        speed, now_ns = self.speed, self.system.now_ns()
+        if self.turn_signal or self.system.value("actuator.steer", "winner", 0.2):
+            self.meant_until_ns, self.warning_until_ns = now_ns + AFTER_SIGNAL_NS, 0
+        if self.standing.stand_down(lane=self.lane, speed=speed):
+            self.system.release("warning")
+            return
+        if speed >= self.least_speed and now_ns >= self.meant_until_ns:
+            pictures = self.system.latest("lane", PICTURES)
+            for side in SIDES:
+                if len(pictures) == PICTURES and all(self.leaves(e, side, speed) for e in pictures):
+                    self.side, self.warning_until_ns = side, now_ns + HELD_NS
+        if now_ns < self.warning_until_ns:
+            self.standing.set("warning", self.side)
+            self.system.command("warning", {"level": 1, "cause": f"lane_departure_{self.side}"})
+        else:
+            self.standing.set("watching")
+            self.system.release("warning")
+
+    def leaves(self, lane: Mapping[str, Any], side: str, speed: float) -> bool:
+        vehicle, sign, heading = self.system.vehicle, SIDES[side], lane.get("heading")
+        marking = lane.get(side, math.nan) + (heading or 0.0) * vehicle.wheelbase
+        room = sign * marking - vehicle.width / 2
+        if heading is None:
+            return bool(room < 0)
+        drift = -sign * heading * speed
+        return bool(drift > LEAST_DRIFT and room < drift * self.look_ahead_s)

@@ -1,0 +1,39 @@
+"""Whether the truck may move into the lane beside it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fusion_core import Kind
+
+# It must stay clear for the lane change and some more, with this much room at both ends.
+CLEAR_FOR_S = 8.0
+ROOM_M = 12.0
+FAR_M = 120.0
+# A track is an object's rear; what is not known to be short may be as long as a truck.
+SHORT_KINDS = (Kind.CAR, Kind.MOTORCYCLE, Kind.BICYCLE)
+SHORT_M, LONG_M = 5.0, 19.0
+
+
+def is_free(
+    tracks: Mapping[str, Any],
+    lane: Mapping[str, Any],
+    side: int,
+    rear: float,
+    front: float,
+    least_vx: float,
+) -> bool:
+    """`side` is 1 for the left and -1 for the right. `rear` and `front` are the truck's x.
+
+    What is not far ahead, and slower than `least_vx`, would soon have to be passed.
+    """
+    x, width = tracks["x"], lane["left"] - lane["right"]
+    middle = (lane["left"] + lane["right"]) / 2 + side * width
+    across = tracks["y"] - (middle + lane["heading"] * x + lane["curvature"] * x**2 / 2)
+    later = x + tracks["vx"] * CLEAR_FOR_S
+    lengths = np.where(np.isin(tracks["kind"], SHORT_KINDS), SHORT_M, LONG_M)
+    is_behind = np.maximum(x, later) + lengths < rear - ROOM_M
+    is_ahead = np.minimum(x, later) > front + ROOM_M
+    is_ahead &= (tracks["vx"] >= least_vx) | (x > front + FAR_M)
+    return not np.any((np.abs(across) < width * 0.65) & ~is_behind & ~is_ahead)

@@ -1,0 +1,140 @@
+"""The `overtaking` plugin: an example of a function that steers."""
+
+import math
+
+from fusion_core import DataContainer, Input, Parameter, Plugin, every
+from fusion_plugins.functions.next_lane import FAR_M, is_free
+from fusion_plugins.functions.standing import Standing
+
+PERIOD_S = 0.05
+LANE_KEYS = ("left", "right", "heading", "curvature")
+# It steers for a point this far ahead, and moves that point sideways at this speed.
+LOOK_AHEAD_S, SIDEWAYS_SPEED = 1.3, 0.7
+# It is back once the truck is this near the lane's middle.
+SETTLED_M = 0.15
+# The lead must be this much slower than the truck would like to go.
+SLOWER_BY = 2.0
+TAKE_OVER_NS = 2_000_000_000
+
+
+class Overtaking(Plugin):
+    """Passes a slow vehicle on the left when the driver signals, and the next lane is free."""
+
+    lane = Input("lane", max_age_s=0.4, required=False)
+    tracks = Input("tracks", max_age_s=0.4, required=False)
+    lead = Input("lead", max_age_s=0.4, required=False)
+    speed = Input("wheels", "speed", unit="m/s", max_age_s=0.5, required=False)
+    turn_signal = Input("driver", "turn_signal", max_age_s=0.5, required=False)
+    set_speed = Input("driver", "set_speed", unit="m/s", max_age_s=0.5, required=False)
+
+    least_speed = Parameter(12.0, unit="m/s", minimum=5.0, doc="Below this it starts nothing.")
+
+    def init(self) -> None:
+        self.standing = Standing(self.system, "overtaking")
+        self.looking_back = [self.radars_behind(side) for side in (1, -1)]
+        self.phase, self.may_start = "idle", True
+        # The lane that the camera sees, the one to be in, and the aim: all in lanes from the first.
+        self.seen_lane, self.wanted_lane, self.aim = 0, 0, 0.0
+        self.middle = 0.0
+        self.warning_until_ns = 0
+
+    @every(PERIOD_S)
+    def decide(self) -> None:
+        lane, tracks, speed = self.lane, self.tracks, self.speed
+        if lane and not _is_whole(lane):
+            lane = None
+        now_ns = self.system.now_ns()
+        if now_ns < self.warning_until_ns:
+            self.system.command("warning", {"level": 2, "cause": "take_the_wheel"})
+        is_overridden = self.system.value("actuator.steer", "override", 0.2)
+        if self.standing.stand_down(
+            lane=lane, tracks=tracks, speed=speed, rear_view=self.rear_view()
+        ):
+            if self.phase != "idle":
+                self.warning_until_ns = now_ns + TAKE_OVER_NS
+            self.let_go()
+            return
+        self.count_lanes(lane)
+        if self.phase == "idle":
+            # One signal starts one pass.
+            self.may_start = self.may_start or self.turn_signal != 1
+            self.start_if_asked(lane, tracks, speed)
+        elif is_overridden:
+            self.let_go()
+        else:
+            self.go_on(lane, tracks)
+        self.standing.set(self.phase)
+        if self.phase != "idle":
+            self.steer(lane, speed)
+
+    def start_if_asked(self, lane: DataContainer, tracks: DataContainer, speed: float) -> None:
+        lead = self.lead
+        if not (self.turn_signal == 1 and self.may_start and lead and lead["present"]):
+            return
+        is_slow = speed - lead["closing_speed"] < max(speed, self.set_speed or 0.0) - SLOWER_BY
+        is_worth_it = is_slow and lead["gap"] < FAR_M and speed >= self.least_speed
+        if is_worth_it and self.is_free(lane, tracks, 1):
+            self.phase, self.may_start = "pulling out", False
+            self.seen_lane, self.wanted_lane, self.aim = 0, 1, 0.0
+
+    def go_on(self, lane: DataContainer, tracks: DataContainer) -> None:
+        side, is_there = self.wanted_lane - self.seen_lane, self.aim == self.wanted_lane
+        if side and not self.is_free(lane, tracks, side):
+            # Somebody has come since, and the truck is still in its lane.
+            self.wanted_lane = self.seen_lane
+            self.phase = "passing" if self.seen_lane else "pulling in"
+        elif self.phase == "pulling out" and is_there:
+            self.phase = "passing"
+        elif self.phase == "passing" and is_there and self.is_free(lane, tracks, -1):
+            self.phase, self.wanted_lane = "pulling in", 0
+        elif self.phase == "pulling in" and is_there and abs(self.middle) < SETTLED_M:
+            self.let_go()
+
+    def steer(self, lane: DataContainer, speed: float) -> None:
+        width = lane["left"] - lane["right"]
+        step = SIDEWAYS_SPEED * PERIOD_S / width
+        self.aim = min(max(self.wanted_lane, self.aim - step), self.aim + step)
+        ahead = LOOK_AHEAD_S * max(speed, self.least_speed)
+        left = self.middle + (self.aim - self.seen_lane) * width + lane["heading"] * ahead
+        self.system.command("steer", {"curvature": lane["curvature"] + 2 * left / ahead**2})
+
+    def count_lanes(self, lane: DataContainer) -> None:
+        """When the truck crosses a marking, the camera's lane jumps by its width."""
+        middle, width = (lane["left"] + lane["right"]) / 2, lane["left"] - lane["right"]
+        self.seen_lane += round((middle - self.middle) / width)
+        self.middle = middle
+
+    def is_free(self, lane: DataContainer, tracks: DataContainer, side: int) -> bool:
+        vehicle = self.system.vehicle
+        speed = self.speed or 0.0
+        least_vx = max(speed, self.set_speed or 0.0) - SLOWER_BY - speed
+        return is_free(
+            tracks, lane, side, vehicle.bumper - vehicle.length, vehicle.bumper, least_vx
+        )
+
+    def let_go(self) -> None:
+        self.phase = "idle"
+        self.system.release("steer")
+
+    def radars_behind(self, side: int) -> list[str]:
+        """Those that look back along that side."""
+        back = side * math.radians(170)
+        return [
+            each.name
+            for each in self.system.sensors("radar")
+            if each.field_of_view
+            and abs(math.remainder(back - each.mount.yaw, math.tau)) < each.field_of_view.angle / 2
+        ]
+
+    def rear_view(self) -> bool | None:
+        """An empty lane and a dead radar look the same in the tracks."""
+        value = self.system.value
+        are_alive = [
+            any(value(n, "x", 0.4) is not None for n in side) for side in self.looking_back
+        ]
+        return all(are_alive) or None
+
+
+def _is_whole(lane: DataContainer) -> bool:
+    is_known = all(math.isfinite(lane.get(key, math.nan)) for key in LANE_KEYS)
+    return is_known and lane["left"] > lane["right"]

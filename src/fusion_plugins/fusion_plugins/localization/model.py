@@ -1,0 +1,127 @@
+"""The filter's states, and how the truck moves given them."""
+
+import cmath
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from fusion_plugins.motion.odometry import Piece, Turning, chord
+
+(
+    EAST,
+    NORTH,
+    YAW,
+    WANDER_EAST,
+    WANDER_NORTH,
+    GNSS_DELAY,
+    SPEED_DELAY,
+    SPEED_SCALE,
+    SPEED_OFFSET,
+    WHEEL_OFFSET,
+    ANTENNA_AHEAD,
+    SLIP,
+    GYRO_BIAS,
+    GYRO_SCALE,
+    STEERING_BIAS,
+    STEERING_SCALE,
+    UNDERSTEER,
+) = range(STATE_COUNT := 17)
+
+
+class Prior(NamedTuple):
+    guess: float
+    sigma: float
+    drift: float
+    """Its random walk in one second."""
+
+
+PRIORS = {
+    # Receivers that are stamped on arrival are some tenths of a second late. In s.
+    GNSS_DELAY: Prior(0.0, 0.1, 1e-4),
+    # A speed that is polled gets a wider prior. In s.
+    SPEED_DELAY: Prior(0.0, 0.02, 1e-4),
+    # Tyres wear by about 3 %, and grow with heat.
+    SPEED_SCALE: Prior(1.0, 0.02, 1e-4),
+    # A speed in whole km/h may be rounded down. In m/s, while moving.
+    SPEED_OFFSET: Prior(0.0, 0.1, 1e-4),
+    # How far the measuring wheel runs to the left of the middle. In m.
+    WHEEL_OFFSET: Prior(0.0, 0.5, 1e-3),
+    # An antenna ahead of where the profile has it swings into a bend. In m.
+    ANTENNA_AHEAD: Prior(0.0, 1.5, 1e-3),
+    # Tyres creep outward by about 4° for each g. In rad for each m/s².
+    SLIP: Prior(0.007, 0.005, 1e-5),
+    # An uncalibrated automotive gyro: half a degree a second. In rad/s.
+    GYRO_BIAS: Prior(0.0, 0.01, 1e-5),
+    GYRO_SCALE: Prior(1.0, 0.02, 1e-5),
+    # As a curvature: about 4° at a truck's steering wheel. In 1/m.
+    STEERING_BIAS: Prior(0.0, 1e-3, 1e-5),
+    STEERING_SCALE: Prior(1.0, 0.1, 1e-4),
+    # The same steering gives half the curvature at about 30 m/s. In s²/m².
+    UNDERSTEER: Prior(1e-3, 1e-3, 1e-6),
+}
+
+
+class Travel(NamedTuple):
+    """Offsets are east + north * 1j. The dicts say how each state changes the result."""
+
+    offset: complex
+    yaw: float
+    offset_by: dict[int, complex]
+    yaw_by: dict[int, float]
+
+
+def travel(state: Sequence[float], pieces: Iterable[Piece]) -> Travel:
+    offset, yaw = 0j, state[YAW]
+    offset_by: dict[int, complex] = {}
+    yaw_by = {YAW: 1.0}
+    for piece in pieces:
+        turn, turn_by = _turn(state, piece)
+        move, move_by = _move(state, piece, turn)
+        direction = chord(1.0, turn) * cmath.rect(1.0, yaw)
+        step = move * direction
+        for index, share in yaw_by.items():
+            offset_by[index] = offset_by.get(index, 0j) + 1j * step * share
+        for index, change in move_by.items():
+            offset_by[index] = offset_by.get(index, 0j) + change * direction
+        for index, share in turn_by.items():
+            offset_by[index] = offset_by.get(index, 0j) + 0.5j * step * share
+            yaw_by[index] = yaw_by.get(index, 0.0) + share
+        offset, yaw = offset + step, yaw + turn
+    return Travel(offset, yaw, offset_by, yaw_by)
+
+
+def true_speed(state: Sequence[float], measured: float) -> float:
+    return (
+        measured
+        and measured * state[SPEED_SCALE] + math.copysign(1, measured) * state[SPEED_OFFSET]
+    )
+
+
+def _turn(state: Sequence[float], piece: Piece) -> tuple[float, dict[int, float]]:
+    if piece.turning is Turning.GYRO:
+        raw, scale = piece.turn - state[GYRO_BIAS] * piece.duration_s, state[GYRO_SCALE]
+        return raw * scale, {GYRO_BIAS: -piece.duration_s * scale, GYRO_SCALE: raw}
+    if piece.turning is Turning.UNKNOWN:
+        return 0.0, {}
+    speed_squared, scale = (piece.length / piece.duration_s) ** 2, state[STEERING_SCALE]
+    loss = 1 + max(state[UNDERSTEER], 0.0) * speed_squared
+    raw = (piece.turn - state[STEERING_BIAS] * piece.length) / loss
+    return raw * scale, {
+        STEERING_BIAS: -piece.length * scale / loss,
+        STEERING_SCALE: raw,
+        UNDERSTEER: -raw * scale * speed_squared / loss,
+    }
+
+
+def _move(state: Sequence[float], piece: Piece, turn: float) -> tuple[complex, dict[int, complex]]:
+    """As ahead + left * 1j."""
+    speed = piece.length / piece.duration_s
+    by: dict[int, complex] = {
+        SPEED_SCALE: piece.length,
+        SPEED_DELAY: piece.last_speed - piece.first_speed,
+        SPEED_OFFSET: speed and math.copysign(1, speed) * piece.duration_s,
+        WHEEL_OFFSET: turn,
+        ANTENNA_AHEAD: 1j * turn,
+        SLIP: -1j * speed**2 * turn,
+    }
+    return sum([state[index] * change for index, change in by.items()], 0j), by

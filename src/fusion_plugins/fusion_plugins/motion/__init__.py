@@ -1,0 +1,1 @@
+"""The truck's own motion, from wheels, gyro and steering."""

@@ -1,0 +1,1 @@
+"""The `object_tracker` plugin."""

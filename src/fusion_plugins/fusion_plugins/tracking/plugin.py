@@ -1,0 +1,110 @@
+"""Feeds the tracker, and stores the tracks and the lead."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fusion_core import DataContainer, Input, Plugin, every, on
+from fusion_plugins.motion.ego import Ego
+from fusion_plugins.tracking.lead import LeadChooser, Path
+from fusion_plugins.tracking.sensor_model import SensorModel
+from fusion_plugins.tracking.tracker import KEYS, MOST_DELAY_S, Tracker
+
+TRACK_UNITS = {"x": "m", "y": "m", "vx": "m/s", "vy": "m/s"}
+LEAD_UNITS = {
+    "gap": "m",
+    "closing_speed": "m/s",
+    "time_to_collision": "s",
+    "speed": "m/s",
+    "acceleration": "m/s^2",
+}
+# The path's curvature is that of this much of the past: longer than a twitch of the wheel.
+_CURVATURE_S = 0.6
+# The lead stays one through a dropout this long, though `tracks` may not show it.
+_LEAD_HELD_S = 0.5
+
+
+class ObjectTracker(Plugin):
+    """Fuses all radars, cameras and object lists into tracks, and names the one in the path."""
+
+    lane = Input("lane", max_age_s=0.5, required=False)
+
+    def init(self) -> None:
+        self.started: tuple[Ego, Tracker] | None = None
+        self.models: dict[str, SensorModel] = {}
+        self.newest_ns = -(2**63)
+        self.told: set[str] = set()
+
+    @on("radar")
+    def on_radar(self, report: DataContainer) -> None:
+        self.take(report, "radar")
+
+    @on("camera")
+    def on_camera(self, report: DataContainer) -> None:
+        self.take(report, "camera")
+
+    @on("objects")
+    def on_objects(self, report: DataContainer) -> None:
+        self.take(report, "objects")
+
+    @every(1.0)
+    def tidy(self) -> None:
+        if self.started:
+            self.started[0].tidy()
+
+    def take(self, report: DataContainer, role: str) -> None:
+        if not _is_scan(report):
+            self.tell(f"'{report.sensor}' is skipped: it needs arrays x and y, all of one length.")
+            return
+        if self.started is None:
+            ego = Ego(self.system)
+            self.started, vehicle = (ego, Tracker(ego.between)), self.system.vehicle
+            self.chooser = LeadChooser(vehicle.width, vehicle.bumper, self.started[1])
+        ego, tracker = self.started
+        ego.update()
+        model = self.models.get(report.sensor) or self.model_of(report.sensor, role)
+        if not tracker.add(report.sensor, model, ego.seconds(report.stamp_ns), report):
+            self.tell(f"'{report.sensor}' is skipped while it is over {MOST_DELAY_S:g} s late.")
+            return
+        self.newest_ns = max(self.newest_ns, report.stamp_ns)
+        tracks = tracker.tracks()
+        x, y, vx, vy = tracks.states.T
+        values = {"id": tracks.ids, "x": x, "y": y, "vx": vx, "vy": vy, "kind": tracks.kinds}
+        self.system.store("tracks", values, self.newest_ns, TRACK_UNITS)
+        self.store_lead(dict(zip(tracks.ids, tracks.states.tolist(), strict=True)), ego, tracker)
+
+    def store_lead(self, tracks: dict[int, list[float]], ego: Ego, tracker: Tracker) -> None:
+        time_s, before, lane = tracker.time_s, self.chooser.lead, self.lane
+        if before and before.id not in tracks and (held := tracker.held(before.id, _LEAD_HELD_S)):
+            tracks[before.id] = held
+        motion = ego.between(time_s - _CURVATURE_S, time_s)
+        path = Path.of_motion(motion)
+        speed = motion.last_speed if ego.odometry.speed.is_known(time_s) else None
+        lead = self.chooser.choose(
+            time_s, tracks, Path.of_lane(lane, path) if lane else path, speed
+        )
+        values = {"present": True, **lead._asdict()} if lead else {"present": False}
+        self.system.store("lead", values, self.newest_ns, LEAD_UNITS)
+
+    def model_of(self, name: str, role: str) -> SensorModel:
+        sensor = self.system.sensor(name)
+        mount, view = sensor.mount, sensor.field_of_view
+        model = self.models[name] = SensorModel(
+            role,
+            complex(mount.x, mount.y),
+            mount.yaw,
+            (view.range, view.angle) if view else None,
+            sensor.noise,
+        )
+        return model
+
+    def tell(self, text: str) -> None:
+        if text not in self.told:
+            self.told.add(text)
+            self.system.log.warning("%s", text)
+
+
+def _is_scan(report: Mapping[str, object]) -> bool:
+    arrays = [report[key] for key in KEYS if key in report]
+    lengths = {len(each) if isinstance(each, np.ndarray) else -1 for each in arrays}
+    return "x" in report and "y" in report and len(lengths) == 1 and -1 not in lengths

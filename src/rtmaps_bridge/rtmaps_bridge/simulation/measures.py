@@ -1,0 +1,120 @@
+"""What a scenario's criteria can measure. Each is None if what it speaks of never happened."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+EMERGENCY_DEMAND = -4.0
+MOMENT_S = 0.02
+# Below this, in m/s, a time gap means nothing.
+_CREEPING = 2.0
+
+
+class Moment(NamedTuple):
+    time_s: float
+    speed: float
+    acceleration: float
+    lateral_acceleration: float
+    offset: float
+    """To the left of the middle of the lane in which it started."""
+    overshoot: float
+    """Of a front tyre's outside, past the outer edge of that lane's marking."""
+    gap: float
+    closing_speed: float
+    clearance: float
+    passed_by: float
+    demand: float | None
+    warning: float
+
+
+Moments = Sequence[Moment]
+
+
+class Measure(NamedTuple):
+    unit: str
+    of: Callable[[Moments], float | None]
+
+
+def _first(moments: Iterable[Moment], is_it: Callable[[Moment], bool]) -> Moment | None:
+    return next(filter(is_it, moments), None)
+
+
+def _braking(moments: Moments) -> Moment | None:
+    return _first(moments, lambda each: (each.demand or 0.0) <= EMERGENCY_DEMAND)
+
+
+def _warning_before_braking(level: int, moments: Moments) -> float | None:
+    """For how long it has lasted without a break."""
+    braking = _braking(moments)
+    if braking is None:
+        return None
+    before = [each for each in moments if each.time_s < braking.time_s]
+    quiet = _first(reversed(before), lambda each: each.warning < level)
+    return braking.time_s - (quiet.time_s + MOMENT_S if quiet else moments[0].time_s)
+
+
+def _time_to_collision_at_braking(moments: Moments) -> float | None:
+    braking = _braking(moments)
+    if braking is None:
+        return None
+    return braking.gap / braking.closing_speed if braking.closing_speed > 0 else math.inf
+
+
+def _speed_lost_while_warning(moments: Moments) -> float | None:
+    warning, braking = _first(moments, lambda each: each.warning > 0), _braking(moments)
+    return warning.speed - braking.speed if warning and braking else None
+
+
+def _speed_reduction(moments: Moments) -> float:
+    impact = _first(moments, lambda each: each.clearance <= 0)
+    return moments[0].speed - (impact.speed if impact else min(each.speed for each in moments))
+
+
+def _overshoot_at_warning(moments: Moments) -> float | None:
+    warning = _first(moments, lambda each: each.warning > 0)
+    return warning.overshoot if warning else None
+
+
+def _steepest_fall(field: str, over_s: float, moments: Moments) -> float | None:
+    values = [getattr(each, field) for each in moments]
+    later = values[round(over_s / MOMENT_S) :]
+    return max(((a - b) / over_s for a, b in zip(values, later, strict=False)), default=None)
+
+
+def _time_gaps(moments: Moments) -> list[float]:
+    return [each.gap / each.speed for each in moments if each.speed > _CREEPING]
+
+
+def _demands(moments: Moments) -> list[float]:
+    return [each.demand or 0.0 for each in moments]
+
+
+MEASURES = {
+    "deceleration_demand": Measure("m/s^2", lambda m: max(0.0, -min(_demands(m)))),
+    "acceleration_demand": Measure("m/s^2", lambda m: max(0.0, *_demands(m))),
+    "commanded_time": Measure("s", lambda m: sum(e.demand is not None for e in m) * MOMENT_S),
+    "warning_level": Measure("", lambda m: max(each.warning for each in m)),
+    "warning_before_braking": Measure("s", partial(_warning_before_braking, 1)),
+    "two_modes_before_braking": Measure("s", partial(_warning_before_braking, 2)),
+    "time_to_collision_at_braking": Measure("s", _time_to_collision_at_braking),
+    "speed_lost_while_warning": Measure("m/s", _speed_lost_while_warning),
+    "speed_reduction": Measure("m/s", _speed_reduction),
+    "overshoot_at_warning": Measure("m", _overshoot_at_warning),
+    "overshoot": Measure("m", lambda m: max(each.overshoot for each in m)),
+    "clearance": Measure("m", lambda m: min(each.clearance for each in m)),
+    "first_gap": Measure("m", lambda m: m[0].gap),
+    "final_gap": Measure("m", lambda m: m[-1].gap),
+    "least_time_gap": Measure("s", lambda m: min(_time_gaps(m), default=None)),
+    "greatest_time_gap": Measure("s", lambda m: max(_time_gaps(m), default=None)),
+    "least_speed": Measure("m/s", lambda m: min(each.speed for each in m)),
+    "top_speed": Measure("m/s", lambda m: max(each.speed for each in m)),
+    "final_speed": Measure("m/s", lambda m: m[-1].speed),
+    "acceleration": Measure("m/s^2", lambda m: max(each.acceleration for each in m)),
+    "deceleration_over_2_s": Measure("m/s^2", partial(_steepest_fall, "speed", 2.0)),
+    "braking_jerk": Measure("m/s^3", partial(_steepest_fall, "acceleration", 1.0)),
+    "lateral_acceleration": Measure("m/s^2", lambda m: max(abs(e.lateral_acceleration) for e in m)),
+    "greatest_offset": Measure("m", lambda m: max(abs(each.offset) for each in m)),
+    "final_offset": Measure("m", lambda m: abs(m[-1].offset)),
+    "passed_by": Measure("m", lambda m: m[-1].passed_by),
+}
