@@ -175,16 +175,21 @@ def _node(
 def _windows(given: dict[str, str], use_sim_time: bool) -> list[Node]:
     """Closing one leaves the system running."""
     programs = {
-        "rviz": ("rviz2", "rviz2", "-d", "truck.rviz"),
-        "rqt": ("rqt_gui", "rqt_gui", "--perspective-file", "truck.perspective"),
+        "rviz": ("rviz2", ("rviz2", "rviz2"), "-d", "truck.rviz"),
+        "rqt": (
+            "rqt_gui",
+            ("fusion_core", "fusion_rqt_window"),
+            "--perspective-file",
+            "truck.perspective",
+        ),
     }
     windows = []
-    for name, (package, executable, option, set_up) in programs.items():
+    for name, (needed, (package, executable), option, set_up) in programs.items():
         if not _flag(given, name):
             continue
-        if package not in get_packages_with_prefixes():
+        if needed not in get_packages_with_prefixes():
             raise ValueError(
-                f"{name}:=true needs the ROS 2 package {package}, which is not installed."
+                f"{name}:=true needs the ROS 2 package {needed}, which is not installed."
             )
         windows.append(
             Node(

@@ -1,4 +1,4 @@
-description: Every radar and the camera die while following. Cruise control lets go, says so, and stays off.
+description: The front radar and the camera die while following. Cruise control lets go, says so, and stays off.
 needs: cruise_control
 duration: 10 s
 truck: {speed: 80 km/h}
@@ -7,6 +7,8 @@ driver:
 sensors:
   radar: {dies: 4 s, returns: 7 s}
   camera: {dies: 4 s, returns: 7 s}
+  left_radar: {}
+  right_radar: {}
 traffic:
   lead: {gap: 50 m, speed: 80 km/h}
 criteria:

@@ -33,11 +33,15 @@ def fusion(*arguments, status=0, **options):
     return done
 
 
+def in_process(*arguments, status=0):
+    """What the command prints. It saves a second, but a user's mistake is raised."""
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.stdout
+
+
 def exported(*arguments):
-    """In this process, which saves a second for each call."""
-    done = CliRunner().invoke(app, ["export", *map(str, arguments)], catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return [json.loads(line) for line in done.stdout.splitlines()]
+    return [json.loads(line) for line in in_process("export", *arguments).splitlines()]
 
 
 def circle(duration_s, start_ns=START_NS):

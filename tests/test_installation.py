@@ -187,7 +187,7 @@ def test_editable_install_reads_data_from_the_checkout(name):
 
 
 def test_unknown_data_folder_is_refused_with_the_known_names():
-    with pytest.raises(ValueError, match="vehicles, bags"):
+    with pytest.raises(ValueError, match="vehicles, bags, scenarios"):
         data_folder("maps")
 
 

@@ -25,7 +25,7 @@ Message = pytest.importorskip("fusion_msgs.msg").DataContainer
 
 def end(system):
     system.interrupt()
-    assert system.output.count("process has finished cleanly") == 3, system.output
+    assert system.output.count("process has finished cleanly") == 4, system.output
 
 
 @needs("ros2launch", "ros2service", "ros2topic")
@@ -86,7 +86,7 @@ def test_beside_ros2_bag_play_the_route_is_the_replays(probe, recordings, tmp_pa
 @needs("ros2launch", "ros2bag")
 def test_rosbag2_reads_and_plays_our_bags_and_we_read_its(probe, tmp_path):
     assert re.search(
-        r"/fusion/data .* Count: 31\d\d\d", ros2("bag", "info", data_folder("bags") / "test_track")
+        r"/fusion/data .* Count: 61\d\d\d", ros2("bag", "info", data_folder("bags") / "test_track")
     )
     out, recorded = tmp_path / "out", tmp_path / "recorded"
     fusion("replay", write_bag(tmp_path / "bag", circle(2)), "--out", out)
@@ -189,7 +189,7 @@ def test_can_log_plays_through_a_profile_in_laps(probe, tmp_path):
 @needs("ros2launch")
 def test_ctrl_c_during_start_up_is_clean_too(ros_domain):
     with launch() as system:
-        system.expect("process started", times=3)
+        system.expect("process started", times=4)
         # Ctrl-C is held back from the moment that `env` has started the interpreter.
         for pid in re.findall(r"process started with pid \[(\d+)\]", system.output):
             until(lambda pid=pid: "python" in os.readlink(f"/proc/{pid}/exe"))

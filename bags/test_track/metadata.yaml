@@ -10,11 +10,11 @@ rosbag2_bagfile_information:
   files:
   - duration:
       nanoseconds: 273986000000
-    message_count: 61710
+    message_count: 61709
     path: replay.mcap
     starting_time:
       nanoseconds_since_epoch: 1767225600014000000
-  message_count: 61710
+  message_count: 61709
   relative_file_paths:
   - replay.mcap
   ros_distro: ''
@@ -22,7 +22,7 @@ rosbag2_bagfile_information:
     nanoseconds_since_epoch: 1767225600014000000
   storage_identifier: mcap
   topics_with_message_count:
-  - message_count: 61710
+  - message_count: 61709
     topic_metadata:
       name: /fusion/data
       offered_qos_profiles: ''

@@ -13,7 +13,7 @@ _RESETS_PER_LIMIT = 10
 
 
 @contextmanager
-def freeze_alarm(limit_s: float, file: IO[str]) -> Iterator[None]:
+def freeze_alarm(limit_s: float, file: IO[str] | int) -> Iterator[None]:
     """Every thread's stack goes to `file`, also on a crash. Enter it on the main thread."""
     done, resetting = threading.Event(), threading.Lock()
 

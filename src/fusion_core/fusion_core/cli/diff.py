@@ -52,6 +52,10 @@ def diff(
     parted = comparison.parted()
     if not parted:
         count = sum(each.compared for each in comparison.streams.values())
+        if not count:
+            raise UserError(
+                f"Nothing was compared: {a} and {b} have no results, or all are ignored."
+            )
         say(f"No difference in {count:,} results, requests and commands.")
         return
     rows = [_row(each, start_ns) for each in parted]

@@ -1,7 +1,6 @@
 """`fusion replay`."""
 
 import signal
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,6 +29,7 @@ from fusion_core.recordings.notes import profile_for
 from fusion_core.runs.stall_watch import PATIENCE_S, StuckError, import_watched
 
 _FREEZE_MARGIN_S = 3.0
+_STDERR = 2
 
 
 def replay(
@@ -76,7 +76,7 @@ def guarded(patience_s: float) -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         # Later than the watch on the steps, which gives the better message where it can run.
-        with freeze_alarm(patience_s + _FREEZE_MARGIN_S, sys.stderr):
+        with freeze_alarm(patience_s + _FREEZE_MARGIN_S, _STDERR):
             yield
     except StuckError as stuck:
         exit_if_failed({stuck.plugin: stuck.failure})

@@ -1,6 +1,7 @@
 """A figure as an element of the page."""
 
 import io
+import warnings
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -13,8 +14,10 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
 
 def new_figure(width: float, height: float) -> "Figure":
     """No name from a user's file goes into one."""
-    from matplotlib.figure import Figure
-
+    with warnings.catch_warnings():
+        # The system's own matplotlib, which rqt brings, hides the part that draws in 3D.
+        warnings.filterwarnings("ignore", "Unable to import Axes3D")
+        from matplotlib.figure import Figure
     return Figure(figsize=(width, height))
 
 

@@ -33,6 +33,10 @@ class Viewer:
         self._scene = Scene(profile, lambda topic: topic in self._wanted)
         for topic, message_type in TYPES.items():
             self._advertise(topic, message_type)
+        # What truck.perspective plots must be there when rqt opens. rqt_window awaits the last.
+        decided = [(topics.ACTUATOR_PREFIX + name, "value") for name in profile.actuators]
+        for sensor, key in (*decided, (profile.main_sensor("wheels"), "speed"), ("lead", "gap")):
+            self._advertise(key_topic(sensor, key), KEY_TYPE)
         process.start_thread("keys", self._find_keys)
 
     def look(self) -> None:

@@ -54,7 +54,8 @@ class FreeSpace(Plugin):
 
     @on("laser")
     def take(self, scan: DataContainer) -> None:
-        if not self.is_sound(scan):
+        # A blinded laser confirms nothing, so the free area goes stale.
+        if not (self.is_sound(scan) and (scan["ranges"] > 0).any()):
             return
         ego = self.ego or self.start(scan.stamp_ns)
         time_s, grid = ego.seconds(scan.stamp_ns), self.grid

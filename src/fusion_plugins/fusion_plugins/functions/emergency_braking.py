@@ -14,7 +14,9 @@ FIRST_WARNING_S, SECOND_WARNING_S = 1.9, 1.2
 # A warning outlasts its cause by this, so that noise cannot make it flicker.
 WARNING_HELD_NS = 600_000_000
 # Braking goes on for this long without a lead, as when that is too close for the radar.
-BLIND_NS = 1_000_000_000
+BLIND_S = 1.0
+# A radar's ghost is gone sooner than this.
+LEAST_SEEN_S = 0.5
 # After a stop the brakes stay on, for the driver to take over.
 HELD_NS = 2_000_000_000
 STOPPED, ROLLING = 0.2, 1.0
@@ -40,7 +42,7 @@ class EmergencyBraking(Plugin):
 
     def init(self) -> None:
         self.standing = Standing(self.system, "emergency_braking")
-        self.braking_until_ns = 0
+        self.braking_until_ns = self.blind_ns = 0
         self.warning_until_ns = {1: 0, 2: 0}
         self.is_stopping = False
         self.first_gap = 0.0
@@ -52,8 +54,9 @@ class EmergencyBraking(Plugin):
             self.braking_until_ns, self.warning_until_ns = 0, {1: 0, 2: 0}
             self.act(now_ns, 0)
             return
-        approach = None
-        if lead["present"]:
+        approach, seen_s = None, lead.get("seen_for", BLIND_S)
+        if lead["present"] and seen_s >= LEAST_SEEN_S:
+            self.blind_ns = round(min(seen_s, BLIND_S) * 1e9)
             age_s = (now_ns - lead.stamp_ns) / 1e9
             approach = Approach.to(lead, speed, self.own_deceleration(speed, now_ns), age_s)
         if now_ns < self.braking_until_ns:
@@ -70,7 +73,7 @@ class EmergencyBraking(Plugin):
             if any(self.must_brake(approach.after(ahead_s * share)) for share in (0.5, 1.0)):
                 self.warning_until_ns[level] = now_ns + WARNING_HELD_NS
         if self.must_brake(approach):
-            self.braking_until_ns, self.is_stopping = now_ns + BLIND_NS, True
+            self.braking_until_ns, self.is_stopping = now_ns + self.blind_ns, True
             self.first_gap = approach.gap
 
     def must_brake(self, approach: Approach) -> bool:
@@ -86,7 +89,7 @@ class EmergencyBraking(Plugin):
         elif approach and approach.gap <= self.first_gap + MARGIN_M:
             is_over = approach.closing_speed <= 0 < approach.lead_speed - ROLLING
             is_over &= approach.needed_deceleration(MARGIN_M) < EMERGENCY_DECELERATION / 2
-            self.braking_until_ns = 0 if is_over else now_ns + BLIND_NS
+            self.braking_until_ns = 0 if is_over else now_ns + self.blind_ns
 
     def own_deceleration(self, speed: float, now_ns: int) -> float:
         before = self.system.at("wheels", "speed", now_ns - SLOWING_NS)

@@ -55,10 +55,10 @@ class LaneDepartureWarning(Plugin):
             self.system.release("warning")
 
     def leaves(self, lane: Mapping[str, Any], side: str, speed: float) -> bool:
-        vehicle, sign, heading = self.system.vehicle, SIDES[side], lane.get("heading")
-        marking = lane.get(side, math.nan) + (heading or 0.0) * vehicle.wheelbase
-        room = sign * marking - vehicle.width / 2
-        if heading is None:
+        vehicle, sign, heading = self.system.vehicle, SIDES[side], lane.get("heading", math.nan)
+        room = sign * lane.get(side, math.nan) - vehicle.width / 2
+        if not math.isfinite(heading):
             return bool(room < 0)
+        room += sign * heading * vehicle.wheelbase
         drift = -sign * heading * speed
         return bool(drift > LEAST_DRIFT and room < drift * self.look_ahead_s)

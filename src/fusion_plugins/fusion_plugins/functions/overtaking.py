@@ -25,6 +25,7 @@ class Overtaking(Plugin):
     lead = Input("lead", max_age_s=0.4, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.5, required=False)
     turn_signal = Input("driver", "turn_signal", max_age_s=0.5, required=False)
+    brake = Input("driver", "brake", max_age_s=0.5, required=False)
     set_speed = Input("driver", "set_speed", unit="m/s", max_age_s=0.5, required=False)
 
     least_speed = Parameter(12.0, unit="m/s", minimum=5.0, doc="Below this it starts nothing.")
@@ -48,7 +49,7 @@ class Overtaking(Plugin):
             self.system.command("warning", {"level": 2, "cause": "take_the_wheel"})
         is_overridden = self.system.value("actuator.steer", "override", 0.2)
         if self.standing.stand_down(
-            lane=lane, tracks=tracks, speed=speed, rear_view=self.rear_view()
+            lane=lane, tracks=tracks, lead=self.lead, speed=speed, rear_view=self.rear_view()
         ):
             if self.phase != "idle":
                 self.warning_until_ns = now_ns + TAKE_OVER_NS
@@ -69,7 +70,7 @@ class Overtaking(Plugin):
 
     def start_if_asked(self, lane: DataContainer, tracks: DataContainer, speed: float) -> None:
         lead = self.lead
-        if not (self.turn_signal == 1 and self.may_start and lead and lead["present"]):
+        if not (self.turn_signal == 1 and self.may_start and lead["present"]) or self.brake:
             return
         is_slow = speed - lead["closing_speed"] < max(speed, self.set_speed or 0.0) - SLOWER_BY
         is_worth_it = is_slow and lead["gap"] < FAR_M and speed >= self.least_speed
@@ -79,9 +80,10 @@ class Overtaking(Plugin):
 
     def go_on(self, lane: DataContainer, tracks: DataContainer) -> None:
         side, is_there = self.wanted_lane - self.seen_lane, self.aim == self.wanted_lane
-        if side and not self.is_free(lane, tracks, side):
-            # Somebody has come since, and the truck is still in its lane.
-            self.wanted_lane = self.seen_lane
+        is_called_off = side == 1 and (self.brake or self.turn_signal == -1)
+        if is_called_off or (side and not self.is_free(lane, tracks, side)):
+            # The truck is still in its lane, and stays there. A signal that stays on still counts.
+            self.wanted_lane, self.may_start = self.seen_lane, side == 1 and not is_called_off
             self.phase = "passing" if self.seen_lane else "pulling in"
         elif self.phase == "pulling out" and is_there:
             self.phase = "passing"

@@ -1,5 +1,7 @@
 """Says what a function is doing, whenever that changes."""
 
+import math
+
 from fusion_core import SystemFunctions
 
 # Sensors start one after the other, so for this long a missing one is no news.
@@ -27,8 +29,8 @@ class Standing:
             self._system.store(self._name, {"state": state, "reason": reason})
 
     def stand_down(self, **inputs: object) -> bool:
-        """True if any of these is None, as a missing or stale input is."""
-        lacking = [name for name, value in inputs.items() if value is None]
+        """True if any of these is None, as a missing or stale input is, or no number."""
+        lacking = [name for name, value in inputs.items() if value is None or _is_nan(value)]
         if not lacking:
             return False
         if self.has_worked or self._system.now_ns() - self._started_ns >= _START_NS:
@@ -39,3 +41,7 @@ class Standing:
                 log("stands down: %s.", reason)
             self.set(STANDS_DOWN, reason)
         return True
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and not math.isfinite(value)

@@ -22,7 +22,6 @@ _LEAST_SCATTER_M = 0.05
 # The scatter is learnt from about this many fixes, and one outlier counts as three sigma.
 _SCATTER_FIXES = 20
 _SCATTER_CLIP = 3.0
-_SCATTER_GROWTH = 1.15
 # With the heading known this well, in rad, the filter's linear model holds.
 _HEADING_FOUND = 0.15
 # Rejected fixes that agree with each other for this long are right. Reflections pass sooner.
@@ -32,6 +31,10 @@ _FEWEST_AGREEING = 3
 _LOST_S = 30.0
 # A fix that is repeated after this much driving is an old one.
 _REPEATED_M = 0.5
+# After this long without wheels, the last speed says nothing, and the pose is the fixes'.
+_NO_WHEELS_S = 2.0
+# A receiver that proves later than the first, in s, is no usual one, and gets the second as sigma.
+_UNUSUAL_DELAY_S, _ANY_DELAY_S = 0.2, 0.5
 
 
 class Fix(NamedTuple):
@@ -62,6 +65,8 @@ class Localizer:
         self._last: tuple[Fix, complex] | None = None
         self._last_offset: complex | None = None
         self._scatter_m = _USUAL_ACCURACY_M * _LEAST_SCATTER
+        self._samples = 1
+        self._is_usual = True
         self._rejecting_since_s: float | None = None
         self._doubt_m = 0.0
 
@@ -108,37 +113,48 @@ class Localizer:
 
     def _use(self, fix: Fix) -> None:
         pose, on_path = self.filter, self.filter.antenna_on_path(fix.stamp_s)
-        last = self._last
-        if last and last[0].place == fix.place and abs(on_path - last[1]) > _REPEATED_M:
+        last, has_wheels = self._last, fix.stamp_s - self._odometry.speed.newest_s < _NO_WHEELS_S
+        is_repeated = last and last[0].place == fix.place and abs(on_path - last[1]) > _REPEATED_M
+        if is_repeated and has_wheels:
             return
         self._last, self.origin = (fix, on_path), self.origin or fix.place
         accuracy_m = fix.accuracy_m or max(_USUAL_ACCURACY_M, self._scatter_m)
         pose.wander_m = accuracy_m
         scatter_m = max(self._scatter_m, accuracy_m * _LEAST_SCATTER)
+        if not has_wheels:
+            self._has_heading = False
+            self._trust_again()
+            return
         if not self._has_heading:
+            if last:
+                self._learn_scatter(
+                    abs(last[0].place.offset_to(fix.place)) - abs(on_path - last[1])
+                )
+                scatter_m = max(scatter_m, self._scatter_m)
             fit = self._alignment.add(fix.stamp_s, on_path, fix.place, 2 * scatter_m)
-            if fit.size < _FEWEST_AGREEING and self._odometry.speed.is_known(fix.stamp_s):
-                # It scatters more than was thought, or no fit would ever be found.
-                self._scatter_m = min(self._scatter_m * _SCATTER_GROWTH, _WORST_ACCURACY_M)
             if fit.sigma <= _HEADING_FOUND and fit.size >= _FEWEST_AGREEING:
                 self._start_anew(fix, fit, scatter_m)
             return
         residual = pose.residual(fix.stamp_s, fix.place)
-        self._learn_scatter(residual)
+        before, self._last_offset = self._last_offset, residual.offset
+        if before is not None:
+            # Across the road only: along it, a varying delay adds to the scatter.
+            self._learn_scatter(((residual.offset - before) / cmath.rect(1.0, residual.yaw)).imag)
         if pose.correct(residual, scatter_m):
             self._last_offset = pose.residual(fix.stamp_s, fix.place).offset
             self._trust_again()
+            if self._is_usual and abs(pose.state[model.GNSS_DELAY]) > _UNUSUAL_DELAY_S:
+                self._is_usual = False
+                pose.doubt(model.GNSS_DELAY, _ANY_DELAY_S)
         else:
             self._reconsider(fix, on_path, residual, scatter_m)
 
-    def _learn_scatter(self, residual: Residual) -> None:
-        """Across the road only: along it, a varying delay adds to the scatter."""
-        before, self._last_offset = self._last_offset, residual.offset
-        if before is not None:
-            across = ((residual.offset - before) / cmath.rect(1.0, residual.yaw)).imag
-            sample = min(across**2 / 2, (_SCATTER_CLIP * self._scatter_m) ** 2)
-            variance = self._scatter_m**2 + (sample - self._scatter_m**2) / _SCATTER_FIXES
-            self._scatter_m = max(math.sqrt(variance), _LEAST_SCATTER_M)
+    def _learn_scatter(self, step_m: float) -> None:
+        """From how much the error has changed from one fix to the next."""
+        self._samples = min(self._samples + 1, _SCATTER_FIXES)
+        sample = min(step_m**2 / 2, (_SCATTER_CLIP * self._scatter_m) ** 2)
+        variance = self._scatter_m**2 + (sample - self._scatter_m**2) / self._samples
+        self._scatter_m = max(math.sqrt(variance), _LEAST_SCATTER_M)
 
     def _reconsider(self, fix: Fix, on_path: complex, residual: Residual, scatter_m: float) -> None:
         self.rejected += 1

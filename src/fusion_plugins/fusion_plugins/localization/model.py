@@ -36,7 +36,7 @@ class Prior(NamedTuple):
 
 
 PRIORS = {
-    # Receivers that are stamped on arrival are some tenths of a second late. In s.
+    # Receivers that are stamped on arrival are late, most by little. In s.
     GNSS_DELAY: Prior(0.0, 0.1, 1e-4),
     # A speed that is polled gets a wider prior. In s.
     SPEED_DELAY: Prior(0.0, 0.02, 1e-4),

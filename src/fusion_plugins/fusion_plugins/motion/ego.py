@@ -13,6 +13,13 @@ _KEPT_S = 8.0
 _MOST_SPEED = 100.0
 _MOST_YAW_RATE = 5.0
 _MOST_STEERING = 35.0
+# No tyre grips better, in m/s². A speed in whole km/h steps by less than the second, in m/s.
+MOST_ACCELERATION, _MOST_STEP = 12.0, 0.6
+
+
+def is_jump(change: float, duration_s: float) -> bool:
+    """Whether a change of the speed is the sensor's doing, and not the truck's."""
+    return abs(change) > MOST_ACCELERATION * abs(duration_s) + _MOST_STEP
 
 
 class Motion(NamedTuple):
@@ -79,6 +86,10 @@ class Ego:
             bias = self._gyro_bias * piece.duration_s if piece.turning is Turning.GYRO else 0.0
             shift += chord(piece.length * scale, piece.turn - bias) * cmath.rect(1.0, turn)
             turn += piece.turn - bias
-        speeds = (odometry.speed.at(each)[0] * scale for each in (from_s, to_s))
-        yaw_rate = turn / (to_s - from_s or math.inf)
-        return Motion(to_s - from_s, is_known, shift, turn, next(speeds), next(speeds), yaw_rate)
+        first, last = odometry.speed.at(from_s)[0] * scale, odometry.speed.at(to_s)[0] * scale
+        duration_s = to_s - from_s
+        if is_jump(last - first, duration_s):
+            first, shift = last, chord(last * duration_s, turn)
+        return Motion(
+            duration_s, is_known, shift, turn, first, last, turn / (duration_s or math.inf)
+        )

@@ -15,8 +15,8 @@ _LOG_ODDS_OF_NOTHING = 2.0
 _PER_FIT = 0.6
 _FIT_OF_NOTHING = 2.9
 _MOST_FIT = 2.0
-# However low its score, what is seen in every scan for this long is there.
-_STEADY_S = 1.0
+# However low its score, what is seen for this long with no longer break is there.
+_STEADY_S, _BREAK_S = 1.0, 0.15
 _STEADY = 0.5
 # For each second in which a sensor should have seen it, and none did.
 _MISSED = 10.0
@@ -51,7 +51,7 @@ class Evidence:
         self.sensors: dict[str, float] = {}
         """When each sensor that has seen it last did."""
         self._amount = self._missed_s = 0.0
-        self._accounted_s = self._unbroken_s = time_s
+        self._accounted_s = self._unbroken_s = self._first_s = time_s
         self._kinds: defaultdict[int, float] = defaultdict(float)
 
     @property
@@ -62,6 +62,11 @@ class Evidence:
     def is_shown(self) -> bool:
         return bool(self.id) and self._amount >= (_SHOWN_UNSEEN if self._missed_s else _SHOWN)
 
+    @property
+    def seen_for_s(self) -> float:
+        """From its first detection to its last."""
+        return self.seen_s - self._first_s
+
     def is_lost(self, now_s: float) -> bool:
         if not self.id:
             return self._missed_s > _TENTATIVE_S or now_s - self.seen_s > _KEPT_S
@@ -70,10 +75,11 @@ class Evidence:
     def hit(self, sensor: str, time_s: float, weight: float) -> None:
         self.sensors[sensor] = time_s
         self.seen_s = self._accounted_s = max(time_s, self._accounted_s)
-        if self._missed_s:
-            self._missed_s, self._unbroken_s = 0.0, time_s
+        if self._missed_s > _BREAK_S:
+            self._unbroken_s = time_s
         elif time_s - self._unbroken_s >= _STEADY_S:
             weight = max(weight, _STEADY)
+        self._missed_s = 0.0
         self._amount = min(max(self._amount + weight, 0.0), _MOST)
 
     def miss(self, time_s: float, period_s: float, *, has_left: bool) -> None:

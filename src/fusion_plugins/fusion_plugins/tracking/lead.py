@@ -3,9 +3,11 @@
 import cmath
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from fusion_plugins.motion.ego import Motion
+from fusion_core import Kind
+from fusion_plugins.motion.ego import MOST_ACCELERATION, is_jump
+from fusion_plugins.tracking.path import Path
 from fusion_plugins.tracking.tracker import Tracker
 
 # A car's middle is in the way up to about 0.9 m beside the truck, and is surely not beyond that.
@@ -14,72 +16,24 @@ _ENTERS_M, _LEAVES_M = 0.45, 0.9
 # Posts, barriers and parked cars stand close to the path all day, so what stands is held to more.
 _STANDING_ENTERS_M, _STANDING_LEAVES_M = 0.1, 0.5
 _STANDING_SPEED = 1.5
+# In a marked lane, a known vehicle enters once this much of its width is in the way.
+_HALF_WIDTHS_M: dict[int, float] = {Kind.CAR: 0.9, Kind.TRUCK: 1.25, Kind.BUS: 1.25}
+_OVERLAP_M = 0.25
 # Without a lane, a correction of the wheel looks like a bend of this curvature, and loses no lead.
 _TWITCH = 5e-4
 # It must have been inside, or outside, for this long.
 _SETTLES_S, _STANDING_SETTLES_S = 0.2, 0.4
 # The present yaw rate tells the road for about this long, which matters for what stands.
 _YAW_RATE_HOLDS_S = 5.0
-# A post where a bend begins lies dead ahead. What the camera does not see must come nearer.
-_RADAR_ALONE_S = 1.5
+# A post where a bend begins lies dead ahead. What the camera does not see must come nearer:
+# into the time for a warning if it is out of the camera's range, and else so near that a path
+# which is wrong about the bend is right about the post.
+_BEYOND_CAMERA_S, _RADAR_ALONE_S = 4.2, 1.5
 _ALWAYS_TRUSTED_M = 15.0
-# A driver who is off the lane's middle is back there within this.
-_BACK_IN_LANE_S, _BACK_IN_LANE_M = 2.5, 15.0
-_USUAL_LANE_M = 3.5
-_LANE_WIDTHS_M = (2.2, 5.5)
-# Below this distance, a turn says nothing of the curvature.
-_LEAST_DRIVEN_M = 0.5
 # The lead's acceleration is smoothed over this, or longer without a radar's sure speed.
 _ACCELERATION_S, _SURE_SPEED = 0.2, 0.2
 # An object may seem to be this far behind the bumper when it touches it.
 _TOUCHING_M = 1.0
-
-
-class Path(NamedTuple):
-    """An arc that starts `offset` to the left of the rear axle."""
-
-    curvature: float = 0.0
-    heading: float = 0.0
-    offset: float = 0.0
-    is_lane: bool = False
-
-    @classmethod
-    def of_motion(cls, motion: Motion) -> "Path":
-        driven = abs(motion.shift)
-        return cls(
-            motion.turn / driven if driven > _LEAST_DRIVEN_M and motion.last_speed > 0 else 0
-        )
-
-    @classmethod
-    def of_lane(cls, lane: Mapping[str, Any], otherwise: "Path") -> "Path":
-        left, right, heading, curvature = (
-            lane.get(key, math.nan) for key in ("left", "right", "heading", "curvature")
-        )
-        middle = (left + right) / 2
-        if not math.isfinite(middle):
-            middle = left - _USUAL_LANE_M / 2 if math.isfinite(left) else right + _USUAL_LANE_M / 2
-        elif not _LANE_WIDTHS_M[0] <= left - right <= _LANE_WIDTHS_M[1]:
-            return otherwise
-        if not abs(middle) <= _USUAL_LANE_M:
-            return otherwise
-        has_curvature = math.isfinite(curvature)
-        return cls(
-            curvature if has_curvature else otherwise.curvature,
-            heading if math.isfinite(heading) else 0.0,
-            middle,
-            has_curvature,
-        )
-
-    def locate(self, place: complex, speed: float) -> tuple[float, float, float]:
-        """How far along the path and to its left a place is, and the path's direction there."""
-        joined = min(max(place.real, 0.0) / (_BACK_IN_LANE_M + _BACK_IN_LANE_S * abs(speed)), 1.0)
-        own, curvature = (
-            (place - 1j * self.offset * joined) * cmath.rect(1, -self.heading),
-            self.curvature,
-        )
-        left = (2 * own.imag - curvature * abs(own) ** 2) / (1 + abs(curvature * own - 1j))
-        turn = math.atan2(curvature * own.real, 1 - curvature * own.imag)
-        return turn / curvature if curvature else own.real, left, self.heading + turn
 
 
 class Lead(NamedTuple):
@@ -89,6 +43,7 @@ class Lead(NamedTuple):
     time_to_collision: float
     speed: float
     acceleration: float
+    seen_for: float
 
 
 class LeadChooser:
@@ -98,7 +53,7 @@ class LeadChooser:
         self._bumper = bumper
         self._tracker = tracker
         self._time_s = 0.0
-        self._smooth_speed = 0.0
+        self._smooth_speed = self._own_speed = 0.0
         # For each track: whether it is in the path, and since when it has seemed otherwise.
         self._in_path: dict[int, tuple[bool, float]] = {}
 
@@ -116,7 +71,9 @@ class LeadChooser:
             is_standing = own_speed is not None and ground < _STANDING_SPEED
             is_in, since_s = before.get(number, (False, time_s))
             twitch_m = 0.0 if path.is_lane or is_standing or not is_in else _TWITCH * along**2 / 2
-            is_seen_in = abs(left) <= self._half_width + _margin(is_in, is_standing) + twitch_m
+            kind = self._tracker.evidence_of(number).kind if path.is_lane else Kind.UNKNOWN
+            margin_m = _margin(is_in, is_standing, kind) + twitch_m
+            is_seen_in = abs(left) <= self._half_width + margin_m
             # A lead that has come to a stop stays one, however slowly the truck creeps up.
             if is_seen_in and is_standing and not is_in:
                 is_seen_in = along - self._bumper <= self._trusted_m(number, path, abs(speed))
@@ -129,14 +86,19 @@ class LeadChooser:
             self._in_path[number] = is_in, since_s
             if is_in and (nearest is None or along < nearest[0]):
                 nearest = along, number, ground
+        if is_jump(speed - self._own_speed, time_s - self._time_s):
+            # The wheels have failed or come back. The lead has done nothing.
+            self._smooth_speed += speed - self._own_speed
         self.lead = nearest and self._describe(time_s, *nearest, speed)
-        self._time_s = time_s
+        self._time_s, self._own_speed = time_s, speed
         return self.lead
 
     def _trusted_m(self, number: int, path: Path, speed: float) -> float:
         """How far off something that stands may be, and yet be taken for an obstacle."""
-        if self._tracker.is_unseen_by_camera(number):
-            return _ALWAYS_TRUSTED_M + _RADAR_ALONE_S * speed
+        if cameras := self._tracker.cameras_that_miss(number):
+            return _ALWAYS_TRUSTED_M + speed * (
+                _RADAR_ALONE_S if any(cameras) else _BEYOND_CAMERA_S
+            )
         return math.inf if path.is_lane else _ALWAYS_TRUSTED_M + _YAW_RATE_HOLDS_S * speed
 
     def _describe(
@@ -150,14 +112,22 @@ class LeadChooser:
         gap, closing = max(along - self._bumper, 0.0), own - ground
         # A smoothed ramp trails by its slope times the smoothing. That is smoothed once more.
         slope = (ground - self._smooth_speed) / smooth_s
+        slope = min(max(slope, -MOST_ACCELERATION), MOST_ACCELERATION)
         before = self.lead.acceleration if self.lead and self.lead.id == number else 0.0
-        acceleration = slope + (before - slope) * kept
         return Lead(
-            number, gap, closing, gap / closing if closing > 0 else math.inf, ground, acceleration
+            number,
+            gap,
+            closing,
+            gap / closing if closing > 0 else math.inf,
+            ground,
+            slope + (before - slope) * kept,
+            self._tracker.evidence_of(number).seen_for_s,
         )
 
 
-def _margin(is_in: bool, is_standing: bool) -> float:
-    if is_standing:
-        return _STANDING_LEAVES_M if is_in else _STANDING_ENTERS_M
-    return _LEAVES_M if is_in else _ENTERS_M
+def _margin(is_in: bool, is_standing: bool, kind: int) -> float:
+    enters, leaves = (
+        (_STANDING_ENTERS_M, _STANDING_LEAVES_M) if is_standing else (_ENTERS_M, _LEAVES_M)
+    )
+    wider = max(_HALF_WIDTHS_M.get(kind, 0.0) - _OVERLAP_M - enters, 0.0)
+    return (leaves if is_in else enters) + wider

@@ -6,7 +6,8 @@ import numpy as np
 
 from fusion_core import DataContainer, Input, Plugin, every, on
 from fusion_plugins.motion.ego import Ego
-from fusion_plugins.tracking.lead import LeadChooser, Path
+from fusion_plugins.tracking.lead import LeadChooser
+from fusion_plugins.tracking.path import Path
 from fusion_plugins.tracking.sensor_model import SensorModel
 from fusion_plugins.tracking.tracker import KEYS, MOST_DELAY_S, Tracker
 
@@ -17,6 +18,7 @@ LEAD_UNITS = {
     "time_to_collision": "s",
     "speed": "m/s",
     "acceleration": "m/s^2",
+    "seen_for": "s",
 }
 # The path's curvature is that of this much of the past: longer than a twitch of the wheel.
 _CURVATURE_S = 0.6
@@ -28,6 +30,7 @@ class ObjectTracker(Plugin):
     """Fuses all radars, cameras and object lists into tracks, and names the one in the path."""
 
     lane = Input("lane", max_age_s=0.5, required=False)
+    turn_signal = Input("driver", "turn_signal", max_age_s=1.0, required=False)
 
     def init(self) -> None:
         self.started: tuple[Ego, Tracker] | None = None
@@ -71,7 +74,10 @@ class ObjectTracker(Plugin):
         x, y, vx, vy = tracks.states.T
         values = {"id": tracks.ids, "x": x, "y": y, "vx": vx, "vy": vy, "kind": tracks.kinds}
         self.system.store("tracks", values, self.newest_ns, TRACK_UNITS)
-        self.store_lead(dict(zip(tracks.ids, tracks.states.tolist(), strict=True)), ego, tracker)
+        # To a radar that looks aside, the road ahead is always empty.
+        if model.looks_ahead:
+            by_id = dict(zip(tracks.ids, tracks.states.tolist(), strict=True))
+            self.store_lead(by_id, ego, tracker)
 
     def store_lead(self, tracks: dict[int, list[float]], ego: Ego, tracker: Tracker) -> None:
         time_s, before, lane = tracker.time_s, self.chooser.lead, self.lane
@@ -80,9 +86,9 @@ class ObjectTracker(Plugin):
         motion = ego.between(time_s - _CURVATURE_S, time_s)
         path = Path.of_motion(motion)
         speed = motion.last_speed if ego.odometry.speed.is_known(time_s) else None
-        lead = self.chooser.choose(
-            time_s, tracks, Path.of_lane(lane, path) if lane else path, speed
-        )
+        if lane:
+            path = Path.of_lane(lane, path, self.turn_signal or 0)
+        lead = self.chooser.choose(time_s, tracks, path, speed)
         values = {"present": True, **lead._asdict()} if lead else {"present": False}
         self.system.store("lead", values, self.newest_ns, LEAD_UNITS)
 

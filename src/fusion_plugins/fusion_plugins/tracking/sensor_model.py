@@ -77,6 +77,7 @@ class SensorModel:
             own = own._replace(speed=speed, speed_share=0.0)
         self.noise = own
         self._farthest_m = self._widest = 0.0
+        self.looks_ahead = self.faces(mount + 1)
 
     def sees(self, place: complex) -> bool:
         """Whether an object there is well within the field of view.

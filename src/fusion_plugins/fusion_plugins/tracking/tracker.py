@@ -6,6 +6,7 @@ from itertools import compress, count
 from typing import Any, NamedTuple
 
 import numpy as np
+from lap import lapjv
 
 from fusion_plugins.motion.ego import Motion
 from fusion_plugins.tracking.evidence import Evidence, weight_of
@@ -58,11 +59,7 @@ class Tracker:
         self,
         motion_between: Callable[[float, float], Motion] = lambda a, b: Motion(b - a),
     ) -> None:
-        # Only now, since it takes longer to import than a whole run without objects does to start.
-        from scipy.optimize import linear_sum_assignment
-
         self.time_s = -math.inf
-        self._best_pairs = linear_sum_assignment
         self._motion_between = motion_between
         self._kinematics = Kinematics()
         self._evidence: list[Evidence] = []
@@ -114,14 +111,23 @@ class Tracker:
         """How well a track's vx is known."""
         return math.sqrt(self._kinematics.covariances[self._row_of(number), 2, 2])
 
-    def is_unseen_by_camera(self, number: int) -> bool:
-        """Whether a camera that is alive looks the track's way, and none has ever seen it."""
+    def evidence_of(self, number: int) -> Evidence:
+        return self._evidence[self._row_of(number)]
+
+    def cameras_that_miss(self, number: int) -> list[bool]:
+        """Of a track that no camera has ever seen: whether it is in each one's range.
+
+        Only cameras count that are alive and look its way.
+        """
         row = self._row_of(number)
+        if self._cameras.keys() & self._evidence[row].sensors.keys():
+            return []
         place = complex(*self._kinematics.states[row, :2])
-        return not self._cameras.keys() & self._evidence[row].sensors.keys() and any(
-            self.time_s - self._scanned_s[name] < MOST_DELAY_S and camera.faces(place)
+        return [
+            not camera.view or abs(place - camera.mount) <= camera.view[0]
             for name, camera in self._cameras.items()
-        )
+            if self.time_s - self._scanned_s[name] < MOST_DELAY_S and camera.faces(place)
+        ]
 
     def held(self, number: int, most_s: float) -> list[float] | None:
         """The state of a track that is not shown, if it was seen this recently."""
@@ -146,12 +152,12 @@ class Tracker:
         distances, blurs = comparison.distances()
         misfits = distances + blurs
         handicaps = np.array([0.0 if each.id else _TENTATIVE_COST for each in self._evidence])
-        gains = ((_UNPAIRED_COST - handicaps)[:, None] - misfits) * (distances <= _GATE)
-        rows, columns = self._best_pairs(np.maximum(gains, 0.0, out=gains), True)
+        costs = np.where(distances <= _GATE, misfits + handicaps[:, None], 2 * _UNPAIRED_COST)
+        columns, _ = lapjv(costs, extend_cost=True, cost_limit=_UNPAIRED_COST, return_cost=False)
         return [
             _Pair(row, column, misfits.item(row, column))
-            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
-            if gains.item(row, column)
+            for row, column in enumerate(columns.tolist())
+            if column >= 0
         ]
 
     def _count_misses(self, name: str, model: SensorModel, time_s: float, hit: list[int]) -> None:

@@ -59,8 +59,11 @@ class SimulatedDrive(Drive):
         for name in self.scenario.sensors.keys() - known:
             problem = f"this truck has no such sensor or role. {choices(name, sorted(known))}"
             raise document.error(("sensors", name), problem)
+        for name, entry in self.scenario.traffic.items():
+            if entry.appears >= self.scenario.duration:
+                raise document.error(("traffic", name, "appears"), "that is after the duration")
         for number, each in enumerate(self.scenario.criteria):
-            if not each.since < min(each.until or math.inf, self.scenario.duration):
+            if not each.since < min(each.until, self.scenario.duration):
                 raise document.error(("criteria", number), "its time lies outside the duration")
 
     def obey(self, decision: DataContainer) -> None:
@@ -91,11 +94,11 @@ class SimulatedDrive(Drive):
         return [verdict for each in self.scenario.criteria for verdict in self._judge(each)]
 
     def _judge(self, criterion: Criterion) -> Iterator[Verdict]:
-        measure, until_s = MEASURES[criterion.measure], criterion.until or math.inf
+        measure, until_s = MEASURES[criterion.measure], criterion.until
         moments = [each for each in self._moments if criterion.since <= each.time_s <= until_s]
         value, name = measure.of(moments) if moments else None, criterion.measure
         name += f" from {criterion.since:g} s" if criterion.since else ""
-        name += f" until {until_s:g} s" if criterion.until else ""
+        name += f" until {until_s:g} s" if until_s < math.inf else ""
         for bound, is_least in ((criterion.at_least, True), (criterion.at_most, False)):
             if bound is not None:
                 yield Verdict(name, value, bound, is_least, measure.unit)

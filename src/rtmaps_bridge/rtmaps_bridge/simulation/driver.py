@@ -75,7 +75,7 @@ class Driver:
             self.speed, self.is_cruising = action.speed, False
         if action.cruise is not None:
             self.is_cruising = action.cruise is not False
-            self.speed = self.set_speed = action.cruise or self.speed
+            self.speed = self.set_speed = action.cruise if self.is_cruising else self.speed
         if action.brake is not None:
             self.brake = action.brake
             self.is_cruising &= not action.brake

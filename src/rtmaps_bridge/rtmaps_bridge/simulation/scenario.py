@@ -96,7 +96,7 @@ class TrafficEntry(Settings):
     """From the truck's bumper to its rear, along the road, when it appears."""
     speed: Speed = 0.0
     lane: Lane = 0
-    offset: Metres = 0.0
+    offset: Metres = Field(default=0.0, ge=-10, le=10)
     kind: str = "car"
     appears: Time = 0.0
     leaves: Time | None = None
@@ -128,7 +128,7 @@ class Criterion(Settings):
     at_least: float | None = None
     at_most: float | None = None
     since: Time = Field(default=0.0, alias="from")
-    until: Time | None = None
+    until: Time = math.inf
 
     @model_validator(mode="before")
     @classmethod

@@ -1,0 +1,120 @@
+"""What the scenarios do not reach. They hold the functions to their criteria."""
+
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fusion_core.testing import Bench
+from fusion_plugins.functions.approach import Approach
+
+LANE = {"left": 1.75, "right": -1.75, "heading": 0.0, "curvature": 0.0}
+INPUTS = {
+    "emergency_braking": (
+        "acceleration",
+        {"lead": {"present": True, "gap": 30.0, "closing_speed": 20.0}},
+    ),
+    "cruise_control": (
+        "acceleration",
+        {"lead": {"present": False}, "driver": {"cruise_engaged": True, "set_speed": 25.0}},
+    ),
+    "lane_departure_warning": ("warning", {"lane": LANE | {"left": 1.2, "heading": -0.02}}),
+    "overtaking": (
+        "steer",
+        {
+            "lane": LANE,
+            "tracks": {"x": [70.0], "y": [0.0], "vx": [-5.0], "kind": [1.0]},
+            "lead": {"present": True, "gap": 65.0, "closing_speed": 5.0},
+            "driver": {"turn_signal": 1},
+            "left_radar": {"x": []},
+            "right_radar": {"x": []},
+        },
+    ),
+}
+
+
+def at_work(name, **changes):
+    bench, (actuator, inputs) = Bench(name, vehicle="simulated"), INPUTS[name]
+    for sensor, values in {"wheels": {"speed": 20.0}, **inputs, **changes}.items():
+        bench.stream(sensor, values)
+    bench.advance(0.5)
+    return bench, actuator
+
+
+@pytest.mark.parametrize(
+    ("name", "stale"),
+    [
+        *((name, "wheels") for name in INPUTS),
+        ("emergency_braking", "lead"),
+        ("cruise_control", "lead"),
+        ("cruise_control", "driver"),
+        ("lane_departure_warning", "lane"),
+        *(("overtaking", each) for each in ("lane", "tracks", "lead", "left_radar", "right_radar")),
+    ],
+)
+def test_with_stale_input_it_stands_down_and_says_so(name, stale, caplog):
+    bench, actuator = at_work(name)
+    assert bench.command(actuator)["winner"] == name
+    bench.stream(stale, None)
+    bench.advance(1.0)
+    assert bench.command(actuator) is None
+    assert bench.results(name)[-1]["state"] == "stands down"
+    assert caplog.text.count("stands down: no fresh") == 1
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_speed_that_is_no_number_commands_nothing(name):
+    bench, actuator = at_work(name, wheels={"speed": math.nan})
+    assert bench.requests(actuator) == []
+
+
+def test_emergency_braking_starts_nothing_at_a_crawl_and_ends_when_the_lead_has_gone():
+    lead = {"present": True, "gap": 1.0, "closing_speed": 3.0}
+    assert (
+        at_work("emergency_braking", wheels={"speed": 3.0}, lead=lead)[0].requests("warning") == []
+    )
+    bench, _ = at_work("emergency_braking")
+    bench.stream("lead", {"present": True, "gap": 120.0, "closing_speed": 1.0})
+    bench.advance(1.1)
+    assert bench.command("acceleration") is None
+
+
+def test_emergency_braking_waits_until_a_ghost_would_have_gone():
+    ghost = INPUTS["emergency_braking"][1]["lead"] | {"seen_for": 0.3}
+    assert at_work("emergency_braking", lead=ghost)[0].requests("acceleration") == []
+
+
+def test_lane_without_a_heading_still_warns_at_the_marking():
+    bench, _ = at_work("lane_departure_warning", lane=LANE | {"left": 1.0, "heading": math.nan})
+    assert bench.command("warning")["cause"] == "lane_departure_left"
+
+
+@pytest.mark.parametrize(
+    ("sensor", "values"),
+    [
+        ("tracks", {"x": [70.0, -40.0], "y": [0.0, 3.5], "vx": [-5.0, 9.0], "kind": [1.0, 1.0]}),
+        ("driver", {"turn_signal": -1}),
+        ("driver", {"turn_signal": 1, "brake": True}),
+    ],
+)
+def test_overtaking_turns_back_before_it_has_left_its_lane(sensor, values):
+    bench, _ = at_work("overtaking")
+    bench.stream(sensor, values)
+    bench.advance(1.0)
+    assert [each["state"] for each in bench.results("overtaking")] == [
+        "pulling out",
+        "pulling in",
+        "idle",
+    ]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(st.floats(3, 80), st.floats(1, 25), st.floats(0, 25), st.sampled_from([0, 1, 3, 6]))
+def test_needed_deceleration_just_keeps_the_margin(gap, speed, lead_speed, braking):
+    approach = Approach(gap, speed, lead_speed, 0.0, braking)
+    needed = approach.needed_deceleration(2.0)
+    if needed > 0.1:
+        slowing, until_s = approach._replace(deceleration=needed), speed / needed
+        least = min(slowing.after(until_s * n / 500).gap for n in range(501))
+        assert least == pytest.approx(2.0, abs=0.02)

@@ -1,0 +1,199 @@
+"""On made-up drives, whose truth is known."""
+
+import cmath
+import math
+from random import Random
+
+import pymap3d
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fusion_core.testing import START_NS, Bench
+from fusion_plugins.localization.earth import Place
+from fusion_plugins.motion.series import Series
+
+ORIGIN = (57.7, 11.9, 0.0)
+STEP_S = 0.05
+
+
+def winding(time_s):
+    """Speed and curvature."""
+    return 15 + 6 * math.sin(time_s / 6), 0.008 * math.sin(time_s / 5)
+
+
+def drive(
+    duration_s,
+    motion=winding,
+    *,
+    bias=0.0,
+    scale=1.0,
+    delay_s=0.0,
+    late_s=0.0,
+    scatter=0.2,
+    period_s=1.0,
+    gyro=True,
+    has_wheels=lambda time_s: True,
+    spoil=lambda time_s, place: place,
+    antenna=0j,
+    vehicle="truck",
+):
+    """The bench, and for each pose its time, error, heading error and values.
+
+    `delay_s` is hidden in the stamps, and `late_s` is not. `spoil` changes a fix, or withholds it.
+    """
+    bench, random = Bench("localization", vehicle=vehicle), Random(1)
+    place, yaw, truth = 0j, 2.0, []
+    for step in range(round(duration_s / STEP_S)):
+        time_s = step * STEP_S
+        speed, curvature = motion(time_s)
+        truth.append((place, yaw))
+        if has_wheels(time_s):
+            bench.feed("wheels", {"speed": speed * scale})
+        if gyro:
+            bench.feed("imu", {"yaw_rate": speed * curvature + bias + random.gauss(0, 0.002)})
+        else:
+            bench.feed("steering", {"angle": math.atan(curvature * 3.7) * 20 * 1.05 + 0.03})
+        measured = step - round((delay_s + late_s) / STEP_S)
+        if measured >= 0 and step % round(period_s / STEP_S) == 0:
+            noise = complex(random.gauss(0, scatter), random.gauss(0, scatter))
+            fix = spoil(
+                time_s, truth[measured][0] + antenna * cmath.rect(1, truth[measured][1]) + noise
+            )
+            if isinstance(fix, complex):
+                latitude, longitude, _ = pymap3d.enu2geodetic(fix.real, fix.imag, 0, *ORIGIN)
+                fix = {"latitude": float(latitude), "longitude": float(longitude)}
+            if fix:
+                bench.feed("gnss", fix, age_s=late_s)
+        speed, curvature = motion(time_s + STEP_S / 2)
+        place += cmath.rect(speed * STEP_S, yaw + speed * curvature * STEP_S / 2)
+        yaw += speed * curvature * STEP_S
+        bench.advance(STEP_S)
+    poses = []
+    for pose in bench.results("pose")[:-1:5]:
+        step = round((pose.stamp_ns - START_NS) / 1e9 / STEP_S)
+        east, north, _ = pymap3d.geodetic2enu(pose["latitude"], pose["longitude"], 0, *ORIGIN)
+        turn = abs(math.remainder(pose["yaw"] - truth[step][1], math.tau))
+        poses.append((step * STEP_S, abs(complex(east, north) - truth[step][0]), turn, pose))
+    return bench, poses
+
+
+def worst(poses, since_s, until_s=math.inf):
+    return max(error for time_s, error, *_ in poses if since_s <= time_s <= until_s)
+
+
+def outage(start_s):
+    return lambda time_s, place: None if time_s >= start_s else place
+
+
+def test_it_learns_bias_scale_and_delay_and_bridges_an_outage_honestly():
+    bench, poses = drive(150, bias=0.01, scale=1.03, delay_s=0.3, spoil=outage(120))
+    learnt = bench.results("calibration")[-1]
+    assert learnt["gyro_bias"] == pytest.approx(0.01, abs=3e-4)
+    assert learnt["speed_scale"] == pytest.approx(1 / 1.03, abs=0.004)
+    assert learnt["gnss_delay"] == pytest.approx(0.3, abs=0.05)
+    assert worst(poses, 60, 120) < 1.2
+    assert worst(poses, 120) < 4.0
+    assert all(error < 3 * pose["accuracy"] for time_s, error, _, pose in poses if time_s > 20)
+    assert 1.5 < poses[-1][3]["accuracy"] < 6
+
+
+def test_bias_is_learnt_at_a_standstill_where_the_pose_stays_put():
+    bench, poses = drive(10, lambda time_s: (0.0, 0.0), bias=-0.008)
+    assert bench.results("calibration")[-1]["gyro_bias"] == pytest.approx(-0.008, abs=5e-4)
+    assert {(pose["speed"], pose["yaw_accuracy"]) for *_, pose in poses} == {(0.0, math.pi)}
+    assert max(abs(pose["yaw"]) for *_, pose in poses[2:]) < 0.001
+
+
+def test_when_the_wheels_die_the_pose_follows_the_fixes_and_recovers_with_them():
+    bench, poses = drive(70, has_wheels=lambda time_s: not 30 < time_s < 50)
+    assert worst(poses, 33, 50) < 3.0
+    assert all(error < 3 * pose["accuracy"] for time_s, error, _, pose in poses if time_s > 33)
+    assert worst(poses, 55) < 1.5
+    assert bench.results("calibration")[-1]["rejected_fixes"] == 0
+
+
+def test_late_fix_is_used_at_its_own_time():
+    assert worst(drive(40, late_s=1.5)[1], 15) < 1.2
+
+
+def test_it_finds_its_heading_in_reverse_and_drives_on():
+    _, poses = drive(40, lambda time_s: (-2.5 if time_s < 15 else 6.0, 0.02))
+    assert max(turn for time_s, _, turn, _ in poses if time_s > 10) < 0.1
+    assert worst(poses, 10) < 1.0
+    assert next(pose for time_s, *_, pose in poses if time_s > 10)["speed"] < 0
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        lambda place: place + 30j,
+        lambda place: {"latitude": 0.0, "longitude": 0.0},
+        lambda place: {"latitude": math.nan, "longitude": 11.9},
+        lambda place: {"latitude": 57.7, "longitude": 11.9, "accuracy": 500.0},
+        lambda place: {"altitude": 3.0},
+    ],
+)
+def test_outliers_and_invalid_fixes_move_nothing(bad):
+    _, poses = drive(40, spoil=lambda t, place: bad(place) if t == 0 or 25 <= t < 28 else place)
+    assert worst(poses, 15) < 1.5
+
+
+def test_real_jump_is_followed_and_the_accuracy_admits_it_meanwhile(caplog):
+    _, poses = drive(45, spoil=lambda time_s, place: place + 40 if time_s < 25 else place)
+    assert worst(poses, 33) < 2.0
+    assert all(error < 3 * pose["accuracy"] for time_s, error, _, pose in poses if time_s > 27.5)
+    assert "joins them" in caplog.text
+
+
+def test_without_a_gyro_it_steers():
+    assert worst(drive(130, gyro=False, spoil=outage(120))[1], 60) < 4.0
+
+
+def test_with_a_receiver_that_scatters_the_worst_pose_beats_the_usual_fix(caplog):
+    _, poses = drive(60, scatter=4.0, period_s=0.2)
+    assert worst(poses, 25) < math.hypot(4.0, 4.0)
+    assert "joins them" not in caplog.text
+
+
+def test_pose_is_the_rear_axles_if_the_profile_has_the_antenna(tmp_path):
+    (tmp_path / "v.yaml").write_text("sensors: {gnss: {mount: {x: 4, y: 1}}}")
+    assert worst(drive(40, antenna=4 + 1j, vehicle=tmp_path / "v.yaml")[1], 15) < 1.0
+
+
+def test_it_stays_accurate_300_km_from_its_start():
+    bench, speed = Bench("localization", parameters={"period_s": 1.0}), 90.0
+    radius = Place(math.radians(60), 0).offset_to(Place(math.radians(60), 1e-6)).real / 1e-6
+
+    def fix(time_s):
+        """Along a parallel, and over the date line."""
+        longitude = 177 + math.degrees(speed * time_s / radius)
+        return {"latitude": 60.0, "longitude": math.remainder(longitude, 360)}
+
+    bench.stream("wheels", {"speed": speed}, period_s=0.5)
+    bench.stream("imu", {"yaw_rate": speed * math.sin(math.radians(60)) / radius}, period_s=0.5)
+    bench.stream("gnss", fix, period_s=10.0)
+    bench.advance(3339.0)
+    pose, true = bench.results("pose")[-1], fix(3339.0).values()
+    assert math.hypot(*pymap3d.geodetic2enu(pose["latitude"], pose["longitude"], 0, *true, 0)) < 0.5
+    assert (pose["x"], pose["y"]) == pytest.approx(
+        pymap3d.geodetic2enu(*true, 0, 60, 177, 0)[:2], abs=0.5
+    )
+    assert (pose["x"] > 300_000, abs(pose["yaw"]) < 0.001) == (True, True)
+
+
+def test_with_no_fresh_input_there_is_no_fresh_pose():
+    bench, _ = drive(10)
+    bench.advance(5.0)
+    assert bench.results("pose")[-1].stamp_ns < START_NS + 11e9
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.permutations(range(8)), st.floats(-1, 8))
+def test_series_is_the_same_in_any_order_of_arrival(order, time_s):
+    one, other = Series(1.0), Series(1.0)
+    for series, times in ((one, order), (other, range(8))):
+        for each in times:
+            series.add(each, each**2)
+    assert one.at(time_s) == pytest.approx(other.at(time_s))
+    assert other.at(2.5) == (6.5, 0.5 + 2.5 + 2.625)

@@ -1,0 +1,246 @@
+import math
+from random import Random
+
+import numpy as np
+import pytest
+
+from fusion_core import Kind
+from fusion_core.testing import Bench
+
+BUMPER = 5.1
+LANE = {"left": 1.75, "right": -1.75, "heading": 0.0, "curvature": 0.0}
+
+
+def bench_at(speed=20.0, yaw_rate=0.0, vehicle="truck"):
+    bench = Bench("object_tracker", vehicle=vehicle)
+    if speed is not None:
+        bench.stream("wheels", {"speed": speed})
+        bench.stream("imu", {"yaw_rate": yaw_rate})
+    return bench
+
+
+def radar(*objects):
+    """Each is x, y and vx, at time zero."""
+    return lambda t: {
+        "x": [x + vx * t for x, _, vx in objects],
+        "y": [y for _, y, _ in objects],
+        "vx": [vx for _, _, vx in objects],
+    }
+
+
+def last(bench, result="tracks"):
+    return bench.results(result)[-1]
+
+
+def test_each_report_gives_tracks_and_an_object_needs_three_to_be_one():
+    bench = bench_at()
+    bench.stream("radar", radar((60, 0, -5)), period_s=0.05)
+    bench.advance(0.2)
+    assert [len(each["id"]) for each in bench.results("tracks")] == [0, 0, 1, 1, 1]
+    assert (last(bench)["x"][0], last(bench)["vx"][0]) == pytest.approx((59, -5), abs=0.05)
+
+
+def test_false_returns_make_no_track_and_a_double_return_makes_one():
+    bench, random = bench_at(), Random(1)
+
+    def scan(t):
+        clutter = random.uniform(10, 150), random.uniform(-30, 30), random.uniform(-25, 5)
+        return radar((40, 0, 0), (40.4, 0.2, 0.1), clutter)(0)
+
+    bench.stream("radar", scan, period_s=0.05)
+    bench.advance(10.0)
+    assert {number for each in bench.results("tracks") for number in each["id"]} == {1}
+
+
+def test_id_outlasts_a_dropout_and_a_track_that_has_gone_is_dropped():
+    bench = bench_at()
+    for objects, duration_s, ids in (
+        ([(40, 0, 0)], 1, [1]),
+        ([], 0.5, []),
+        ([(40, 0, 0)], 0.5, [1]),
+        ([], 2, []),
+        ([(40, 0, 0)], 1, [2]),
+    ):
+        bench.stream("radar", radar(*objects), period_s=0.05)
+        bench.advance(duration_s)
+        assert list(last(bench)["id"]) == ids
+
+
+def test_radar_gives_the_range_and_the_late_camera_the_side_and_the_kind():
+    bench = bench_at()
+    bench.stream("radar", radar((80, 0.8, -8)), period_s=0.05)
+    camera = lambda t: {"x": [80 - 8 * (t - 0.1) + 3], "y": [0.0], "kind": [Kind.TRUCK]}  # noqa: E731
+    bench.stream("camera", camera, period_s=0.1, age_s=0.1)
+    bench.advance(3.0)
+    tracks = last(bench)
+    assert (len(tracks["id"]), tracks["kind"][0]) == (1, Kind.TRUCK)
+    assert (tracks["x"][0], tracks["y"][0]) == pytest.approx((56, 0), abs=0.2)
+    stamps = [each.stamp_ns for each in bench.results("tracks")]
+    assert stamps == sorted(stamps)
+
+
+def test_late_report_is_used_at_its_own_time():
+    bench = bench_at()
+    bench.stream("radar", radar(), period_s=0.05)
+    bench.stream(
+        "objects", lambda t: {"x": [90 - 20 * (t - 0.4)], "y": [5.0]}, period_s=0.1, age_s=0.4
+    )
+    bench.advance(2.0)
+    assert last(bench)["x"] == pytest.approx([50], abs=0.2)
+
+
+@pytest.mark.parametrize("dead", ["radar", "camera"])
+@pytest.mark.parametrize("how", [None, radar()], ids=["silent", "blind"])
+def test_it_carries_on_when_one_sensor_dies(dead, how):
+    bench = bench_at(vehicle="simulated")
+    for sensor, period_s in (("radar", 0.05), ("camera", 0.1)):
+        bench.stream(sensor, radar((50, 0, -2)), period_s=period_s)
+    bench.advance(1.0)
+    bench.stream(dead, how, period_s=0.05)
+    bench.advance(3.0)
+    assert {each.get("id") for each in bench.results("lead")[30:]} == {1}
+    assert last(bench, "lead")["gap"] == pytest.approx(42 - BUMPER, abs=0.3)
+
+
+def test_what_stands_is_seen_to_stand_while_the_truck_turns():
+    bench = bench_at(10.0, 0.3)
+
+    def post(t):
+        place = (40 + 30j - 10 / 0.3 * 1j * (1 - np.exp(0.3j * t))) * np.exp(-0.3j * t)
+        return {"x": [place.real], "y": [place.imag]}
+
+    bench.stream("objects", post, period_s=0.1)
+    bench.advance(3.0)
+    assert (last(bench)["vx"][0], last(bench)["vy"][0]) == pytest.approx((-10, 0), abs=0.05)
+
+
+def test_doubtful_detection_is_believed_only_if_it_keeps_coming():
+    bench = bench_at()
+    bench.stream(
+        "objects", {"x": [30.0, 50.0], "y": [0.0, 0.0], "score": [0.999, 0.55]}, period_s=0.1
+    )
+    bench.advance(0.5)
+    assert last(bench)["x"] == pytest.approx([30], abs=0.1)
+    bench.advance(1.5)
+    assert len(last(bench)["x"]) == 2
+
+
+def test_doubtful_detection_may_be_missing_now_and_then():
+    bench, seen = bench_at(), {"x": [50.0], "y": [0.0], "score": [0.5]}
+    bench.stream("camera", lambda t: seen if round(t * 10) % 8 else radar()(0), period_s=0.1)
+    bench.advance(4.0)
+    assert all(each["present"] for each in bench.results("lead")[-10:])
+
+
+def test_lead_is_the_nearest_in_the_path_standing_or_not_and_never_one_beside_it():
+    bench = bench_at()
+    bench.stream(
+        "radar", radar((30, 3.5, -2), (50, -2.3, -20), (90, 0.3, -20), (120, 0, 0)), period_s=0.05
+    )
+    bench.advance(1.0)
+    lead = last(bench, "lead")
+    assert (lead["gap"], lead["closing_speed"], lead["speed"]) == pytest.approx(
+        (70 - BUMPER, 20, 0), abs=0.1
+    )
+    assert lead["time_to_collision"] == pytest.approx((70 - BUMPER) / 20, abs=0.01)
+
+
+@pytest.mark.parametrize("by", ["lane", "yaw rate"])
+def test_path_follows_a_bend(by):
+    bench = bench_at(20.0, 0.08 if by == "yaw rate" else 0.0)
+    if by == "lane":
+        bench.stream("lane", {"left": 1.75, "right": -1.75, "heading": 0.0, "curvature": 0.004})
+    on_the_bend = 250 * math.sin(0.24), 250 * (1 - math.cos(0.24)), 0
+    bench.stream("radar", radar(on_the_bend, (45, 0, 0)), period_s=0.05)
+    bench.advance(1.5)
+    assert last(bench, "lead")["gap"] == pytest.approx(60 - BUMPER, abs=0.3)
+
+
+@pytest.mark.parametrize(("camera_m", "first_gap"), [(200, 40), (50, 95)])
+def test_what_stands_and_the_camera_does_not_see_counts_only_when_it_is_near(
+    camera_m, first_gap, tmp_path
+):
+    view = f"{{range: {camera_m}, angle: 50 deg}}"
+    (tmp_path / "v.yaml").write_text(f"sensors: {{camera: {{field_of_view: {view}}}}}")
+    bench = bench_at(vehicle=tmp_path / "v.yaml")
+    bench.stream("lane", LANE)
+    bench.stream("camera", radar(), period_s=0.1)
+    bench.stream("radar", radar((140, 0, -20)), period_s=0.05)
+    bench.advance(5.0)
+    first = next(each for each in bench.results("lead") if each["present"])
+    assert first["gap"] == pytest.approx(first_gap, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "is_lead"),
+    [(Kind.CAR, 1.8, True), (Kind.TRUCK, -2.2, True), (Kind.CAR, 2.3, False), (0, 1.8, False)],
+)
+def test_standing_vehicle_counts_by_its_width(kind, y, is_lead):
+    bench = bench_at()
+    bench.stream("lane", LANE)
+    bench.stream("camera", lambda t: radar((90, y, -20))(t) | {"kind": [kind]}, period_s=0.1)
+    bench.advance(1.5)
+    assert last(bench, "lead")["present"] == is_lead
+
+
+@pytest.mark.parametrize(("signal", "x", "is_lead"), [(1, 70, False), (1, 25, True), (0, 70, True)])
+def test_path_follows_a_signalled_lane_change_no_faster_than_the_truck(signal, x, is_lead):
+    bench = bench_at()
+    bench.stream("driver", {"turn_signal": signal})
+    bench.stream("lane", LANE | {"left": 1.25, "right": -2.25, "heading": -0.03})
+    bench.stream("radar", radar((x, -0.5 - 0.03 * x, 0)), period_s=0.05)
+    bench.advance(1.0)
+    assert last(bench, "lead")["present"] == is_lead
+
+
+def test_radars_that_look_aside_do_not_say_that_the_road_ahead_is_free():
+    bench = bench_at(vehicle="simulated")
+    bench.stream("left_radar", radar())
+    bench.advance(1.0)
+    assert (len(bench.results("tracks")) > 5, bench.results("lead")) == (True, [])
+
+
+@pytest.mark.parametrize("fault_s", [0.02, 0.3, 1.0])
+@pytest.mark.parametrize("fault", [None, {"speed": 0.0}], ids=["silent", "zero"])
+@pytest.mark.parametrize("phase_s", [0.0, 0.01, 0.02, 0.03, 0.04])
+def test_wheels_that_fail_do_not_make_the_lead_seem_to_brake(fault, fault_s, phase_s):
+    bench = bench_at()
+    bench.stream("radar", radar((30, 0, 0)), period_s=0.05)
+    for wheels, duration_s in (
+        ({"speed": 20.0}, 1 + phase_s),
+        (fault, fault_s),
+        ({"speed": 20.0}, 1),
+    ):
+        bench.stream("wheels", wheels, period_s=0.02)
+        bench.advance(duration_s)
+    leads = bench.results("lead")[15:]
+    assert {each.get("id") for each in leads} == {1}
+    assert max(abs(each[key]) for each in leads for key in ("closing_speed", "acceleration")) < 0.5
+
+
+def test_lead_that_brakes_shows_its_deceleration():
+    bench = bench_at()
+    bench.stream(
+        "radar", lambda t: {"x": [60 - 2 * t**2], "y": [0.0], "vx": [-4 * t]}, period_s=0.05
+    )
+    bench.advance(2.0)
+    assert last(bench, "lead")["acceleration"] == pytest.approx(-4, abs=0.5)
+
+
+def test_without_the_trucks_motion_there_is_still_a_lead():
+    bench = bench_at(None)
+    bench.stream("radar", radar((50, 0, 1)), period_s=0.05)
+    bench.advance(1.0)
+    assert last(bench, "lead")["time_to_collision"] == math.inf
+
+
+def test_damaged_scans_stop_nothing(caplog):
+    bench = bench_at()
+    bench.stream("radar", radar((40, 0, 0), (math.nan, 0, 0), (1e30, 1, 0)), period_s=0.05)
+    bench.stream("camera", {"x": [1.0, 2.0], "y": [1.0]})
+    bench.stream(
+        "objects", {"x": [70.0], "y": [9.0], "vx": [math.nan], "score": [math.nan]}, period_s=0.1
+    )
+    bench.advance(1.0)
+    assert last(bench)["x"] == pytest.approx([40, 70], abs=0.1)
+    assert caplog.text.count("'camera' is skipped") == 1

@@ -1,0 +1,138 @@
+"""The standard topics, in a bag and live, and the set-ups of rviz and rqt that name them."""
+
+import cmath
+import math
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+from commands import exported, in_process, until
+from ros_tools import launch, needs
+from rosbags.highlevel import AnyReader
+from ruamel.yaml import YAML
+
+from fusion_core.views.scene import KEY_TYPE, TYPES
+
+LAUNCH = Path(__file__).resolve().parents[1] / "launch"
+DISPLAYS = {
+    "MarkerArray": "visualization_msgs/msg/MarkerArray",
+    "LaserScan": "sensor_msgs/msg/LaserScan",
+    "Map": "nav_msgs/msg/OccupancyGrid",
+    "Path": "nav_msgs/msg/Path",
+    "Odometry": "nav_msgs/msg/Odometry",
+}
+
+
+def wanted_by_the_set_ups():
+    displays = YAML().load(LAUNCH / "truck.rviz")["Visualization Manager"]["Displays"]
+    rviz = {
+        d["Topic"]["Value"]: DISPLAYS[d["Class"].split("/")[1]] for d in displays if "Topic" in d
+    }
+    rqt = re.findall(r"(/fusion/[\w/]+)/data", (LAUNCH / "truck.perspective").read_text())
+    assert (len(rviz), len(set(rqt))) == (10, 4)
+    return rviz | dict.fromkeys(rqt, KEY_TYPE)
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    """The folder, and each topic's type, messages and bytes."""
+    out, topics = tmp_path_factory.mktemp("views"), defaultdict(list)
+    in_process("simulate", "stationary_target", "--out", out, "--standard-topics")
+    with AnyReader([out]) as reader:
+        for connection, _, data in reader.messages():
+            if "fusion_msgs" not in connection.msgtype:
+                topics[connection.topic].append(
+                    (reader.deserialize(data, connection.msgtype), data)
+                )
+    return out, topics
+
+
+def messages(bag, topic):
+    return [message for message, _ in bag[1][topic]]
+
+
+def test_bag_has_every_standard_topic_and_all_that_the_set_ups_name(bag):
+    types = {topic: each[0][0].__msgtype__ for topic, each in bag[1].items()}
+    assert (TYPES | wanted_by_the_set_ups()).items() <= types.items()
+
+
+def test_number_has_a_topic_of_its_own(bag):
+    gaps = [
+        each["values"]["gap"]
+        for each in exported(bag[0], "--sensor", "lead")
+        if "gap" in each["values"]
+    ]
+    assert [each.data for each in messages(bag, "/fusion/keys/lead/gap")] == gaps
+
+
+def test_frames_chain_from_the_map_to_the_pose_and_the_laser(bag):
+    last = {each.transforms[0].child_frame_id: each.transforms[0] for each in messages(bag, "/tf")}
+    assert {child: each.header.frame_id for child, each in last.items()} == {
+        "odom": "map", "base_link": "odom", "laser": "base_link",
+    }  # fmt: skip
+    place, yaw = 0j, 0.0
+    for each in (last["odom"].transform, last["base_link"].transform):
+        place += complex(each.translation.x, each.translation.y) * cmath.rect(1, yaw)
+        yaw += 2 * math.atan2(each.rotation.z, each.rotation.w)
+    pose = exported(bag[0], "--sensor", "pose")[-1]["values"]
+    assert (place.real, place.imag, yaw) == pytest.approx(
+        (pose["x"], pose["y"], pose["yaw"]), abs=0.01
+    )
+
+
+def test_grid_and_markers_show_the_car_where_it_is(bag):
+    x = exported(bag[0], "--sensor", "lead")[-1]["values"]["gap"] + 5.1
+    grid = messages(bag, "/fusion/grid")[-1]
+    origin, info = grid.info.origin, grid.info
+    turn = cmath.rect(1, -2 * math.atan2(origin.orientation.z, origin.orientation.w))
+    cells = [
+        (at - complex(origin.position.x, origin.position.y)) * turn / info.resolution
+        for at in (x - 1, x - 0.1, x + 0.1, x + 2)
+    ]
+    before, *rear, within = (grid.data[int(c.imag) * info.width + int(c.real)] for c in cells)
+    assert (before, max(rear), within) == (0, 100, -1)
+    boxes = [
+        each for each in messages(bag, "/fusion/markers/tracks")[-1].markers if each.ns == "boxes"
+    ]
+    (car,) = [each for each in boxes if each.scale.x == 4.5]
+    assert car.pose.position.x == pytest.approx(x + 2.25, abs=0.2)
+    assert "collision (2)" in {
+        each.markers[0].text for each in messages(bag, "/fusion/markers/warnings")
+    }
+
+
+def test_replay_of_such_a_bag_takes_none_of_them_for_a_sensor(bag, tmp_path):
+    in_process("replay", bag[0], "--out", tmp_path)
+    in_process("diff", bag[0], tmp_path)
+
+
+@pytest.mark.ros
+@needs("ros2launch", "tf2_msgs")
+def test_live_the_scenario_passes_the_topics_are_there_and_the_braking_is_explained(
+    probe, tmp_path
+):
+    from rosidl_runtime_py.utilities import get_message
+
+    wanted, heard = TYPES | wanted_by_the_set_ups(), {}
+    with launch("scenario:=stationary_target", "loop:=true", f"record:={tmp_path}/run") as system:
+        system.expect("The scenario stationary_target has")
+        assert "The scenario stationary_target has passed" in system.output
+        until(lambda: all(map(probe.node.count_publishers, wanted)), system.__str__)
+        assert probe.node.count_subscribers("/fusion/data") == 3, "core, container and recorder"
+        for topic, name in wanted.items():
+            probe.node.create_subscription(
+                get_message(name), topic, lambda m, t=topic: heard.update({t: m}), 5
+            )
+        probe.executor.wake()
+        until(lambda: heard.keys() == wanted.keys(), lambda: str(wanted.keys() - heard.keys()))
+        system.interrupt()
+    assert len(heard["/fusion/scan"].ranges) == 181
+    at = re.search(r"([\d.]+) to [\d.]+ s: acceleration", in_process("explain", tmp_path / "run"))[
+        1
+    ]
+    why = in_process("explain", tmp_path / "run", "--at", float(at) + 0.2)
+    assert re.search(
+        r"emergency_braking is EmergencyBraking, version.*\n(.*\n)* +(earlier, )?radar .*: x \[",
+        why,
+    )
