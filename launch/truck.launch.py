@@ -114,6 +114,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
         "use_sim_time": use_sim_time,
         "state_folder": state_folder,
         "recordings": recordings,
+        "is_recorded": bool(given["record"]),
     }
 
     def supervised(program: str, name: str, *, is_vital: bool, **own: Any) -> Any:

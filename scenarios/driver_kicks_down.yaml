@@ -3,8 +3,7 @@ needs: emergency_braking
 duration: 9 s
 truck: {speed: 80 km/h}
 driver:
-  - {at: 1.5 s, signal: left}
-  - {at: 3.2 s, lane: 1}
+  - {at: 2.8 s, lane: 1}
   - {at: 5.2 s, kick_down: true}
 traffic:
   target: {gap: 150 m}

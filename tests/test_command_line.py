@@ -5,13 +5,11 @@ import os
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from html.parser import HTMLParser
 
 import pytest
-from commands import FUSION, START_NS, Program, circle, exported, fusion, write_bag
+from commands import FUSION, START_NS, Page, Program, circle, exported, fusion, write_bag
 
 from fusion_core import DataContainer
-from fusion_core.installation import data_folder
 
 MIXED_STYLES = """
 from fusion_core import Plugin, every, on
@@ -34,33 +32,6 @@ class Beat(Plugin):
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory):
     return write_bag(tmp_path_factory.mktemp("input") / "circle", circle(4))
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name.endswith(("src", "href"))]
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def test_bundled_run_gives_a_self_contained_report_with_both_routes(tmp_path):
-    done = fusion("replay", data_folder("bags") / "test_track", "--out", tmp_path)
-    assert f"Report: {tmp_path / 'report.html'}" in done.stdout
-    assert "Replaying: 60%" in done.stderr
-    assert sorted(os.listdir(tmp_path)) == ["metadata.yaml", "replay.mcap", "report.html"]
-    page = Page(tmp_path / "report.html")
-    assert "svg" in page.tags
-    assert all(link.startswith("#") for link in page.links)
-    assert all(words in page.text for words in ("Simulated data.", "50.0 Hz", "east (m)"))
-    # The simulated gyro's bias bends the route by some tens of metres in a lap of 4.9 km.
-    assert 5 < float(re.search(r"([\d.]+) m from GNSS", page.text)[1]) < 150
 
 
 def test_ten_replays_are_identical_under_cpu_load(bag, tmp_path):

@@ -7,16 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from commands import FUSION, Program, fusion, until
+from commands import FUSION, Program, fusion, in_process, until
 
 from fusion_core.inputs.adapter import make_adapters
 from fusion_core.inputs.findings import Findings
 from fusion_core.installation import data_folder
 from fusion_core.loading.choice import choose_plugins
 from fusion_core.profile.profile import Profile
+from rtmaps_bridge.simulation.measures import MEASURES
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+OTHER_YAML = ("adapters.md", "scenarios.md")
 
 DBC = """\
 BO_ 1 WHEELS: 2 X
@@ -55,6 +57,13 @@ def test_example_plugins_work_on_the_bundled_run(tmp_path):
     assert all(f"\n{name}: " in summary for name in ("request.warning", "cornering", "mean_speed"))
 
 
+def test_example_scenario_passes_and_every_measure_is_described(tmp_path):
+    (tmp_path / "mine.yaml").write_text(examples("docs/scenarios.md", "yaml")[0])
+    assert "Passed: 1 of 1." in in_process("simulate", tmp_path / "mine.yaml")
+    page = (ROOT / "docs/scenarios.md").read_text()
+    assert [name for name in MEASURES if f"`{name}`" not in page] == []
+
+
 def test_example_of_the_store_runs():
     (source,) = examples("docs/architecture.md", "python")
     names = {}
@@ -64,7 +73,7 @@ def test_example_of_the_store_runs():
 
 @pytest.mark.parametrize(
     "text",
-    [text for page in PAGES if page.name != "adapters.md" for text in examples(page, "yaml")],
+    [text for page in PAGES if page.name not in OTHER_YAML for text in examples(page, "yaml")],
     ids=lambda text: "example",
 )
 def test_example_profiles_load(tmp_path, text):
@@ -80,9 +89,12 @@ def test_example_profiles_load(tmp_path, text):
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
+        assert target.exists()
+        if not anchor:
+            continue
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M)
         anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
-        assert anchor in ("", *anchors), (path, anchor)
+        assert anchor in anchors, (path, anchor)
 
 
 def test_example_adapter_reads_and_commands_when_installed(tmp_path):

@@ -1,10 +1,11 @@
 """`fusion explain`, `fusion diff`, shadow plugins, outages and the report's interventions."""
 
 import json
+import os
 import re
 
 import pytest
-from commands import circle, exported, fusion, in_process, write_bag
+from commands import Page, circle, exported, fusion, in_process, write_bag
 
 from fusion_core import UserError
 from fusion_core.installation import data_folder
@@ -32,9 +33,21 @@ class P(Plugin):
 def lap(tmp_path_factory):
     out = tmp_path_factory.mktemp("lap")
     bag = data_folder("bags") / "test_track"
-    return out, fusion(
-        "replay", bag, "--out", out, "--drop", "gnss:150-180", "--patience", 600
-    ).stdout
+    done = fusion("replay", bag, "--out", out, "--drop", "gnss:150-180", "--patience", 600)
+    assert "Replaying: 60%" in done.stderr
+    return out, done.stdout
+
+
+def test_bundled_run_gives_a_self_contained_report_with_the_routes(lap):
+    out, said = lap
+    assert f"Report: {out / 'report.html'}" in said
+    assert sorted(os.listdir(out)) == ["metadata.yaml", "replay.mcap", "report.html"]
+    page = Page(out / "report.html")
+    assert "svg" in page.tags
+    assert all(link.startswith(("#", "data:")) for link in page.links)
+    assert all(words in page.text for words in ("Simulated data.", "50.0 Hz", "east (m)"))
+    # The simulated gyro's bias bends the route by some tens of metres in a lap.
+    assert 5 < float(re.search(r"([\d.]+) m from GNSS", page.text)[1]) < 150
 
 
 def test_bundled_run_shows_every_plugin_at_work(lap):

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 import pytest
-from commands import exported, fusion
+from commands import exported, fusion, in_process
 
 from fusion_core.inputs.findings import Findings
 from fusion_core.inputs.recorded import RecordedInput
@@ -136,3 +136,15 @@ def test_rtmaps_recording_holds_the_published_trajectory(recordings):
     assert len(trajectory) > 1000
     assert positions.issuperset(trajectory)
     assert all(0 <= arrival_ns - report.stamp_ns < 10**9 for arrival_ns, report in arrivals)
+
+
+def test_real_highway_radar_gives_a_lead_and_no_warning_or_braking(recordings, tmp_path):
+    folder = recordings / "rav4_highway"
+    in_process(
+        "replay", folder / "can.log", folder / "gnss", "--vehicle", "rav4", "--out", tmp_path
+    )
+    leads = exported(tmp_path, "--sensor", "lead")
+    assert sum(each["values"]["present"] for each in leads) > 1100
+    states = exported(tmp_path, "--sensor", "emergency_braking")
+    assert [each["values"]["state"] for each in states] == ["watching"]
+    assert "Nothing was commanded" in in_process("explain", tmp_path)

@@ -35,7 +35,7 @@ def test_profile_extends_the_default_however_it_was_saved(profile_of, saved):
         -1.2,
         pytest.approx(-math.pi / 4),
     )
-    assert list(profile.plugins) == ["dead_reckoning"]
+    assert profile.plugins == Profile("truck").plugins
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,8 @@ def test_path_is_relative_to_the_profile_that_names_it(tmp_path, monkeypatch):
 
 
 def test_false_removes_an_inherited_entry_and_nothing_keeps_it(profile_of):
-    assert profile_of("extends: truck\nplugins: {dead_reckoning: false}").plugins == {}
+    left = profile_of("extends: truck\nplugins: {dead_reckoning: false}").plugins
+    assert Profile("truck").plugins.keys() - left.keys() == {"dead_reckoning"}
     assert "dead_reckoning" in profile_of("extends: truck\nplugins:\n").plugins
     assert "other" in profile_of("plugins:\n  other:\n").plugins
 

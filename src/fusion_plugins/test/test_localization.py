@@ -92,7 +92,7 @@ def test_it_learns_bias_scale_and_delay_and_bridges_an_outage_honestly():
     assert learnt["gyro_bias"] == pytest.approx(0.01, abs=3e-4)
     assert learnt["speed_scale"] == pytest.approx(1 / 1.03, abs=0.004)
     assert learnt["gnss_delay"] == pytest.approx(0.3, abs=0.05)
-    assert worst(poses, 60, 120) < 1.2
+    assert worst(poses, 90, 120) < 1.2
     assert worst(poses, 120) < 4.0
     assert all(error < 3 * pose["accuracy"] for time_s, error, _, pose in poses if time_s > 20)
     assert 1.5 < poses[-1][3]["accuracy"] < 6

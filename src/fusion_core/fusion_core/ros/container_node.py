@@ -1,6 +1,7 @@
 """The container node: plugins, on a mirror of the core's store."""
 
 import sys
+import time
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -29,6 +30,9 @@ from fusion_core.ros.run_follower import RunFollower
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Outlet
+
+# It may fail to start, and must not keep the plugins from running.
+_PATIENCE_WITH_RECORDER_S = 15.0
 
 
 def serve(process: Process) -> None:
@@ -96,6 +100,10 @@ def _outlet(process: Process, hosted: set[str]) -> Outlet:
     for topic in publishers:
         process.wait_until_heard_by(topics.CORE_NODE, topic)
     publishers[topics.PLUGINS] = node.create_publisher(Message, topics.PLUGINS, qos.COMMANDS)
+    if process.parameter("is_recorded", False) and not process.restarts:
+        give_up = time.monotonic() + _PATIENCE_WITH_RECORDER_S
+        for topic in publishers:
+            process.wait_until_heard_by(topics.RECORDER_NODE, topic, give_up)
 
     def publish(topic: str, report: DataContainer) -> None:
         hosted.add(report._origin[0])

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from fusion_core.errors import UserError
+from fusion_core.ros.call import Call
 from fusion_core.ros.matching import own_publishers
 from fusion_core.signals import leave, stop_on_signals
 from fusion_core.wire import topics
@@ -94,15 +96,8 @@ class Process:
 
     def call(self, client: Any, request: Any, timeout_s: float = _CALL_TIMEOUT_S) -> Any:
         """The response, or None."""
-        if not client.service_is_ready():
-            return None
-        answered, future = threading.Event(), client.call_async(request)
-        future.add_done_callback(lambda _: answered.set())
-        self.executor.wake()
-        if answered.wait(timeout_s):
-            return future.result()
-        client.remove_pending_request(future)
-        return None
+        with closing(Call(client, request, self.executor)) as call:
+            return call.attempt(timeout_s)
 
     def call_until(
         self,
@@ -116,18 +111,19 @@ class Process:
         At the monotonic time `give_up`, it gives None.
         """
         tell_at = time.monotonic() + _PATIENCE_S
-        while not self.stop.is_set():
-            response = self.call(client, request)
-            problem = "no answer" if response is None else objection(response)
-            if not problem:
-                return response
-            if time.monotonic() > give_up:
-                log.warning("Going on without %s: %s.", client.srv_name, problem)
-                return None
-            if time.monotonic() > tell_at:
-                log.warning("Still waiting for %s: %s.", client.srv_name, problem)
-                tell_at = time.monotonic() + _PATIENCE_S
-            self.stop.wait(_POLL_S)
+        with closing(Call(client, request, self.executor)) as call:
+            while not self.stop.is_set():
+                response = call.attempt(_CALL_TIMEOUT_S)
+                problem = "no answer" if response is None else objection(response)
+                if not problem:
+                    return response
+                if time.monotonic() > give_up:
+                    log.warning("Going on without %s: %s.", client.srv_name, problem)
+                    return None
+                if time.monotonic() > tell_at:
+                    log.warning("Still waiting for %s: %s.", client.srv_name, problem)
+                    tell_at = time.monotonic() + _PATIENCE_S
+                self.stop.wait(_POLL_S)
         raise Interrupted
 
     def wait_until_heard_by(self, listener: str, topic: str, give_up: float = math.inf) -> None:

@@ -21,6 +21,7 @@ BRIDGE_SOURCE = "bridge"
 
 CORE_NODE = "/fusion/core"
 CONTAINER_NODE = "/fusion/container"
+RECORDER_NODE = "/fusion/recorder"
 
 GET_LATEST = "/fusion/get_latest"
 GET_RANGE = "/fusion/get_range"

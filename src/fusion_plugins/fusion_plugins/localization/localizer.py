@@ -33,6 +33,8 @@ _LOST_S = 30.0
 _REPEATED_M = 0.5
 # After this long without wheels, the last speed says nothing, and the pose is the fixes'.
 _NO_WHEELS_S = 2.0
+# When the clock skips more than this, the truck may be anywhere.
+_LONGEST_PAUSE_S = 60.0
 # A receiver that proves later than the first, in s, is no usual one, and gets the second as sigma.
 _UNUSUAL_DELAY_S, _ANY_DELAY_S = 0.2, 0.5
 
@@ -79,6 +81,9 @@ class Localizer:
         pose, odometry = self.filter, self._odometry
         # A fix waits until the odometry of its time is in.
         until_s = odometry.measured_until(now_s)
+        if until_s > pose.time_s + _LONGEST_PAUSE_S:
+            pose.time_s, self._has_heading = until_s - MOST_DELAY_S, False
+            self._trust_again()
         self._waiting.sort(key=lambda fix: fix.stamp_s)
         is_fresh = False
         while self._waiting and self._waiting[0].stamp_s <= until_s:
