@@ -27,6 +27,7 @@ from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
 from fusion_core.ros.process import Process
 from fusion_core.ros.run_follower import Run
+from fusion_core.store.dcdb import Taker
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
@@ -101,6 +102,9 @@ class _Reader:
 
     def reset(self) -> None:
         self.count, self.total = 0, 0.0
+
+    def takers(self, sensor: str) -> list[Taker]:
+        return [self.arrived]
 
     def arrived(self, report: DataContainer) -> None:
         total = 0.0

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from typing import Any
 
 SECOND_NS = 1_000_000_000
 
@@ -13,6 +14,12 @@ _FOREVER_S = 1e9
 def to_ns(duration_s: float) -> int:
     """A duration in whole nanoseconds. Infinity becomes some thirty years."""
     return round(min(duration_s, _FOREVER_S) * SECOND_NS)
+
+
+def stamp_of(ros_time: Any) -> int:
+    """A builtin_interfaces/Time in nanoseconds."""
+    stamp_ns: int = ros_time.sec * SECOND_NS + ros_time.nanosec
+    return stamp_ns
 
 
 class Clock:

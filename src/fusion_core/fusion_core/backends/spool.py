@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from fusion_core.backends.store_file import Span
 from fusion_core.data.container import DataContainer
+from fusion_core.store.dcdb import Taker
 
 # A disk that is this far behind has stalled. What comes then is not written.
 _MOST_BYTES = 128 * 2**20
@@ -31,6 +32,9 @@ class Spool:
         self.laps = [SpooledLap(follows_jump=False)]
         self.lost = 0
         self._nbytes = 0
+
+    def takers(self, sensor: str) -> list[Taker]:
+        return [self.arrived]
 
     def arrived(self, report: DataContainer) -> None:
         if self._nbytes < _MOST_BYTES:

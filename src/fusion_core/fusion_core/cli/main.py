@@ -1,5 +1,8 @@
 """The `fusion` command."""
 
+import io
+import sys
+
 import typer
 
 from fusion_core.cli.diff import diff
@@ -29,6 +32,8 @@ for command in (replay, run, simulate, inspect, export, explain, diff, new):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     show_log()
     try:
         app(prog_name="fusion")

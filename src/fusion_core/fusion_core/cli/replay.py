@@ -20,6 +20,7 @@ from fusion_core.cli.options import (
     Vehicle,
 )
 from fusion_core.cli.terminal import progress, say, tell
+from fusion_core.collector import calm_collector
 from fusion_core.freeze_alarm import freeze_alarm
 from fusion_core.loading.choice import choose_plugins
 from fusion_core.loading.folder import Folder
@@ -58,6 +59,7 @@ def replay(
     with guarded(patience):
         plugins = load_plugins(profile, plugin, only, plugin_dir, settings, patience)
         source = RecordedInput(inputs, profile)
+        calm_collector()
         with progress("Replaying") as on_progress:
             options = engine.Options(
                 overwrite, drop or (), standard_topics, False, patience, on_progress

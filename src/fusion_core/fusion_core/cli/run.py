@@ -13,6 +13,7 @@ from fusion_core.cli.health_table import health_table
 from fusion_core.cli.options import Added, Only, Vehicle
 from fusion_core.cli.replay import exit_if_failed
 from fusion_core.cli.terminal import tell
+from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
 from fusion_core.loading.choice import choose_entries
 from fusion_core.loading.folder import Folder
@@ -71,6 +72,7 @@ def run(
     faulthandler.enable()
     with Echo(echo, stop) as watch, health_table(table) as show:
         live = LiveRun(profile, player, stop, watch=watch, show=show, folder=folder, armed=armed)
+        calm_collector()
         live.run(plugins, record)
     counts = {each.sensor: each.counts.received for each in live.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")

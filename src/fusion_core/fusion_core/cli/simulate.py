@@ -19,6 +19,7 @@ from fusion_core.cli.options import (
 )
 from fusion_core.cli.replay import exit_if_failed, guarded, load_plugins
 from fusion_core.cli.terminal import say, show_table
+from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
 from fusion_core.inputs.simulator import (
     SIMULATED_PROFILE,
@@ -81,6 +82,7 @@ def simulate(
         for name in set(without or ()) - {spec.name for spec in plugins}:
             raise UserError(f"No plugin '{name}' runs. {choices(name, [s.name for s in plugins])}")
         plugins = [spec for spec in plugins if spec.name not in (without or ())]
+        calm_collector()
         log = logging.getLogger("fusion")
         stack.callback(log.setLevel, log.level)
         for name, first in zip(dict.fromkeys(names), drives, strict=True):

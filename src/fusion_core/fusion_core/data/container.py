@@ -10,13 +10,14 @@ from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.limits import MAX_REPORT_BYTES
 from fusion_core.data.origin import UNSENT, Origin, OriginFields
 from fusion_core.data.shape import SHAPE_CACHE_BYTES, Shape, ValueType, shape_of
-from fusion_core.data.values import normalise
+from fusion_core.data.values import Normaliser, normalise, normaliser_of
 
 Values = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
 # For each sensor, keys and Python types seen: the shape, the units that it was made with, and the
-# positions of the values that need more than their type checked.
-_Known = tuple[Shape, dict[str, str] | None, tuple[int, ...]]
+# values that need more than their type checked.
+_Checks = tuple[tuple[int, str, Normaliser], ...]
+_Known = tuple[Shape, dict[str, str] | None, _Checks]
 _known: BoundedCache[tuple[object, ...], _Known] = BoundedCache(SHAPE_CACHE_BYTES)
 
 
@@ -54,18 +55,16 @@ class DataContainer(Mapping[str, Any]):
         shape, _, to_check = known
         self._nbytes = shape.nbytes
         if to_check:
-            given = self._checked(shape, given, to_check)
+            given = self._checked(given, to_check)
         self._shape = shape
         self._stamp_ns = stamp_ns
         self._values = given
         self._origin = UNSENT
 
-    def _checked(
-        self, shape: Shape, given: tuple[Any, ...], positions: tuple[int, ...]
-    ) -> tuple[Any, ...]:
+    def _checked(self, given: tuple[Any, ...], checks: _Checks) -> tuple[Any, ...]:
         values = list(given)
-        for position in positions:
-            _, values[position], size = normalise(shape.keys[position], given[position])
+        for position, key, normalised in checks:
+            _, values[position], size = normalised(key, given[position])
             self._nbytes += size
         if self._nbytes > MAX_REPORT_BYTES:
             raise ValueError(f"a report may hold {MAX_REPORT_BYTES >> 20} MiB; this is larger")
@@ -199,6 +198,10 @@ def _learn(
     # Units of absent keys are ignored, so one table serves all of a sensor's reports.
     key_units = tuple((units or {}).get(key, "") for key in named)
     shape = shape_of(sensor, tuple(named), key_units, types)
-    to_check = tuple(i for i, v in enumerate(named.values()) if type(v) not in (float, bool))
+    to_check = tuple(
+        (position, key, normaliser_of(type(value)))
+        for position, (key, value) in enumerate(named.items())
+        if type(value) not in (float, bool)
+    )
     known = (shape, None if units is None else dict(units), to_check)
     return _known.keep(signature, known, shape.nbytes)

@@ -1,5 +1,6 @@
 """Where a report came from: the fields of fusion_msgs/DataContainer beside its values."""
 
+from functools import partial
 from typing import NamedTuple
 
 
@@ -11,6 +12,10 @@ class Cause(NamedTuple):
     first_sequence: int
     last_ns: int
     last_sequence: int
+
+
+# From a tuple of its fields, in half the time.
+cause_of = partial(tuple.__new__, Cause)
 
 
 class Origin(NamedTuple):

@@ -3,7 +3,8 @@
 The kind follows from the Python type alone, which lets a report's shape be cached by its types.
 """
 
-from collections.abc import Sequence
+from array import array
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,7 +15,16 @@ from fusion_core.data.shape import ValueType, check_text
 # What an array or a text costs besides its content.
 BYTES_PER_OBJECT = 150
 FLOAT64 = np.dtype(np.float64)
-_ARRAY = ValueType.ARRAY
+_INT, _ARRAY = ValueType.INT, ValueType.ARRAY
+NO_FLOATS = np.frombuffer(b"", FLOAT64)
+
+Normaliser = Callable[[str, Any], tuple[ValueType, Any, int]]
+
+
+def normaliser_of(kind: type) -> Normaliser:
+    """One that does the same as `normalise` for values of this type, in less time."""
+    quick: dict[type, Normaliser] = {np.ndarray: _array, list: _floats, tuple: _floats, int: _int}
+    return quick.get(kind, normalise)
 
 
 def normalise(key: str, value: Any) -> tuple[ValueType, Any, int]:
@@ -29,11 +39,9 @@ def normalise(key: str, value: Any) -> tuple[ValueType, Any, int]:
         size = check_text(value, f"the value of '{key}'")
         return ValueType.TEXT, str.__str__(value), BYTES_PER_OBJECT + size
     if isinstance(value, int | Integral):
-        if not -(2**63) <= int(value) < 2**63:
-            raise ValueError(f"the value of '{key}' does not fit a 64-bit integer")
-        return ValueType.INT, int(value), 0
+        return _int(key, int(value))
     if isinstance(value, Sequence) and not isinstance(value, bytes | bytearray):
-        return _array(key, np.asarray(value))
+        return _floats(key, value)
     if isinstance(value, Real):
         return ValueType.FLOAT, float(value), 0
     raise TypeError(
@@ -42,11 +50,24 @@ def normalise(key: str, value: Any) -> tuple[ValueType, Any, int]:
     )
 
 
-def _array(key: str, array: np.ndarray[Any, Any]) -> tuple[ValueType, Any, int]:
-    if array.dtype is not FLOAT64 and array.dtype.kind in "fiub":
-        array = array.astype(FLOAT64)
-    if array.ndim != 1 or array.dtype != FLOAT64:
-        raise TypeError(f"the value of '{key}' must be a flat array of numbers")
+def _int(key: str, value: int) -> tuple[ValueType, Any, int]:
+    if not -(2**63) <= value < 2**63:
+        raise ValueError(f"the value of '{key}' does not fit a 64-bit integer")
+    return _INT, value, 0
+
+
+def _floats(key: str, numbers: Sequence[Any]) -> tuple[ValueType, Any, int]:
+    try:
+        content = array("d", numbers).tobytes()
+    except (TypeError, OverflowError):
+        raise TypeError(f"the value of '{key}' must be a flat array of numbers") from None
     # An array over bytes can never be made writable again.
-    content = array.tobytes()
+    values = np.frombuffer(content, FLOAT64) if content else NO_FLOATS
+    return _ARRAY, values, BYTES_PER_OBJECT + len(content)
+
+
+def _array(key: str, given: np.ndarray[Any, Any]) -> tuple[ValueType, Any, int]:
+    if given.ndim != 1 or (given.dtype is not FLOAT64 and given.dtype.kind not in "fiub"):
+        raise TypeError(f"the value of '{key}' must be a flat array of numbers")
+    content = (given if given.dtype is FLOAT64 else given.astype(FLOAT64)).tobytes()
     return _ARRAY, np.frombuffer(content, FLOAT64), BYTES_PER_OBJECT + len(content)

@@ -7,7 +7,7 @@ from fusion_core.data.container import DataContainer
 from fusion_core.gate.gate import Gate
 from fusion_core.gate.timing import REPEAT_NS
 from fusion_core.plugin.strand import Strand
-from fusion_core.store.dcdb import DCDB
+from fusion_core.store.dcdb import DCDB, Taker
 
 log = logging.getLogger("fusion")
 
@@ -39,8 +39,9 @@ class GateLoop:
         self.strand.wake()
         self.strand.finish(1.0)
 
-    def arrived(self, report: DataContainer) -> None:
+    def takers(self, sensor: str) -> list[Taker]:
         """The driver's signals are read at each repeat, which is soon enough."""
+        return []
 
     def restarted(self) -> None:
         self._waiting.clear()

@@ -57,10 +57,12 @@ class RecordedInput:
             setup.shared.clear()
         streams = [self._checked(recording) for recording in self._recordings]
         overlaps, is_empty = Overlaps(), True
-        for arrival_ns, report, recording in heapq.merge(*streams, key=itemgetter(0)):
-            if len(streams) > 1:
+        is_merged = len(streams) > 1
+        merged = heapq.merge(*streams, key=itemgetter(0)) if is_merged else streams[0]
+        for arrival_ns, report, recording in merged:
+            if is_merged:
                 overlaps.add(arrival_ns, report, recording)
-            if report:
+            if report is not None:
                 is_empty = False
                 yield arrival_ns, report
         if is_empty:
@@ -72,12 +74,13 @@ class RecordedInput:
     ) -> Iterator[tuple[int, DataContainer | None, Recording]]:
         now_ns: int | None = None
         unused_before, shift_ns = self.findings.unused.copy(), self._recordings[recording]
-        for arrival_ns, report in recording.arrivals():
-            arrival_ns += shift_ns
-            if report and shift_ns and report.stamp_ns:
-                report = with_stamp(report, report.stamp_ns + shift_ns)
-            report = report and stamped(report, arrival_ns, self._profile)
-            stamp_ns = report._stamp_ns if report else 0
+        for recorded_ns, report in recording.arrivals():
+            arrival_ns, stamp_ns = recorded_ns + shift_ns, 0
+            if report is not None:
+                if shift_ns and report.stamp_ns:
+                    report = with_stamp(report, report.stamp_ns + shift_ns)
+                report = stamped(report, arrival_ns, self._profile)
+                stamp_ns = report._stamp_ns
             if arrival_ns < 0 or not fits_header(arrival_ns) or not fits_header(stamp_ns):
                 if report:
                     self.findings.skip(f"reports of '{report.sensor}' with a time beyond ROS time")

@@ -1,11 +1,10 @@
 """Notes which reports a plugin has seen, so that its results can name them."""
 
-from collections.abc import Sequence
-
 from fusion_core.data.container import DataContainer
-from fusion_core.data.origin import Cause
+from fusion_core.data.origin import Cause, cause_of
 
-_Spans = dict[str, list[DataContainer]]
+# For each sensor, the oldest and the newest.
+_Spans = dict[str, tuple[DataContainer, DataContainer]]
 
 
 class CauseTrail:
@@ -22,18 +21,21 @@ class CauseTrail:
     def delivered(self, report: DataContainer) -> None:
         _widen(self._delivered, report, report)
 
-    def read(self, reports: Sequence[DataContainer]) -> None:
-        if reports:
-            _widen(self._read, reports[0], reports[-1])
+    def read(self, first: DataContainer, last: DataContainer) -> None:
+        _widen(self._read, first, last)
 
     def causes(self) -> tuple[Cause, ...]:
         self._has_output = True
-        spans: _Spans = {}
-        for first, last in (*self._delivered.values(), *self._read.values()):
-            _widen(spans, first, last)
+        spans = self._delivered
+        if self._read:
+            spans = spans.copy()
+            for first, last in self._read.values():
+                _widen(spans, first, last)
         return tuple(
-            Cause(sensor, first.stamp_ns, first._origin[3], last.stamp_ns, last._origin[3])
-            for sensor, (first, last) in spans.items()
+            [
+                cause_of((name, one._stamp_ns, one._origin[3], last._stamp_ns, last._origin[3]))
+                for name, (one, last) in spans.items()
+            ]
         )
 
     def end_step(self) -> None:
@@ -44,11 +46,9 @@ class CauseTrail:
 
 
 def _widen(spans: _Spans, first: DataContainer, last: DataContainer) -> None:
-    span = spans.get(first._shape.sensor)
-    if span is None:
-        spans[first.sensor] = [first, last]
-        return
-    if first._stamp_ns < span[0]._stamp_ns:
-        span[0] = first
-    if last._stamp_ns >= span[1]._stamp_ns:
-        span[1] = last
+    sensor = first._shape.sensor
+    if sensor in spans:
+        oldest, newest = spans[sensor]
+        first = first if first._stamp_ns < oldest._stamp_ns else oldest
+        last = last if last._stamp_ns >= newest._stamp_ns else newest
+    spans[sensor] = first, last

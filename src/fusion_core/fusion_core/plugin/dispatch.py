@@ -2,13 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from time import perf_counter
 
-from fusion_core.clock import SECOND_NS, to_ns
+from fusion_core.clock import SECOND_NS, SimulatedClock, to_ns
 from fusion_core.data.container import DataContainer
 from fusion_core.plugin.base import Plugin, triggers_of
 from fusion_core.plugin.life import Life
 from fusion_core.plugin.names import Names
+from fusion_core.plugin.overload import Overload
 from fusion_core.plugin.parameter import Parameter
+
+_BETWEEN_TIMERS_S = 0.005
 
 _Handler = Callable[[DataContainer], object]
 
@@ -34,6 +38,9 @@ class Dispatch:
             if trigger.period_s is not None
         ]
         self._due_ns: int | None = None
+        # On a played clock nothing depends on fresh results, so there it may catch up later.
+        is_played = isinstance(life.store.clock, SimulatedClock)
+        self._overload = None if is_played else Overload(life.inbox)
         self._set_timers()
 
     def run(self) -> None:
@@ -42,15 +49,31 @@ class Dispatch:
             if life.tuning.waiting:
                 life.tuning.apply()
                 self._set_timers()
-            # Only those that wait now, so that a flood of reports cannot starve the timers.
-            for _ in range(len(waiting)):
-                if life.ending:
-                    return
-                self._deliver(waiting.popleft())
+            if life.strand.is_real_time:
+                self._deliver_live()
+            else:
+                # Only those that wait now, so that a flood of reports cannot starve the timers.
+                for _ in range(len(waiting)):
+                    if life.ending or not waiting:
+                        break
+                    self._deliver(waiting.popleft())
+            if life.ending:
+                return
             if self._due_ns is not None and life.now_ns() >= self._due_ns:
                 self._run_timers()
             elif not (waiting or life.ending or life.draining):
                 life.strand.park(self._due_ns)
+
+    def _deliver_live(self) -> None:
+        """For a short while at most, since a timer may fall due."""
+        life, waiting = self._life, self._life.inbox.for_handlers
+        since = perf_counter()
+        until = since + _BETWEEN_TIMERS_S
+        while waiting and since < until and not life.ending:
+            self._deliver(waiting.popleft())
+            if self._overload:
+                self._overload.handled(since)
+            since = perf_counter()
 
     def _deliver(self, report: DataContainer) -> None:
         life, meter = self._life, self._life.meter
@@ -80,7 +103,7 @@ class Dispatch:
                 meter.stop(timer.period_ns / SECOND_NS)
                 meter.calls += 1
                 life.trail.end_step()
-        self._due_ns = min(timer.due_ns for timer in self._timers)
+        self._due_ns = min([timer.due_ns for timer in self._timers])
 
     def _set_timers(self) -> None:
         """A timer whose period is new starts from now."""

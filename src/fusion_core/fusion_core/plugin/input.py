@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+from fusion_core.clock import to_ns
+
 
 class Input:
     """Declared once as a class attribute, and read as `self.name`.
@@ -29,6 +31,7 @@ class Input:
         self.sensor = sensor
         self.key = key
         self.max_age_s = max_age_s
+        self.max_age_ns = to_ns(max_age_s)
         self.unit = unit
         self.required = required
 

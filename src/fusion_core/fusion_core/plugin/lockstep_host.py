@@ -67,7 +67,7 @@ class LockstepHost(Host):
 
     def _send(self, topic: str, report: DataContainer) -> None:
         # A withdrawal must always pass.
-        if len(report) or topic != topics.REQUESTS:
+        if topic != topics.REQUESTS or len(report):
             self._sent += 1
             if self._sent > _MOST_SENT_AT_ONCE:
                 self._sent = 0

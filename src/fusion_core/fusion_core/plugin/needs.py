@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from fusion_core.clock import SECOND_NS, to_ns
+from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import ROLE_UNITS
+from fusion_core.data.shape import Shape
 from fusion_core.data.units import is_same_unit
 from fusion_core.errors import choices
 from fusion_core.health.check import Level, Problem
@@ -36,33 +37,30 @@ class Needs:
         self._profile = profile
         self._store = store
         self._log = log
-        self._seen: set[Input] = set()
+        # With the shape whose unit was checked last.
+        self._seen: dict[Input, Shape] = {}
         self._wrong_units: dict[Input, str] = {}
         self._stale: set[Input] = set()
         self._told_ns: dict[Input, int] = {}
 
-    def usable(self, need: Input, sensors: Iterable[str], now_ns: int) -> DataContainer | None:
-        """The newest report of these sensors that has the key, if it is as declared."""
-        store, key = self._store, need.key
-        found = [report for each in sensors if (report := store.newest_with(each, key))]
-        if not found:
-            return None
-        report = max(found, key=lambda each: each._stamp_ns)
-        self._seen.add(need)
-        unit = self._profile.unit_of(report, key) if need.unit is not None else ""
-        if unit and unit != need.unit and not _is_same_unit(unit, need.unit):
-            self._wrong_units[need] = unit
-            return None
-        self._wrong_units.pop(need, None)
-        if now_ns - report._stamp_ns <= to_ns(need.max_age_s):
+    def is_usable(self, need: Input, report: DataContainer, now_ns: int) -> bool:
+        """Whether a report that has the key is as declared."""
+        if self._seen.get(need) is not report._shape:
+            self._seen[need] = report._shape
+            unit = self._profile.unit_of(report, need.key) if need.unit is not None else ""
+            is_wrong = unit and unit != need.unit and not _is_same_unit(unit, need.unit)
+            self._wrong_units[need] = unit if is_wrong else ""
+        if self._wrong_units.get(need):
+            return False
+        if now_ns - report._stamp_ns <= need.max_age_ns:
             self._stale.discard(need)
-            return report
+            return True
         if need.required and need not in self._stale:
             self._stale.add(need)
             if not 0 <= now_ns - self._told_ns.get(need, -_TELL_EVERY_NS) < _TELL_EVERY_NS:
                 self._told_ns[need] = now_ns
                 self._log.warning("%s", self._too_old(need))
-        return None
+        return False
 
     def problems(
         self, newest: Mapping[str, DataContainer | None], *, is_overdue: bool, at_end: bool
@@ -71,8 +69,9 @@ class Needs:
         now_ns, problems = self._store.now_ns(), []
         for need in self._inputs:
             sensors = [each for each in newest if self._names.matches(need.sensor, each)]
-            if now_ns is not None and not (at_end and need in self._seen):
-                self.usable(need, sensors, now_ns)
+            found = [r for each in sensors if (r := self._store.newest_with(each, need.key))]
+            if found and now_ns is not None and not (at_end and need in self._seen):
+                self.is_usable(need, max(found, key=lambda each: each.stamp_ns), now_ns)
             level = Level.ERROR if need.required else Level.WARN
             if unit := self._wrong_units.get(need):
                 text = f"{self._name(need)} is in '{unit}', not in '{need.unit}' as declared."

@@ -60,11 +60,15 @@ class Outbox:
         self._introduction, self._introduced_ns = introduction, None
 
     def result(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
-        if not fits_header(report.stamp_ns):
+        """The report is new, and nobody else has it yet."""
+        sensor = report._shape.sensor
+        if not fits_header(report._stamp_ns):
             raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time")
-        self._look_for_rival(report.sensor)
+        newest = self._store.newest_with(sensor)
+        if newest is None or newest._origin[0] != self._source or sensor not in self._written:
+            self._look_for_rival(sensor, newest)
         self._introduce_if_due()
-        report = with_origin(report, self._results.next(report.sensor, 0, causes))
+        report._origin = self._results.next(sensor, 0, causes)
         # Sent first, so that it leaves before any result that it causes.
         self._outlet(topics.RESULTS, report)
         self._store.insert(report)
@@ -96,7 +100,7 @@ class Outbox:
 
     def _introduce_if_due(self) -> None:
         now_ns, last_ns = self._store.clock.now_ns() or 0, self._introduced_ns
-        if self._introduction and (last_ns is None or now_ns - last_ns >= _INTRODUCE_EVERY_NS):
+        if (last_ns is None or now_ns - last_ns >= _INTRODUCE_EVERY_NS) and self._introduction:
             self._introduced_ns, report = now_ns, with_stamp(self._introduction, now_ns)
             self._outlet(
                 topics.PLUGINS, with_origin(report, self._introductions.next(report.sensor))
@@ -110,8 +114,7 @@ class Outbox:
             count = count + 1 if pause_ns > LIFE_NS else 0
         self._asked[request.sensor] = stamp_ns, pause_ns, count
 
-    def _look_for_rival(self, sensor: str) -> None:
-        newest = self._store.newest_with(sensor)
+    def _look_for_rival(self, sensor: str, newest: DataContainer | None) -> None:
         other = newest._origin[0] if newest else self._source
         # What a plugin left behind before this one came is no clash.
         if other != self._source and (

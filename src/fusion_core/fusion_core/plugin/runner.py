@@ -12,7 +12,6 @@ from typing import Any
 from greenlet import GreenletExit
 
 from fusion_core.clock import SECOND_NS, to_ns
-from fusion_core.data.container import DataContainer
 from fusion_core.plugin.back_off import BackOff
 from fusion_core.plugin.base import Plugin, has_loop, inputs_of, triggers_of
 from fusion_core.plugin.dispatch import Dispatch
@@ -30,7 +29,7 @@ from fusion_core.plugin.system import SystemFunctions
 from fusion_core.plugin.tuning import Tuning
 from fusion_core.plugin.typos import Typos
 from fusion_core.profile.profile import Profile
-from fusion_core.store.dcdb import DCDB
+from fusion_core.store.dcdb import DCDB, Taker
 
 # Any time is past it, so it wakes a plugin at the clock's first tick.
 _FIRST_TICK_NS = -(2**63)
@@ -104,8 +103,8 @@ class Runner:
     def backlog(self) -> int:
         return len(self._life.inbox.for_handlers)
 
-    def arrived(self, report: DataContainer) -> None:
-        self._life.inbox.arrived(report)
+    def takers(self, sensor: str) -> list[Taker]:
+        return self._life.inbox.takers(sensor)
 
     def restarted(self) -> None:
         self._life.muted = True
@@ -161,13 +160,14 @@ class Runner:
         self.strand.interrupt(Stopped)
 
     def _new_life(self) -> Life:
-        inbox = Inbox(self._names, self._handled, self.strand.wake)
+        inbox = Inbox(self._names, self._handled, self.strand.wake, self._store)
         return Life(self._store, self.strand, inbox, self.meter, Tuning(self.spec.parameters))
 
     def _renew(self) -> None:
         """Under the store's lock."""
         self._missed_before = self.missed
         old, self._life = self._life, self._new_life()
+        self._store.reroute()
         old.end()
 
     def _body(self) -> None:

@@ -93,7 +93,7 @@ class SystemFunctions:
             self._typos.missed(sensor, key)
         if report is None or now_ns - report.stamp_ns > to_ns(max_age_s):
             return None
-        self._life.trail.read((report,))
+        self._life.trail.read(report, report)
         return report[key]
 
     def at(self, sensor: str, key: str, stamp_ns: int, max_gap_s: float = math.inf) -> Any:
@@ -116,7 +116,7 @@ class SystemFunctions:
         gap_ns = after.stamp_ns - before.stamp_ns
         if gap_ns > to_ns(max_gap_s):
             return None
-        self._life.trail.read(around)
+        self._life.trail.read(before, after)
         share = (stamp_ns - before.stamp_ns) / (gap_ns or 1)
         unit = self._profile.unit_of(before, key)
         return interpolated(before[key], after[key], share, key, unit) if share else before[key]
@@ -137,22 +137,20 @@ class SystemFunctions:
 
     def unread(self, sensor: str) -> list[DataContainer]:
         """All that a sensor or role has sent since the last call; at first, all that is stored."""
-        self._check_running()
-        inbox = self._life.inbox
-        reports: list[DataContainer] = []
-        if sensor in inbox.unread:
-            queue = inbox.unread[sensor]
-            reports = [queue.popleft() for _ in range(len(queue))]
+        life = self._life
+        if life.ending:
+            self._check_running()
+        queue = life.inbox.unread.get(sensor)
+        if queue is None:
+            reports = self._follow(sensor)
+        elif not queue:
+            return []
         else:
-
-            def take(history: list[DataContainer]) -> None:
-                reports.extend(history)
-                inbox.follow(sensor)
-                self._typos.missed(sensor)
-
-            self._store.catch_up(partial(self._names.matches, sensor), take)
+            with self._store.lock:
+                reports = list(queue)
+                queue.clear()
         for report in reports:
-            self._life.trail.delivered(report)
+            life.trail.delivered(report)
         return reports
 
     def sensor(self, name: str) -> Sensor:
@@ -175,19 +173,20 @@ class SystemFunctions:
         units: Mapping[str, str] | None = None,
     ) -> None:
         """Stores a result, stamped by default like the report in an `@on` method, or else now."""
-        self._check_running()
         life = self._life
-        now_ns = life.now_ns()
+        if life.ending:
+            self._check_running()
+        now_ns, trigger, name = life.now_ns(), life.trigger, self._names.result(sensor)
         if stamp_ns is None:
-            stamp_ns = life.trigger.stamp_ns if life.trigger else now_ns
-        report = DataContainer(self._names.result(sensor), stamp_ns, values, units)
+            stamp_ns = now_ns if trigger is None else trigger._stamp_ns
+        report = DataContainer(name, stamp_ns, values, units)
         if life.muted:
             return
-        if life.trigger and life.trigger.sensor == report.sensor:
+        if trigger is not None and trigger._shape.sensor == name:
             raise ValueError(f"storing '{sensor}' would call this method for ever; use a new name")
-        if report.sensor.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
-            raise ValueError(f"'{report.sensor}' is the gate's; use command() or another name")
-        if report.stamp_ns > now_ns + AHEAD_NS:
+        if name.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
+            raise ValueError(f"'{name}' is the gate's; use command() or another name")
+        if report._stamp_ns > now_ns + AHEAD_NS:
             raise ValueError("a result cannot be stamped over 1 s ahead; make that time a value")
         self._send(self._outbox.result, report)
 
@@ -216,7 +215,8 @@ class SystemFunctions:
     def now_ns(self) -> int:
         """The run's time."""
         now_ns = self._life.now_ns()
-        self._check_running()
+        if self._life.ending:
+            self._check_running()
         return now_ns
 
     def sleep(self, duration_s: float) -> None:
@@ -225,6 +225,17 @@ class SystemFunctions:
         until_ns = life.now_ns() + to_ns(duration_s if duration_s > 0 else _YIELD_S)
         if not life.closing:
             life.wait(lambda: life.now_ns() >= until_ns, lambda: until_ns)
+
+    def _follow(self, sensor: str) -> list[DataContainer]:
+        reports: list[DataContainer] = []
+
+        def take(history: list[DataContainer]) -> None:
+            reports.extend(history)
+            self._life.inbox.follow(sensor)
+            self._typos.missed(sensor)
+
+        self._store.catch_up(partial(self._names.matches, sensor), take)
+        return reports
 
     def _request(self, actuator: str, values: Values) -> None:
         life = self._life
@@ -245,17 +256,19 @@ class SystemFunctions:
             send(report, causes)
 
     def _read(self, need: Input) -> Any:
-        report = self._needs.usable(need, (self._names.sensor(need.sensor),), self.now_ns())
-        if report is None:
+        now_ns = self.now_ns()
+        report = self._store.newest_with(self._names.sensor(need.sensor), need.key)
+        if report is None or not self._needs.is_usable(need, report, now_ns):
             return None
-        self._life.trail.read((report,))
+        self._life.trail.read(report, report)
         return report[need.key] if need.key else report
 
     def _noted(self, sensor: str, answer: Answer) -> Answer:
         self._check_running()
-        if not answer:
+        if answer:
+            self._life.trail.read(answer[0], answer[-1])
+        else:
             self._typos.missed(sensor)
-        self._life.trail.read(answer)
         return answer
 
     def _check_running(self) -> None:

@@ -81,14 +81,16 @@ class BagRecording(Recording):
                 self.progress = (number + 1) / total
                 if each.topic in receivers:
                     reports = receivers[each.topic].receive((bytes(data),))
-                else:
-                    reports = [
-                        report
-                        for adapter, report in self._convert(bag, each, data)
-                        if one_source.admits(report.sensor, adapter.name, time_ns)
-                    ]
-                for report in reports:
-                    yield each.topic, time_ns, report
+                    for report in reports:
+                        yield each.topic, time_ns, report
+                    continue
+                for adapter, report in self._convert(bag, each, data):
+                    sensor = report._shape.sensor
+                    if sensor in self._converted:
+                        also = f"whose reports are on {topics.DATA} too"
+                        self.findings.leave(f"topic {each.topic}, {also}")
+                    elif one_source.admits(sensor, adapter.name, time_ns):
+                        yield each.topic, time_ns, report
         for adapter in adapters:
             yield from ((topics.DATA, time_ns, report) for report in adapter.finish())
         for topic, receiver in receivers.items():
@@ -101,10 +103,11 @@ class BagRecording(Recording):
     def _convert(
         self, bag: AnyReader, connection: Any, data: bytes
     ) -> list[tuple[TopicReader, DataContainer]]:
-        topic = connection.topic
+        topic, types = connection.topic, bag.typestore
+        read = types.deserialize_cdr if bag.is2 else types.deserialize_ros1
         try:
-            message = bag.deserialize(data, connection.msgtype)
-            reports = [
+            message = read(data, connection.msgtype)
+            return [
                 (adapter, each)
                 for adapter, convert in self._converters[topic]
                 for each in convert(message)
@@ -114,10 +117,6 @@ class BagRecording(Recording):
         except Exception as error:  # What a damaged message raises depends on where it is damaged.
             self.findings.skip(f"malformed messages on {topic}", str(error))
             return []
-        new = [each for each in reports if each[1].sensor not in self._converted]
-        if len(new) < len(reports):
-            self.findings.leave(f"topic {topic}, whose reports are on {topics.DATA} too")
-        return new
 
     def _own_sensors(self, bag: AnyReader) -> set[str]:
         own = [each for each in bag.connections if each.topic in self.own_topics]

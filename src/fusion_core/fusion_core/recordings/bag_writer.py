@@ -1,15 +1,14 @@
 """Writes reports as a ROS 2 bag: MCAP with compressed chunks, which rosbag2 plays as it is."""
 
-from collections import Counter
 from collections.abc import Mapping
 from io import StringIO
 from pathlib import Path
 
-from mcap.writer import IndexType, Writer
 from ruamel.yaml import YAML
 
 from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import OriginFields
+from fusion_core.recordings.mcap_file import McapFile
 from fusion_core.recordings.mending import METADATA
 from fusion_core.recordings.notes import FORMAT_KEY, FORMAT_VERSION
 from fusion_core.wire import schema
@@ -27,14 +26,11 @@ class BagWriter:
         self._path = folder / f"{folder.resolve().name}{suffix}.mcap"
         self._notes = {FORMAT_KEY: FORMAT_VERSION, **notes}
         self._stream = self._path.open("xb")
-        self._writer = Writer(self._stream, index_types=IndexType.ALL, enable_crcs=True)
-        self._writer.start("ros2", "truck-fusion")
+        self._writer = McapFile(self._stream, "ros2", "truck-fusion")
         self._writer.add_metadata(FORMAT_KEY, self._notes)
         self._schemas: dict[str, int] = {}
         self._types: dict[str, str] = {}
         self._channels: dict[str, int] = {}
-        self._counts: Counter[str] = Counter()
-        self._first_ns, self._last_ns = 2**63 - 1, 0
         self._codec = Codec()
 
     def __enter__(self) -> "BagWriter":
@@ -51,20 +47,16 @@ class BagWriter:
     def write_bytes(self, topic: str, message_type: str, arrival_ns: int, data: bytes) -> None:
         if topic not in self._channels:
             self._add_topic(topic, message_type)
-        self._writer.add_message(self._channels[topic], arrival_ns, data, arrival_ns)
-        self._counts[topic] += 1
-        if arrival_ns > self._last_ns:
-            self._last_ns = arrival_ns
-        if arrival_ns < self._first_ns:
-            self._first_ns = arrival_ns
+        self._writer.add_message(self._channels[topic], arrival_ns, data)
 
     def flush(self) -> None:
-        self._writer.flush()  # type: ignore[no-untyped-call]
+        self._writer.flush()
 
     def close(self) -> None:
         with self._stream:
+            self.flush()
             self._writer.add_metadata("rosbag2", {"serialized_metadata": _yaml(self._metadata())})
-            self._writer.finish()  # type: ignore[no-untyped-call]
+            self._writer.finish()
         text = _yaml({"rosbag2_bagfile_information": self._metadata()})
         draft = self._path.with_name(f"{METADATA}.new")
         draft.write_text(text, encoding="utf-8")
@@ -73,21 +65,23 @@ class BagWriter:
     def _add_topic(self, topic: str, message_type: str) -> None:
         if message_type not in self._schemas:
             definition, _ = schema.typestore().generate_msgdef(message_type, ros_version=2)
-            self._schemas[message_type] = self._writer.register_schema(
+            self._schemas[message_type] = self._writer.add_schema(
                 message_type, "ros2msg", definition.encode()
             )
         self._types[topic] = message_type
-        self._channels[topic] = self._writer.register_channel(
+        self._channels[topic] = self._writer.add_channel(
             topic, "cdr", self._schemas[message_type], {"offered_qos_profiles": ""}
         )
 
     def _metadata(self) -> dict[str, object]:
+        counts, last_ns = self._writer.counts, self._writer.last_ns
+        first_ns = min(self._writer.first_ns, last_ns)
+
         def span() -> dict[str, object]:
-            first_ns = min(self._first_ns, self._last_ns)
             return {
                 "starting_time": {"nanoseconds_since_epoch": first_ns},
-                "duration": {"nanoseconds": self._last_ns - first_ns},
-                "message_count": self._counts.total(),
+                "duration": {"nanoseconds": last_ns - first_ns},
+                "message_count": counts.total(),
             }
 
         def topic(name: str) -> dict[str, object]:
@@ -105,8 +99,8 @@ class BagWriter:
             "relative_file_paths": [self._path.name],
             "files": [{"path": self._path.name, **span()}],
             "topics_with_message_count": [
-                {"topic_metadata": topic(name), "message_count": count}
-                for name, count in self._counts.items()
+                {"topic_metadata": topic(name), "message_count": counts[channel]}
+                for name, channel in self._channels.items()
             ],
             "compression_format": "",
             "compression_mode": "",

@@ -10,6 +10,7 @@ from fusion_msgs.srv import Ready
 from rclpy.qos import QoSProfile
 
 from fusion_core.clock import Clock, PlayedClock
+from fusion_core.collector import calm_collector
 from fusion_core.data.container import DataContainer
 from fusion_core.health.check import LOOK_EVERY_S
 from fusion_core.ros.matching import heard_publishers
@@ -71,6 +72,7 @@ class Inlet:
         self, look: Callable[[], object], wait_s: Callable[[], float] = lambda: LONGEST_WAIT_S
     ) -> None:
         """Takes reports until the node is to stop. Calls `look` once a second, and at the end."""
+        calm_collector()
         look_at = time.monotonic() + LOOK_EVERY_S
         while not self._process.stop.is_set():
             self.spin_once(wait_s())

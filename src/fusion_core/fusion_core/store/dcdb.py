@@ -20,10 +20,14 @@ from fusion_core.store.waits import Wait, Waits
 _COMPLETE = Status.COMPLETE
 
 
+Taker = Callable[[DataContainer], object]
+
+
 class Listener(Protocol):
     """Called with the store's lock held, so it may only queue work and must not query."""
 
-    def arrived(self, report: DataContainer) -> None: ...
+    def takers(self, sensor: str) -> Iterable[Taker]:
+        """Each is given the sensor's reports as they are stored, until `reroute` is called."""
 
     def restarted(self) -> None: ...
 
@@ -58,6 +62,7 @@ class DCDB:
         self._screen = StampScreen(self.clock, self._count_wild)
         self._waits = Waits(self._histories)
         self._listeners: list[Listener] = []
+        self._takers: dict[str, list[Taker]] = {}
         self.clock.on_tick(self.now_ns)
         self.now_ns()
 
@@ -103,7 +108,9 @@ class DCDB:
         if type(count) is not int or count < 0:
             count = _checked_count(count)
         with self.lock:
-            history = self._history(sensor)
+            if self._screen.review_ns is not None:
+                self._follow_clock()
+            history = self._histories.get(sensor)
             if history is None:
                 return answer((), Status.UNKNOWN_SENSOR)
             result = Answer(history.latest(count))
@@ -118,7 +125,9 @@ class DCDB:
         if start_ns > end_ns:
             raise ValueError(f"start_ns ({start_ns}) is after end_ns ({end_ns})")
         with self.lock:
-            history = self._history(sensor)
+            if self._screen.review_ns is not None:
+                self._follow_clock()
+            history = self._histories.get(sensor)
             if history is None:
                 return answer((), Status.UNKNOWN_SENSOR)
             result = Answer(history.between(start_ns, end_ns))
@@ -199,10 +208,17 @@ class DCDB:
     def listen(self, listener: Listener) -> None:
         with self.lock:
             self._listeners = [*self._listeners, listener]
+            self._takers.clear()
 
     def unlisten(self, listener: Listener) -> None:
         with self.lock:
             self._listeners = [other for other in self._listeners if other is not listener]
+            self._takers.clear()
+
+    def reroute(self) -> None:
+        """Has the listeners asked for their takers again."""
+        with self.lock:
+            self._takers.clear()
 
     def catch_up(
         self, wanted: Callable[[str], bool], take: Callable[[list[DataContainer]], None]
@@ -258,8 +274,12 @@ class DCDB:
         self._spare_bytes -= report._nbytes
         if self._spare_bytes < 0:
             self._make_room()
-        for listener in self._listeners:
-            listener.arrived(report)
+        takers = self._takers.get(sensor)
+        if takers is None:
+            takers = [take for each in self._listeners for take in each.takers(sensor)]
+            self._takers[sensor] = takers
+        for take in takers:
+            take(report)
         if sensor in self._waits.by_sensor:
             self._waits.by_sensor[sensor].arrived(report._stamp_ns, history)
 
@@ -278,6 +298,11 @@ class DCDB:
     def _follow_clock(self) -> int | None:
         now_ns, screen = self.clock.now_ns(), self._screen
         before_ns = screen.now_ns
+        if now_ns and before_ns and now_ns >= before_ns and screen.review_ns is None:
+            review_ns = self._waits.review_ns
+            if review_ns is None or now_ns < review_ns:
+                screen.now_ns = now_ns
+                return now_ns
         if now_ns is None or (before_ns is not None and 0 <= before_ns - now_ns <= JITTER_NS):
             return before_ns
         if before_ns is not None and now_ns < before_ns:

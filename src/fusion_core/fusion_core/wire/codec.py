@@ -14,11 +14,12 @@ from fusion_core.wire.parser import LITTLE_ENDIAN, parse
 _CACHE_BYTES = 2**20
 # A sensor may alternate among this many sets of keys and still be decoded by the fast path.
 _LAYOUTS_PER_SENSOR = 16
+_HEADER_NS = 2**31 * SECOND_NS
 
 
 def fits_header(stamp_ns: int) -> bool:
     """A ROS header counts seconds in 32 bits."""
-    return -(2**31) <= stamp_ns // SECOND_NS < 2**31
+    return -_HEADER_NS <= stamp_ns < _HEADER_NS
 
 
 class Codec:

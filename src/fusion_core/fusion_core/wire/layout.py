@@ -2,29 +2,36 @@
 
 A message is cut into runs at its texts and arrays, whose lengths change from report to report.
 Within a run everything has a fixed place, given where the run starts modulo eight. So a layout
-compiles at most eight variants of each run, whatever lengths it meets.
+compiles at most eight variants of each run, whatever lengths it meets. For writing, the
+runs are joined for each set of lengths, of which a sensor has few.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fusion_core.clock import SECOND_NS
+from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.container import DataContainer, assemble
 from fusion_core.data.limits import MAX_REPORT_BYTES
-from fusion_core.data.origin import Cause, OriginFields
+from fusion_core.data.origin import OriginFields
 from fusion_core.data.shape import Shape, ValueType
-from fusion_core.data.values import BYTES_PER_OBJECT, FLOAT64
-from fusion_core.wire.parser import HEADER_SIZE, LITTLE_ENDIAN, Cursor
+from fusion_core.data.values import BYTES_PER_OBJECT, FLOAT64, NO_FLOATS
+from fusion_core.wire.causes import read_causes, with_causes
+from fusion_core.wire.parser import HEADER_SIZE, LITTLE_ENDIAN
 
 _UINT32 = struct.Struct("<I")
-_CAUSE_NUMBERS = struct.Struct("<qQqQ")
 # Seconds, nanoseconds, run id, the two sequence numbers and the expiry come before the values.
 _ENVELOPE_FIELDS = 6
 # Looking up an enum's member is slow.
 _TEXT, _ARRAY = ValueType.TEXT, ValueType.ARRAY
+
+# What packs a whole message, and its arguments with every second one left open.
+_Whole = tuple[Callable[..., bytes], list[Any]]
+# By layout and lengths. Weighed like shapes: room for some five thousand.
+_whole: BoundedCache[tuple[object, ...], _Whole] = BoundedCache(4 * 2**20)
 
 
 class _Field(NamedTuple):
@@ -38,7 +45,9 @@ class _Field(NamedTuple):
 class _Run:
     """Fields with fixed places. The last is the length of what follows the run."""
 
-    __slots__ = ("_check", "_constants", "between", "fillers", "read", "size", "template", "write")
+    __slots__ = (
+        "_check", "_constants", "between", "fillers", "format", "read", "size", "template", "write",
+    )  # fmt: skip
 
     def __init__(self, fields: list[_Field], start: int) -> None:
         read, check, write, between = "<", ["<"], "<", "<"
@@ -73,7 +82,7 @@ class _Run:
         self.fillers = tuple(self.template[::2])
         self.between = struct.Struct(between).unpack_from
         self.read = struct.Struct(read).unpack_from
-        self.write = struct.Struct(write).pack
+        self.write, self.format = struct.Struct(write).pack, write[1:]
 
     def fits_but_for_padding(self, data: bytes, position: int) -> bool:
         """CDR leaves padding undefined, and other senders leave whatever was there."""
@@ -114,7 +123,7 @@ class Layout:
             *report._values, len(causes),
         )  # fmt: skip
         data = run.write(*arguments)
-        return _with_causes(data, causes) if causes else data
+        return with_causes(data, causes) if causes else data
 
     def decode(self, data: bytes) -> DataContainer | None:
         """None if the message has another layout. May raise struct.error or ValueError."""
@@ -122,7 +131,7 @@ class Layout:
         if run.between(data) != run.fillers and not run.fits_but_for_padding(data, 0):
             return None
         fields = run.read(data)
-        causes = Cursor(data, run.size - 4).causes() if fields[-1] else ()
+        causes = read_causes(data, run.size, fields[-1]) if fields[-1] else ()
         return assemble(
             self.shape,
             fields[0] * SECOND_NS + fields[1],
@@ -135,30 +144,56 @@ class Layout:
 class VariableLayout(Layout):
     """The same for messages with texts or arrays."""
 
+    def __init__(self, shape: Shape, source: str, runs: list[_Variants]) -> None:
+        super().__init__(shape, source, runs)
+        self._texts, self._arrays = (
+            [position for position, each in enumerate(shape.types) if each is kind]
+            for kind in (_TEXT, _ARRAY)
+        )
+
     def encode(self, report: DataContainer, origin: OriginFields) -> bytes:
-        causes = origin[5]
-        fields: tuple[Any, ...]
-        fields = (*divmod(report._stamp_ns, SECOND_NS), *origin[1:5], *report._values, causes)
-        parts: list[bytes] = []
-        position = taken = 0
+        _, run_id, sequence, sensor_sequence, expires_ns, causes = origin
+        values = list(report._values)
+        key: list[object] = [self]
+        for position in self._texts:
+            values[position] = content = values[position].encode()
+            key.append(len(content))
+        for position in self._arrays:
+            values[position] = content = values[position].tobytes()
+            key.append(len(content))
+        write, template = _whole.get(tuple(key)) or self._join(tuple(key), values)
+        sec, nanosec = divmod(report._stamp_ns, SECOND_NS)
+        arguments = template.copy()
+        arguments[1::2] = (
+            sec, nanosec, run_id, sequence, sensor_sequence, expires_ns, *values, len(causes),
+        )  # fmt: skip
+        data = write(*arguments)
+        return with_causes(data, causes) if causes else data
+
+    def _join(self, key: tuple[object, ...], values: list[Any]) -> _Whole:
+        """The runs as one, for texts and arrays of these lengths."""
+        sizes = iter([len(each) for each in values if isinstance(each, bytes)])
+        formats, template, position = ["<"], [], 0
         for variants in self._runs:
-            run = variants[position & 7]
+            run, size = variants[position & 7], next(sizes, 0)
             position += run.size
-            end = taken + variants.numbers
-            content = b""
-            length = len(fields[end])
+            if variants.followed_by is None:
+                formats.append(run.format)
+                template += run.template
+                break
+            # The length joins the constant bytes before it. Packing adds a text's closing NUL.
             if variants.followed_by is _TEXT:
-                content = fields[end].encode() + b"\0"
-                length = len(content)
-            elif variants.followed_by is _ARRAY and length:
-                content = bytes((HEADER_SIZE - position) & 7) + fields[end].tobytes()
-            arguments = run.template.copy()
-            arguments[1::2] = (*fields[taken:end], length)
-            parts += (run.write(*arguments), content)
-            position += len(content)
-            taken = end + 1
-        data = b"".join(parts)
-        return _with_causes(data, causes) if causes else data
+                size += 1
+                lead = _UINT32.pack(size)
+            else:
+                lead = _UINT32.pack(size // 8) + bytes((HEADER_SIZE - position) & 7 if size else 0)
+            *before, filler, _ = run.template
+            formats.append(run.format.removesuffix(f"{len(filler)}sI"))
+            formats.append(f"{len(filler) + len(lead)}s{size}s")
+            template += (*before, filler + lead, None)
+            position += len(lead) - 4 + size
+        whole = struct.Struct("".join(formats)).pack, template
+        return _whole.keep(key, whole, self.shape.nbytes)
 
     def decode(self, data: bytes) -> DataContainer | None:
         fields: list[Any] = []
@@ -179,14 +214,15 @@ class VariableLayout(Layout):
                 position += length
                 nbytes += BYTES_PER_OBJECT + length - 1
             elif variants.followed_by is _ARRAY:
+                fields[-1] = NO_FLOATS
                 if length:
-                    position += (HEADER_SIZE - position) & 7
-                fields[-1] = np.frombuffer(data[position : position + 8 * length], FLOAT64)
-                position += 8 * length
+                    start = position + ((HEADER_SIZE - position) & 7)
+                    position = start + 8 * length
+                    fields[-1] = np.frombuffer(data[start:position], FLOAT64)
                 nbytes += BYTES_PER_OBJECT + 8 * length
         if nbytes > MAX_REPORT_BYTES:
             return None
-        causes = Cursor(data, position - 4).causes() if fields[-1] else ()
+        causes = read_causes(data, position, fields[-1]) if fields[-1] else ()
         return assemble(
             self.shape,
             fields[0] * SECOND_NS + fields[1],
@@ -231,13 +267,3 @@ def _message(shape: Shape, source: str, frame_id: str) -> Iterator[_Field | Valu
 def _string(text: str) -> _Field:
     content = text.encode() + b"\0"
     return _Field(4, _UINT32.pack(len(content)) + content)
-
-
-def _with_causes(data: bytes, causes: tuple[Cause, ...]) -> bytes:
-    # Each cause starts on a multiple of four, as it follows a count or a 64-bit number.
-    whole = bytearray(data)
-    for cause in causes:
-        whole += _string(cause.sensor).constant
-        whole += bytes((HEADER_SIZE - len(whole)) & 7)
-        whole += _CAUSE_NUMBERS.pack(*cause[1:])
-    return bytes(whole)

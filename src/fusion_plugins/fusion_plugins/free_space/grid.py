@@ -37,11 +37,13 @@ class Grid:
         rows, columns = np.mgrid[-reach : reach + 1, -reach : reach + 1]
         self._bins = np.round(np.arctan2(rows, columns) / math.tau * _BINS).astype(np.intp) % _BINS
         self._distances = np.minimum(np.hypot(rows, columns) * 2, 2 * reach + 1).astype(np.int16)
+        self._half_steps = np.exp(1j * math.tau / _BINS * np.arange(_BINS)) / 2
         self._directions = np.exp(1j * math.tau / _RAYS * np.arange(_RAYS))
         steps = np.outer(self._directions, np.arange(NEAR_CELLS, reach + 1))
-        self._rays = np.round(steps.imag).astype(np.intp) * size + np.round(steps.real).astype(
-            np.intp
+        rows, columns = (
+            np.round(each).astype(np.intp) + reach for each in (steps.imag, steps.real)
         )
+        self._rays = rows * size + columns
 
     @property
     def corner(self) -> complex:
@@ -74,7 +76,11 @@ class Grid:
         row, column = self._index(scanner)
         reach = self._reach
         window = self.cells[row - reach : row + reach + 1, column - reach : column + reach + 1]
-        window -= (self._distances < limits.take(self._bins)).view(np.int8) * np.int8(_MISS)
+        # The free cells lie in a box, which on a road is a small part of the window.
+        ends = limits * self._half_steps
+        box = _span(ends.imag, reach), _span(ends.real, reach)
+        window, is_free = window[box], self._distances[box] < limits.take(self._bins[box])
+        window -= is_free.view(np.int8) * np.int8(_MISS)
         np.maximum(window, _MOST_FREE, out=window)
         (hits,) = np.nonzero(is_valid & (ranges < min(most_m, self.reach_m)))
         where = self._flat(scanner + ranges[hits] * np.exp(1j * (first_angle + step * hits)))
@@ -90,7 +96,8 @@ class Grid:
     def outline(self, scanner: complex) -> Array:
         """Anticlockwise, the free area that can be seen from the scanner that was added last."""
         row, column = self._index(scanner)
-        is_blocked = self.cells.take(self._rays + (row * len(self.cells) + column)) >= 0
+        start = (row - self._reach) * len(self.cells) + column - self._reach
+        is_blocked = self.cells.ravel()[start:].take(self._rays, mode="clip") >= 0
         is_blocked[:, -1] = True
         steps = is_blocked.argmax(axis=1)
         nearest = steps.reshape(-1, _RAYS_PER_CORNER).min(axis=1)
@@ -132,3 +139,12 @@ class Grid:
                 return slice(max(shift, 0), size + min(shift, 0))
 
             self.cells[kept(-down), kept(-right)] = old[kept(down), kept(right)]
+
+
+def _span(ends: Array, reach: int) -> slice:
+    """Of a window's rows or columns, those that lie between its middle and these ends."""
+    # A direction is rounded to its bin, which at the window's edge is this many cells.
+    slack = math.ceil(reach * math.tau / _BINS) + 1
+    return slice(
+        max(reach + min(int(ends.min()), 0) - slack, 0), reach + max(int(ends.max()), 0) + slack + 1
+    )

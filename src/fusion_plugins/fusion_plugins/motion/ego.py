@@ -15,6 +15,8 @@ _MOST_YAW_RATE = 5.0
 _MOST_STEERING = 35.0
 # No tyre grips better, in m/s². A speed in whole km/h steps by less than the second, in m/s.
 MOST_ACCELERATION, _MOST_STEP = 12.0, 0.6
+# Looking up an enum's member is slow.
+_UNKNOWN, _GYRO = Turning.UNKNOWN, Turning.GYRO
 
 
 def is_jump(change: float, duration_s: float) -> bool:
@@ -75,19 +77,23 @@ class Ego:
             self._gyro_bias = learnt.get("gyro_bias", 0.0)
             self._speed_scale = learnt.get("speed_scale", 1.0)
 
+    def speed_at(self, time_s: float) -> float | None:
+        speed = self.odometry.speed
+        return speed.at(time_s)[0] * self._speed_scale if speed.is_known(time_s) else None
+
     def between(self, from_s: float, to_s: float) -> Motion:
         """Without a speed, the truck counts as standing; without a turn, as going straight."""
-        odometry, scale = self.odometry, self._speed_scale
+        odometry, scale, duration_s = self.odometry, self._speed_scale, to_s - from_s
         if not odometry.speed.is_known(to_s):
-            return Motion(to_s - from_s)
+            return Motion(duration_s)
+        pieces = odometry.pieces(from_s, to_s) or [odometry.piece(from_s, to_s)]
         shift, turn, is_known = 0j, 0.0, True
-        for piece in odometry.pieces(from_s, to_s) or [odometry.piece(from_s, to_s)]:
-            is_known &= piece.has_speed and piece.turning is not Turning.UNKNOWN
-            bias = self._gyro_bias * piece.duration_s if piece.turning is Turning.GYRO else 0.0
-            shift += chord(piece.length * scale, piece.turn - bias) * cmath.rect(1.0, turn)
-            turn += piece.turn - bias
-        first, last = odometry.speed.at(from_s)[0] * scale, odometry.speed.at(to_s)[0] * scale
-        duration_s = to_s - from_s
+        for piece_s, length, measured, _, _, has_speed, turning in pieces:
+            is_known &= has_speed and turning is not _UNKNOWN
+            turned = measured - self._gyro_bias * piece_s if turning is _GYRO else measured
+            shift += chord(length * scale, turned) * cmath.rect(1.0, turn)
+            turn += turned
+        first, last = pieces[0].first_speed * scale, pieces[-1].last_speed * scale
         if is_jump(last - first, duration_s):
             first, shift = last, chord(last * duration_s, turn)
         return Motion(

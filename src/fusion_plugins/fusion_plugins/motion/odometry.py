@@ -68,6 +68,8 @@ class Odometry:
         return Piece(to_s - from_s, length, turn, first_speed, last_speed, has_speed, turning)
 
     def pieces(self, from_s: float, to_s: float) -> list[Piece]:
+        if 0 < abs(to_s - from_s) <= PIECE_S:
+            return [self.piece(from_s, to_s)]
         count = math.ceil(abs(to_s - from_s) / PIECE_S)
         step_s = (to_s - from_s) / (count or 1)
         return [self.piece(from_s + n * step_s, from_s + (n + 1) * step_s) for n in range(count)]

@@ -41,6 +41,8 @@ class Series:
 
     def is_known(self, time_s: float) -> bool:
         """Whether a sample is near enough."""
+        if abs(time_s - self.newest_s) <= self._max_age_s:
+            return True
         after = bisect_right(self._times, time_s + self._max_age_s)
         return after > 0 and time_s - self._times[after - 1] <= self._max_age_s
 

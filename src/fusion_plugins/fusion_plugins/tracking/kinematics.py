@@ -1,12 +1,18 @@
-"""Kalman filters of all tracks at once. A state is x, y, vx, vy, relative to the truck."""
+"""One track's Kalman filter, of its place and velocity relative to the truck.
+
+A scan has few objects, and for few, plain numbers are several times quicker than arrays. So a
+vector is x + y * 1j, and a 2 x 2 matrix is the pair (p, q) that takes z to p * z + q * conj(z). In
+a covariance, p is the mean of the two variances, and q is half their difference, turned by twice
+the direction of the larger.
+"""
 
 import cmath
-import math
-
-import numpy as np
+from typing import NamedTuple
 
 from fusion_plugins.motion.ego import Motion
-from fusion_plugins.tracking.sensor_model import Array, Scan
+
+Matrix = tuple[complex, complex]
+Covariance = tuple[float, complex]
 
 # How much a road user's velocity changes unforeseen, in m/s over one second: along and across.
 _MANOEUVRE = (1.5, 0.7)
@@ -14,117 +20,131 @@ _MANOEUVRE = (1.5, 0.7)
 _BLIND_MANOEUVRE = (2.5, 2.0)
 _BLIND_TURN = 0.1
 # Of a new object's velocity: it may stand, follow or come towards us, but seldom crosses fast.
-_FIRST_COVARIANCE = np.diag([15.0, 5.0]) ** 2
+_FIRST_SPEEDS = (15.0, 5.0)
+
+
+def covariance(along: float, across: float, direction: complex = 1) -> Covariance:
+    """From the variances along a direction, of length one, and across it."""
+    return (along + across) / 2, (along - across) / 2 * direction * direction
+
+
+def squared_sigmas(error: complex, p: float, q: complex) -> tuple[float, float]:
+    """Of an error with this covariance; and the determinant of that."""
+    determinant, mirrored = p * p - abs(q) ** 2, error.conjugate()
+    return ((p * error - q * mirrored) * mirrored).real / determinant, determinant
+
+
+class Detection(NamedTuple):
+    place: complex
+    of_place: Covariance
+    velocity: complex
+    of_velocity: Covariance | None
+    """None if the sensor has not measured it."""
+
+
+class Step:
+    """Carries tracks over a motion of the truck, into its frame at the end."""
+
+    __slots__ = ("blind_turn", "duration_s", "manoeuvre", "place", "turn", "velocity")
+
+    def __init__(self, motion: Motion) -> None:
+        duration_s, is_known, shift, turned, first_speed, last_speed, _ = motion
+        turn = self.turn = cmath.rect(1.0, -turned)
+        self.duration_s = duration_s
+        self.place = (first_speed * duration_s - shift) * turn
+        self.velocity = first_speed * turn - last_speed
+        self.manoeuvre = _KNOWN if is_known else _BLIND
+        self.blind_turn = 0.0 if is_known else _BLIND_TURN**2 * duration_s / 2
+
+    def blurred(self, detection: Detection) -> Detection:
+        """What a detection at the start still says of the end, after unforeseen manoeuvres."""
+        (p, q), (place, (pp, pq), velocity, of_velocity) = self.manoeuvre, detection
+        dt = self.duration_s
+        if of_velocity:
+            of_velocity = of_velocity[0] + p * dt, of_velocity[1] + q * dt
+        return Detection(place, (pp + p * dt**3 / 3, pq + q * dt**3 / 3), velocity, of_velocity)
 
 
 class Kinematics:
-    def __init__(self) -> None:
-        self.states = np.zeros((0, 4))
-        self.covariances = np.zeros((0, 4, 4))
+    """`between` is the covariance of the place, by rows, with the velocity."""
 
-    def predict(self, motion: Motion) -> None:
-        matrix, offset = _transition(motion)
-        self.states = self.states @ matrix.T + offset
-        self.covariances = matrix @ self.covariances @ matrix.T + _manoeuvres(motion)
-        if not motion.is_known:
-            self.covariances[:, 3, 3] += (_BLIND_TURN * self.states[:, 0]) ** 2 * motion.duration_s
+    __slots__ = ("between", "of_place", "of_velocity", "place", "velocity")
 
-    def compare(self, scan: Scan, late: Motion | None) -> "Comparison":
-        return Comparison(self, scan, late)
+    def __init__(self, first: Detection) -> None:
+        self.place, self.of_place = first.place, first.of_place
+        self.velocity, self.of_velocity = 0j, _FIRST
+        self.between: Matrix = 0j, 0j
+        if first.of_velocity:
+            self._correct_velocity(first.velocity, first.of_velocity)
 
-    def add(self, states: Array, covariances: Array) -> None:
-        self.states = np.concatenate([self.states, states])
-        self.covariances = np.concatenate([self.covariances, covariances])
+    def predict(self, step: Step, *, is_sure: bool = False) -> None:
+        """`is_sure` adds no doubt, for a way forward that follows a `rewind`."""
+        (a, aq), (b, bq), (d, dq) = self.of_place, self.between, self.of_velocity
+        dt, turn = step.duration_s, step.turn
+        twice = turn * turn
+        self.place = (self.place + self.velocity * dt) * turn + step.place
+        self.velocity = self.velocity * turn + step.velocity
+        p, q = (0.0, 0.0) if is_sure else step.manoeuvre
+        p, q, squared = p * dt, q * dt, dt * dt / 3
+        swing = 0.0 if is_sure else step.blind_turn * self.place.real**2
+        self.of_place = (
+            a + dt * (2 * b.real + dt * d) + p * squared,
+            (aq + dt * (2 * bq + dt * dq)) * twice + q * squared,
+        )
+        self.between = b + dt * (d + p / 2), (bq + dt * dq) * twice + q * dt / 2
+        self.of_velocity = d + p + swing, dq * twice + q - swing
 
-    def keep(self, rows: list[int]) -> None:
-        self.states, self.covariances = self.states.take(rows, 0), self.covariances.take(rows, 0)
+    def rewind(self, step: Step) -> None:
+        (a, aq), (b, bq), (d, dq) = self.of_place, self.between, self.of_velocity
+        dt, back = step.duration_s, step.turn.conjugate()
+        twice = back * back
+        self.velocity = (self.velocity - step.velocity) * back
+        self.place = (self.place - step.place) * back - self.velocity * dt
+        self.of_place = a - dt * (2 * b.real - dt * d), (aq - dt * (2 * bq - dt * dq)) * twice
+        self.between = b - dt * d, (bq - dt * dq) * twice
+        self.of_velocity = d, dq * twice
 
+    def correct(self, detection: Detection) -> None:
+        place, noise, velocity, of_velocity = detection
+        moved, sped, self.of_place, self.between, self.of_velocity = _corrected(
+            place - self.place, noise, self.of_place, self.between, self.of_velocity
+        )
+        self.place += moved
+        self.velocity += sped
+        if of_velocity:
+            self._correct_velocity(velocity, of_velocity)
 
-class Comparison:
-    """A scan beside the tracks. One that is `late` is compared with where they were then."""
-
-    def __init__(self, tracks: Kinematics, scan: Scan, late: Motion | None) -> None:
-        self._tracks = tracks
-        self._late = late
-        self.scan = scan
-        self._states, self._covariances = tracks.states, tracks.covariances
-        if late:
-            self._forward, self._offset = _transition(late)
-            self._back = np.linalg.inv(self._forward)
-            self._drift = _manoeuvres(late)
-            self._states = (tracks.states - self._offset) @ self._back.T
-            self._covariances = self._back @ (tracks.covariances + self._drift) @ self._back.T
-
-    def distances(self) -> tuple[Array, Array]:
-        """For each track and detection: squared sigmas apart, and the log of the track's blur."""
-        errors = self._errors = self.scan.states - self._states[:, None]
-        spreads = self._spreads = self.scan.covariances + self._covariances[:, None]
-        distances, area = squared_sigmas(errors, spreads, 0)
-        if self.scan.has_velocity:
-            distances = distances + squared_sigmas(errors, spreads, 2)[0]
-        return distances, np.log(area / self.scan.determinants)
-
-    def correct(self, rows: list[int], columns: list[int]) -> None:
-        tracks, size = self._tracks, 4 if self.scan.has_velocity else 2
-        at, pairs = np.array(rows), np.array(rows) * len(self.scan.states) + columns
-        own = tracks.covariances.take(at, axis=0)
-        shared = (own @ self._back.T if self._late else own)[:, :, :size]
-        spreads = self._spreads.reshape(-1, 4, 4).take(pairs, axis=0)[:, :size, :size]
-        errors = self._errors.reshape(-1, 4, 1).take(pairs, axis=0)[:, :size]
-        gains = shared @ np.linalg.inv(spreads)
-        tracks.states[at] += (gains @ errors)[:, :, 0]
-        own -= gains @ shared.transpose(0, 2, 1)
-        tracks.covariances[at] = (own + own.transpose(0, 2, 1)) / 2
-
-    def start(self, columns: list[int]) -> None:
-        """Adds a track for each of these detections."""
-        states, covariances = (each.take(columns, axis=0) for each in self.scan[:2])
-        if self.scan.has_velocity:
-            gains = _FIRST_COVARIANCE @ np.linalg.inv(covariances[:, 2:, 2:] + _FIRST_COVARIANCE)
-            states[:, 2:] = (gains @ states[:, 2:, None])[:, :, 0]
-            covariances[:, 2:, 2:] = _FIRST_COVARIANCE - gains @ _FIRST_COVARIANCE
-        else:
-            states[:, 2:], covariances[:, 2:, 2:] = 0.0, _FIRST_COVARIANCE
-        if self._late:
-            states = states @ self._forward.T + self._offset
-            covariances = self._forward @ covariances @ self._forward.T + self._drift
-        self._tracks.add(states, covariances)
+    def _correct_velocity(self, velocity: complex, noise: Covariance) -> None:
+        b, bq = self.between
+        sped, moved, self.of_velocity, (b, bq), self.of_place = _corrected(
+            velocity - self.velocity, noise, self.of_velocity, (b.conjugate(), bq), self.of_place
+        )
+        self.between = b.conjugate(), bq
+        self.place += moved
+        self.velocity += sped
 
 
-def squared_sigmas(errors: Array, spreads: Array, at: int) -> tuple[Array, Array]:
-    """Of the two entries from `at` on; and the determinant of their covariance."""
-    x, y = errors[..., at], errors[..., at + 1]
-    xx, xy, yy = spreads[..., at, at], spreads[..., at, at + 1], spreads[..., at + 1, at + 1]
-    determinant = xx * yy - xy * xy
-    return (x * (x * yy - 2 * y * xy) + y * y * xx) / determinant, determinant
-
-
-def _transition(motion: Motion) -> tuple[Array, Array]:
-    """The matrix and offset that carry a state into the truck's frame at the end."""
-    cos, sin, dt = math.cos(motion.turn), math.sin(motion.turn), motion.duration_s
-    matrix = np.array(
-        [
-            [cos, sin, cos * dt, sin * dt],
-            [-sin, cos, -sin * dt, cos * dt],
-            [0.0, 0.0, cos, sin],
-            [0.0, 0.0, -sin, cos],
-        ]
+def _corrected(
+    error: complex, noise: Covariance, own: Covariance, between: Matrix, other: Covariance
+) -> tuple[complex, complex, Covariance, Matrix, Covariance]:
+    """How one of the two vectors, which was measured, and the other change; and the covariances."""
+    (a, aq), (b, bq), (d, dq) = own, between, other
+    s, sq = a + noise[0], aq + noise[1]
+    determinant = s * s - abs(sq) ** 2
+    w, wq = s / determinant, -sq / determinant
+    b_, bq_, wq_, error_ = b.conjugate(), bq.conjugate(), wq.conjugate(), error.conjugate()
+    k, kq = a * w + aq * wq_, a * wq + aq * w
+    m, mq = b_ * w + bq * wq_, b_ * wq + bq * w
+    return (
+        k * error + kq * error_,
+        m * error + mq * error_,
+        (a - (k * a + kq * aq.conjugate()).real, aq - k * aq - kq * a),
+        (b - k * b - kq * bq_, bq - k * bq - kq * b_),
+        (d - (m * b + mq * bq_).real, dq - m * bq - mq * b_),
     )
-    back = cmath.rect(1.0, -motion.turn)
-    place = (motion.first_speed * dt - motion.shift) * back
-    velocity = motion.first_speed * back - motion.last_speed
-    return matrix, np.array([place.real, place.imag, velocity.real, velocity.imag])
 
 
-def _manoeuvres(motion: Motion) -> Array:
-    along, across = (sigma**2 for sigma in (_MANOEUVRE if motion.is_known else _BLIND_MANOEUVRE))
-    dt = motion.duration_s
-    place, both = dt**3 / 3, dt**2 / 2
-    return np.array(
-        [
-            [along * place, 0.0, along * both, 0.0],
-            [0.0, across * place, 0.0, across * both],
-            [along * both, 0.0, along * dt, 0.0],
-            [0.0, across * both, 0.0, across * dt],
-        ]
-    )
+_KNOWN, _BLIND, _FIRST = (
+    covariance(along**2, across**2)
+    for along, across in (_MANOEUVRE, _BLIND_MANOEUVRE, _FIRST_SPEEDS)
+)

@@ -2,12 +2,12 @@
 
 import cmath
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from fusion_core import Kind
 from fusion_plugins.motion.ego import MOST_ACCELERATION, is_jump
 from fusion_plugins.tracking.path import Path
+from fusion_plugins.tracking.track import Track
 from fusion_plugins.tracking.tracker import Tracker
 
 # A car's middle is in the way up to about 0.9 m beside the truck, and is surely not beyond that.
@@ -58,25 +58,26 @@ class LeadChooser:
         self._in_path: dict[int, tuple[bool, float]] = {}
 
     def choose(
-        self, time_s: float, tracks: Mapping[int, list[float]], path: Path, own_speed: float | None
+        self, time_s: float, tracks: list[Track], path: Path, own_speed: float | None
     ) -> Lead | None:
-        """`tracks` are x, y, vx and vy by id. Without the truck's speed, all count as moving."""
+        """Without the truck's speed, all count as moving."""
         speed, before, self._in_path = own_speed or 0.0, self._in_path, {}
-        nearest: tuple[float, int, float] | None = None
-        for number, (x, y, vx, vy) in tracks.items():
-            if x < self._bumper - _TOUCHING_M:
+        nearest: tuple[float, Track, float] | None = None
+        for track in tracks:
+            number, place = track.id, track.motion.place
+            if place.real < self._bumper - _TOUCHING_M:
                 continue
-            along, left, direction = path.locate(complex(x, y), speed)
-            ground = (complex(vx + speed, vy) * cmath.rect(1.0, -direction)).real
+            along, left, direction = path.locate(place, speed)
+            ground = ((track.motion.velocity + speed) * cmath.rect(1.0, -direction)).real
             is_standing = own_speed is not None and ground < _STANDING_SPEED
             is_in, since_s = before.get(number, (False, time_s))
             twitch_m = 0.0 if path.is_lane or is_standing or not is_in else _TWITCH * along**2 / 2
-            kind = self._tracker.evidence_of(number).kind if path.is_lane else Kind.UNKNOWN
+            kind = track.kind if path.is_lane else Kind.UNKNOWN
             margin_m = _margin(is_in, is_standing, kind) + twitch_m
             is_seen_in = abs(left) <= self._half_width + margin_m
             # A lead that has come to a stop stays one, however slowly the truck creeps up.
             if is_seen_in and is_standing and not is_in:
-                is_seen_in = along - self._bumper <= self._trusted_m(number, path, abs(speed))
+                is_seen_in = along - self._bumper <= self._trusted_m(track, path, abs(speed))
             if is_seen_in == is_in:
                 since_s = time_s
             elif time_s - since_s >= (
@@ -85,7 +86,7 @@ class LeadChooser:
                 is_in, since_s = is_seen_in, time_s
             self._in_path[number] = is_in, since_s
             if is_in and (nearest is None or along < nearest[0]):
-                nearest = along, number, ground
+                nearest = along, track, ground
         if is_jump(speed - self._own_speed, time_s - self._time_s):
             # The wheels have failed or come back. The lead has done nothing.
             self._smooth_speed += speed - self._own_speed
@@ -93,20 +94,21 @@ class LeadChooser:
         self._time_s, self._own_speed = time_s, speed
         return self.lead
 
-    def _trusted_m(self, number: int, path: Path, speed: float) -> float:
+    def _trusted_m(self, track: Track, path: Path, speed: float) -> float:
         """How far off something that stands may be, and yet be taken for an obstacle."""
-        if cameras := self._tracker.cameras_that_miss(number):
+        if cameras := self._tracker.cameras_that_miss(track):
             return _ALWAYS_TRUSTED_M + speed * (
                 _RADAR_ALONE_S if any(cameras) else _BEYOND_CAMERA_S
             )
         return math.inf if path.is_lane else _ALWAYS_TRUSTED_M + _YAW_RATE_HOLDS_S * speed
 
     def _describe(
-        self, time_s: float, along: float, number: int, ground: float, own: float
+        self, time_s: float, along: float, track: Track, ground: float, own: float
     ) -> Lead:
+        number, (mean, half) = track.id, track.motion.of_velocity
         if self.lead is None or self.lead.id != number:
             self._smooth_speed = ground
-        smooth_s = _ACCELERATION_S * max(self._tracker.speed_sigma(number) / _SURE_SPEED, 1.0)
+        smooth_s = _ACCELERATION_S * max(math.sqrt(mean + half.real) / _SURE_SPEED, 1.0)
         kept = math.exp(min(self._time_s - time_s, 0.0) / smooth_s)
         self._smooth_speed = ground + (self._smooth_speed - ground) * kept
         gap, closing = max(along - self._bumper, 0.0), own - ground
@@ -121,7 +123,7 @@ class LeadChooser:
             gap / closing if closing > 0 else math.inf,
             ground,
             slope + (before - slope) * kept,
-            self._tracker.evidence_of(number).seen_for_s,
+            track.seen_for_s,
         )
 
 

@@ -15,6 +15,7 @@ _LANE_WIDTHS_M = (2.2, 5.5)
 _LEAST_DRIVEN_M = 0.5
 # Heading for the next lane at less than this, in rad, is the camera's noise.
 _LEAST_SLANT = 0.005
+_LANE_KEYS = ("left", "right", "heading", "curvature")
 
 
 class Path(NamedTuple):
@@ -35,23 +36,22 @@ class Path(NamedTuple):
         )
 
     @classmethod
-    def of_lane(cls, lane: Mapping[str, Any], otherwise: "Path", turn_signal: float) -> "Path":
-        left, right, heading, curvature = (
-            lane.get(key, math.nan) for key in ("left", "right", "heading", "curvature")
-        )
+    def of_lane(cls, lane: Mapping[str, Any], turn_signal: float) -> "Path | None":
+        """None if the markings make no sense. Without their curvature, it is not `is_lane`."""
+        left, right, heading, curvature = [lane.get(key, math.nan) for key in _LANE_KEYS]
         middle = (left + right) / 2
         if not math.isfinite(middle):
             middle = left - _USUAL_LANE_M / 2 if math.isfinite(left) else right + _USUAL_LANE_M / 2
         elif not _LANE_WIDTHS_M[0] <= left - right <= _LANE_WIDTHS_M[1]:
-            return otherwise
+            return None
         if not abs(middle) <= _USUAL_LANE_M:
-            return otherwise
+            return None
         has_curvature, joined_m = math.isfinite(curvature), None
         if turn_signal * heading < -_LEAST_SLANT and turn_signal * middle < 0:
             middle += math.copysign(_USUAL_LANE_M, turn_signal)
             joined_m = abs(middle / heading)
         return cls(
-            curvature if has_curvature else otherwise.curvature,
+            curvature if has_curvature else 0.0,
             heading if math.isfinite(heading) else 0.0,
             middle,
             has_curvature,

@@ -1,16 +1,15 @@
 """Feeds the tracker, and stores the tracks and the lead."""
 
-from collections.abc import Mapping
-
-import numpy as np
-
 from fusion_core import DataContainer, Input, Plugin, every, on
 from fusion_plugins.motion.ego import Ego
 from fusion_plugins.tracking.lead import LeadChooser
 from fusion_plugins.tracking.path import Path
 from fusion_plugins.tracking.sensor_model import SensorModel
-from fusion_plugins.tracking.tracker import KEYS, MOST_DELAY_S, Tracker
+from fusion_plugins.tracking.track import Track
+from fusion_plugins.tracking.tracker import MOST_DELAY_S, Tracker, objects_in
 
+TRACK_KEYS = ("id", "x", "y", "vx", "vy", "kind")
+_NO_TRACKS = [()] * len(TRACK_KEYS)
 TRACK_UNITS = {"x": "m", "y": "m", "vx": "m/s", "vy": "m/s"}
 LEAD_UNITS = {
     "gap": "m",
@@ -56,7 +55,8 @@ class ObjectTracker(Plugin):
             self.started[0].tidy()
 
     def take(self, report: DataContainer, role: str) -> None:
-        if not _is_scan(report):
+        found = objects_in(report)
+        if found is None:
             self.tell(f"'{report.sensor}' is skipped: it needs arrays x and y, all of one length.")
             return
         if self.started is None:
@@ -66,29 +66,39 @@ class ObjectTracker(Plugin):
         ego, tracker = self.started
         ego.update()
         model = self.models.get(report.sensor) or self.model_of(report.sensor, role)
-        if not tracker.add(report.sensor, model, ego.seconds(report.stamp_ns), report):
+        if not tracker.add(report.sensor, model, ego.seconds(report.stamp_ns), found):
             self.tell(f"'{report.sensor}' is skipped while it is over {MOST_DELAY_S:g} s late.")
             return
         self.newest_ns = max(self.newest_ns, report.stamp_ns)
-        tracks = tracker.tracks()
-        x, y, vx, vy = tracks.states.T
-        values = {"id": tracks.ids, "x": x, "y": y, "vx": vx, "vy": vy, "kind": tracks.kinds}
+        shown = [track for track in tracker.tracks if track.is_shown]
+        rows = [
+            (
+                t.id,
+                (m := t.motion).place.real,
+                m.place.imag,
+                m.velocity.real,
+                m.velocity.imag,
+                t.kind,
+            )
+            for t in shown
+        ]
+        columns = zip(*rows, strict=True) if rows else _NO_TRACKS
+        values = dict(zip(TRACK_KEYS, columns, strict=True))
         self.system.store("tracks", values, self.newest_ns, TRACK_UNITS)
         # To a radar that looks aside, the road ahead is always empty.
         if model.looks_ahead:
-            by_id = dict(zip(tracks.ids, tracks.states.tolist(), strict=True))
-            self.store_lead(by_id, ego, tracker)
+            self.store_lead(shown, ego, tracker)
 
-    def store_lead(self, tracks: dict[int, list[float]], ego: Ego, tracker: Tracker) -> None:
+    def store_lead(self, shown: list[Track], ego: Ego, tracker: Tracker) -> None:
         time_s, before, lane = tracker.time_s, self.chooser.lead, self.lane
-        if before and before.id not in tracks and (held := tracker.held(before.id, _LEAD_HELD_S)):
-            tracks[before.id] = held
-        motion = ego.between(time_s - _CURVATURE_S, time_s)
-        path = Path.of_motion(motion)
-        speed = motion.last_speed if ego.odometry.speed.is_known(time_s) else None
-        if lane:
-            path = Path.of_lane(lane, path, self.turn_signal or 0)
-        lead = self.chooser.choose(time_s, tracks, path, speed)
+        if before and all(track.id != before.id for track in shown):
+            held = [t for t in tracker.tracks if t.id == before.id]
+            shown += [track for track in held if time_s - track.seen_s <= _LEAD_HELD_S]
+        path = Path.of_lane(lane, self.turn_signal or 0) if lane else None
+        if path is None or not path.is_lane:
+            own = Path.of_motion(ego.between(time_s - _CURVATURE_S, time_s))
+            path = path._replace(curvature=own.curvature) if path else own
+        lead = self.chooser.choose(time_s, shown, path, ego.speed_at(time_s))
         values = {"present": True, **lead._asdict()} if lead else {"present": False}
         self.system.store("lead", values, self.newest_ns, LEAD_UNITS)
 
@@ -108,9 +118,3 @@ class ObjectTracker(Plugin):
         if text not in self.told:
             self.told.add(text)
             self.system.log.warning("%s", text)
-
-
-def _is_scan(report: Mapping[str, object]) -> bool:
-    arrays = [report[key] for key in KEYS if key in report]
-    lengths = {len(each) if isinstance(each, np.ndarray) else -1 for each in arrays}
-    return "x" in report and "y" in report and len(lengths) == 1 and -1 not in lengths

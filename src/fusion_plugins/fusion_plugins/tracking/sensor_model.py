@@ -3,11 +3,9 @@
 import cmath
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
-
-Array = np.ndarray[Any, Any]
+from fusion_plugins.tracking.kinematics import Detection, covariance
 
 # The variance of a velocity that was not measured: any speed at which road users meet.
 UNMEASURED = 1e4
@@ -40,16 +38,6 @@ _NARROW_VIEW = math.radians(30)
 _ALL_ROUND = math.radians(355)
 
 
-class Scan(NamedTuple):
-    """A row of `states` is x, y, vx, vy."""
-
-    states: Array
-    covariances: Array
-    determinants: Array
-    """Of the positions' covariances."""
-    has_velocity: bool
-
-
 class SensorModel:
     """`mount` is x + y * 1j. `view` is the range and the whole opening, if they are known.
 
@@ -67,7 +55,7 @@ class SensorModel:
         self.mount = mount
         self.view = view
         self.role = role
-        self._yaw, self._facing = yaw, cmath.rect(1.0, yaw)
+        self._facing = cmath.rect(1.0, yaw)
         given, own = noise or {}, NOISE_BY_ROLE[role]
         if along := given.get("range", given.get("x")):
             own = own._replace(along_m=along, along_share=0.0)
@@ -94,45 +82,25 @@ class SensorModel:
         opening = self.view[1] if self.view else _NARROW_VIEW
         return abs(cmath.phase((place - self.mount) / self._facing)) <= opening / 2 * _EDGE_SHARE
 
-    def scan(self, x: Array, y: Array, vx: Array | None, vy: Array | None, yaw_rate: float) -> Scan:
+    def detection(self, place: complex, vx: float, vy: float, yaw_rate: float) -> Detection:
         """A velocity that is NaN or absurd counts as not measured."""
-        unknown = [math.nan] * len(x)
-        columns = (unknown if each is None else each.tolist() for each in (x, y, vx, vy))
-        # Seen from base_link: in a bend, the sensor itself moves sideways.
-        swing = 1j * yaw_rate * self.mount
-        # Few objects make a scan, and for few, plain numbers are quicker than arrays.
-        rows = [self._row(swing, *each) for each in zip(*columns, strict=True)]
-        table = np.array(rows).reshape(-1, 21)
-        return Scan(table[:, :4], table[:, 4:20].reshape(-1, 4, 4), table[:, 20], vx is not None)
-
-    def _row(self, swing: complex, x: float, y: float, vx: float, vy: float) -> tuple[float, ...]:
-        """The state, its covariance row by row, and the position's determinant."""
-        noise = self.noise
-        distance, bearing = cmath.polar(complex(x, y) - self.mount)
+        along_m, along_share, across_m, across_rad, speed, speed_share, _ = self.noise
+        sight = place - self.mount
+        distance = abs(sight)
+        direction = sight / distance if distance else 1
         if not self.view:
             self._farthest_m = max(self._farthest_m, distance)
-            self._widest = max(self._widest, abs(math.remainder(bearing - self._yaw, math.tau)))
-        along = noise.along_m**2 + (noise.along_share * distance) ** 2
-        across = noise.across_m**2 + (noise.across_rad * distance) ** 2
-        xx, xy, yy = _covariance(bearing, along, across)
-        known = noise.speed**2 + (noise.speed_share * distance) ** 2
+            self._widest = max(self._widest, abs(cmath.phase(sight / self._facing)))
+        along = along_m**2 + (along_share * distance) ** 2
+        of_place = covariance(along, across_m**2 + (across_rad * distance) ** 2, direction)
         if not abs(vx) < _FASTEST:
-            vx, vy, (uu, uv, vv) = 0.0, 0.0, (UNMEASURED, 0.0, UNMEASURED)
-        elif not abs(vy) < _FASTEST:
-            vy, (uu, uv, vv) = 0.0, (known, 0.0, UNMEASURED)
+            return Detection(place, of_place, 0j, None)
+        known = speed**2 + (speed_share * distance) ** 2
+        if not abs(vy) < _FASTEST:
+            vy, of_velocity = 0.0, covariance(known, UNMEASURED)
         else:
-            uu, uv, vv = _covariance(bearing, known, UNMEASURED if self.role == "radar" else known)
-        return (
-            x, y, vx + swing.real, vy + swing.imag,
-            xx, xy, 0.0, 0.0,
-            xy, yy, 0.0, 0.0,
-            0.0, 0.0, uu, uv,
-            0.0, 0.0, uv, vv,
-            along * across,
-        )  # fmt: skip
-
-
-def _covariance(direction: float, along: float, across: float) -> tuple[float, float, float]:
-    """xx, xy and yy, from the variances along a direction and across it."""
-    mean, half = (along + across) / 2, cmath.rect((along - across) / 2, 2 * direction)
-    return mean + half.real, half.imag, mean - half.real
+            of_velocity = covariance(
+                known, UNMEASURED if self.role == "radar" else known, direction
+            )
+        # Seen from base_link: in a bend, the sensor itself moves sideways.
+        return Detection(place, of_place, complex(vx, vy) + 1j * yaw_rate * self.mount, of_velocity)

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from fusion_core import DataContainer
 from fusion_core.adapters import AdapterSetup, Feed, Output, UnavailableError
-from fusion_core.clock import SECOND_NS
+from fusion_core.clock import stamp_of
 from fusion_core.errors import choices
 from fusion_core.inputs.adapter import Converter, TopicReader
 from fusion_core.profile.actuators import Actuator
@@ -33,10 +33,6 @@ class CanAdapter(TopicReader):
         super().__init__(setup)
         self.setup = setup
         self.settings = settings = setup.settings(CanSettings)
-        try:
-            self._database = Database(settings.dbc, settings.messages, self.own_dbc)
-        except ValueError as error:
-            raise setup.error(("adapters", self.name, "dbc"), error) from None
         if settings.interface != "socketcan":
             from can.interfaces import BACKENDS
 
@@ -47,7 +43,10 @@ class CanAdapter(TopicReader):
                 raise setup.error(("adapters", self.name, "interface"), problem)
         self._log_channels = _log_channels(settings)
         self._sensors = self.sensors()
-        self.rewind()
+        self._decoder: Decoder | None = None
+        # cantools takes half a second to import, which a run without frames need not wait for.
+        if settings.model_fields_set or setup.sensors(SensorSettings) or self.live_channel():
+            self._decoder = self.new_decoder()
         self._live: Any = None
         self._senders: dict[str, str] = {}
         for name, actuator in setup.actuators().items():
@@ -80,10 +79,10 @@ class CanAdapter(TopicReader):
         return not self._log_channels or log_channel in self._log_channels
 
     def rewind(self) -> None:
-        self._decoder = self.new_decoder()
+        self._decoder = None
 
     def finish(self) -> Iterable[DataContainer]:
-        return self._decoder.finish()
+        return self._decoder.finish() if self._decoder else ()
 
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         """The profile's topic or, if it names neither a topic nor a channel, any of frames."""
@@ -114,12 +113,21 @@ class CanAdapter(TopicReader):
     def send(self, frame_id: int, is_extended: bool, data: bytes, is_fd: bool = False) -> None:
         self._live.send(frame_id, is_extended, data, is_fd)
 
+    @cached_property
+    def _database(self) -> Database:
+        try:
+            return Database(self.settings.dbc, self.settings.messages, self.own_dbc)
+        except ValueError as error:
+            raise self.setup.error(("adapters", self.name, "dbc"), error) from None
+
     def _signals(self) -> Signals:
         return Signals(self._database, all_j1939=self.own_dbc is not None)
 
     def _reports(self, frame: Frame) -> list[DataContainer]:
-        if self._decoder.wants(frame):
-            return self._decoder.decode(frame)
+        self._decoder = self._decoder or self.new_decoder()
+        reports = self._decoder.decode(frame)
+        if reports is not None:
+            return reports
         self.findings.leave(frame.label)
         return []
 
@@ -129,8 +137,7 @@ class CanAdapter(TopicReader):
         elif message.is_rtr:
             count_remote_frame(self.findings, topic)
         else:
-            stamp_ns = message.header.stamp.sec * SECOND_NS + message.header.stamp.nanosec
-            data = bytes(message.data[: message.dlc])
+            stamp_ns, data = stamp_of(message.header.stamp), bytes(message.data[: message.dlc])
             return self._reports(Frame(stamp_ns, topic, message.id, message.is_extended, data))
         return []
 

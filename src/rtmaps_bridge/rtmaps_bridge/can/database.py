@@ -5,10 +5,6 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import cantools.database
-from cantools.database.can import Message, Signal
-from cantools.database.conversion import BaseConversion
-
 from fusion_core.errors import choices
 from rtmaps_bridge.can.settings import FieldSettings, MessageSettings
 
@@ -68,6 +64,8 @@ class Database:
 
 
 def load_dbc(file: Path) -> Any:
+    import cantools.database
+
     # Only units, names of values and comments can be other than ASCII; a garbled unit is reported.
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     try:
@@ -78,6 +76,8 @@ def load_dbc(file: Path) -> Any:
 
 
 def _message(name: str, settings: MessageSettings) -> Any:
+    from cantools.database.can import Message
+
     fields = settings.signals
     length = max(field.byte + (field.bit + field.bits + 7) // 8 for field in fields.values())
     is_extended = settings.extended or settings.id > _HIGHEST_STANDARD_ID
@@ -86,6 +86,9 @@ def _message(name: str, settings: MessageSettings) -> Any:
 
 
 def _signal(name: str, field: FieldSettings) -> Any:
+    from cantools.database.can import Signal
+    from cantools.database.conversion import BaseConversion
+
     is_little = field.order == "little"
     # A DBC counts a big-endian signal from its highest bit.
     start = 8 * field.byte + (field.bit if is_little else (field.bit + field.bits - 1) % 8)

@@ -27,11 +27,12 @@ class Decoder:
         self._channels: dict[Wanted, str] = {}
         self._sensors = [self._sensor(sensor, settings) for sensor, settings in sensors]
 
-    def wants(self, frame: Frame) -> bool:
-        return bool(self._signals.for_frame(frame))
-
-    def decode(self, frame: Frame) -> list[DataContainer]:
-        for wanted in self._signals.for_frame(frame):
+    def decode(self, frame: Frame) -> list[DataContainer] | None:
+        """None if no sensor has a use for it."""
+        uses = self._signals.for_frame(frame)
+        if not uses:
+            return None
+        for wanted in uses:
             first = self._channels.setdefault(wanted, frame.channel)
             if first != frame.channel and not wanted.is_j1939:
                 raise UserError(

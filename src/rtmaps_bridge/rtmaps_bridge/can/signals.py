@@ -5,13 +5,12 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from cantools.database.errors import DecodeError
-
 from fusion_core.inputs.findings import Findings
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.can.settings import Conditions
+from rtmaps_bridge.mapping.scaling import as_name
 
 # How DBC files name the values that are none.
 _NO_VALUE = re.compile(
@@ -75,7 +74,7 @@ class Tap:
             if name == given:
                 return float(raw * self.signal.scale + self.signal.offset)
         try:
-            return float({"True": 1, "False": 0}.get(str(given), given))
+            return float(as_name(given))
         except ValueError:
             names = ", ".join(self._names.values()) or "none"
             raise ValueError(
@@ -107,6 +106,9 @@ class Wanted:
     """One message, its taps, and who wants to hear of it."""
 
     def __init__(self, message: Any, is_j1939: bool) -> None:
+        from cantools.database.errors import DecodeError
+
+        self._unfit = DecodeError
         self.message = message
         self.is_j1939 = is_j1939
         self.address: int | None = None
@@ -122,7 +124,7 @@ class Wanted:
             return
         try:
             raw = message.decode(frame.data, decode_choices=False, scaling=False)
-        except DecodeError as error:
+        except self._unfit as error:
             if message.is_multiplexed():
                 findings.leave(f"{frame.label} with a multiplexer value that the DBC lacks")
             else:

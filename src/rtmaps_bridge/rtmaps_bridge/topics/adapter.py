@@ -169,5 +169,5 @@ def _is_measured(topic: str) -> bool:
 
 def _convert(readers: list[Reader | MappedReader], message: Any) -> Iterator[DataContainer]:
     for reader in readers:
-        if report := reader.report(message):
+        if (report := reader.report(message)) is not None:
             yield report

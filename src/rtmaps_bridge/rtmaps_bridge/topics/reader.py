@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from fusion_core import DataContainer
-from fusion_core.clock import SECOND_NS
+from fusion_core.clock import stamp_of
 from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.inputs.findings import Findings
 from fusion_core.profile.model import Sensor
@@ -26,11 +26,11 @@ class Reader(ABC):
         if not values:
             self.findings.skip(f"messages of '{self.sensor.name}' without a valid measurement")
             return None
-        stamp = message.header.stamp
-        stamp_ns = stamp.sec * SECOND_NS + stamp.nanosec
-        return DataContainer(self.sensor.name, stamp_ns, values, self._units)
+        return DataContainer(self.sensor.name, stamp_of(message.header.stamp), values, self._units)
 
 
 def finite(**values: float) -> dict[str, Any]:
     """Drivers send NaN for what they do not know, and a report leaves such a key out."""
+    if math.isfinite(sum(values.values())):
+        return values
     return {key: value for key, value in values.items() if math.isfinite(value)}

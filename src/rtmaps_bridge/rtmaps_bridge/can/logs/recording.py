@@ -54,14 +54,18 @@ class CanLogRecording(Recording):
         unfinished.add(self)
         stamp_ns = 0
         for frame in self._frames():
-            uses = [(a, d) for a, d in decoders if a.is_own(frame.channel) and d.wants(frame)]
+            uses = [
+                (adapter, reports)
+                for adapter, decoder in decoders
+                if adapter.is_own(frame.channel) and (reports := decoder.decode(frame)) is not None
+            ]
             if not uses:
                 self.findings.leave(frame.label)
                 continue
             stamp_ns = frame.stamp_ns
             yield stamp_ns, None
-            for adapter, decoder in uses:
-                for report in decoder.decode(frame):
+            for adapter, reports in uses:
+                for report in reports:
                     if one_source.admits(report.sensor, adapter.name, stamp_ns):
                         yield stamp_ns, report
         unfinished.remove(self)

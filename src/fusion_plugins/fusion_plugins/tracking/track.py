@@ -1,7 +1,9 @@
-"""Whether a track is a real object, and of what kind."""
+"""A track: whether it is a real object, and of what kind."""
 
 import math
 from collections import defaultdict
+
+from fusion_plugins.tracking.kinematics import Kinematics
 
 # Evidence is counted in plain detections. A false return seldom comes three times in one place.
 _CONFIRMED = 3.0
@@ -30,10 +32,7 @@ _LONGEST_SCAN_S = 0.1
 
 
 def weight_of(score: float, misfit: float | None) -> float:
-    """A score that is no probability makes a plain detection.
-
-    `misfit` is twice the log of how much less likely it is than a detection right on a sure track.
-    """
+    """A score that is no probability makes a plain detection. A new track has no `misfit`."""
     if not 0.0 < score <= 1.0:
         return 1.0
     log_odds = math.log(score / max(1.0 - score, 1e-9))
@@ -42,8 +41,9 @@ def weight_of(score: float, misfit: float | None) -> float:
     return weight + _PER_FIT * min(max(fit, -_MOST_FIT), _MOST_FIT)
 
 
-class Evidence:
-    def __init__(self, time_s: float) -> None:
+class Track:
+    def __init__(self, time_s: float, motion: Kinematics) -> None:
+        self.motion = motion
         self.id = 0
         """From 1, once it is confirmed."""
         self.seen_s = time_s
@@ -97,7 +97,7 @@ class Evidence:
         if kind != self.kind and self._kinds[kind] > self._kinds[self.kind]:
             self.kind = kind
 
-    def absorb(self, other: "Evidence") -> None:
+    def absorb(self, other: "Track") -> None:
         """The two have turned out to be one object."""
         for sensor, time_s in other.sensors.items():
             self.sensors[sensor] = max(time_s, self.sensors.get(sensor, time_s))

@@ -1,0 +1,35 @@
+"""Tells a plugin that is offered more than it can take from one that is catching up."""
+
+from time import perf_counter
+
+from fusion_core.plugin.inbox import Inbox
+
+# It is overloaded once more has come than it could have handled in each of this many windows.
+_WINDOW_S, _WINDOWS = 0.25, 4
+# It then keeps only as many of the newest reports as it handles in this time.
+_KEPT_S = 0.05
+
+
+class Overload:
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+        self._windows = 0
+        self._step_s = 0.0
+        self._open_window(perf_counter())
+
+    def handled(self, since: float) -> None:
+        """After each report, with the time at which the plugin began on it."""
+        now, inbox = perf_counter(), self._inbox
+        self._handled += 1
+        self._busy_s += now - since
+        if now - self._since >= _WINDOW_S:
+            offered = self._handled + len(inbox.for_handlers) + inbox.missed - self._before
+            self._step_s = self._busy_s / self._handled
+            self._windows = self._windows + 1 if offered * self._step_s > now - self._since else 0
+            self._open_window(now)
+        if self._windows >= _WINDOWS:
+            inbox.shed(max(int(_KEPT_S / self._step_s), 1))
+
+    def _open_window(self, now: float) -> None:
+        self._since, self._handled, self._busy_s = now, 0, 0.0
+        self._before = len(self._inbox.for_handlers) + self._inbox.missed
