@@ -9,9 +9,10 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
+
+from rig.nodes import enter_own_domain
 
 ROUNDS = 10
 FOLDER_LIMIT_S = 2.0
@@ -123,10 +124,7 @@ def bare_start() -> float:
 
 
 def main() -> None:
-    if not find_spec("launch_ros") or not find_spec("fusion_msgs"):
-        sys.exit("This needs a full ROS 2. Run scripts/setup, and source .venv/setup.sh.")
-    # Away from any system that is running.
-    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="29")
+    enter_own_domain()
     with tempfile.TemporaryDirectory() as folder:
         system = System(Path(folder))
         try:

@@ -3,7 +3,6 @@
 The three nodes run as processes, and the bridge is on a virtual CAN bus with a mock truck.
 """
 
-import os
 import signal
 import subprocess
 import sys
@@ -11,11 +10,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
-HERE = Path(__file__).resolve().parent
+from rig.nodes import enter_own_domain
+
+RIG = Path(__file__).resolve().parent / "rig"
 ROUNDS = 10
 LIMIT_S = 0.2
 LAPSE_S = 0.15
@@ -27,7 +27,7 @@ class System:
         settings = [
             "--ros-args",
             "-p",
-            f"vehicle:={HERE / 'bench_truck.yaml'}",
+            f"vehicle:={RIG / 'bench_truck.yaml'}",
             "-p",
             "armed:=true",
         ]
@@ -35,7 +35,7 @@ class System:
             self._start("-c", f"from fusion_core.ros.{name}_node import main; main()", *settings)
             for name in ("core", "container")
         )
-        bench = str(HERE / "bench_truck.py")
+        bench = str(RIG / "bench_truck.py")
         self.bridge = self._start(bench, "rtmaps_bridge.ros.bridge_node", *settings)
 
     def set_speed(self, kmh: float) -> float:
@@ -94,10 +94,7 @@ def bare_timer() -> float:
 
 
 def main() -> None:
-    if not find_spec("rclpy") or not find_spec("fusion_msgs"):
-        sys.exit("This needs ROS 2. Run scripts/setup, and source .venv/setup.sh.")
-    # Away from any system that is running.
-    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="29")
+    enter_own_domain()
     rounds, timers = zip(*((one_round(), bare_timer()) for _ in range(ROUNDS)), strict=True)
     baseline_s = median(timers)
     print(f"{'Until the releasing frame, from':<34}{'median':>10}{'worst':>10}  to the timer")

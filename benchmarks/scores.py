@@ -5,12 +5,8 @@ import sys
 from pathlib import Path
 from statistics import median
 
-import score_position
-import score_surroundings
-import score_tracking
-import stone_soup_tracker
-
 from fusion_core.inputs.simulator import Verdict
+from scoring import position, stone_soup_tracker, surroundings, tracking
 
 ROUNDS = 5
 _ROW = "{:<62}{:>10}{:>18}{:>12}  {}"
@@ -26,16 +22,15 @@ def show(verdict: Verdict, reference: str = "") -> bool:
     return verdict.passes
 
 
-def tracking(recordings: Path) -> list[bool]:
+def tracking_rows(recordings: Path) -> list[bool]:
     met = []
-    for name in score_tracking.DRIVES:
-        scans, truth = score_tracking.read(recordings / name)
+    for name in tracking.DRIVES:
+        scans, truth = tracking.read(recordings / name)
         # Ours runs as a plugin in a replay, with the lead and the store, and theirs bare.
         rounds = [
-            (score_tracking.tracked(scans), stone_soup_tracker.tracked(scans))
-            for _ in range(ROUNDS)
+            (tracking.tracked(scans), stone_soup_tracker.tracked(scans)) for _ in range(ROUNDS)
         ]
-        ours, theirs = (score_tracking.mota(rounds[0][side][0], truth) for side in (0, 1))
+        ours, theirs = (tracking.mota(rounds[0][side][0], truth) for side in (0, 1))
         ours_s, theirs_s = (median(each[side][1] for each in rounds) for side in (0, 1))
         faster = f"{name}: times faster, at {ours_s * 1e3:.2f} ms a frame"
         met += [
@@ -50,9 +45,9 @@ def main() -> None:
         sys.exit("This needs the real recordings. Name their folder in FUSION_RECORDINGS.")
     recordings = Path(os.environ["FUSION_RECORDINGS"])
     print(_ROW.format("", "score", "goal", "reference", ""))
-    met = [show(*row) for row in score_position.rows(recordings)]
-    met += tracking(recordings)
-    met += [show(*row) for row in score_surroundings.rows(recordings)]
+    met = [show(*row) for row in position.rows(recordings)]
+    met += tracking_rows(recordings)
+    met += [show(*row) for row in surroundings.rows(recordings)]
     sys.exit(0 if all(met) else 1)
 
 

@@ -19,7 +19,7 @@ from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
 
 FUSION = [sys.executable, "-c", "from fusion_core.cli.main import main; main()"]
-BENCH = Path(__file__).resolve().parents[1] / "benchmarks" / "bench_truck.py"
+BENCH = Path(__file__).resolve().parents[1] / "benchmarks" / "rig" / "bench_truck.py"
 START_NS = 1_700_000_000 * 10**9
 # Only ends a test that has failed. It leaves room for an emulated machine.
 PATIENCE_S = float(os.environ.get("FUSION_TEST_PATIENCE_S", 180))

@@ -17,6 +17,7 @@ from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
 from fusion_core.loading.choice import choose_entries
 from fusion_core.loading.folder import Folder
+from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.recordings.notes import profile_for
 from fusion_core.signals import stop_on_signals
 from fusion_core.wire.topics import REQUEST_PREFIX
@@ -73,6 +74,7 @@ def run(
     with Echo(echo, stop) as watch, health_table(table) as show:
         live = LiveRun(profile, player, stop, watch=watch, show=show, folder=folder, armed=armed)
         calm_collector()
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
         live.run(plugins, record)
     counts = {each.sensor: each.counts.received for each in live.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")

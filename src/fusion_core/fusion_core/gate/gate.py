@@ -21,10 +21,13 @@ _MOST_ACCELERATOR = 1.1
 # Far more plugins than a truck has, for one actuator.
 _MOST_REQUESTS = 64
 _MOST_REASONS = 256
+# The actuators that the driver can override.
+_DRIVERS_OWN = {"acceleration", "steer"}
+_NO_DRIVER = rules.Driver()
 
 
 class Gate:
-    """Belongs to one thread. Decisions go to `outlet` and into the store."""
+    """For one thread at a time. Decisions go to `outlet` and into the store."""
 
     def __init__(
         self, profile: Profile, store: DCDB, outlet: Outlet, run_id: int = 0, *, armed: bool = False
@@ -76,7 +79,8 @@ class Gate:
         if not busy:
             return
         speed = self._fresh(self._wheels, "speed", now_ns)
-        situation = Situation(now_ns, self._store.clock.steady_ns(), self._driver(now_ns), speed)
+        driver = self._driver(now_ns) if busy.keys() & _DRIVERS_OWN else _NO_DRIVER
+        situation = Situation(now_ns, self._store.clock.steady_ns(), driver, speed)
         for name, arbiter in busy.items():
             if decision := arbiter.decide(situation):
                 keys = arbiter.actuator.keys

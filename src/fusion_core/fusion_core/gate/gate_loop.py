@@ -1,6 +1,7 @@
 """Runs the gate on a strand of its own: a thread when live, or in turn with a replay's plugins."""
 
 import logging
+import threading
 from collections import deque
 
 from fusion_core.data.container import DataContainer
@@ -24,6 +25,7 @@ class GateLoop:
         self._waiting: deque[DataContainer] = deque(maxlen=_MOST_WAITING)
         self._is_outdated = False
         self._is_ending = False
+        self._turning = threading.Lock()
         store.listen(self)
         strand.start("gate", self._body)
 
@@ -31,6 +33,14 @@ class GateLoop:
         """Safe from any thread."""
         self._waiting.append(request)
         self.strand.wake()
+
+    def decide_on(self, requests: list[DataContainer]) -> None:
+        """As `offer`, but on the caller's thread, which saves the time for waking the gate's."""
+        self._waiting.extend(requests)
+        self._turn()
+        due_ns, deadline_ns = self.gate.due_ns, self.strand.deadline_ns
+        if due_ns is not None and (deadline_ns is None or due_ns < deadline_ns):
+            self.strand.wake()
 
     def stop(self) -> None:
         """Releases every actuator, and ends."""
@@ -49,20 +59,25 @@ class GateLoop:
         self.strand.wake()
 
     def _body(self) -> None:
-        try:
-            while not self._is_ending:
-                self._turn()
-                due_ns = self.gate.due_ns
-                # A played clock can stop, so while anything is asked, real time wakes the gate too.
-                self.strand.park(due_ns, None if due_ns is None else REPEAT_NS / 1e9)
-            self._waiting.clear()
-            self._is_outdated = True
+        while not self._is_ending and not self.failure:
             self._turn()
-        except Exception as error:
-            self.failure = repr(error)
-            log.exception("The gate has failed. No command leaves it any more.")
+            due_ns = self.gate.due_ns
+            # A played clock can stop, so while anything is asked, real time wakes the gate too.
+            self.strand.park(due_ns, None if due_ns is None else REPEAT_NS / 1e9)
+        self._waiting.clear()
+        self._is_outdated = True
+        self._turn()
 
     def _turn(self) -> None:
+        with self._turning:
+            try:
+                if not self.failure:
+                    self._decide()
+            except Exception as error:
+                self.failure = repr(error)
+                log.exception("The gate has failed. No command leaves it any more.")
+
+    def _decide(self) -> None:
         # Those that wait now were made before the time that is read next.
         count = len(self._waiting)
         now_ns = self._store.now_ns()

@@ -1,7 +1,6 @@
 """Passes the gate's decisions, and results, to the adapters' outputs, on a thread of its own."""
 
 import logging
-import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +10,7 @@ from fusion_core.data.container import DataContainer
 from fusion_core.inputs.adapter import Adapter
 from fusion_core.outputs.output import Output
 from fusion_core.outputs.watchdog import Watchdog
+from fusion_core.plugin.strand import ThreadStrand
 from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
@@ -34,24 +34,25 @@ class Sender:
         # Only an actuator's newest decision counts.
         self._decisions: dict[str, DataContainer] = {}
         self._waiting: deque[DataContainer] = deque(maxlen=_MOST_RESULTS_WAITING)
-        self._wake = threading.Event()
+        self._strand = ThreadStrand(self._clock)
         self._is_ending = False
         self._told: set[str] = set()
         self._opened: list[Output] = []
-        self._thread = threading.Thread(target=self._run, name="outputs", daemon=True)
+        self._is_started = False
 
     def start(self) -> None:
         for output in self._outputs:
             output.open()
             self._opened.append(output)
-        self._thread.start()
+        self._strand.start("outputs", self._run)
+        self._is_started = True
 
     def stop(self) -> None:
         """Releases every actuator, and returns once that is sent."""
         self._is_ending = True
-        self._wake.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        self._strand.wake()
+        while self._is_started and not self._strand.finish(1.0):
+            pass
         while self._opened:
             self._opened.pop().close()
 
@@ -67,12 +68,11 @@ class Sender:
             self._waiting.append(report)
         else:
             return
-        self._wake.set()
+        self._strand.wake()
 
     def _run(self) -> None:
         steady_ns = self._clock.steady_ns
         while True:
-            self._wake.clear()
             is_ending = self._is_ending
             for name, watchdog in self._watchdogs.items():
                 if is_ending:
@@ -87,7 +87,7 @@ class Sender:
             times = [due for each in self._watchdogs.values() if (due := each.due_ns) is not None]
             if is_ending and not times:
                 return
-            self._wake.wait(max(min(times) - steady_ns(), 0) / SECOND_NS if times else None)
+            self._strand.park(None, max(min(times) - steady_ns(), 0) / SECOND_NS if times else None)
 
     def _take(self, watchdog: Watchdog, decision: DataContainer) -> None:
         if not watchdog.offer(decision, self._clock.now_ns() or 0, self._clock.steady_ns()):

@@ -14,6 +14,9 @@ from greenlet import getcurrent, greenlet
 from fusion_core.clock import Clock
 from fusion_core.plugin.interrupt import interrupt
 
+# For sys.setswitchinterval. With Python's 5 ms, one busy thread delays every report by as much.
+SWITCH_INTERVAL_S = 0.0002
+
 
 class Strand(ABC):
     is_real_time: bool

@@ -43,10 +43,6 @@ def serve(process: Process) -> None:
     def publish(topic: str, decision: DataContainer) -> None:
         publisher.publish(codec.encode(decision))
 
-    def offer(requests: list[DataContainer]) -> None:
-        for request in requests:
-            loop.offer(request)
-
     def look() -> None:
         diagnostics.publish([*sensor_health.look(), *gate_health.look(), backend.check()])
         if loop.failure:
@@ -62,8 +58,8 @@ def serve(process: Process) -> None:
         gate = Gate(profile, store, publish, run.id, armed=armed)
         loop = GateLoop(gate, store, ThreadStrand(store.clock))
         stack.callback(loop.stop)
-        intake.subscribe()
-        inlet.take(topics.REQUESTS, qos.COMMANDS, offer)
+        inlet.take(topics.REQUESTS, qos.COMMANDS, loop.decide_on)
+        intake.subscribe(can_wait=True)
         inlet.take_clock()
         sensor_health = SensorHealth(store, profile, inlet.receivers)
         gate_health, diagnostics = GateHealth(loop, store), Diagnostics(process, store.clock)

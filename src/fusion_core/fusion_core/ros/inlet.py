@@ -44,12 +44,18 @@ class Inlet:
             self._follower.on_change = self.pump.wake
 
     def take(
-        self, topic: str, quality: QoSProfile, consume: Consumer, catch_up: CatchUp | None = None
+        self,
+        topic: str,
+        quality: QoSProfile,
+        consume: Consumer,
+        catch_up: CatchUp | None = None,
+        *,
+        can_wait: bool = False,
     ) -> None:
         receiver = Receiver(self._run_id_on(topic), is_missed=self._is_missed, catch_up=catch_up)
         self.receivers[topic], self._consumers[topic] = receiver, consume
         self._subscriptions[topic] = self.pump.subscribe(
-            Message, topic, quality, lambda raw: consume(receiver.receive(raw))
+            Message, topic, quality, lambda raw: consume(receiver.receive(raw)), can_wait=can_wait
         )
 
     def drop(self, topic: str) -> None:

@@ -31,9 +31,11 @@ class Intake:
         self._stale = self._stale_told = 0
         self._troubles = Troubles(self.store, inlet.receivers)
 
-    def subscribe(self, catch_up: CatchUp | None = None) -> None:
-        self.inlet.take(topics.DATA, qos.REPORTS, self._store_data, catch_up)
-        self.inlet.take(topics.RESULTS, qos.REPORTS, self._store_results, catch_up)
+    def subscribe(self, catch_up: CatchUp | None = None, *, can_wait: bool = False) -> None:
+        self.inlet.take(topics.DATA, qos.REPORTS, self._store_data, catch_up, can_wait=can_wait)
+        self.inlet.take(
+            topics.RESULTS, qos.REPORTS, self._store_results, catch_up, can_wait=can_wait
+        )
 
     def insert(self, reports: list[DataContainer]) -> None:
         if self.inlet.run.is_armed:
@@ -64,9 +66,9 @@ class Intake:
 
     def _store_data(self, reports: list[DataContainer]) -> None:
         # The bridge has seen to its own stamps; other senders, and played bags, have not.
-        bridge = topics.BRIDGE_SOURCE, self.inlet.run.id
+        run_id = self.inlet.run.id
         for position, report in enumerate(reports):
-            if report._origin[:2] != bridge:
+            if report._origin[0] != topics.BRIDGE_SOURCE or report._origin[1] != run_id:
                 now_ns = self.store.clock.now_ns() or report.stamp_ns
                 reports[position] = stamped(report, now_ns, self._profile)
         self.insert(reports)

@@ -3,6 +3,7 @@
 import math
 from array import array
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from rcl_interfaces.msg import (
@@ -22,10 +23,8 @@ from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.live_host import LiveHost
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.ros.process import Process, ros_text
+from fusion_core.ros.process import LONGEST_SPIN_S, Process, end_spin, ros_text
 from fusion_core.wire.topics import NAMESPACE, plugin_node_name
-
-_LONGEST_WAIT_S = 1.0
 
 
 def plain_value(parameter: RosParameter) -> Any:
@@ -41,15 +40,15 @@ class PluginNodes:
         self._roster = roster
         self._nodes: dict[str, _PluginNode] = {}
         self._executor = SingleThreadedExecutor()
-        roster.on_change = self._executor.wake
-        process.start_thread("parameters", self._spin, wake=self._executor.wake)
+        roster.on_change = wake = partial(end_spin, self._executor)
+        process.start_thread("parameters", self._spin, wake=wake)
 
     def _spin(self) -> None:
         try:
             while not self._process.stop.is_set():
                 self._follow({name: each.spec for name, each in self._host.runners.items()})
                 with suppress(InvalidHandle):  # A call has come for a node that has just gone.
-                    self._executor.spin_once(timeout_sec=_LONGEST_WAIT_S)
+                    self._executor.spin_once(timeout_sec=LONGEST_SPIN_S)
         finally:
             self._follow({})
 

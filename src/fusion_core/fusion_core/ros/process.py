@@ -20,6 +20,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from fusion_core.errors import UserError
+from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.ros.call import Call
 from fusion_core.ros.matching import own_publishers
 from fusion_core.signals import leave, stop_on_signals
@@ -27,11 +28,11 @@ from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
 
-# With Python's 5 ms, one busy thread delays every report by as much.
-_SWITCH_INTERVAL_S = 0.0002
 # A call is sent again after this long: DDS can drop an answer while discovery is under way.
 _CALL_TIMEOUT_S = 1.0
 _POLL_S = 0.05
+# An executor is woken for all that it has to do, and each turn costs half a millisecond.
+LONGEST_SPIN_S = 5.0
 _PATIENCE_S = 10.0
 
 
@@ -149,11 +150,16 @@ class Process:
 
     def _spin(self) -> None:
         while self._is_spinning:
-            self.executor.spin_once(timeout_sec=1.0)
+            self.executor.spin_once(timeout_sec=LONGEST_SPIN_S)
 
     def _stop_spinning(self) -> None:
         self._is_spinning = False
-        self.executor.wake()
+        end_spin(self.executor)
+
+
+def end_spin(executor: SingleThreadedExecutor) -> None:
+    """Makes a `spin_once` return, which a mere `wake` does not."""
+    executor.create_task(lambda: None)
 
 
 def ros_text(text: str) -> str:
@@ -190,7 +196,7 @@ class _ToRosLog(logging.Handler):
 def run_node(name: str, body: Callable[[Process], None]) -> None:
     """Runs `body`, which returns once `process.stop` is set, and exits."""
     stop = stop_on_signals()
-    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     process = Process(name, stop)

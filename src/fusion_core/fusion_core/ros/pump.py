@@ -4,6 +4,7 @@ rclpy's executor costs far more for each message than the message does. This is 
 that uses rclpy's undocumented interfaces: `WaitSet` and `take_message`.
 """
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,25 +16,29 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
-from fusion_core.clock import to_ns
-
 # Messages are handed on in batches of this many, so the store's lock is never held for long.
 _BATCH = 128
+# A wake-up costs as much as ten messages, so those that can wait are gathered for this long.
+_GATHER_S = 0.004
+# Events warn of a publisher that cannot be heard, since its QoS or type differs.
+_EVENTS_EVERY_S = 2.0
 
 
 class _LeftToThePump(ReentrantCallbackGroup):
-    """Keeps the executor off a subscription, but not off its warnings about incompatible QoS."""
+    """Keeps the executor off a subscription, and off its events, which would wake it as often."""
 
     def can_execute(self, entity: Any) -> bool:
-        return not isinstance(entity, Subscription)
+        return False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Tap:
     subscription: Subscription
+    handle: Any
     consume: Callable[[list[Any]], object]
     raw: bool
     depth: int
+    can_wait: bool
 
 
 class Pump:
@@ -45,6 +50,7 @@ class Pump:
         self._guard = GuardCondition(None, None, node.context)
         self._taps: list[_Tap] = []
         self._wait_set: Any = None
+        self._events_due = self._gathering_until = 0.0
 
     @property
     def subscriptions(self) -> list[Subscription]:
@@ -58,12 +64,16 @@ class Pump:
         consume: Callable[[list[Any]], object],
         *,
         raw: bool = True,
+        can_wait: bool = False,
     ) -> Subscription:
         """Topics are emptied in the order in which they were subscribed."""
         subscription = self._node.create_subscription(
             message_type, topic, lambda message: None, qos, callback_group=self._group, raw=raw
         )
-        self._taps = [*self._taps, _Tap(subscription, consume, raw, qos.depth)]
+        self._taps = [
+            *self._taps,
+            _Tap(subscription, subscription.handle, consume, raw, qos.depth, can_wait),
+        ]
         self._drop_wait_set()
         return subscription
 
@@ -79,19 +89,46 @@ class Pump:
         if self._wait_set is None:
             context = self._node.context.handle
             self._wait_set = rclpy_implementation.WaitSet(len(self._taps), 1, 0, 0, 0, 0, context)
-        wait_set = self._wait_set
+        wait_set, taps, now = self._wait_set, self._taps, time.monotonic()
         wait_set.clear_entities()
         wait_set.add_guard_condition(self._guard.handle)
-        for tap in self._taps:
-            wait_set.add_subscription(tap.subscription.handle)
-        wait_set.wait(to_ns(max(timeout_s, 0.0)))
-        for position, tap in enumerate(self._taps):
-            if wait_set.is_ready("subscription", position):
-                _drain(tap)
+        is_gathering = now < self._gathering_until
+        if is_gathering:
+            timeout_s = min(timeout_s, self._gathering_until - now)
+        watched = [tap for tap in taps if not tap.can_wait] if is_gathering else taps
+        for tap in watched:
+            wait_set.add_subscription(tap.handle)
+        wait_set.wait(int(timeout_s * 1e9) if timeout_s > 0 else 0)
+        ready = [tap for at, tap in enumerate(watched) if wait_set.is_ready("subscription", at)]
+        if is_gathering and ready:
+            # What was subscribed earlier still comes first.
+            ready = [
+                tap for tap in taps[: taps.index(ready[-1]) + 1] if tap.can_wait or tap in ready
+            ]
+        for tap in ready:
+            if _drain(tap) and tap.can_wait:
+                self._gathering_until = time.monotonic() + _GATHER_S
+        if now > self._events_due:
+            self._events_due = now + _EVENTS_EVERY_S
+            self._handle_events()
 
     def close(self) -> None:
         self._drop_wait_set()
         self._guard.destroy()
+
+    def _handle_events(self) -> None:
+        handlers = [each for tap in self._taps for each in tap.subscription.event_handlers]
+        if not handlers:
+            return
+        context = self._node.context.handle
+        wait_set = rclpy_implementation.WaitSet(0, 0, 0, 0, 0, len(handlers), context)
+        for handler in handlers:
+            handler.add_to_wait_set(wait_set)
+        wait_set.wait(0)
+        for handler in handlers:
+            if handler.is_ready(wait_set) and (event := handler.take_data()):
+                handler.callback(event)
+        wait_set.destroy_when_not_in_use()
 
     def _drop_wait_set(self) -> None:
         if self._wait_set is not None:
@@ -99,21 +136,17 @@ class Pump:
             self._wait_set = None
 
 
-def _drain(tap: _Tap) -> None:
-    take, message_type, raw = (
-        tap.subscription.handle.take_message,
-        tap.subscription.msg_type,
-        tap.raw,
-    )
+def _drain(tap: _Tap) -> bool:
+    """False if there was so much that a pause would only let the queue fill."""
+    take, message_type, raw = tap.handle.take_message, tap.subscription.msg_type, tap.raw
+    batch, left = [], tap.depth
     # One queue's worth at most, so that a flood on one topic cannot starve the others.
-    for _ in range(0, tap.depth, _BATCH):
-        batch = []
-        for _ in range(_BATCH):
-            taken = take(message_type, raw)
-            if taken is None:
-                break
-            batch.append(taken[0])
-        if batch:
+    while left and (taken := take(message_type, raw)) is not None:
+        batch.append(taken[0])
+        left -= 1
+        if len(batch) == _BATCH:
             tap.consume(batch)
-        if len(batch) < _BATCH:
-            return
+            batch = []
+    if batch:
+        tap.consume(batch)
+    return left > tap.depth // 2

@@ -4,7 +4,7 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock as ClockMessage
 
-from fusion_core.clock import SECOND_NS, SimulatedClock
+from fusion_core.clock import SECOND_NS, SimulatedClock, stamp_of
 from fusion_core.ros import qos
 from fusion_core.ros.pump import Pump
 from fusion_core.wire import topics
@@ -12,7 +12,7 @@ from fusion_core.wire import topics
 
 def follow_clock_topic(pump: Pump, clock: SimulatedClock) -> None:
     def consume(messages: list[Any]) -> None:
-        times = [each.clock.sec * SECOND_NS + each.clock.nanosec for each in messages]
+        times = [stamp_of(each.clock) for each in messages]
         # As everywhere in ROS, zero means that there is no time yet, or a simulator was reset.
         if clock.now_ns() is None:
             times = [time_ns for time_ns in times if time_ns]

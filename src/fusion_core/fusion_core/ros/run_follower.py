@@ -13,8 +13,9 @@ from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
 
-_ASK_EVERY_S = 0.5
-_ASK_AGAIN_S = 0.2
+# A call costs as much as a hundred looks at the graph, in which a new core shows as a publisher.
+_LOOK_EVERY_S, _ASK_EVERY_S = 0.25, 4.0
+_ANSWER_WITHIN_S = 0.5
 # Longer than the longest query keeps the core's services busy.
 _SILENT_S = 3.0
 
@@ -44,16 +45,21 @@ class RunFollower:
         return "another launch's core answers" if ours and response.launch != ours else ""
 
     def _follow(self) -> None:
-        answered, pause_s = time.monotonic(), _ASK_EVERY_S
-        while not self._process.stop.wait(pause_s):
-            response = self._process.call(self._client, GetRun.Request(), _ASK_EVERY_S)
+        process, publishers, ask_at = self._process, 1, 0.0
+        unanswered_since: float | None = None
+        while not process.stop.wait(_LOOK_EVERY_S):
+            before, publishers = publishers, process.node.count_publishers(topics.ACTUATORS)
+            now = time.monotonic()
+            if publishers == before and now < ask_at and unanswered_since is None:
+                continue
+            response = process.call(self._client, GetRun.Request(), _ANSWER_WITHIN_S)
             if response is None or self._objection(response):
-                pause_s = _ASK_AGAIN_S
-                if not self._is_silent and time.monotonic() - answered > _SILENT_S:
+                unanswered_since = unanswered_since or now
+                if not self._is_silent and now - unanswered_since > _SILENT_S:
                     self._is_silent = True
                     log.error("The core does not answer. No command can pass without it.")
                 continue
-            answered, pause_s, self._is_silent = time.monotonic(), _ASK_EVERY_S, False
+            ask_at, unanswered_since, self._is_silent = now + _ASK_EVERY_S, None, False
             if response.run_id != self.run.id:
                 self.run = Run(response.run_id, response.armed)
                 log.warning("The core has restarted. Joining its new run.")

@@ -20,7 +20,7 @@ from fusion_core.wire import topics
 log = logging.getLogger("fusion")
 
 _NUMBERS = (KeyValue.FLOAT, KeyValue.INT, KeyValue.BOOL)
-_ASK_EVERY_S = 2.0
+_ASK_EVERY_S = 3.0
 
 
 class Viewer:
@@ -44,7 +44,7 @@ class Viewer:
         self._wanted = {t for t, each in self._publishers.items() if each.get_subscription_count()}
         for topic in topics.SHOWN:
             if self._wanted and topic not in self._inlet.receivers:
-                self._inlet.take(topic, qos.VIEWED, self._show)
+                self._inlet.take(topic, qos.VIEWED, self._show, can_wait=True)
             elif not self._wanted and topic in self._inlet.receivers:
                 self._inlet.drop(topic)
 

@@ -1,6 +1,7 @@
 """Subscribes to the topics that an adapter wants, as they appear and whatever their QoS."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Mapping
@@ -11,6 +12,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from fusion_core.inputs.adapter import Converter, Feed, TopicReader
 from fusion_core.ros.pump import Pump
+from fusion_core.wire.topics import NAMESPACE
 from rtmaps_bridge.ros.side_node import SideNode, message_class
 
 log = logging.getLogger("fusion")
@@ -24,6 +26,33 @@ class _Subscribed(NamedTuple):
     subscription: Any
     type_name: str
     is_reliable: bool
+
+
+class _Graph:
+    """One look at it serves all listeners of a process."""
+
+    def __init__(self) -> None:
+        self._look: tuple[float, dict[str, str]] = -math.inf, {}
+
+    def published(self, node: Any) -> dict[str, str]:
+        """Our own subscription keeps a topic in the graph, so only those with a publisher count."""
+        now = time.monotonic()
+        if now >= self._look[0] + _LOOK_EVERY_S:
+            self._look = (
+                now,
+                {
+                    topic: types[0]
+                    for topic, types in node.get_topic_names_and_types()
+                    if not topic.startswith(f"{NAMESPACE}/") and node.count_publishers(topic)
+                },
+            )
+        return self._look[1]
+
+    def next_look_at(self) -> float:
+        return self._look[0] + _LOOK_EVERY_S
+
+
+_GRAPH = _Graph()
 
 
 class TopicListener:
@@ -51,17 +80,12 @@ class TopicListener:
         while not self._stopping:
             with self._adapter.findings.surviving("a topic that cannot be subscribed"):
                 self._look()
-            look_at = time.monotonic() + _LOOK_EVERY_S
+            look_at = max(_GRAPH.next_look_at(), time.monotonic() + _LOOK_EVERY_S / 2)
             while not self._stopping and (left_s := look_at - time.monotonic()) > 0:
                 self._pump.spin_once(left_s)
 
     def _look(self) -> None:
-        # Our own subscription keeps a topic in the graph, so only those with a publisher count.
-        topics = {
-            topic: types[0]
-            for topic, types in self._node.get_topic_names_and_types()
-            if self._node.count_publishers(topic)
-        }
+        topics = _GRAPH.published(self._node)
         if topics != self._topics:
             self._topics = topics
             converters = self._adapter.converters(topics)

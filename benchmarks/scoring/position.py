@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pymap3d
-from replaying import Row, replayed
 
 from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.inputs.simulator import Verdict
 from fusion_core.profile.profile import Profile
+from scoring.replaying import Row, replayed
 
 Array = np.ndarray[Any, Any]
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 
 import numpy as np
-from score_tracking import Frame
 from stonesoup.dataassociator.neighbour import GNNWith2DAssignment
 from stonesoup.deleter.time import UpdateTimeStepsDeleter
 from stonesoup.hypothesiser.distance import DistanceHypothesiser
@@ -20,6 +19,7 @@ from stonesoup.types.state import GaussianState
 from stonesoup.updater.kalman import KalmanUpdater
 
 from fusion_core import DataContainer
+from scoring.tracking import Frame
 
 # The threshold that suits it best on these drives.
 LEAST_SCORE = 0.9

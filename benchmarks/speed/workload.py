@@ -51,5 +51,5 @@ def plain_message(sensor: str, stamp_ns: int, values: dict[str, Any], number: in
 def read_plain(message: Any) -> float:
     total = 0.0
     for entry in message.values:
-        total += entry.number
+        total += len(entry.array) if entry.type else entry.number
     return total

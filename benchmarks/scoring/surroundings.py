@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from replaying import Row, replayed
 
 from fusion_core import DataContainer
 from fusion_core.analysis.surroundings import grid_cells, objects_in
@@ -15,6 +14,7 @@ from fusion_core.inputs.simulator import Verdict
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.simulation.drive import START_NS, STEP_NS, SimulatedDrive
 from rtmaps_bridge.simulation.world import Commands, World
+from scoring.replaying import Row, replayed
 
 Array = np.ndarray[Any, Any]
 HERE = Path(__file__).parent

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,8 +17,7 @@ from typing import Any
 import rclpy
 from fusion_msgs.msg import DataContainer as Message
 from rclpy.duration import Duration
-from rclpy.executors import SingleThreadedExecutor
-from workload import UNITS, read_plain, samples
+from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
 
 from fusion_core import DataContainer
 from fusion_core.backends.backend import open_backend
@@ -31,24 +31,26 @@ from fusion_core.store.dcdb import Taker
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
+from speed.table import Row, interleaved
+from speed.workload import UNITS, read_plain, samples
 
 RUN_ID = 1
 BURST = 4000
 # The store is at its restriction, and evicts for every report, before the timed bursts.
 PROFILE = Path(__file__).with_name("short_history.yaml")
 FILLING_BURSTS = 3
-TIMED_BURSTS = 5
+TIMED_BURSTS = 3
 _PATIENCE_S = 60
 
 
-def framework(store: str = "memory") -> tuple[float, float]:
+def framework(store: str, arrays: bool) -> tuple[float, float]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "vehicle.yaml")
         path.write_text(f"{PROFILE.read_text()}\nstore: {store}")
-        return _framework(Profile(str(path)))
+        return _framework(Profile(str(path)), arrays)
 
 
-def _framework(profile: Profile) -> tuple[float, float]:
+def _framework(profile: Profile, arrays: bool) -> tuple[float, float]:
     process = Process("core", threading.Event())
     inlet = Inlet(process, Run(RUN_ID, is_armed=False))
     intake = Intake(inlet, profile)
@@ -61,7 +63,7 @@ def _framework(profile: Profile) -> tuple[float, float]:
         inlet.spin_once(1.0)
         return reader.count
 
-    seconds = _timed(take, FILLING_BURSTS, reader.reset)
+    seconds = _timed(take, FILLING_BURSTS, reader.reset, arrays)
     summaries = intake.store.sensors()
     if inlet.receivers[topics.DATA].lost or not all(each.counts.evicted for each in summaries):
         raise RuntimeError("reports were lost, or the restrictions were not at work")
@@ -73,7 +75,7 @@ def _framework(profile: Profile) -> tuple[float, float]:
     return seconds, reader.total
 
 
-def plain() -> tuple[float, float]:
+def plain(executor_type: type, arrays: bool) -> tuple[float, float]:
     node, reader = rclpy.create_node("plain"), _Reader()
 
     def read(message: Any) -> None:
@@ -81,14 +83,14 @@ def plain() -> tuple[float, float]:
         reader.total += read_plain(message)
 
     node.create_subscription(Message, topics.DATA, read, qos.REPORTS)
-    executor = SingleThreadedExecutor()
+    executor = executor_type()
     executor.add_node(node)
 
     def take() -> int:
         executor.spin_once(1.0)
         return reader.count
 
-    seconds = _timed(take, 1, reader.reset)
+    seconds = _timed(take, 1, reader.reset, arrays)
     executor.shutdown()
     node.destroy_node()
     return seconds, reader.total
@@ -109,7 +111,7 @@ class _Reader:
     def arrived(self, report: DataContainer) -> None:
         total = 0.0
         for value in report.values():
-            total += value
+            total += value if type(value) is float else len(value)
         self.count += 1
         self.total += total
 
@@ -117,8 +119,10 @@ class _Reader:
         raise RuntimeError("the wall clock jumped back")
 
 
-def _timed(take: Callable[[], int], untimed_bursts: int, reset: Callable[[], None]) -> float:
-    with _sender() as send_burst:
+def _timed(
+    take: Callable[[], int], untimed_bursts: int, reset: Callable[[], None], arrays: bool
+) -> float:
+    with _sender(arrays) as send_burst:
 
         def bursts(count: int) -> float:
             seconds = 0.0
@@ -137,10 +141,10 @@ def _timed(take: Callable[[], int], untimed_bursts: int, reset: Callable[[], Non
 
 
 @contextmanager
-def _sender() -> Iterator[Callable[[], None]]:
+def _sender(arrays: bool) -> Iterator[Callable[[], None]]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
-    process = context.Process(target=_send, args=(theirs,), daemon=True)
+    process = context.Process(target=_send, args=(theirs, arrays), daemon=True)
     process.start()
 
     def send_burst() -> None:
@@ -154,13 +158,17 @@ def _sender() -> Iterator[Callable[[], None]]:
         process.join()
 
 
-def _send(pipe: Any) -> None:
+def _send(pipe: Any, arrays: bool) -> None:
     rclpy.init()
     node = rclpy.create_node("sender")
     publisher = node.create_publisher(Message, topics.DATA, qos.REPORTS)
     while not publisher.get_subscription_count():
         time.sleep(0.01)
-    codec, numbering, burst = Codec(), Numbering(topics.BRIDGE_SOURCE, RUN_ID), list(samples(BURST))
+    codec, numbering, burst = (
+        Codec(),
+        Numbering(topics.BRIDGE_SOURCE, RUN_ID),
+        list(samples(BURST, arrays=arrays)),
+    )
     while pipe.recv():
         for sensor, _, values in burst:
             report = DataContainer(sensor, time.time_ns(), values, UNITS)
@@ -168,4 +176,22 @@ def _send(pipe: Any) -> None:
         publisher.wait_for_all_acked(Duration(seconds=_PATIENCE_S))
         pipe.send(True)
     node.destroy_node()
+    rclpy.shutdown()
+
+
+def rows() -> Iterator[Row]:
+    rclpy.init()
+    best = min((SingleThreadedExecutor, MultiThreadedExecutor), key=lambda e: plain(e, False)[0])
+    for what, arrays, goal in (
+        ("eight keys", False, 12),
+        ("eight arrays of changing length", True, 1),
+    ):
+        ours, on_disk, theirs = interleaved(
+            partial(framework, "memory", arrays),
+            partial(framework, "sqlite", arrays),
+            partial(plain, best, arrays),
+        )
+        yield Row(f"From the topic into the DCDB, {what}", ours, theirs, "µs", least=goal)
+        yield Row("  with the sqlite store", on_disk, theirs, "µs", least=1)
+    print(f"  The better of rclpy's executors was the {best.__name__}.")
     rclpy.shutdown()

@@ -1,6 +1,6 @@
 """Runs one of our programs beside a mock truck on a virtual CAN bus, which needs one process.
 
-    python benchmarks/bench_truck.py MODULE [ARGUMENT ...]
+    python benchmarks/rig/bench_truck.py MODULE [ARGUMENT ...]
 
 The truck sends its speed, which each line of standard input sets in km/h. It prints when that
 changes and each frame that it gets, with the steady clock's time.

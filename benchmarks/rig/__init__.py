@@ -1,0 +1,1 @@
+"""Mock trucks, and the nodes that run beside them."""

@@ -1,0 +1,91 @@
+"""Runs the core, a container and the bridge, armed, with the rig's adapters installed."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+
+RIG = Path(__file__).resolve().parent
+_MODULES = {
+    "core": "fusion_core.ros.core_node",
+    "container": "fusion_core.ros.container_node",
+    "bridge": "rtmaps_bridge.ros.bridge_node",
+}
+_ENTRY_POINTS = "[fusion.adapters]\nload = rig.load:Load\nlap = rig.lap:Lap"
+_PATIENCE_S = 60.0
+
+
+def enter_own_domain() -> None:
+    """Away from any system that is running."""
+    if not find_spec("launch_ros") or not find_spec("fusion_msgs"):
+        sys.exit("This needs a full ROS 2. Run scripts/setup, and source .venv/setup.sh.")
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="29")
+
+
+class Nodes:
+    """The rig's adapters and plugins print lines of a word and numbers."""
+
+    def __init__(self, folder: Path, profile: str, more: Sequence[str]) -> None:
+        self.lines: list[str] = []
+        (folder / "rig-1.dist-info").mkdir()
+        (folder / "rig-1.dist-info/METADATA").write_text("Name: rig\nVersion: 1\n")
+        (folder / "rig-1.dist-info/entry_points.txt").write_text(_ENTRY_POINTS)
+        (folder / "vehicle.yaml").write_text(profile)
+        path = os.pathsep.join([str(folder), str(RIG.parent), os.environ.get("PYTHONPATH", "")])
+        settings = [f"vehicle:={folder / 'vehicle.yaml'}", "armed:=true", *more]
+        self.processes = {
+            name: psutil.Popen(
+                [sys.executable, "-uc", f"from {module} import main; main()", "--ros-args"]
+                + [part for each in settings for part in ("-p", each)],
+                env={**os.environ, "PYTHONPATH": path, "RIG": str(RIG)},
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            )
+            for name, module in _MODULES.items()
+        }
+        for each in self.processes.values():
+            threading.Thread(target=self.lines.extend, args=(each.stdout,), daemon=True).start()
+
+    def said(self, word: str, since: int = 0) -> list[list[float]]:
+        """The numbers of each such line, from a position in `lines` on."""
+        found = (line.split() for line in self.lines[since:] if line.startswith(f"{word} "))
+        return [list(map(float, numbers)) for _, *numbers in found]
+
+    def wait_for(self, word: str) -> None:
+        give_up = time.monotonic() + _PATIENCE_S
+        while not self.said(word):
+            if time.monotonic() > give_up or any(p.poll() for p in self.processes.values()):
+                raise RuntimeError("".join(self.lines))
+            time.sleep(0.1)
+
+    def cpu_s(self) -> dict[str, float]:
+        return {name: sum(each.cpu_times()[:2]) for name, each in self.processes.items()}
+
+    def complaints(self) -> list[str]:
+        return [line for line in self.lines if line.startswith(("[WARN", "[ERROR"))]
+
+    def stop(self) -> None:
+        for each in reversed(self.processes.values()):
+            if each.poll() is None:
+                each.terminate()
+            each.wait()
+
+
+@contextmanager
+def running(profile: str, *more: str) -> Iterator[Nodes]:
+    """`profile` is a profile's text, in which $RIG is this folder."""
+    with TemporaryDirectory() as folder:
+        nodes = Nodes(Path(folder), profile, more)
+        try:
+            yield nodes
+        finally:
+            nodes.stop()

@@ -1,0 +1,62 @@
+"""Runs a busy truck for half an hour, and reloads a plugin every few seconds.
+
+python benchmarks/soak.py [MINUTES]
+"""
+
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from rig.nodes import enter_own_domain, running
+from speed.endurance import PROFILE, loss_rows
+from speed.table import HEADING, Row
+
+RELOAD_EVERY_S = 3.0
+# By then the store's minute of history is full.
+FULL_S = 120.0
+# The allocator's heaps settle within this share.
+MEMORY_SLACK = 1.03
+PLUGIN = """
+from fusion_core import Parameter, Plugin, on
+
+# So that a version that is not freed shows.
+BALLAST = b"{version}".ljust(2**20)
+
+class Guest(Plugin):
+    gain = Parameter({version}.0)
+
+    @on("wheels")
+    def take(self, wheels):
+        self.system.store("guest", {{"speed": self.gain * wheels["speed"]}})
+"""
+
+
+def main() -> None:
+    enter_own_domain()
+    duration_s, samples = 60 * float(sys.argv[1] if sys.argv[1:] else 30), []
+    with TemporaryDirectory() as folder, running(PROFILE, f"plugin_dir:={folder}") as nodes:
+        nodes.wait_for("seen")
+        for version in range(round(duration_s / RELOAD_EVERY_S)):
+            Path(folder, "guest.py").write_text(PLUGIN.format(version=version))
+            time.sleep(RELOAD_EVERY_S)
+            processes = nodes.processes.values()
+            samples.append([(p.memory_info().rss, p.num_threads(), p.num_fds()) for p in processes])
+        reloads = sum("is reloaded" in line for line in nodes.lines)
+        rows = list(loss_rows(nodes))
+    full = np.array(samples[round(FULL_S / RELOAD_EVERY_S) :])
+    first, *_, last = (np.median(part, axis=0) for part in np.array_split(full, 6))
+    for name, early, late in zip(nodes.processes, first, last, strict=True):
+        rows += [
+            Row(f"  {name}: memory", late[0], early[0], "MiB", most=MEMORY_SLACK),
+            Row(f"  {name}: threads", late[1], early[1], "", most=1),
+            Row(f"  {name}: file descriptors", late[2], early[2], "", most=1),
+        ]
+    print(HEADING, f"{reloads} reloads; the last sixth beside the first:", *rows, sep="\n")
+    sys.exit(0 if all(row.is_met for row in rows) else 1)
+
+
+if __name__ == "__main__":
+    main()
