@@ -18,6 +18,8 @@ from fusion_core.store.summary import Counts, SensorSummary
 from fusion_core.store.waits import Wait, Waits
 
 _COMPLETE = Status.COMPLETE
+# A step back of the clock that is smaller than this may go unnoticed.
+_FOLLOWED_WITHIN_NS = 200_000
 
 
 Taker = Callable[[DataContainer], object]
@@ -38,6 +40,9 @@ class DCDB:
     `restriction` bounds every sensor that has no entry in `restrictions`. Stamps and timeouts are
     judged by `clock`, the wall clock unless another is given.
     """
+
+    # The commonest reads take no lock. Python threads that meet at one go on to take turns at it,
+    # with two switches for every call, which makes each read five times slower.
 
     def __init__(
         self,
@@ -107,10 +112,14 @@ class DCDB:
         """The newest `count` reports."""
         if type(count) is not int or count < 0:
             count = _checked_count(count)
+        history = self._histories.get(sensor)
+        if history is not None and self._screen.review_ns is None:
+            result = Answer(history.last_block[-count:])
+            if len(result) == count:
+                result.status = _COMPLETE
+                return result
         with self.lock:
-            if self._screen.review_ns is not None:
-                self._follow_clock()
-            history = self._histories.get(sensor)
+            history = self._history(sensor)
             if history is None:
                 return answer((), Status.UNKNOWN_SENSOR)
             result = Answer(history.latest(count))
@@ -125,9 +134,7 @@ class DCDB:
         if start_ns > end_ns:
             raise ValueError(f"start_ns ({start_ns}) is after end_ns ({end_ns})")
         with self.lock:
-            if self._screen.review_ns is not None:
-                self._follow_clock()
-            history = self._histories.get(sensor)
+            history = self._history(sensor)
             if history is None:
                 return answer((), Status.UNKNOWN_SENSOR)
             result = Answer(history.between(start_ns, end_ns))
@@ -175,9 +182,10 @@ class DCDB:
 
     def newest_with(self, sensor: str, key: str = "") -> DataContainer | None:
         """The sensor's newest report that has this key; without a key, its newest."""
-        with self.lock:
-            history = self._history(sensor)
-            return history.newest_with(key) if history else None
+        if self._screen.review_ns is not None:
+            self.now_ns()
+        history = self._histories.get(sensor)
+        return history.newest_with(key) if history else None
 
     def around(
         self, sensor: str, key: str, stamp_ns: int
@@ -195,6 +203,10 @@ class DCDB:
 
     def now_ns(self) -> int | None:
         """The run's time, after doing all that is due by it. None before the first tick."""
+        now_ns, before_ns = self.clock.now_ns(), self._screen.now_ns
+        is_recent = now_ns and before_ns and 0 <= now_ns - before_ns < _FOLLOWED_WITHIN_NS
+        if is_recent and self._screen.review_ns is None and self._waits.review_ns is None:
+            return now_ns
         with self.lock:
             return self._follow_clock()
 

@@ -13,13 +13,14 @@ BLOCK = 512
 
 
 class History:
-    """Never empty. Not thread-safe: the DCDB holds the lock."""
+    """Never empty. All but `newest_with` and a slice of `last_block` need the DCDB's lock."""
 
     def __init__(self, first: DataContainer, restriction: DataRestriction) -> None:
         self._max_age_ns = to_ns(restriction.max_age_s)
         self._max_count = restriction.max_count
         self._max_bytes = restriction.max_bytes
-        self._reports = [[first]]
+        self.last_block = [first]
+        self._reports = [self.last_block]
         self._stamps = [[first.stamp_ns]]
         # The first stamp of every block but the first.
         self._borders: list[int] = []
@@ -46,11 +47,12 @@ class History:
             stamps = self._stamps[-1]
             if len(stamps) < BLOCK:
                 stamps.append(stamp_ns)
-                self._reports[-1].append(report)
+                self.last_block.append(report)
             else:
                 self._borders.append(stamp_ns)
                 self._stamps.append([stamp_ns])
-                self._reports.append([report])
+                self.last_block = [report]
+                self._reports.append(self.last_block)
         elif self.evicted_span and stamp_ns < self.evicted_span[1]:
             # Keeping it would leave a hole behind it that no status could describe.
             self.evicted_span = (min(stamp_ns, self.evicted_span[0]), self.evicted_span[1])
@@ -84,7 +86,7 @@ class History:
                     del self._holders[key]
 
     def latest(self, count: int) -> list[DataContainer]:
-        tail = self._reports[-1]
+        tail = self.last_block
         if count <= len(tail):
             return tail[len(tail) - count :]
         parts = []
@@ -115,7 +117,8 @@ class History:
         return min(count, at_most)
 
     def newest_with(self, key: str) -> DataContainer | None:
-        return self.newest if not key or key in self.newest._shape.index else self._holders.get(key)
+        newest = self.newest
+        return newest if not key or key in newest._shape.index else self._holders.get(key)
 
     def around(self, key: str, stamp_ns: int) -> tuple[DataContainer, DataContainer] | None:
         last = self.newest_with(key)
@@ -150,6 +153,7 @@ class History:
             self._borders.insert(block, stamps[BLOCK])
             self._stamps[block : block + 1] = stamps[:BLOCK], stamps[BLOCK:]
             self._reports[block : block + 1] = reports[:BLOCK], reports[BLOCK:]
+            self.last_block = self._reports[-1]
         if report._shape is not self.newest._shape:
             self._note_keys(report)
 
