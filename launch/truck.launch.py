@@ -24,6 +24,7 @@ from fusion_core.wire.topics import plugin_node_name
 
 # Holds Ctrl-C back until the node has its handler, which then unblocks it.
 _PREFIX = "env --block-signal=INT" if sys.platform == "linux" else ""
+_PARTS = ("core", "container", "bridge")
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -57,6 +58,11 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="localhost",
                 choices=["localhost", "subnet"],
                 description="How far ROS 2's discovery reaches.",
+            ),
+            DeclareLaunchArgument(
+                "nodes",
+                default_value=",".join(_PARTS),
+                description="Those that run on this machine. The others need network:=subnet.",
             ),
             DeclareLaunchArgument(
                 "armed",
@@ -105,6 +111,9 @@ def _nodes(context: LaunchContext) -> list[Any]:
     armed = _flag(given, "armed")
     if armed and use_sim_time:
         raise ValueError("A recording or simulated time cannot be armed. Arm only with bag:=none.")
+    here = {name.strip() for name in given["nodes"].split(",")}
+    if not here <= set(_PARTS):
+        raise ValueError(f"nodes takes any of {','.join(_PARTS)}, not '{given['nodes']}'.")
     state_folder = tempfile.mkdtemp(prefix="fusion-launch-")
     atexit.register(shutil.rmtree, state_folder, ignore_errors=True)
     common = {
@@ -113,6 +122,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
         "scenario": scenario,
         "use_sim_time": use_sim_time,
         "state_folder": state_folder,
+        "launch": Path(state_folder).name if "core" in here else "",
         "recordings": recordings,
         "is_recorded": bool(given["record"]),
     }
@@ -126,22 +136,27 @@ def _nodes(context: LaunchContext) -> list[Any]:
         raise ValueError(f"seed must be a whole number, not '{given['seed']}'.")
     playing["seed"] = int(given["seed"])
     plugin_dir = _folder(given["plugin_dir"])
-    extras = {
-        name: supervised("container", name, is_vital=False, plugin=plugin, plugin_dir=plugin_dir)
-        for name, plugin in _isolated(vehicle).items()
-    }
-    if record := _folder(given["record"]):
-        extras["recorder"] = supervised("recorder", "recorder", is_vital=False, record=record)
-    playing["extra_listeners"] = [f"/fusion/{name}" for name in extras]
-    return [
-        *_slips(given),
-        supervised("core", "core", is_vital=True),
-        supervised("container", "container", is_vital=True, plugin_dir=plugin_dir),
-        *extras.values(),
-        *([supervised("viewer", "viewer", is_vital=False)] if _flag(given, "viewer") else []),
-        *_windows(given, use_sim_time),
-        _node("rtmaps_bridge", "bridge", "bridge", given["network"], common, playing, end_launch),
+    isolated, record = _isolated(vehicle), _folder(given["record"])
+    playing["extra_listeners"] = [
+        f"/fusion/{name}" for name in (*isolated, *(["recorder"] if record else []))
     ]
+    actions: list[Any] = _slips(given)
+    if "core" in here:
+        actions.append(supervised("core", "core", is_vital=True))
+    for name, plugin in {"container": "", **isolated}.items() if "container" in here else ():
+        own = {"plugin": plugin, "plugin_dir": plugin_dir}
+        actions.append(supervised("container", name, is_vital=not plugin, **own))
+    if record:
+        actions.append(supervised("recorder", "recorder", is_vital=False, record=record))
+    if "core" in here and _flag(given, "viewer"):
+        actions.append(supervised("viewer", "viewer", is_vital=False))
+    actions += _windows(given, use_sim_time)
+    if "bridge" in here:
+        network = given["network"]
+        actions.append(
+            _node("rtmaps_bridge", "bridge", "bridge", network, common, playing, end_launch)
+        )
+    return actions
 
 
 def _node(

@@ -17,7 +17,7 @@ from fusion_core.profile.profile import Profile
 from rtmaps_bridge.simulation.measures import MEASURES
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 OTHER_YAML = ("adapters.md", "scenarios.md")
 
 DBC = """\

@@ -225,3 +225,10 @@ def test_wrong_profile_ends_a_node_with_one_message(ros_domain):
         assert core.wait() == 2
     assert "Did you mean 'truck'" in core.output
     assert "Traceback" not in core.output
+
+
+def test_publisher_that_cannot_be_heard_is_named(probe):
+    best_effort = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+    probe.node.create_publisher(Message, "/fusion/data", best_effort)
+    with node("core") as core:
+        core.expect("offering incompatible QoS")

@@ -30,22 +30,28 @@ def enter_own_domain() -> None:
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="29")
 
 
+def installed_in(folder: Path) -> dict[str, str]:
+    """An environment in which the rig's adapters are found."""
+    (folder / "rig-1.dist-info").mkdir()
+    (folder / "rig-1.dist-info/METADATA").write_text("Name: rig\nVersion: 1\n")
+    (folder / "rig-1.dist-info/entry_points.txt").write_text(_ENTRY_POINTS)
+    path = os.pathsep.join([str(folder), str(RIG.parent), os.environ.get("PYTHONPATH", "")])
+    return {**os.environ, "PYTHONPATH": path, "RIG": str(RIG)}
+
+
 class Nodes:
     """The rig's adapters and plugins print lines of a word and numbers."""
 
     def __init__(self, folder: Path, profile: str, more: Sequence[str]) -> None:
         self.lines: list[str] = []
-        (folder / "rig-1.dist-info").mkdir()
-        (folder / "rig-1.dist-info/METADATA").write_text("Name: rig\nVersion: 1\n")
-        (folder / "rig-1.dist-info/entry_points.txt").write_text(_ENTRY_POINTS)
         (folder / "vehicle.yaml").write_text(profile)
-        path = os.pathsep.join([str(folder), str(RIG.parent), os.environ.get("PYTHONPATH", "")])
+        environment = installed_in(folder)
         settings = [f"vehicle:={folder / 'vehicle.yaml'}", "armed:=true", *more]
         self.processes = {
             name: psutil.Popen(
                 [sys.executable, "-uc", f"from {module} import main; main()", "--ros-args"]
                 + [part for each in settings for part in ("-p", each)],
-                env={**os.environ, "PYTHONPATH": path, "RIG": str(RIG)},
+                env=environment,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,

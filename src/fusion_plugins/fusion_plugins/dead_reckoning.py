@@ -3,7 +3,7 @@
 import math
 
 from fusion_core import DataContainer, Parameter, Plugin, every, on
-from fusion_plugins.route_integrator import SPEED, YAW_RATE, RouteIntegrator
+from fusion_plugins.motion.route import SPEED, YAW_RATE, RouteIntegrator
 
 PERIOD_NS = 100_000_000
 # How late a report may come and still be integrated: longer than any bus or recorder takes.

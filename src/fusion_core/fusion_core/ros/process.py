@@ -51,7 +51,8 @@ class Process:
         state_folder = self.parameter("state_folder", "")
         self.state_folder = Path(state_folder) if state_folder else None
         """The launch's own. What is left there outlasts this process."""
-        self.launch = Path(state_folder).name
+        self.launch: str = self.parameter("launch", "")
+        """Tells the core of this node's own launch from another's. Empty if any will do."""
         self.restarts: int = self.parameter("restarts", 0)
         self.last_end: str = self.parameter("last_end", "")
         """How the process before this one ended."""

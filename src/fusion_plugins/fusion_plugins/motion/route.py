@@ -1,8 +1,11 @@
 """Integrates speed and yaw rate into a route. Knows nothing of plugins."""
 
+import cmath
 import math
 from bisect import bisect_right
 from typing import NamedTuple
+
+from fusion_plugins.motion.odometry import chord
 
 SPEED, YAW_RATE = 0, 1
 
@@ -15,13 +18,10 @@ class Pose(NamedTuple):
 
     def driven(self, speed: float, yaw_rate: float, duration_s: float) -> "Pose":
         """Along the exact arc."""
-        length, half_turn = speed * duration_s, yaw_rate * duration_s / 2
-        chord = length * math.sin(half_turn) / half_turn if half_turn else length
+        length, turn = speed * duration_s, yaw_rate * duration_s
+        step = chord(length, turn) * cmath.rect(1.0, self.yaw)
         return Pose(
-            self.x + chord * math.cos(self.yaw + half_turn),
-            self.y + chord * math.sin(self.yaw + half_turn),
-            self.yaw + 2 * half_turn,
-            self.distance + abs(length),
+            self.x + step.real, self.y + step.imag, self.yaw + turn, self.distance + abs(length)
         )
 
 

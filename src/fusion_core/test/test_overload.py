@@ -1,0 +1,59 @@
+"""On a made-up real time, with a plugin that takes 1 ms for a report."""
+
+import pytest
+
+from fusion_core import DCDB, DataContainer
+from fusion_core.plugin import inbox as inbox_module
+from fusion_core.plugin import overload
+from fusion_core.plugin.inbox import Inbox
+from fusion_core.plugin.names import Names
+from fusion_core.profile.profile import Profile
+
+
+class Rig:
+    def __init__(self, monkeypatch):
+        self.now_ms, self.waits_ms = 0, []
+        monkeypatch.setattr(overload, "perf_counter", lambda: self.now_ms / 1000)
+        self.inbox = Inbox(Names(Profile("truck"), {}, {}), ["a"], lambda: None, DCDB())
+        (self.take,) = self.inbox.takers("a")
+        self.overload = overload.Overload(self.inbox)
+
+    def run(self, duration_ms, each_second, *, hangs=False):
+        for _ in range(duration_ms):
+            since_ms, self.now_ms = self.now_ms, self.now_ms + 1
+            for _ in range(self.now_ms * each_second // 1000 - since_ms * each_second // 1000):
+                self.take(DataContainer("a", self.now_ms, {}))
+            if self.inbox.for_handlers and not hangs:
+                self.waits_ms.append(self.now_ms - self.inbox.for_handlers.popleft().stamp_ns)
+                self.overload.handled(since_ms / 1000)
+
+
+@pytest.fixture
+def rig(monkeypatch):
+    return Rig(monkeypatch)
+
+
+def test_offered_three_times_too_much_it_sheds_the_oldest_counts_them_and_recovers(rig):
+    rig.run(5000, 3000)
+    assert max(rig.waits_ms[1100:]) <= 50
+    rig.run(1000, 500)
+    assert len(rig.waits_ms) + rig.inbox.missed == 15_500
+    assert rig.waits_ms[-1] == 0
+    missed = rig.inbox.missed
+    rig.run(400, 500, hangs=True)
+    rig.run(1000, 500)
+    assert rig.inbox.missed == missed
+
+
+def test_plugin_that_catches_up_after_a_hang_misses_nothing(rig):
+    rig.run(5000, 800, hangs=True)
+    rig.run(21_000, 800)
+    assert (rig.inbox.missed, rig.waits_ms[-1]) == (0, 0)
+
+
+def test_backlog_of_large_reports_is_bounded_by_bytes(rig, monkeypatch):
+    monkeypatch.setattr(inbox_module, "BACKLOG_BYTES", 2**20)
+    for number in range(100):
+        rig.take(DataContainer("a", number, {"x": [0.0] * 2**14}))
+    assert [each.stamp_ns for each in rig.inbox.for_handlers] == [*range(92, 100)]
+    assert rig.inbox.missed == 92
