@@ -31,7 +31,8 @@ class Clock:
 
     def steady_ns(self) -> int:
         """For watchdogs: a time that cannot be set, and runs on when ticks fail to come."""
-        return time.monotonic_ns()
+        # On Windows before Python 3.13, `monotonic` moves in steps of 16 ms.
+        return time.perf_counter_ns()
 
     def real_seconds_until(self, deadline_ns: int | None) -> float | None:
         """How long to sleep for a deadline, or None if only a tick can bring it."""
@@ -83,4 +84,4 @@ class PlayedClock(SimulatedClock):
     """Set by a player or by `/clock`, while real time passes beside it."""
 
     def steady_ns(self) -> int:
-        return time.monotonic_ns()
+        return time.perf_counter_ns()

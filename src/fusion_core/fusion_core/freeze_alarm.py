@@ -29,13 +29,14 @@ def freeze_alarm(limit_s: float, file: IO[str] | int) -> Iterator[None]:
             with resetting:
                 reset()
 
-    def suspend(number: int, frame: object) -> None:
-        """Ctrl-Z is no freeze."""
-        with resetting:
-            faulthandler.cancel_dump_traceback_later()
-            os.kill(os.getpid(), signal.SIGSTOP)
-
     if sys.platform != "win32":
+
+        def suspend(number: int, frame: object) -> None:
+            """Ctrl-Z is no freeze."""
+            with resetting:
+                faulthandler.cancel_dump_traceback_later()
+                os.kill(os.getpid(), signal.SIGSTOP)
+
         signal.signal(signal.SIGTSTP, suspend)
     faulthandler.enable(file)
     reset()

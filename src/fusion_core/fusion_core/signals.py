@@ -1,5 +1,6 @@
 """Turns Ctrl-C into an orderly end, and ends the process."""
 
+import math
 import os
 import signal
 import sys
@@ -9,6 +10,7 @@ from typing import NoReturn
 
 REPLAY_THREAD = "replay"
 _LAST_WAIT_S = 5.0
+_SHORT_WAIT_S = 0.02
 
 
 def stop_on_signals() -> threading.Event:
@@ -24,13 +26,21 @@ def stop_on_signals() -> threading.Event:
 
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
-    if sys.platform != "win32":
+    if sys.platform == "win32":
+        signal.signal(signal.SIGBREAK, handle)
+    else:
         # A terminal that closes must release the actuators too, unless nohup says to go on.
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
             signal.signal(signal.SIGHUP, handle)
         # The launch file blocks Ctrl-C until here, so that it cannot strike during the imports.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
     return stop
+
+
+def wait_for_stop(stop: threading.Event, timeout_s: float) -> bool:
+    """On Windows no signal is handled during a wait, so there it is cut into short ones."""
+    count = math.ceil(timeout_s / _SHORT_WAIT_S) if sys.platform == "win32" else 1
+    return any(stop.wait(timeout_s / count) for _ in range(count))
 
 
 def leave(status: int) -> NoReturn:

@@ -243,7 +243,7 @@ def test_abandoned_answers_are_let_go(store):
 
 
 def test_clock_that_trails_a_fast_playback_loses_nothing(monkeypatch):
-    monkeypatch.setattr(time, "monotonic_ns", lambda: 0)
+    monkeypatch.setattr(time, "perf_counter_ns", lambda: 0)
     clock = PlayedClock(0)
     store = DCDB(clock=clock)
     store.insert_many(map(report, range(30)))

@@ -51,9 +51,31 @@ def test_plugin_that_catches_up_after_a_hang_misses_nothing(rig):
     assert (rig.inbox.missed, rig.waits_ms[-1]) == (0, 0)
 
 
-def test_backlog_of_large_reports_is_bounded_by_bytes(rig, monkeypatch):
+def test_backlog_is_bounded_by_bytes_whatever_the_mix_of_sizes(rig, monkeypatch):
     monkeypatch.setattr(inbox_module, "BACKLOG_BYTES", 2**20)
-    for number in range(100):
+    for number in range(200):
+        rig.take(DataContainer("a", number, {"x": [0.0] * (2**14 if number % 2 else 1)}))
+        assert sum(each.nbytes for each in rig.inbox.for_handlers) <= 2**20
+    assert [each.stamp_ns for each in rig.inbox.for_handlers] == [*range(rig.inbox.missed, 200)]
+    assert len(rig.inbox.for_handlers) >= 12
+
+
+def test_plugin_that_keeps_up_with_large_reports_misses_none(rig, monkeypatch):
+    monkeypatch.setattr(inbox_module, "BACKLOG_BYTES", 2**20)
+    for number in range(200):
         rig.take(DataContainer("a", number, {"x": [0.0] * 2**14}))
-    assert [each.stamp_ns for each in rig.inbox.for_handlers] == [*range(92, 100)]
-    assert rig.inbox.missed == 92
+        assert rig.inbox.for_handlers.popleft().stamp_ns == number
+
+
+@pytest.mark.parametrize("kept", [1, 2, 30])
+def test_under_a_flood_every_sensor_gets_its_turn_with_its_newest(rig, kept):
+    handled = []
+    for step in range(300):
+        for sensor in ["flood"] * 40 + ["radar"] + ["driver"] * (step % 50 == 0):
+            rig.take(DataContainer(sensor, step, {}))
+        rig.inbox.shed(kept)
+        report = rig.inbox.for_handlers.popleft()
+        handled.append(report.sensor)
+        assert step - report.stamp_ns <= kept + 2
+    assert handled.count("driver") == 6
+    assert min(handled.count("radar"), handled.count("flood")) > 100

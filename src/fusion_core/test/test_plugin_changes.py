@@ -6,6 +6,7 @@ import pytest
 from host_rig import MS, eventually
 
 from fusion_core import Parameter, Plugin, UserError, every, on
+from fusion_core.plugin import inbox
 from fusion_core.plugin.spec import PluginSpec
 
 
@@ -167,3 +168,28 @@ def test_wrong_value_is_refused_and_nothing_changes(live, changes, message):
         live.host.tune("Tunable", changes)
     live.tick(200)
     assert dict(live.results("beat")[-1]) == {"gain": 1.0, "size": 4, "n": 2}
+
+
+def test_reports_that_a_new_version_misses_do_not_mute_its_later_answers(live, monkeypatch):
+    monkeypatch.setattr(inbox, "BACKLOG", 5)
+    may_go_on = threading.Event()
+
+    class Slow(Plugin):
+        def init(self):
+            for number in range(5):
+                live.host.store.insert(live.report("imu", 0, n=number))
+
+        @on("imu")
+        def take(self, report):
+            may_go_on.wait()
+            self.system.store("echo", {"n": report["n"]})
+
+    live.tick(0)
+    live.host.put(echoing(0))
+    live.settle()
+    live.host.put(PluginSpec("echo", Slow))
+    for number in range(5, 10):
+        live.host.store.insert(live.report("imu", 0, n=number))
+    may_go_on.set()
+    live.settle()
+    assert [each["n"] for each in live.results("echo")] == list(range(10))

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 
 import pytest
@@ -118,7 +119,7 @@ def test_change_to_a_module_beside_it_reloads_the_plugins_that_import_it(start, 
     version, before = rig.host.runners["a"].spec.version, inner.stat().st_mtime_ns
     # The same size and second, which Python's own cache takes for the same file.
     inner.write_text("N = 2")
-    os.utime(inner, ns=(before, before // 10**9 * 10**9 + (before + 1) % 10**9))
+    os.utime(inner, ns=(before, before // 10**9 * 10**9 + (before + 1000) % 10**9))
     eventually(lambda: len(rig.made()) == 3)
     assert sorted(rig.made()) == [(1, 1), (2, 1), (9, 1)]
     assert rig.host.runners["a"].spec.version != version
@@ -130,7 +131,8 @@ def test_tests_scripts_and_editors_files_are_never_run(folder, profile_of):
     (folder / "script.py").write_text("raise SystemExit")
     (folder / "shapes.py").write_text("import fusion_core\nclass Box(tuple): ...")
     (folder / "tool.py").write_text("class Oops(Exception): ...\nraise SystemExit")
-    (folder / "nowhere.py").symlink_to("gone.py")
+    if sys.platform != "win32":
+        (folder / "nowhere.py").symlink_to("gone.py")
     (folder / "my plugin.py").write_bytes(source().replace("\n", "\r\n").encode("utf-8-sig"))
     assert [each.name for each in choose_plugins(profile_of(), folder=Folder(folder))] == [
         "my plugin"

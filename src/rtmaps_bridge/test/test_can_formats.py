@@ -82,11 +82,12 @@ def read(play):
 
 @pytest.fixture(autouse=True)
 def _far_from_utc(monkeypatch):
+    apply = getattr(time, "tzset", lambda: None)  # Windows has none.
     monkeypatch.setenv("TZ", "JST-9")
-    time.tzset()
+    apply()
     yield
     monkeypatch.undo()
-    time.tzset()
+    apply()
 
 
 @pytest.mark.parametrize("name", LOGS)
@@ -164,3 +165,40 @@ def test_one_id_on_two_buses_is_never_mixed(read):
     assert read("peak.trc", TRC, profile=PROFILE.replace("can0", "can0\n    log_channel: 2")) == [
         (30_000_000, {"a": 0x77})
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "sound", "damaged"),
+    [
+        ("epoch.log", "123   [2]  00 11", "923   [2]  00 11"),
+        ("absolute.asc", "d 2 00 11", "d -1 00 11"),
+        ("absolute.asc", "123             Rx   d 2 00 11  Length", "1_23 Rx d 2 00 11\n//"),
+        ("peak.trc", "2    00 11", "-14    00 11"),
+        ("peak.trc", "0.000 DT 1      0123", "0.000 DT 1      -123"),
+        ("peak.trc", " 0.000 DT", " 0.000 D7"),
+    ],
+)
+def test_frame_that_no_bus_can_carry_is_a_damaged_line(read, play, name, sound, damaged):
+    assert read(name, LOGS[name][0].replace(sound, damaged, 1)) == EXPECTED[1:]
+    assert any("damaged" in what for what in play.findings.skipped)
+
+
+@pytest.mark.parametrize("name", ["EEC1", "ACC"])
+def test_asc_message_name_of_hexadecimal_letters_is_no_id(read, name):
+    assert read("a.asc", asc("absolute", TIMES).replace("Alpha", name)) == EXPECTED
+
+
+@pytest.mark.parametrize("cut", ["291 Rx d 2 0 3", "Alpha Rx d 2 0 34 ID = 291"])
+def test_decimal_number_at_a_cut_is_not_trusted(read, play, cut):
+    text = f"base dec timestamps absolute\n0.0 1 291 Rx d 2 0 17\n0.1 1 {cut}"
+    assert read("a.asc", text, 0) == EXPECTED[:1]
+    assert any("damaged" in what for what in play.findings.skipped)
+
+
+def test_damaged_header_is_not_guessed_at(read, caplog):
+    with pytest.raises(UserError, match="line 2: this should read like"):
+        read("a.asc", asc("relatve", PAUSES))
+    with pytest.raises(UserError, match="the columns lack"):
+        read("a.trc", TRC.replace("I,d,R,L,D", "D,d,R,L,I"))
+    assert read("a.asc", asc("absolute", TIMES, "Tue Nov 14"), 0) == EXPECTED
+    assert "line 1: 'date" in caplog.text

@@ -11,8 +11,7 @@ import typer
 from fusion_core.cli.echo import Echo
 from fusion_core.cli.health_table import health_table
 from fusion_core.cli.options import Added, Only, Vehicle
-from fusion_core.cli.replay import exit_if_failed
-from fusion_core.cli.terminal import tell
+from fusion_core.cli.terminal import exit_if_failed, tell
 from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
 from fusion_core.loading.choice import choose_entries

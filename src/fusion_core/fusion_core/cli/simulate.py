@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from fusion_core.cli.lockstep import guarded, load_plugins
 from fusion_core.cli.options import (
     Added,
     Only,
@@ -17,8 +18,7 @@ from fusion_core.cli.options import (
     Settings,
     StandardTopics,
 )
-from fusion_core.cli.replay import exit_if_failed, guarded, load_plugins
-from fusion_core.cli.terminal import say, show_table
+from fusion_core.cli.terminal import exit_if_failed, say, show_table
 from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
 from fusion_core.inputs.simulator import (

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
+import typer
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
@@ -72,3 +73,10 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
             tell(f"{title}: {shown / _PIPED_STEPS:.0%}")
 
     yield update
+
+
+def exit_if_failed(failures: dict[str, str]) -> None:
+    for name, failure in failures.items():
+        tell(f"error: {name} failed: {failure}")
+    if failures:
+        raise typer.Exit(1)

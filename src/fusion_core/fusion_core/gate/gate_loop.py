@@ -37,8 +37,7 @@ class GateLoop:
     def decide_on(self, requests: list[DataContainer]) -> None:
         """As `offer`, but on the caller's thread, which saves the time for waking the gate's."""
         self._waiting.extend(requests)
-        self._turn()
-        due_ns, deadline_ns = self.gate.due_ns, self.strand.deadline_ns
+        due_ns, deadline_ns = self._turn(), self.strand.deadline_ns
         if due_ns is not None and (deadline_ns is None or due_ns < deadline_ns):
             self.strand.wake()
 
@@ -60,15 +59,15 @@ class GateLoop:
 
     def _body(self) -> None:
         while not self._is_ending and not self.failure:
-            self._turn()
-            due_ns = self.gate.due_ns
+            due_ns = self._turn()
             # A played clock can stop, so while anything is asked, real time wakes the gate too.
             self.strand.park(due_ns, None if due_ns is None else REPEAT_NS / 1e9)
         self._waiting.clear()
         self._is_outdated = True
         self._turn()
 
-    def _turn(self) -> None:
+    def _turn(self) -> int | None:
+        """Gives the time for the next."""
         with self._turning:
             try:
                 if not self.failure:
@@ -76,6 +75,7 @@ class GateLoop:
             except Exception as error:
                 self.failure = repr(error)
                 log.exception("The gate has failed. No command leaves it any more.")
+            return self.gate.due_ns
 
     def _decide(self) -> None:
         # Those that wait now were made before the time that is read next.

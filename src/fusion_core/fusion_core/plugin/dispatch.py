@@ -90,7 +90,9 @@ class Dispatch:
             life.trigger = None
         meter.calls += 1
         if life.answered:
-            life.answered -= 1
+            life.answered.pop(id(report), None)
+            if not life.inbox.for_handlers:
+                life.answered = {}
 
     def _run_timers(self) -> None:
         life, meter = self._life, self._life.meter

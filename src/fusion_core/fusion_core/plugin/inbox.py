@@ -1,7 +1,8 @@
 """The reports that wait for one plugin."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from fusion_core.data.container import DataContainer
 from fusion_core.plugin.names import Names
@@ -13,14 +14,27 @@ BACKLOG = 20_000
 BACKLOG_BYTES = 256 * 2**20
 
 
+class Queue(deque[DataContainer]):
+    most_bytes = 0
+    """As if the plugin had taken none since they were last counted."""
+
+    def oldest(self, count: int) -> list[DataContainer]:
+        """Takes them out; fewer, if the plugin has taken them meanwhile."""
+        taken = []
+        with suppress(IndexError):
+            for _ in range(count):
+                taken.append(self.popleft())
+        return taken
+
+
 class Inbox:
     """Filled under the store's lock, emptied by the plugin."""
 
     def __init__(
         self, names: Names, handled: Iterable[str], wake: Callable[[], None], store: DCDB
     ) -> None:
-        self.for_handlers: deque[DataContainer] = deque()
-        self.unread: dict[str, deque[DataContainer]] = {}
+        self.for_handlers = Queue()
+        self.unread: dict[str, Queue] = {}
         self.missed = 0
         self._names = names
         self._handled = tuple(handled)
@@ -36,13 +50,25 @@ class Inbox:
 
     def follow(self, sensor_or_role: str) -> None:
         """Starts a queue in `unread`. Call it under the store's lock."""
-        self.unread[sensor_or_role] = deque()
+        self.unread[sensor_or_role] = Queue()
         self._store.reroute()
 
     def shed(self, kept: int) -> None:
-        """Drops all but the newest of those for the handlers."""
+        """Keeps about this many for the handlers: each sensor's newest, in equal shares.
+
+        They take the places of their sensor's oldest, so that every sensor gets its turn.
+        """
         with self._store.lock:
-            self._drop(self.for_handlers, len(self.for_handlers) - kept)
+            waiting = self.for_handlers.oldest(len(self.for_handlers))
+            by_sensor: defaultdict[str, deque[DataContainer]] = defaultdict(deque)
+            for report in waiting:
+                by_sensor[report._shape.sensor].append(report)
+            share = max(kept // (len(by_sensor) or 1), 1)
+            newest = {sensor: deque(reports, share) for sensor, reports in by_sensor.items()}
+            for report in waiting:
+                if own := newest[report._shape.sensor]:
+                    self.for_handlers.append(own.popleft())
+            self.missed += len(waiting) - len(self.for_handlers)
 
     def close(self) -> None:
         """Takes no more reports."""
@@ -51,21 +77,22 @@ class Inbox:
             self._store.reroute()
             self.for_handlers.clear()
 
-    def _into(self, queue: deque[DataContainer], wake: Callable[[], None] | None = None) -> Taker:
+    def _into(self, queue: Queue, wake: Callable[[], None] | None = None) -> Taker:
         def take(report: DataContainer) -> None:
-            # As if all that wait were of its size, which keeps the total near the bound.
-            if len(queue) >= BACKLOG or len(queue) * report._nbytes > BACKLOG_BYTES:
-                self._drop(queue, 1)
             queue.append(report)
+            queue.most_bytes += report._nbytes
+            if len(queue) > BACKLOG:
+                self.missed += len(queue.oldest(1))
+            if queue.most_bytes > BACKLOG_BYTES:
+                self._make_room(queue)
             if wake:
                 wake()
 
         return take
 
-    def _drop(self, queue: deque[DataContainer], count: int) -> None:
-        for _ in range(count):
-            try:
-                queue.popleft()
-            except IndexError:
-                return  # The plugin has taken them meanwhile.
+    def _make_room(self, queue: Queue) -> None:
+        queue.most_bytes = sum([each._nbytes for each in list(queue)])
+        # More than is needed, so that a full queue does not come here for every report.
+        while queue.most_bytes > BACKLOG_BYTES * 7 // 8 and (gone := queue.oldest(1)):
+            queue.most_bytes -= gone[0]._nbytes
             self.missed += 1

@@ -39,8 +39,8 @@ class Life:
         """It did not stop when asked, so every call raises."""
         self.held: list[Callable[[], None]] | None = None
         """While a new version is on trial, what it sends waits here."""
-        self.answered = 0
-        """The version before it has answered this many of the reports that wait."""
+        self.answered: dict[int, DataContainer] = {}
+        """By their ids, the reports that wait and that the version before it has answered."""
         self.in_loop = False
         """In a `run()` loop, which may never block, the first call after `end` raises."""
 

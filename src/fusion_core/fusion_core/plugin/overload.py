@@ -7,7 +7,9 @@ from fusion_core.plugin.inbox import Inbox
 # It is overloaded once more has come than it could have handled in each of this many windows.
 _WINDOW_S, _WINDOWS = 0.25, 4
 # It then keeps only as many of the newest reports as it handles in this time.
-_KEPT_S = 0.05
+_KEPT_S = 0.04
+# It sheds when it has this much more, and so not after every report.
+_SLACK = 1.25
 
 
 class Overload:
@@ -28,7 +30,9 @@ class Overload:
             self._windows = self._windows + 1 if offered * self._step_s > now - self._since else 0
             self._open_window(now)
         if self._windows >= _WINDOWS:
-            inbox.shed(max(int(_KEPT_S / self._step_s), 1))
+            kept = _KEPT_S / self._step_s
+            if len(inbox.for_handlers) > kept * _SLACK:
+                inbox.shed(int(kept))
 
     def _open_window(self, now: float) -> None:
         self._since, self._handled, self._busy_s = now, 0, 0.0

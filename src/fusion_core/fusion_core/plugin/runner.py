@@ -133,7 +133,8 @@ class Runner:
         with self._store.lock:
             self._store.unlisten(self)
             life, is_running = self._life, self.state is State.RUNNING
-            successor._life.answered = successor.backlog if is_running else 0
+            waiting = successor._life.inbox.for_handlers if is_running else ()
+            successor._life.answered = {id(report): report for report in waiting}
         if is_running and self._handled:
             life.draining = True
             self.strand.wake()

@@ -252,7 +252,7 @@ class SystemFunctions:
         causes = life.trail.causes()
         if life.held is not None:
             life.held.append(partial(send, report, causes))
-        elif not life.muted and not (life.answered and life.trigger):
+        elif not life.muted and not (life.answered and id(life.trigger) in life.answered):
             send(report, causes)
 
     def _read(self, need: Input) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import ByteSize, ConfigDict, Field, field_validator, model_validator
+from pydantic import ByteSize, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
 from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.errors import choices
@@ -61,7 +61,7 @@ class Sensor(Settings):
     adapter: str | None = Field(default=None, alias="from")
     mount: Mount = Mount()
     field_of_view: FieldOfView | None = None
-    noise: dict[str, float] = Field(default_factory=dict)
+    noise: dict[str, PositiveFloat] = Field(default_factory=dict)
     """One standard deviation for each key, in the key's unit."""
     keep: Keep = Keep()
     stamps: Stamps | None = None

@@ -31,23 +31,24 @@ class McapFile:
         self._chunk = bytearray()
         # For each channel: a time and its message's place in the chunk, the next time, and so on.
         self._index: defaultdict[int, list[int]] = defaultdict(list)
-        self._summary: defaultdict[Opcode, list[records.McapRecord]] = defaultdict(list)
+        self._summary: defaultdict[Opcode, bytearray] = defaultdict(bytearray)
+        self._listed: Counter[Opcode] = Counter()
         stream.write(MCAP0_MAGIC + _bytes_of(records.Header(profile, library)))
 
     def add_schema(self, name: str, encoding: str, definition: bytes) -> int:
-        number = len(self._summary[Opcode.SCHEMA]) + 1
+        number = self._listed[Opcode.SCHEMA] + 1
         self._declare(Opcode.SCHEMA, records.Schema(number, definition, encoding, name))
         return number
 
     def add_channel(self, topic: str, encoding: str, schema: int, notes: dict[str, str]) -> int:
-        number = len(self._summary[Opcode.CHANNEL]) + 1
+        number = self._listed[Opcode.CHANNEL] + 1
         self._declare(Opcode.CHANNEL, records.Channel(number, topic, encoding, notes, schema))
         return number
 
     def add_metadata(self, name: str, notes: Mapping[str, str]) -> None:
         start = self._stream.tell()
         length = self._stream.write(_bytes_of(records.Metadata(name, dict(notes))))
-        self._summary[Opcode.METADATA_INDEX].append(records.MetadataIndex(start, length, name))
+        self._list(Opcode.METADATA_INDEX, records.MetadataIndex(start, length, name))
 
     def add_message(self, channel: int, time_ns: int, data: bytes) -> None:
         chunk, length = self._chunk, _MESSAGE_FIELDS_BYTES + len(data)
@@ -65,30 +66,34 @@ class McapFile:
     def finish(self) -> None:
         self.flush()
         stream, summary = self._stream, self._summary
-        summary[Opcode.STATISTICS].append(
+        self._list(
+            Opcode.STATISTICS,
             records.Statistics(
                 attachment_count=0,
-                channel_count=len(summary[Opcode.CHANNEL]),
+                channel_count=self._listed[Opcode.CHANNEL],
                 channel_message_counts=self.counts,
-                chunk_count=len(summary[Opcode.CHUNK_INDEX]),
+                chunk_count=self._listed[Opcode.CHUNK_INDEX],
                 message_count=self.counts.total(),
                 message_end_time=self.last_ns,
                 message_start_time=min(self.first_ns, self.last_ns),
-                metadata_count=len(summary[Opcode.METADATA_INDEX]),
-                schema_count=len(summary[Opcode.SCHEMA]),
-            )
+                metadata_count=self._listed[Opcode.METADATA_INDEX],
+                schema_count=self._listed[Opcode.SCHEMA],
+            ),
         )
         # A checksum of zero stands for none. Each chunk has its own.
         stream.write(_bytes_of(records.DataEnd(0)))
         start, offsets = stream.tell(), []
         for opcode, group in sorted(summary.items()):
-            offsets.append(
-                records.SummaryOffset(opcode, stream.tell(), stream.write(_bytes_of(*group)))
-            )
+            offsets.append(records.SummaryOffset(opcode, stream.tell(), stream.write(group)))
         stream.write(_bytes_of(*offsets, records.Footer(start, stream.tell(), 0)) + MCAP0_MAGIC)
 
+    def _list(self, opcode: Opcode, record: records.McapRecord) -> None:
+        """In the summary at the file's end."""
+        self._summary[opcode] += _bytes_of(record)
+        self._listed[opcode] += 1
+
     def _declare(self, opcode: Opcode, record: records.McapRecord) -> None:
-        self._summary[opcode].append(record)
+        self._list(opcode, record)
         self._chunk += _bytes_of(record)
 
     def _end_chunk(self) -> None:
@@ -106,7 +111,8 @@ class McapFile:
             )
             self.counts[channel] += len(entries) // 2
         self.first_ns, self.last_ns = min(self.first_ns, first_ns), max(self.last_ns, last_ns)
-        self._summary[Opcode.CHUNK_INDEX].append(
+        self._list(
+            Opcode.CHUNK_INDEX,
             records.ChunkIndex(
                 chunk_length=length,
                 chunk_start_offset=start,
@@ -117,7 +123,7 @@ class McapFile:
                 message_index_offsets=offsets,
                 message_start_time=first_ns,
                 uncompressed_size=len(content),
-            )
+            ),
         )
 
 

@@ -82,15 +82,18 @@ def _mended(file: Path, scratch: Path, notes: list[str]) -> Path | None:
 
 
 def whole_records(file: Path) -> Iterator[Any]:
-    from mcap.records import Message
-    from mcap.stream_reader import StreamReader
+    from mcap.records import Chunk, Message
+    from mcap.stream_reader import StreamReader, breakup_chunk
 
     with file.open("rb") as stream:
         try:
-            for record in StreamReader(stream, validate_crcs=True).records:
-                # The reader takes a message that the file's end cuts short for a whole one.
-                if isinstance(record, Message) and not stream.peek(1):
-                    return
-                yield record
+            for record in StreamReader(stream, emit_chunks=True).records:
+                # The reader takes a record that the file's end cuts short for a whole one.
+                if isinstance(record, Chunk):
+                    if not record.compression and len(record.data) < record.uncompressed_size:
+                        return
+                    yield from breakup_chunk(record, validate_crc=True)
+                elif stream.peek(1) or not isinstance(record, Message):
+                    yield record
         except Exception:  # What the cut raises depends on what it goes through.
             return

@@ -10,8 +10,9 @@ from fusion_core.errors import UserError
 from fusion_core.loading.choice import entry_for
 from fusion_core.loading.roster import Roster
 from fusion_core.profile.model import PluginEntry
+from fusion_core.ros.log import ros_text
 from fusion_core.ros.plugin_nodes import plain_value
-from fusion_core.ros.process import Process, ros_text
+from fusion_core.ros.process import Process
 from fusion_core.wire.topics import NAMESPACE, plugin_node_name
 
 log = logging.getLogger("fusion")

@@ -8,7 +8,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from fusion_core.clock import SECOND_NS, Clock
 from fusion_core.health.check import Check, Level, Problem, check
 from fusion_core.plugin.back_off import FORGIVEN_S
-from fusion_core.ros.process import Process, ros_text
+from fusion_core.ros.log import ros_text
+from fusion_core.ros.process import Process
 from fusion_core.wire import topics
 
 _DEPTH = 10

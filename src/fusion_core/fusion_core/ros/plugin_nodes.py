@@ -23,7 +23,8 @@ from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.live_host import LiveHost
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.ros.process import LONGEST_SPIN_S, Process, end_spin, ros_text
+from fusion_core.ros.log import ros_text
+from fusion_core.ros.process import LONGEST_SPIN_S, Process, end_spin
 from fusion_core.wire.topics import NAMESPACE, plugin_node_name
 
 

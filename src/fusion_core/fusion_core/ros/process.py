@@ -22,6 +22,7 @@ from rclpy.task import Future
 from fusion_core.errors import UserError
 from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.ros.call import Call
+from fusion_core.ros.log import ToRosLog
 from fusion_core.ros.matching import own_publishers
 from fusion_core.signals import leave, stop_on_signals
 from fusion_core.wire import topics
@@ -163,35 +164,8 @@ def end_spin(executor: SingleThreadedExecutor) -> None:
     executor.create_task(lambda: None)
 
 
-def ros_text(text: str) -> str:
-    """What a ROS string can carry of it."""
-    return text.encode(errors="replace").decode().replace("\0", "")
-
-
 class Interrupted(Exception):  # noqa: N818
     """The node was told to stop while it was starting."""
-
-
-class _ToRosLog(logging.Handler):
-    """A plugin's log appears under the node's name and its own."""
-
-    def __init__(self, node: Node) -> None:
-        super().__init__()
-        self._loggers = {"": node.get_logger()}
-
-    def emit(self, record: logging.LogRecord) -> None:
-        plugin = record.name.partition(".")[2]
-        if plugin not in self._loggers:
-            self._loggers[plugin] = self._loggers[""].get_child(plugin)
-        logger = self._loggers[plugin]
-        text = ros_text(self.format(record))
-        # rclpy allows each line of code one severity.
-        if record.levelno >= logging.ERROR:
-            logger.error(text)
-        elif record.levelno >= logging.WARNING:
-            logger.warning(text)
-        else:
-            logger.info(text)
 
 
 def run_node(name: str, body: Callable[[Process], None]) -> None:
@@ -202,7 +176,7 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     process = Process(name, stop)
     log.setLevel(logging.INFO)
-    log.handlers, log.propagate = [_ToRosLog(process.node)], False
+    log.handlers, log.propagate = [ToRosLog(process.node)], False
     status = 0
     try:
         body(process)

@@ -50,6 +50,7 @@ class Pump:
         self._guard = GuardCondition(None, None, node.context)
         self._taps: list[_Tap] = []
         self._wait_set: Any = None
+        self._can_gather = False
         self._events_due = self._gathering_until = 0.0
 
     @property
@@ -74,6 +75,7 @@ class Pump:
             *self._taps,
             _Tap(subscription, subscription.handle, consume, raw, qos.depth, can_wait),
         ]
+        self._can_gather |= can_wait
         self._drop_wait_set()
         return subscription
 
@@ -105,9 +107,9 @@ class Pump:
             ready = [
                 tap for tap in taps[: taps.index(ready[-1]) + 1] if tap.can_wait or tap in ready
             ]
-        for tap in ready:
-            if _drain(tap) and tap.can_wait:
-                self._gathering_until = time.monotonic() + _GATHER_S
+        are_light = [_drain(tap) for tap in ready]
+        if self._can_gather and all(are_light) and any(tap.can_wait for tap in ready):
+            self._gathering_until = time.monotonic() + _GATHER_S
         if now > self._events_due:
             self._events_due = now + _EVENTS_EVERY_S
             self._handle_events()

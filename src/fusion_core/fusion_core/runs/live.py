@@ -29,6 +29,7 @@ from fusion_core.plugin.live_host import LiveHost
 from fusion_core.profile.profile import Profile
 from fusion_core.recordings.notes import run_notes
 from fusion_core.recordings.recorder import Recorder
+from fusion_core.signals import wait_for_stop
 from fusion_core.store.troubles import Troubles
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
@@ -106,7 +107,7 @@ class LiveRun:
                 playing.add_done_callback(lambda _: stop.set())
                 stack.callback(playing.result)
                 stack.callback(stop.set)
-            while not stop.wait(LOOK_EVERY_S):
+            while not wait_for_stop(stop, LOOK_EVERY_S):
                 self._look()
 
     def failures(self) -> dict[str, str]:

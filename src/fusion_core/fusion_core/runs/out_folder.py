@@ -7,10 +7,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fusion_core.errors import UserError
+from fusion_core.recordings.mending import METADATA
 
 BAG_NAME = "replay"
 REPORT_NAME = "report.html"
-_FILES = (f"{BAG_NAME}.mcap", REPORT_NAME, "metadata.yaml")
+_FILES = (f"{BAG_NAME}.mcap", REPORT_NAME, METADATA)
 
 
 @contextmanager
@@ -27,8 +28,12 @@ def out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> Iterato
         yield scratch / BAG_NAME
         # Another replay may have finished there meanwhile.
         _check_free(folder, overwrite)
-        for name in _FILES:
-            (scratch / BAG_NAME / name).replace(folder / name)
+        try:
+            for name in _FILES:
+                (scratch / BAG_NAME / name).replace(folder / name)
+        except PermissionError as error:  # Windows replaces no file that a viewer has open.
+            kept = (scratch / BAG_NAME).rename(folder / scratch.name.replace(".unfinished", "new"))
+            raise UserError(f"{error}. The new result is in {kept}.") from None
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
         if is_new:

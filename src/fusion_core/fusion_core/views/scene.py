@@ -18,6 +18,7 @@ from fusion_core.profile.profile import Profile
 from fusion_core.views import markers
 from fusion_core.views.messages import Fields, header, point, pose, serialised, turned
 from fusion_core.wire.parser import LITTLE_ENDIAN
+from fusion_core.wire.topics import KEYS_PREFIX
 
 log = logging.getLogger("fusion")
 
@@ -62,7 +63,7 @@ _View = tuple[str, Callable[[], Fields]]
 
 @lru_cache(maxsize=2 * MOST_KEY_TOPICS)
 def key_topic(sensor: str, key: str) -> str:
-    return f"/fusion/keys/{_token(sensor)}/{_token(key)}"
+    return f"{KEYS_PREFIX}{_token(sensor)}/{_token(key)}"
 
 
 def _token(name: str) -> str:

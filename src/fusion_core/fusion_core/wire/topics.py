@@ -36,6 +36,8 @@ OUTPUTS = (RESULTS, REQUESTS, ACTUATORS, PLUGINS)
 # What the standard messages are made of.
 SHOWN = (DATA, RESULTS, ACTUATORS)
 NAMESPACE = "/fusion"
+# Before a sensor and a key: that number, as the viewer gives it.
+KEYS_PREFIX = "/fusion/keys/"
 
 # After a node's name, the file in the launch's state folder that says that it has been ready.
 READY_SUFFIX = ".ready"

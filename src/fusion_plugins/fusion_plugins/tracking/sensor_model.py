@@ -41,7 +41,7 @@ _ALL_ROUND = math.radians(355)
 class SensorModel:
     """`mount` is x + y * 1j. `view` is the range and the whole opening, if they are known.
 
-    `noise` may replace the role's figures for `range`, `bearing`, `x`, `y`, `vx` and `vy`.
+    `noise` may replace the role's figures for `range`, `bearing`, `range_rate`, `x`, `y` and `vx`.
     """
 
     def __init__(

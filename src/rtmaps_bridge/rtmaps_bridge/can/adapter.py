@@ -87,12 +87,15 @@ class CanAdapter(TopicReader):
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         """The profile's topic or, if it names neither a topic nor a channel, any of frames."""
         own = self.settings.topic
-        return {
+        found = {
             topic: partial(self._from_topic, topic)
             for topic, type_name in topics.items()
             if type_name == FRAME_TYPE
             and (absolute(topic) == absolute(own) if own else self.settings.channel is None)
         }
+        if found:
+            self._decoder = self._decoder or self.new_decoder()
+        return found
 
     def start(self, feed: Feed) -> None:
         def take(frame: Frame) -> None:

@@ -12,7 +12,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from fusion_core.inputs.adapter import Converter, Feed, TopicReader
 from fusion_core.ros.pump import Pump
-from fusion_core.wire.topics import NAMESPACE
+from fusion_core.wire.topics import KEYS_PREFIX
 from rtmaps_bridge.ros.side_node import SideNode, message_class
 
 log = logging.getLogger("fusion")
@@ -43,7 +43,7 @@ class _Graph:
                 {
                     topic: types[0]
                     for topic, types in node.get_topic_names_and_types()
-                    if not topic.startswith(f"{NAMESPACE}/") and node.count_publishers(topic)
+                    if not topic.startswith(KEYS_PREFIX) and node.count_publishers(topic)
                 },
             )
         return self._look[1]

@@ -10,6 +10,7 @@ from fusion_core.errors import choices
 from fusion_core.inputs.adapter import AdapterSetup, Converter, Feed, TopicReader
 from fusion_core.profile.fields import Settings
 from fusion_core.profile.model import Sensor
+from fusion_core.wire.topics import KEYS_PREFIX, NAMESPACE
 from rtmaps_bridge.topics.live import absolute, listen
 from rtmaps_bridge.topics.mapped import MappedReader, SensorSettings, Topic
 from rtmaps_bridge.topics.output import OutputSettings, TopicOutput
@@ -48,6 +49,8 @@ class TopicAdapter(TopicReader):
         self._add_outputs(setup)
 
     def _add(self, sensor: Sensor, settings: SensorSettings, topic: str | None) -> None:
+        if topic and absolute(topic).startswith(KEYS_PREFIX):
+            raise ValueError(f"{topic} is made of a sensor that plugins can read as it is")
         if settings.keys:
             if topic is None:
                 raise ValueError("with 'keys', it needs a 'topic'")
@@ -164,7 +167,7 @@ class TopicAdapter(TopicReader):
 def _is_measured(topic: str) -> bool:
     """Not a command such as /cmd_vel, which has a speed's type, nor our own output."""
     words = topic.replace("_", "/").split("/")
-    return not topic.startswith("/fusion/") and not {"cmd", "command"} & set(words)
+    return not topic.startswith(f"{NAMESPACE}/") and not {"cmd", "command"} & set(words)
 
 
 def _convert(readers: list[Reader | MappedReader], message: Any) -> Iterator[DataContainer]:
