@@ -79,7 +79,8 @@ class DeadReckoning(Plugin):
     def store_route(self) -> None:
         if not self.newest_ns:
             return
-        until_ns = min(max(self.newest_ns.values()), self.system.now_ns())
+        # On a played clock, a report may come just before its tick.
+        until_ns = min(max(self.newest_ns.values()), self.system.now_ns() + PERIOD_NS)
         # A point without a pose stays open for as long as a late report could still give it one.
         self.next_ns = max(self.next_ns, (until_ns - MAX_DELAY_NS) // PERIOD_NS * PERIOD_NS)
         for stamp_ns in range(self.next_ns, until_ns + 1, PERIOD_NS):
