@@ -1,13 +1,16 @@
 """The bridge's side of the link, on a clock that the tests move."""
 
 import json
+import tracemalloc
 
 import pytest
 
 from fusion_core.inputs.findings import Findings
+from fusion_core.profile.profile import Profile
 from rtmaps_bridge.link import protocol
 from rtmaps_bridge.link.protocol import ProtocolError
 from rtmaps_bridge.link.session import Session
+from rtmaps_bridge.link.streams import Streams
 
 MS = 10**6
 START_NS = 1_700_000_000 * 10**9
@@ -133,3 +136,56 @@ def test_lines_may_be_split_anywhere_and_unknown_types_are_passed_over():
     for byte in b'{"type": "future"}\r\n\n' + line:
         peer.session.receive(bytes([byte]), START_NS)
     assert peer.stamps == [0]
+
+
+def test_hello_and_later_lines_have_their_own_limits():
+    Peer().session.receive(b" " * protocol.LONGEST_HELLO, START_NS)
+    with pytest.raises(ProtocolError, match="longer than 1,024 bytes"):
+        Peer().session.receive(b" " * (protocol.LONGEST_HELLO + 1), START_NS)
+    session = Peer().hello().session
+    session.receive(b" " * protocol.LONGEST_LINE, START_NS)
+    with pytest.raises(ProtocolError, match="longer than 1,048,576 bytes"):
+        session.receive(b" ", START_NS)
+
+
+class MappedPeer(Peer):
+    def __init__(self):
+        super().__init__()
+        self.streams, self.reports = Streams(Profile("truck"), self.findings), []
+
+    def deliver(self, sample, stamp_ns):
+        self.reports += self.streams.reports(sample.stream, stamp_ns, sample.values, sample.units)
+
+    def send(self, sensor, key, unit, stamp_us=0):
+        values, units = {key: 40.0}, {key: unit}
+        self.say("report", sensor=sensor, stamp_us=stamp_us, sent_us=0, values=values, units=units)
+
+
+@pytest.mark.parametrize("unit", ["dB", "dBm", "dB/m"])
+def test_logarithmic_unit_is_kept_as_it_is(unit):
+    peer = MappedPeer().hello()
+    peer.send("s", "v", unit)
+    peer.send("wheels", "speed", unit)
+    assert [(dict(each), each.units) for each in peer.reports] == [({"v": 40.0}, {"v": unit})]
+    assert list(peer.findings.skipped) == ["samples of wheels that make no report"]
+
+
+def test_name_that_is_no_unicode_is_counted_under_one_that_can_be_written():
+    peer = MappedPeer().hello()
+    peer.send("s\ud800", "v", "")
+    assert list(peer.findings.skipped) == ["samples of s? that make no report"]
+
+
+@pytest.mark.parametrize("invented", ["sensor", "key", "unit"])
+def test_overlong_names_are_not_remembered(invented):
+    peer = MappedPeer().hello()
+    tracemalloc.start()
+    try:
+        for number in range(50):
+            names = {"sensor": "s", "key": "v", "unit": "", invented: f"n{number}" + "x" * 100_000}
+            peer.send(**names, stamp_us=10**9)
+        kept, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (peer.reports, peer.findings.skipped.total()) == ([], 50)
+    assert kept < 10**6

@@ -105,3 +105,28 @@ sensors:
 def test_other_file_is_refused(play):
     with pytest.raises(UserError, match="no RTMaps recording"):
         play({"run.rec": "hello\n"})
+
+
+def test_cut_index_never_joins_samples_but_the_last_needs_no_end(play):
+    index = FILES["run_Far_pose.idx"]
+    assert summary(play({**FILES, "run_Far_pose.idx": index[:16]})) == EXPECTED
+    assert play({**FILES, "run_Far_pose.idx": index[:9]}, "Far.pose") == []
+
+
+def test_one_damaged_stamp_shifts_no_other_sample(play):
+    found = play({**FILES, "run.rec": REC + "00:01.700000 / Car.speed#3@90:01.690000=1\n"})
+    assert summary(found)[:-1] == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("declared", "counted"),
+    [
+        ("a" * 255 + "(out[0x4,,,16,1]) as numeric_binary", "cannot be read: File name too long"),
+        ("a(" + "[0x4," * 200_000, "damaged or cut off"),
+    ],
+    ids=["name", "brackets"],
+)
+def test_absurd_declaration_loses_no_other_stream(play, declared, counted):
+    more = f"00:01.700000 @ Record {declared}\n00:01.700000 / {'a' * 255}#0\n"
+    assert summary(play({**FILES, "run.rec": REC + more})) == EXPECTED
+    assert any(counted in what for what in play.findings.skipped)

@@ -30,7 +30,8 @@ class Recall:
             if topic == topics.RESULTS:
                 self.results.add(sensor)
         reports.append(report)
-        while len(reports) > 1 and reports[1]._stamp_ns < arrival_ns - KEPT_NS:
+        # Also ahead of the time, or one wild stamp would keep all that follow it.
+        while len(reports) > 1 and abs(arrival_ns - reports[1]._stamp_ns) > KEPT_NS:
             reports.popleft()
 
     def seconds(self, time_ns: int) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.limits import MAX_REPORT_BYTES
-from fusion_core.data.origin import UNSENT, Origin, OriginFields
+from fusion_core.data.origin import BYTES_PER_CAUSE, UNSENT, Origin, OriginFields
 from fusion_core.data.shape import SHAPE_CACHE_BYTES, Shape, ValueType, shape_of
 from fusion_core.data.values import Normaliser, normalise, normaliser_of
 
@@ -146,7 +146,7 @@ class DataContainer(Mapping[str, Any]):
     def __reduce__(self) -> tuple[Any, ...]:
         # Through the constructor, so that a copy's arrays are read-only too.
         arguments = (self.sensor, self._stamp_ns, dict(self), self.units)
-        return DataContainer, arguments, (None, {"_origin": self._origin})
+        return DataContainer, arguments, (None, {"_origin": self._origin, "_nbytes": self._nbytes})
 
     def _identity(self) -> tuple[object, ...]:
         shape = self._shape
@@ -174,7 +174,8 @@ def assemble(
 
 
 def with_origin(report: DataContainer, origin: OriginFields) -> DataContainer:
-    return assemble(report._shape, report._stamp_ns, report._values, origin, report._nbytes)
+    nbytes = report._nbytes + BYTES_PER_CAUSE * (len(origin[5]) - len(report._origin[5]))
+    return assemble(report._shape, report._stamp_ns, report._values, origin, nbytes)
 
 
 def with_stamp(report: DataContainer, stamp_ns: int) -> DataContainer:

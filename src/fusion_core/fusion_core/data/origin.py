@@ -3,6 +3,9 @@
 from functools import partial
 from typing import NamedTuple
 
+# What a cause adds to a stored report in CPython; measured roughly.
+BYTES_PER_CAUSE = 250
+
 
 class Cause(NamedTuple):
     """The oldest and newest report of one sensor that a result rests on."""

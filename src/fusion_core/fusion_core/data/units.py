@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -35,6 +36,10 @@ _QUANTITY = re.compile(
     r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*((?:1/|[^\d\s.,]).*?)?\s*"
 )
 
+# pint remembers every unit that it has parsed, and a sender can invent them without end.
+MOST_UNITS = 1024
+_parsed: dict[str, Any] = {}
+
 
 @cache
 def _registry() -> Any:
@@ -43,16 +48,29 @@ def _registry() -> Any:
     return pint.UnitRegistry()
 
 
-@cache
 def _parse(unit: str) -> Any:
     spelled = _SPELLINGS.get(unit.strip(), unit)
     spelled = re.sub(r"(?<=[a-z])([23])\b", r"^\1", spelled).replace("°/", "deg/")
+    if spelled not in _parsed and _UNIT.fullmatch(spelled.replace("**", "^")):
+        if len(_parsed) >= MOST_UNITS:
+            raise ValueError(f"'{unit}' is past the limit of {MOST_UNITS:,} different units")
+        # pint raises whatever Python's tokenizer or arithmetic does.
+        with suppress(Exception):
+            parsed = _registry().Unit(spelled)
+            _parsed[spelled] = parsed if _is_linear(parsed) else None
+    if _parsed.get(spelled) is None:
+        raise ValueError(f"'{unit}' is not a known unit")
+    return _parsed[spelled]
+
+
+def _is_linear(parsed: Any) -> bool:
+    """A scale and an offset cannot convert the others, such as dB."""
     try:
-        if not _UNIT.fullmatch(spelled.replace("**", "^")):
-            raise ValueError
-        return _registry().Unit(spelled)
-    except Exception:  # pint's parser raises whatever Python's tokenizer or arithmetic does.
-        raise ValueError(f"'{unit}' is not a known unit") from None
+        root = _registry().get_root_units(parsed)[1]
+        zero, one, two = (_registry().convert(x, parsed, root) for x in (0.0, 1.0, 2.0))
+    except Exception:
+        return False
+    return math.isclose(two - one, one - zero, rel_tol=1e-6)
 
 
 def _root(unit: str) -> Any:

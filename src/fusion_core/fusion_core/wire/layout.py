@@ -16,7 +16,7 @@ from fusion_core.clock import SECOND_NS
 from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.container import DataContainer, assemble
 from fusion_core.data.limits import MAX_REPORT_BYTES
-from fusion_core.data.origin import OriginFields
+from fusion_core.data.origin import BYTES_PER_CAUSE, OriginFields
 from fusion_core.data.shape import Shape, ValueType
 from fusion_core.data.values import BYTES_PER_OBJECT, FLOAT64, NO_FLOATS
 from fusion_core.wire.causes import read_causes, with_causes
@@ -137,7 +137,7 @@ class Layout:
             fields[0] * SECOND_NS + fields[1],
             fields[_ENVELOPE_FIELDS:-1],
             (self.source, fields[2], fields[3], fields[4], fields[5], causes),
-            self.shape.nbytes,
+            self.shape.nbytes + BYTES_PER_CAUSE * fields[-1] if causes else self.shape.nbytes,
         )
 
 
@@ -146,6 +146,8 @@ class VariableLayout(Layout):
 
     def __init__(self, shape: Shape, source: str, runs: list[_Variants]) -> None:
         super().__init__(shape, source, runs)
+        # Stands for it in `_whole`, which would else keep it alive after its codec has let it go.
+        self._token = object()
         self._texts, self._arrays = (
             [position for position, each in enumerate(shape.types) if each is kind]
             for kind in (_TEXT, _ARRAY)
@@ -154,7 +156,7 @@ class VariableLayout(Layout):
     def encode(self, report: DataContainer, origin: OriginFields) -> bytes:
         _, run_id, sequence, sensor_sequence, expires_ns, causes = origin
         values = list(report._values)
-        key: list[object] = [self]
+        key: list[object] = [self._token]
         for position in self._texts:
             values[position] = content = values[position].encode()
             key.append(len(content))
@@ -228,7 +230,7 @@ class VariableLayout(Layout):
             fields[0] * SECOND_NS + fields[1],
             tuple(fields[_ENVELOPE_FIELDS:-1]),
             (self.source, fields[2], fields[3], fields[4], fields[5], causes),
-            nbytes,
+            nbytes + BYTES_PER_CAUSE * fields[-1] if causes else nbytes,
         )
 
 

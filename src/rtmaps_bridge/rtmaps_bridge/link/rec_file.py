@@ -16,8 +16,13 @@ from fusion_core.data.limits import MAX_REPORT_BYTES
 METHODS = ("tabbed_text", "txt", "numeric_binary")
 
 _TIME = r"((?:\d{1,6}:)?\d{1,6}:\d\d\.\d{6})"
-_SAMPLE = re.compile(rf"{_TIME} / ([^#]+)#(\d{{1,18}})[A-Za-z]*(?:@{_TIME}\w*)?(?:=(.*))?", re.S)
-_DECLARATION = re.compile(rf"{_TIME} @ Record ([^(]+)\(.*\[0x([0-9a-fA-F]+),.*\]\) as (\w+)\s*")
+_SAMPLE = re.compile(
+    rf"{_TIME} / ([^#]{{1,256}})#(\d{{1,18}})[A-Za-z]*(?:@{_TIME}\w*)?(?:=(.*))?", re.S
+)
+_DECLARATION = re.compile(
+    rf"{_TIME} @ Record ([^(]{{1,256}})"
+    r"\(.{0,1000}\[0x([0-9a-fA-F]+),.{0,1000}\]\) as (\w{1,64})\s*"
+)
 _LAUNCH = re.compile(r"(\d\d:\d\d:\d\d\.\d{3}) \((\d\d/\d\d/\d{4})\)")
 _ELEMENT_TYPES = {0x2: "i4", 0x4: "f8", 0x10000: "f4"}
 _VECTOR_FLAG = 1 << 63
@@ -106,23 +111,24 @@ class BinaryStream:
         if Path(name).name != name:
             raise ValueError("its name is no file's")
         places = [folder / f"{rec.stem}_{name}" for folder in (rec.parent, rec.parent / name)]
-        stem = next((str(each) for each in places if Path(f"{each}.bin").is_file()), str(places[0]))
         try:
+            stem = next((each for each in places if Path(f"{each}.bin").is_file()), places[0])
             self._data = files.enter_context(open(f"{stem}.bin", "rb"))  # noqa: SIM115
             self._offsets = files.enter_context(open(f"{stem}.idx", "rb"))  # noqa: SIM115
-        except OSError as error:
+            info = Path(f"{stem}.inf")
+            is_big = info.is_file() and info.read_bytes().startswith(b"BE")
+        except FileNotFoundError as error:
             raise ValueError(f"{error.filename} is missing") from None
-        is_big = Path(f"{stem}.inf").is_file() and Path(f"{stem}.inf").read_bytes().startswith(
-            b"BE"
-        )
+        except OSError as error:
+            raise ValueError(f"{error.filename} cannot be read: {error.strerror}") from None
         self._type = np.dtype((">" if is_big else "<") + declaration.element_type)
 
-    def read(self, number: int) -> list[Any]:
+    def read(self, number: int, *, is_last: bool) -> list[Any]:
         self._offsets.seek(min(8 * number, 2**40))
         entries = self._offsets.read(16)
-        if len(entries) < 8:
-            raise ValueError("its .idx file ends before it")
         # A recorder that was stopped may not have written the last sample's end.
+        if len(entries) < (8 if is_last else 16):
+            raise ValueError("its .idx file ends before it")
         size = self._data.seek(0, 2)
         start, end = (
             struct.unpack("<QQ", entries)

@@ -35,17 +35,19 @@ class RecRecording(Recording):
         self._file = RecFile(path)
         # A first pass, since samples come before their stream's declaration.
         self._declared: dict[str, Declaration] = {}
-        delays_us: dict[str, int] = {}
+        self._last_numbers: dict[str, int] = {}
+        lowest_us: dict[str, list[int]] = {}
         for entry in self._file:
             if isinstance(entry, Declaration) and len(self._declared) < MAX_SENSORS:
                 self._declared[entry.stream] = entry
             elif isinstance(entry, Sample) and (
-                entry.stream in delays_us or len(delays_us) < MAX_SENSORS
+                entry.stream in lowest_us or len(lowest_us) < MAX_SENSORS
             ):
                 delay_us = entry.issue_us - entry.stamp_us
-                delays_us[entry.stream] = min(delay_us, delays_us.get(entry.stream, delay_us))
+                lowest_us[entry.stream] = sorted([*lowest_us.get(entry.stream, ()), delay_us])[:3]
+                self._last_numbers[entry.stream] = entry.number
         self._lines = self._file.line
-        self._shifts_us = _shifts(delays_us)
+        self._shifts_us = _shifts({name: _quickest(each) for name, each in lowest_us.items()})
         self._note_oddities()
 
     @property
@@ -102,7 +104,8 @@ class RecRecording(Recording):
             stream = BinaryStream(self.path, declaration, files)
         except ValueError as error:
             return str(error)
-        return lambda sample: stream.read(sample.number)
+        last = self._last_numbers.get(declaration.stream)
+        return lambda sample: stream.read(sample.number, is_last=sample.number == last)
 
     def _note_oddities(self) -> None:
         if self._file.offset != "0":
@@ -114,6 +117,12 @@ class RecRecording(Recording):
                 self.findings.note(
                     f"{self.path} has no stream {stream}. {choices(stream, self._declared)}"
                 )
+
+
+def _quickest(lowest_us: list[int]) -> int:
+    """Of a stream's three lowest delays. One that is far from the others has a damaged time."""
+    is_wild = len(lowest_us) == 3 and lowest_us[1] - lowest_us[0] > _SAME_CLOCK_US
+    return lowest_us[1] if is_wild else lowest_us[0]
 
 
 def _shifts(delays_us: dict[str, int]) -> dict[str, int]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.bounded_cache import BoundedCache
-from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.data.limits import MAX_NAME_LENGTH, MAX_SENSORS
 from fusion_core.inputs.findings import Findings
 from rtmaps_bridge.link import protocol
 from rtmaps_bridge.link.peer_clock import PeerClock
@@ -132,10 +132,11 @@ class Session:
         lead_us = sample.stamp_us - sample.sent_us
         if lead_us > _AHEAD_US:
             # The quickest sample so far shows the two clocks' difference best.
-            known_us = self._leads_us.get(sample.stream)
+            stream = sample.stream[:MAX_NAME_LENGTH]
+            known_us = self._leads_us.get(stream)
             if known_us is None or not 0 <= known_us - lead_us < 10 * _AHEAD_US:
-                self._leads_us.keep(sample.stream, lead_us, weight=known_us is None)
-            lead_us = self._leads_us[sample.stream]
+                self._leads_us.keep(stream, lead_us, weight=known_us is None)
+            lead_us = self._leads_us[stream]
         else:
             lead_us = 0
         self._deliver(sample, clock.ours(sample.stamp_us - lead_us))

@@ -10,6 +10,7 @@ from fusion_core import DataContainer
 from fusion_core.adapters import Settings
 from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.limits import MAX_KEYS, MAX_SENSORS
+from fusion_core.data.shape import check_name
 from fusion_core.errors import choices
 from fusion_core.inputs.findings import Findings
 from fusion_core.profile.fields import Name
@@ -71,15 +72,18 @@ class Streams:
                 if made or not values:
                     yield mounted_report(sensor, stamp_ns, made, made_units)
                 else:
-                    self._findings.skip(f"samples of {stream[:80]} without a valid measurement")
+                    self._findings.skip(f"samples of {_shown(stream)} without a valid measurement")
         except (ValueError, TypeError, OverflowError) as error:
-            self._findings.skip(f"samples of {stream[:80]} that make no report", str(error)[:300])
+            self._findings.skip(
+                f"samples of {_shown(stream)} that make no report", _shown(str(error), 300)
+            )
 
     def _as_it_is(self, stream: str) -> list[tuple[Sensor, SensorSettings]]:
         if stream.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
             raise ValueError("that name is the gate's")
         sensor = self._profile.sensors.get(stream) or self._unmapped.get(stream)
         if sensor is None:
+            check_name(stream, "a sensor's name")
             sensor = self._unmapped.keep(stream, Sensor.model_validate({"name": stream}))
         if sensor.adapter is not None:
             self._findings.leave(f"stream {stream}, as that sensor has another source")
@@ -89,8 +93,16 @@ class Streams:
     def _scaling(self, sensor: Sensor, name: str, key: ScaleSettings, unit: str | None) -> Scaling:
         known = (sensor.name, name, unit)
         if known not in self._scalings:
+            check_name(name, "a key")
+            if unit:
+                check_name(unit, f"the unit of '{name}'")
             self._scalings.keep(known, make_scaling(key, unit, wanted_unit(sensor, name)))
         return self._scalings[known]
+
+
+def _shown(text: str, most: int = 80) -> str:
+    """JSON can spell characters that UTF-8 cannot."""
+    return text[:most].encode(errors="replace").decode()
 
 
 def _picked(

@@ -6,13 +6,14 @@ from datetime import datetime, timezone
 from fusion_core import UserError
 from fusion_core.clock import SECOND_NS
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
-from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, hex_bytes
+from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, fits_id, hex_bytes, unsigned
 
 _DATE = re.compile(
     r"(?:date|begin triggerblock)\s+\S+\s+(\S+)\s+(\d+)\s+"
     r"(\d+):(\d+):([\d.]+)\s*([ap]m)?\s+(\d{4})",
     re.IGNORECASE,
 )
+_BASE = re.compile(r"base\s+(hex|dec)(?:\s+timestamps\s+(absolute|relative))?")
 # CANoe writes its dates in English or German.
 _MONTHS = (
     "jan",
@@ -55,8 +56,12 @@ class Asc(TextLog):
         if not line.lower().startswith(_HEADER_STARTS):
             raise ValueError(line)
         if words[0].lower() == "base":
-            self._base = 10 if words[1].lower() == "dec" else 16
-            self._is_relative = "relative" in line.lower()
+            if not (base := _BASE.fullmatch(line.lower())):
+                raise UserError(
+                    f"{self.place}: this should read like 'base hex timestamps absolute'."
+                )
+            self._base = 10 if base[1] == "dec" else 16
+            self._is_relative = base[2] == "relative"
         # Times count from the start of the measurement, also in later trigger blocks.
         elif not self._has_frames and (date := _DATE.match(line)):
             name, day, hour, minute, seconds, half, year = date.groups()
@@ -68,6 +73,8 @@ class Asc(TextLog):
                 int(year), months[0], int(day), hours, int(minute), tzinfo=timezone.utc
             )
             self._start_ns = int(start.timestamp()) * SECOND_NS + decimal_ns(seconds)
+        elif not self._has_frames and words[0].lower() == "date":
+            raise ValueError(line)
 
     def _classic_frame(self, channel: str, words: list[str]) -> Frame | None:
         if words[0].lower() == "errorframe":
@@ -77,7 +84,7 @@ class Asc(TextLog):
         elif words[2].lower() == "r":
             count_remote_frame(self.findings, channel)
         else:
-            return self._frame(channel, words[0], words[4:], min(int(words[3], self._base), 8))
+            return self._frame(channel, words[0], words[4:], min(unsigned(words[3], self._base), 8))
         return None
 
     def _fd_frame(self, channel: str, words: list[str]) -> Frame | None:
@@ -88,16 +95,25 @@ class Asc(TextLog):
         rest = words[2:] if words[2] in ("0", "1") else words[3:]
         if words[0] not in _DIRECTIONS:
             return None
-        return self._frame(channel, words[1], rest[4:], int(rest[3]))
+        return self._frame(channel, words[1], rest[4:], unsigned(rest[3]))
 
     def _frame(self, channel: str, name: str, data: list[str], length: int) -> Frame:
-        if self._base == 16:
+        # A decimal number at the end of a line that is cut may have lost digits.
+        whole, base = data[:-1] if self.may_be_cut else data, self._base
+        if base == 16:
             content = hex_bytes(data, length)
-        elif len(content := bytes(int(word) for word in data[:length])) < length:
+        elif len(content := bytes(unsigned(word) for word in whole[:length])) < length:
             raise ValueError(data)
-        base = self._base
         # A log with messages' names gives the id behind the data, in decimal.
-        if "ID" in data and not re.fullmatch(r"[0-9A-F]+x?", name, re.IGNORECASE):
-            name, base = data[data.index("ID") + 2], 10
-        frame_id, is_extended = int(name.rstrip("xX"), base), name[-1] in "xX"
+        if "ID" in data and not _is_id(name, base):
+            name, base = whole[data.index("ID") + 2], 10
+        frame_id, is_extended = unsigned(name.rstrip("xX"), base), name[-1] in "xX"
         return Frame(self._start_ns + self._elapsed_ns, channel, frame_id, is_extended, content)
+
+
+def _is_id(name: str, base: int) -> bool:
+    """Names such as EEC1 and ACC are hexadecimal too, but too large."""
+    try:
+        return fits_id(unsigned(name.rstrip("xX"), base), name[-1] in "xX")
+    except ValueError:
+        return False

@@ -12,6 +12,7 @@ from rtmaps_bridge.can.frame import Frame
 # Far more than a CAN FD frame takes. A longer line is read in pieces, and skipped.
 _LONGEST_LINE = 4096
 _LINES_BETWEEN_PROGRESS = 4096
+_MOST_DATA_BYTES = 64
 
 
 class Log(ABC):
@@ -36,6 +37,8 @@ class Log(ABC):
 
 class TextLog(Log):
     unit = "line"
+    may_be_cut = False
+    """The line that was read last has no end."""
 
     @abstractmethod
     def parse(self, line: str) -> Frame | None:
@@ -45,6 +48,8 @@ class TextLog(Log):
         for line in self.lines():
             try:
                 frame = self.parse(line)
+                if frame and not _is_possible(frame):
+                    raise ValueError(line)
             except (ValueError, IndexError, OverflowError):
                 what = f"lines of {self.path.name} that are damaged, or not UTF-8"
                 self.findings.skip(what, f"line {self.number}: {line[:60]!r}")
@@ -59,7 +64,23 @@ class TextLog(Log):
                 if self.number % _LINES_BETWEEN_PROGRESS == 0:
                     self.progress = os.lseek(file.fileno(), 0, os.SEEK_CUR) / size
                 if line := text.strip():
+                    self.may_be_cut = not text[-1].isspace()
                     yield line
+
+
+def fits_id(frame_id: int, is_extended: bool) -> bool:
+    return frame_id < (2**29 if is_extended else 2**11)
+
+
+def _is_possible(frame: Frame) -> bool:
+    return fits_id(frame.id, frame.is_extended) and len(frame.data) <= _MOST_DATA_BYTES
+
+
+def unsigned(text: str, base: int = 10) -> int:
+    """`int` alone would take a sign or an underscore."""
+    if not text.isalnum():
+        raise ValueError(text)
+    return int(text, base)
 
 
 def decimal_ns(text: str, unit_ns: int = SECOND_NS) -> int:

@@ -3,12 +3,14 @@
 from fusion_core import UserError
 from fusion_core.clock import SECOND_NS
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
-from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, hex_bytes
+from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, hex_bytes, unsigned
 
 # In PEAK's letters: number, offset, bus, type, id, reserved, length code or length, data.
 _COLUMNS = {"1.0": "NOILD", "1.1": "NOTILD", "1.2": "NOBTILD", "1.3": "NOBTIRLD", "2.0": "NOTIdlD"}
 _DATA_TYPES = ("Rx", "Tx", "DT", "FD", "FB", "FE", "BI")
 _ERROR_TYPES = ("Error", "Warng", "ER")
+# Statuses, counters and events.
+_OTHER_TYPES = ("ST", "EC", "EV", "PE", "OF", "EN")
 _FD_LENGTHS = (*range(9), 12, 16, 20, 24, 32, 48, 64)
 # The start time counts days from the end of 1899.
 _DAY_NS = 86_400 * SECOND_NS
@@ -37,10 +39,12 @@ class Trc(TextLog):
         elif kind in _DATA_TYPES:
             if len(words) < len(self._columns) - 1:
                 raise ValueError(line)
-            length = int(cells["l"]) if "l" in cells else _FD_LENGTHS[int(cells["L"])]
+            length = unsigned(cells["l"]) if "l" in cells else _FD_LENGTHS[unsigned(cells["L"])]
             stamp_ns = self._start_ns + decimal_ns(cells["O"], _MILLISECOND_NS)
-            frame_id, is_extended = int(cells["I"], 16), len(cells["I"]) > 4
+            frame_id, is_extended = unsigned(cells["I"], 16), len(cells["I"]) > 4
             return Frame(stamp_ns, channel, frame_id, is_extended, hex_bytes(data, length))
+        elif kind not in _OTHER_TYPES:
+            raise ValueError(line)
         return None
 
     def _header(self, name: str, value: str) -> None:
@@ -48,7 +52,8 @@ class Trc(TextLog):
             self._columns = _COLUMNS.get(value)
         elif name == ";$COLUMNS":
             self._columns = value.replace(",", "")
-            if not {*"OID"} <= {*self._columns} or not {*"lL"} & {*self._columns}:
+            before_data = {*self._columns[:-1]} if self._columns.endswith("D") else set()
+            if not {*"OI"} <= before_data or not {*"lL"} & before_data:
                 raise UserError(f"{self.place}: the columns lack time, id, length or data.")
         elif name == ";$STARTTIME":
             start_ns = decimal_ns(value, _DAY_NS) - _DAYS_TO_1970 * _DAY_NS
