@@ -232,3 +232,13 @@ def test_publisher_that_cannot_be_heard_is_named(probe):
     probe.node.create_publisher(Message, "/fusion/data", best_effort)
     with node("core") as core:
         core.expect("offering incompatible QoS")
+
+
+def test_wait_past_the_limit_is_refused_at_once(probe):
+    with node("core"):
+        client = probe.client(srv.WaitFor, "/fusion/wait_for")
+        request = srv.WaitFor.Request(sensor="never", count=1, timeout_s=3600.0)
+        futures = [client.call_async(request) for _ in range(1001)]
+        (refused,) = until(lambda: [each.result() for each in futures if each.done()])
+        assert refused.status.code == Status.REFUSED
+        assert "1000 waits are pending" in refused.status.text

@@ -60,7 +60,6 @@ class Outbox:
         self._introduction, self._introduced_ns = introduction, None
 
     def result(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
-        """The report is new, and nobody else has it yet."""
         sensor = report._shape.sensor
         if not fits_header(report._stamp_ns):
             raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time")
@@ -68,7 +67,7 @@ class Outbox:
         if newest is None or newest._origin[0] != self._source or sensor not in self._written:
             self._look_for_rival(sensor, newest)
         self._introduce_if_due()
-        report._origin = self._results.next(sensor, 0, causes)
+        report = with_origin(report, self._results.next(sensor, 0, causes))
         # Sent first, so that it leaves before any result that it causes.
         self._outlet(topics.RESULTS, report)
         self._store.insert(report)
