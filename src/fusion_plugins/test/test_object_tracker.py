@@ -218,6 +218,14 @@ def test_wheels_that_fail_do_not_make_the_lead_seem_to_brake(fault, fault_s, pha
     assert max(abs(each[key]) for each in leads for key in ("closing_speed", "acceleration")) < 0.5
 
 
+def test_after_all_sensors_were_out_the_lead_counts_as_newly_seen():
+    bench = bench_at()
+    for scan, duration_s in ((radar((50, 0, 0)), 2.0), (None, 3.0), (radar((50, 0, 0)), 0.2)):
+        bench.stream("radar", scan, period_s=0.05)
+        bench.advance(duration_s)
+    assert (last(bench, "lead")["id"], last(bench, "lead")["seen_for"]) == (1, pytest.approx(0.2))
+
+
 def test_lead_that_brakes_shows_its_deceleration():
     bench = bench_at()
     bench.stream(

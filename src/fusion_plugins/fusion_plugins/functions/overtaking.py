@@ -14,6 +14,8 @@ LOOK_AHEAD_S, SIDEWAYS_SPEED = 1.3, 0.7
 SETTLED_M = 0.15
 # The lead must be this much slower than the truck would like to go.
 SLOWER_BY = 2.0
+# With less time to a collision, it would not be clear of the lead before emergency braking acts.
+LEAST_TIME_S = 7.0
 TAKE_OVER_NS = 2_000_000_000
 
 
@@ -74,7 +76,8 @@ class Overtaking(Plugin):
             return
         is_slow = speed - lead["closing_speed"] < max(speed, self.set_speed or 0.0) - SLOWER_BY
         is_worth_it = is_slow and lead["gap"] < FAR_M and speed >= self.least_speed
-        if is_worth_it and self.is_free(lane, tracks, 1):
+        has_time = lead["gap"] >= LEAST_TIME_S * lead["closing_speed"]
+        if is_worth_it and has_time and self.is_free(lane, tracks, 1):
             self.phase, self.may_start = "pulling out", False
             self.seen_lane, self.wanted_lane, self.aim = 0, 1, 0.0
 

@@ -123,7 +123,7 @@ class LeadChooser:
             gap / closing if closing > 0 else math.inf,
             ground,
             slope + (before - slope) * kept,
-            track.seen_for_s,
+            track.seen_for_s(time_s),
         )
 
 

@@ -20,6 +20,8 @@ _MOST_FIT = 2.0
 # However low its score, what is seen for this long with no longer break is there.
 _STEADY_S, _BREAK_S = 1.0, 0.15
 _STEADY = 0.5
+# After this long unseen, a track is so blurred that a false return may pass for it.
+_LONG_BREAK_S = 0.6
 # For each second in which a sensor should have seen it, and none did.
 _MISSED = 10.0
 # After this much of that, a track is dropped. A confirmed one is kept unshown, for its id.
@@ -62,10 +64,9 @@ class Track:
     def is_shown(self) -> bool:
         return bool(self.id) and self._amount >= (_SHOWN_UNSEEN if self._missed_s else _SHOWN)
 
-    @property
-    def seen_for_s(self) -> float:
-        """From its first detection to its last."""
-        return self.seen_s - self._first_s
+    def seen_for_s(self, now_s: float) -> float:
+        """From its first detection after any long break to its last."""
+        return self.seen_s - self._first_s if now_s - self.seen_s <= _LONG_BREAK_S else 0.0
 
     def is_lost(self, now_s: float) -> bool:
         if not self.id:
@@ -74,6 +75,8 @@ class Track:
 
     def hit(self, sensor: str, time_s: float, weight: float) -> None:
         self.sensors[sensor] = time_s
+        if time_s - self.seen_s > _LONG_BREAK_S:
+            self._first_s = time_s
         self.seen_s = self._accounted_s = max(time_s, self._accounted_s)
         if self._missed_s > _BREAK_S:
             self._unbroken_s = time_s
