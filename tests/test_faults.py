@@ -108,9 +108,14 @@ def test_killed_container_and_core_come_back(probe, start, folder, tmp_path):
     from rcl_interfaces.srv import SetParameters
     from rclpy.parameter import Parameter
 
-    past = "self.system.store('past', {'n': len(self.system.history('wheels'))})"
     echo(folder, "apart")
-    echo(tmp_path, "by_hand", init=past)
+    # It tells with every report, since the probe may miss the first that a new process sends.
+    echo(
+        tmp_path,
+        "by_hand",
+        init="self.seen = len(self.system.history('wheels'))",
+        then="self.seen += 1; self.system.store('seen', {'n': self.seen})",
+    )
     results, health = probe.collect("/fusion/results"), probe.diagnostics()
     decisions = probe.collect("/fusion/actuators")
     profile = "store: sqlite\nkeep: 900 s\nplugins: {apart: {isolated: true}}"
@@ -128,8 +133,10 @@ def test_killed_container_and_core_come_back(probe, start, folder, tmp_path):
         for name in ("steady", "by_hand"):
             until(lambda name=name: of(results, name)[-1]["pid"] != killed, system.__str__)
         assert of(results, "steady")[-1]["gain"] == 3.0
-        (_, resumed), = gaps(of(results, "by_hand"))  # fmt: skip
-        assert of(results, "past")[1]["n"] == (resumed.stamp_ns - START_NS) // 20_000_000
+        goes_on(results, "seen", system)
+        assert len(gaps(of(results, "seen"))) == 1
+        for each in of(results, "seen"):
+            assert each["n"] == (each.stamp_ns - START_NS) // 20_000_000 + 1
 
         old_run = decisions[-1].origin.run_id
         os.kill(pid_of(system, "core"), signal.SIGKILL)

@@ -225,7 +225,10 @@ def test_mistake_ends_the_launch_with_its_cause(ros_domain, argument, message):
 def test_bag_of_a_killed_recorder_is_read(probe, tmp_path, storage):
     bag = tmp_path / "bag"
     record = ["ros2", "bag", "record", "-o", bag, "-s", storage, "--max-cache-size", 0]
-    publisher = probe.node.create_publisher(Message, "/fusion/data", 100)
+    # So that a recorder that is held up loses nothing.
+    (tmp_path / "qos.yaml").write_text("/fusion/data: {history: keep_all, reliability: reliable}")
+    record += ["--qos-profile-overrides-path", tmp_path / "qos.yaml"]
+    publisher = probe.node.create_publisher(Message, "/fusion/data", 4000)
     numbers = count(1)
 
     def send():
@@ -240,7 +243,8 @@ def test_bag_of_a_killed_recorder_is_read(probe, tmp_path, storage):
         until(send)
         os.killpg(recorder.process.pid, signal.SIGKILL)
     done = fusion("export", bag, "--sensor", "s")
-    found = [json.loads(line)["values"]["n"] for line in done.stdout.splitlines()]
+    # A message that DDS had to send again arrived after its successors.
+    found = sorted(json.loads(line)["values"]["n"] for line in done.stdout.splitlines())
     assert "recorder was killed" in done.stderr
     assert len(found) > 10
     assert found == list(range(found[0], found[0] + len(found)))

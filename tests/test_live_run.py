@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from itertools import count
 
 from commands import FUSION, START_NS, Program, circle, exported, fusion, until, write_bag
 from sample_plugins import LINE, echo
@@ -56,3 +57,14 @@ def test_bag_played_three_times_gives_three_sound_laps(tmp_path):
     for part in ("", "part_2", "part_3"):
         assert exported(run / part, "--sensor", "dead_reckoning") == expected
     assert "not empty" in fusion("run", bag, "--record", run, status=2).stderr
+
+
+def test_old_versions_of_a_plugin_are_freed(tmp_path, long_drive):
+    farewell = "import weakref; weakref.finalize(type(self), print, 'freed', {}, flush=True)"
+    with Program([*FUSION, "run", long_drive, "--plugin-dir", tmp_path]) as system:
+        for version in count(1):
+            echo(tmp_path, "guest", version, init=farewell.format(version))
+            system.expect("loaded.", times=version)
+            if "freed 1" in system.output:
+                break
+            assert version < 20

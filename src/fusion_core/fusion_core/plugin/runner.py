@@ -12,6 +12,7 @@ from typing import Any
 from greenlet import GreenletExit
 
 from fusion_core.clock import SECOND_NS, to_ns
+from fusion_core.collector import collect_if_calmed
 from fusion_core.plugin.back_off import BackOff
 from fusion_core.plugin.base import Plugin, has_loop, inputs_of, triggers_of
 from fusion_core.plugin.dispatch import Dispatch
@@ -212,6 +213,8 @@ class Runner:
 
     def _live(self, life: Life) -> None:
         self.state = State.STARTING
+        # Earlier versions and objects of plugins are cycles, and may each hold a model or a map.
+        collect_if_calmed()
         system = SystemFunctions(
             life, self._profile, self._names, self.outbox, self.typos, self.needs, self.log
         )
