@@ -69,6 +69,16 @@ def test_speed_that_is_no_number_commands_nothing(name):
     assert bench.requests(actuator) == []
 
 
+@pytest.mark.parametrize("name", ["emergency_braking", "cruise_control", "overtaking"])
+@pytest.mark.parametrize("key", ["gap", "closing_speed"])
+def test_lead_whose_figure_is_no_number_makes_it_stand_down(name, key):
+    bench, actuator = at_work(name)
+    bench.stream("lead", {"present": True, "gap": 30.0, "closing_speed": 5.0, key: math.nan})
+    bench.advance(0.3)
+    assert bench.results(name)[-1]["reason"] == "no fresh lead"
+    assert bench.command(actuator) is None
+
+
 def test_emergency_braking_starts_nothing_at_a_crawl_and_ends_when_the_lead_has_gone():
     lead = {"present": True, "gap": 1.0, "closing_speed": 3.0}
     assert (

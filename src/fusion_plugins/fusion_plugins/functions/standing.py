@@ -1,6 +1,7 @@
 """Says what a function is doing, whenever that changes."""
 
 import math
+from collections.abc import Mapping
 
 from fusion_core import SystemFunctions
 
@@ -44,4 +45,6 @@ class Standing:
 
 
 def _is_nan(value: object) -> bool:
+    if isinstance(value, Mapping) and value.get("present"):
+        return any(_is_nan(value.get(key, math.nan)) for key in ("gap", "closing_speed"))
     return isinstance(value, float) and not math.isfinite(value)
