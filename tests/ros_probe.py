@@ -68,7 +68,7 @@ class Probe:
         return future.result()
 
     def call_until(self, service_type, name, condition, **fields):
-        """For a node that has just been killed, and whose service DDS still believes in."""
+        """Asks again and again: DDS drops calls to a node that is very new or has been killed."""
         client, futures, due = self.client(service_type, name), [], 0.0
 
         def ask():
@@ -88,7 +88,7 @@ class Probe:
         return pages
 
     def listing(self):
-        return self.call(srv.ListSensors, "/fusion/list_sensors")
+        return self.call_until(srv.ListSensors, "/fusion/list_sensors", bool)
 
     def sensor(self, name):
         found = [each for each in self.listing().sensors if each.sensor == name]
@@ -105,7 +105,7 @@ class Probe:
         ids = [
             bytes(each.endpoint_gid).hex() for each in self.node.get_publishers_info_by_topic(topic)
         ]
-        until(lambda: self.call(srv.Ready, f"/fusion/{listener}/ready", publishers=ids).ready)
+        self.call_until(srv.Ready, f"/fusion/{listener}/ready", lambda r: r.ready, publishers=ids)
 
     def collect(self, topic):
         """A list that grows with the topic's reports."""

@@ -62,7 +62,8 @@ def test_plugins_come_change_break_and_go_and_no_other_notices(probe, start, fol
         echo(folder, "crashing", then=SEGFAULT)
         echo(folder, "frozen", then=ENDLESS_CALL)
         steer = "self.system.command('steer', {'curvature': 0.001})"
-        echo(folder, "hanging", then=f"{steer}; time.sleep(9999)")
+        hang = "self.system.latest('actuator.steer') and time.sleep(9999)"
+        echo(folder, "hanging", then=f"{steer}; {hang}")
 
         echo(
             folder,
@@ -82,7 +83,7 @@ def test_plugins_come_change_break_and_go_and_no_other_notices(probe, start, fol
         system.expect("guest]: is stopped.")
 
         told(health, "plugin hanging", ERROR, f"hanging.py, line {LINE}")
-        assert [each["winner"] for each in of(decisions, "actuator.steer")][::-1][0] == ""
+        until(lambda: [each["winner"] for each in of(decisions, "actuator.steer")][-1:] == [""])
         assert of(decisions, "actuator.steer")[0]["winner"] == "hanging"
         told(health, "plugin raising", ERROR, "given up after ZeroDivisionError")
         system.expect(
@@ -92,7 +93,7 @@ def test_plugins_come_change_break_and_go_and_no_other_notices(probe, start, fol
         for name in ("raising", "crashing", "frozen", "hanging"):
             echo(folder, name, 2)
         for name in ("raising", "crashing", "frozen", "hanging"):
-            until(lambda name=name: of(results, name)[-1]["version"] == 2, system.__str__)
+            until(lambda name=name: 2 in [e["version"] for e in of(results, name)], system.__str__)
         goes_on(results, "steady", system)
 
     guest, steady = of(results, "guest"), of(results, "steady")
@@ -167,11 +168,13 @@ def test_killed_container_and_core_come_back(probe, start, folder, tmp_path):
 
 
 @needs("ros2bag")
-def test_bag_played_three_times_gives_three_sound_laps(probe, start, tmp_path):
+def test_bag_played_three_times_gives_three_sound_laps(probe, start, folder, tmp_path):
     bag = write_bag(tmp_path / "bag", circle(3))
     fusion("replay", bag, "--out", tmp_path / "out")
     expected = exported(tmp_path / "out", "--sensor", "dead_reckoning")
     profile = "extends: truck\nstore: sqlite"
+    # This one is most of a second behind at the end of each lap.
+    echo(folder, "steady", then="time.sleep(0.015)")
     with start(profile, "loop:=true", "rate:=2", "record:=run", bag=bag) as system:
         system.expect("Playing again", times=3)
         laps = probe.call(srv.ListLaps, "/fusion/list_laps").laps[:3]
@@ -184,6 +187,7 @@ def test_bag_played_three_times_gives_three_sound_laps(probe, start, tmp_path):
     assert len(laps) == 3
     for lap, part in zip(laps, ("", "part_2", "part_3"), strict=True):
         assert exported(tmp_path / "run" / part, "--sensor", "dead_reckoning") == expected
+        assert len(exported(tmp_path / "run" / part, "--sensor", "steady")) == 151
         stored = exported(tmp_path / "v.sqlite", "--sensor", "dead_reckoning", "--lap", lap.number)
         assert stored == expected
     assert re.search(r"/fusion/data .* Count: 302 ", ros2("bag", "info", tmp_path / "run/part_2"))

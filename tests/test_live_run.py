@@ -50,12 +50,16 @@ def test_plugins_come_and_go_and_the_recording_outlasts_a_kill(tmp_path, long_dr
 def test_bag_played_three_times_gives_three_sound_laps(tmp_path):
     bag, run = write_bag(tmp_path / "bag", circle(2)), tmp_path / "run"
     fusion("replay", bag, "--out", tmp_path / "out")
-    with Program([*FUSION, "run", bag, "--loop", "--rate", 4, "--record", run]) as system:
+    # This one is half a second behind at the end of each lap.
+    echo(tmp_path, "slow", then="time.sleep(0.01)")
+    options = "--loop", "--rate", 4, "--record", run, "--plugin", tmp_path / "slow.py"
+    with Program([*FUSION, "run", bag, *options]) as system:
         system.expect("Playing again", times=3)
         system.interrupt()
     expected = exported(tmp_path / "out", "--sensor", "dead_reckoning")
     for part in ("", "part_2", "part_3"):
         assert exported(run / part, "--sensor", "dead_reckoning") == expected
+        assert len(stamps(run / part, "slow")) == 101
     assert "not empty" in fusion("run", bag, "--record", run, status=2).stderr
 
 
@@ -64,7 +68,7 @@ def test_old_versions_of_a_plugin_are_freed(tmp_path, long_drive):
     with Program([*FUSION, "run", long_drive, "--plugin-dir", tmp_path]) as system:
         for version in count(1):
             echo(tmp_path, "guest", version, init=farewell.format(version))
-            system.expect("loaded.", times=version)
-            if "freed 1" in system.output:
+            system.expect("guest: is", times=version)
+            if "freed 1\n" in system.output:
                 break
             assert version < 20

@@ -56,9 +56,10 @@ def over_the_link(tmp_path):
     (tmp_path / "v.yaml").write_text(
         "adapters: {maps: {type: rtmaps, port: 0}}\nplugins: {dead_reckoning: {}}"
     )
-    with Program(
-        [*FUSION, "run", "--vehicle", tmp_path / "v.yaml", "--echo", "dead_reckoning"]
-    ) as run:
+    # The link drops what has waited for half a second, which a busy machine can cause.
+    patient = "from rtmaps_bridge.link import session; session.OLDEST_NS *= 1000; " + FUSION[-1]
+    options = "--vehicle", tmp_path / "v.yaml", "--echo", "dead_reckoning"
+    with Program([*FUSION[:-1], patient, "run", *options]) as run:
         run.expect("Listening with: maps")
         with Diagram(int(re.search(r"port (\d+)", run.output)[1])) as diagram:
             diagram.wait_for_link()

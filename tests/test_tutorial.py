@@ -58,7 +58,7 @@ def test_it_warns_in_fusion_run(home):
 @needs("ros2launch")
 def test_it_warns_under_ros_2(home, probe):
     decisions = probe.collect("/fusion/actuators")
-    with Program([*printed("ros2 launch"), "rate:=20"], cwd=home) as system:
+    with Program([*printed("ros2 launch"), "rate:=20", "loop:=true"], cwd=home) as system:
         until(
             lambda: any(each.get("cause") == "rollover" for each in list(decisions)), system.__str__
         )

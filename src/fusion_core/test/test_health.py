@@ -42,7 +42,9 @@ def test_gate_shows_who_commands_and_whom_it_refuses(bench):
     health = GateHealth(bench.host.add_gate(), bench.host.store)
     bench.start(P)
     bench.feed("imu", 0)
-    eventually(lambda: bench.results("actuator.warning") and bench.host.gate.gate.refused)
+    eventually(
+        lambda: bench.host.store.latest("actuator.warning", 1) and bench.host.gate.gate.refused
+    )
     checks = {each.title: each for each in health.look()}
     assert checks["gate"].values == {"state": "not armed", "refused": "1"}
     assert "refuses P's request for steer" in checks["gate"].message

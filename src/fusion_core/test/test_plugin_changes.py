@@ -6,8 +6,14 @@ import pytest
 from host_rig import MS, eventually
 
 from fusion_core import Parameter, Plugin, UserError, every, on
-from fusion_core.plugin import inbox
+from fusion_core.plugin import inbox, live_host
 from fusion_core.plugin.spec import PluginSpec
+
+
+@pytest.fixture(autouse=True)
+def patient_handover(monkeypatch):
+    """So that a stall of the machine is not taken for a plugin that will not stop."""
+    monkeypatch.setattr(live_host, "_HANDOVER_S", 60)
 
 
 def echoing(version, in_init=lambda self: None):

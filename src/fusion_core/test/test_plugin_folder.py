@@ -29,6 +29,13 @@ def source(value=1, head="", gain=1):
     return PLUGIN.format(value=value, head=head, gain=gain)
 
 
+def save(file, text):
+    """In one step, since these tests look at the folder far more often than a run does."""
+    draft = file.with_name(".draft")
+    draft.write_text(text)
+    draft.replace(file)
+
+
 @pytest.fixture
 def folder(tmp_path):
     (tmp_path / "plugins").mkdir()
@@ -60,10 +67,10 @@ def start(folder, profile_of, monkeypatch, caplog):
 
 def test_new_file_starts_changed_file_reloads_and_removed_file_stops(start, folder):
     rig, file = start(), folder / "mine.py"
-    file.write_text(source(1))
+    save(file, source(1))
     eventually(lambda: rig.made() == [(1, 1)])
     # As editors save: the file is moved away, and another takes its name.
-    (folder / ".mine.py.swp").write_text(source(2))
+    save(folder / ".mine.py.swp", source(2))
     file.rename(folder / "mine.py~")
     (folder / ".mine.py.swp").rename(file)
     eventually(lambda: rig.made() == [(1, 1), (2, 1)])
@@ -83,14 +90,14 @@ def test_new_file_starts_changed_file_reloads_and_removed_file_stops(start, fold
     ],
 )
 def test_broken_version_leaves_the_old_one_running_and_says_why(start, folder, caplog, broken, why):
-    (folder / "mine.py").write_text(source(1))
+    save(folder / "mine.py", source(1))
     rig = start()
     old = rig.host.runners["mine"]
-    (folder / "mine.py").write_text(broken)
+    save(folder / "mine.py", broken)
     eventually(lambda: why in caplog.text and "keeps its old version" in str(rig.roster.refusals()))
     assert rig.host.runners == {"mine": old}
     assert why in rig.check("mine", refusals=rig.roster.refusals()).message
-    (folder / "mine.py").write_text(source(3))
+    save(folder / "mine.py", source(3))
     eventually(lambda: rig.made() == [(1, 1), (3, 1)] and not rig.roster.refusals())
 
 
@@ -99,11 +106,11 @@ def test_file_that_never_finishes_loading_holds_up_no_other_and_can_be_mended(st
     rig = start()
     head = "import time\ndef hang():\n    while True: time.sleep(0.01)\n"
     hanging = source(head=head + "hang()") if where == "import" else source("hang()", head)
-    (folder / "a.py").write_text(hanging)
+    save(folder / "a.py", hanging)
     eventually(lambda: any(each.name == "loading a" for each in threading.enumerate()))
-    (folder / "b.py").write_text(source(2))
+    save(folder / "b.py", source(2))
     eventually(lambda: rig.made() == [(2, 1)])
-    (folder / "a.py").write_text(source(1))
+    save(folder / "a.py", source(1))
     eventually(lambda: rig.made() == [(2, 1), (1, 1)])
     eventually(lambda: not any(each.name == "loading a" for each in threading.enumerate()))
 
@@ -111,14 +118,14 @@ def test_file_that_never_finishes_loading_holds_up_no_other_and_can_be_mended(st
 def test_change_to_a_module_beside_it_reloads_the_plugins_that_import_it(start, folder):
     (folder / "deep").mkdir()
     inner = folder / "deep/inner.py"
-    inner.write_text("N = 1")
-    (folder / "gains.py").write_text("from deep.inner import N")
-    (folder / "a.py").write_text(source("gains.N", "import gains"))
-    (folder / "b.py").write_text(source(9))
+    save(inner, "N = 1")
+    save(folder / "gains.py", "from deep.inner import N")
+    save(folder / "a.py", source("gains.N", "import gains"))
+    save(folder / "b.py", source(9))
     rig = start()
     version, before = rig.host.runners["a"].spec.version, inner.stat().st_mtime_ns
     # The same size and second, which Python's own cache takes for the same file.
-    inner.write_text("N = 2")
+    save(inner, "N = 2")
     os.utime(inner, ns=(before, before // 10**9 * 10**9 + (before + 1000) % 10**9))
     eventually(lambda: len(rig.made()) == 3)
     assert sorted(rig.made()) == [(1, 1), (2, 1), (9, 1)]
@@ -127,10 +134,10 @@ def test_change_to_a_module_beside_it_reloads_the_plugins_that_import_it(start, 
 
 def test_tests_scripts_and_editors_files_are_never_run(folder, profile_of):
     for name in ("test_a.py", "a_test.py", "conftest.py", "_draft.py", ".#a.py", "a.py.bak"):
-        (folder / name).write_text(source(head="raise SystemExit"))
-    (folder / "script.py").write_text("raise SystemExit")
-    (folder / "shapes.py").write_text("import fusion_core\nclass Box(tuple): ...")
-    (folder / "tool.py").write_text("class Oops(Exception): ...\nraise SystemExit")
+        save(folder / name, source(head="raise SystemExit"))
+    save(folder / "script.py", "raise SystemExit")
+    save(folder / "shapes.py", "import fusion_core\nclass Box(tuple): ...")
+    save(folder / "tool.py", "class Oops(Exception): ...\nraise SystemExit")
     if sys.platform != "win32":
         (folder / "nowhere.py").symlink_to("gone.py")
     (folder / "my plugin.py").write_bytes(source().replace("\n", "\r\n").encode("utf-8-sig"))
@@ -140,36 +147,36 @@ def test_tests_scripts_and_editors_files_are_never_run(folder, profile_of):
 
 
 def test_profiles_settings_hold_for_a_file_in_the_folder(start, folder):
-    (folder / "mine.py").write_text(source(1))
+    save(folder / "mine.py", source(1))
     rig = start(
         "plugins:\n  mine: {parameters: {gain: 2}}\n"
         "  again: {file: plugins/mine.py, parameters: {gain: 3}}\n  later: {}"
     )
     assert "no plugin file" in rig.roster.refusals()["later"].text
-    (folder / "mine.py").write_text(source(5))
+    save(folder / "mine.py", source(5))
     eventually(lambda: sorted(rig.made()) == [(1, 2), (1, 3), (5, 2), (5, 3)])
 
 
 def test_file_named_like_another_plugin_is_refused(start, folder):
-    (folder / "dead_reckoning.py").write_text(source())
+    save(folder / "dead_reckoning.py", source())
     rig = start("plugins: {dead_reckoning: {}}")
     assert rig.made() == []
     assert "Rename the file" in rig.roster.refusals()["dead_reckoning.py"].text
 
 
 def test_value_set_by_hand_outlasts_a_reload_unless_that_changes_its_default(start, folder):
-    (folder / "mine.py").write_text(source(1))
+    save(folder / "mine.py", source(1))
     rig = start()
     rig.roster.tune("mine", {"gain": 7})
-    (folder / "mine.py").write_text(source(2))
+    save(folder / "mine.py", source(2))
     eventually(lambda: rig.made() == [(1, 1), (1, 7), (2, 7)])
-    (folder / "mine.py").write_text(source(2, gain=4))
+    save(folder / "mine.py", source(2, gain=4))
     eventually(lambda: rig.made()[-1] == (2, 4))
 
 
 def test_successor_has_what_was_loaded_unloaded_and_set_by_hand(start, folder, tmp_path):
     for name in ("gone", "kept"):
-        (folder / f"{name}.py").write_text(source(1))
+        save(folder / f"{name}.py", source(1))
     (tmp_path / "extra.py").write_text(source(2))
     first = start(journal=Journal(tmp_path / "journal.json")).roster
     first.load(*entry_for(str(tmp_path / "extra.py")))
@@ -183,7 +190,7 @@ def test_successor_has_what_was_loaded_unloaded_and_set_by_hand(start, folder, t
 
 def test_each_container_takes_only_its_own_of_the_folder(start, folder):
     for name in "abc":
-        (folder / f"{name}.py").write_text(source())
+        save(folder / f"{name}.py", source())
     profile = "plugins: {b: {isolated: true}}"
     assert sorted(start(profile, isolated="").host.runners) == ["a", "c"]
     assert sorted(start(profile, isolated="b").host.runners) == ["b"]
@@ -195,7 +202,5 @@ def test_missing_folder_is_named(tmp_path):
 
 
 def test_class_that_forgets_to_be_a_plugin_is_named(start, folder):
-    (folder / "a.py").write_text(
-        "from fusion_core import *\nclass A:\n @every(1)\n def f(self): ..."
-    )
+    save(folder / "a.py", "from fusion_core import *\nclass A:\n @every(1)\n def f(self): ...")
     assert "class A(Plugin)" in start().roster.refusals()["a"].text

@@ -276,8 +276,11 @@ def test_live_plugin_that_hangs_is_abandoned_and_holds_up_no_other(profile_of, m
     host.add(PluginSpec("stuck", Stuck))
     host.add(PluginSpec("busy", Busy))
     host.store.wait_for("running", 1, -1, math.inf)
+    # The other one gets all the time that it needs.
+    finish = host.runners["busy"].strand.finish
+    monkeypatch.setattr(host.runners["busy"].strand, "finish", lambda _: finish(60))
     host.stop()
-    assert stopped.wait(60)
+    assert stopped.is_set()
     assert "did not stop" in host.failures()["stuck"]
     let_go.set()
 

@@ -18,7 +18,7 @@ log = logging.getLogger("fusion")
 TICK_S = 0.01
 # When the player cannot keep up, the clock still ticks this often in the recording's time.
 _MOST_BETWEEN_TICKS_NS = SECOND_NS // 10
-# Real time for the listeners to finish a lap before the clock jumps back.
+# Real time for what is on its way to arrive, before the clock jumps back.
 _BETWEEN_LAPS_S = 0.25
 # After the end, the clock goes on at this coarser pace, so that waits end and input grows stale.
 _AFTERWARDS_TICK_S = 0.1
@@ -36,10 +36,21 @@ class Player:
         self._loop = loop
         self._now_ns = 0
 
-    def play(self, tick: Callable[[int], None], feed: Feed, stop: threading.Event) -> None:
-        """Returns at the recording's end, or when `stop` is set."""
+    def play(
+        self,
+        tick: Callable[[int], None],
+        feed: Feed,
+        stop: threading.Event,
+        let_finish: Callable[[], None],
+    ) -> None:
+        """Returns at the recording's end, or when `stop` is set. Between laps it calls
+        `let_finish`, since the jump of the clock drops whatever a plugin has left to do.
+        """
         self._lap(tick, feed, stop)
-        while self._loop and not stop.wait(_BETWEEN_LAPS_S):
+        while self._loop and not stop.wait(_BETWEEN_LAPS_S / 2):
+            let_finish()
+            if stop.wait(_BETWEEN_LAPS_S):
+                return
             log.info("Playing again from the start.")
             self._lap(tick, feed, stop)
 

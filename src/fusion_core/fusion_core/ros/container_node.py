@@ -70,7 +70,8 @@ def serve(process: Process) -> None:
             lambda: diagnostics.publish(
                 health.look(roster.refusals(), roster.crashes(), process.restarts),
                 follower.problems(),
-            )
+            ),
+            host.is_idle,
         )
 
 

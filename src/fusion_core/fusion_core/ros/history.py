@@ -23,6 +23,8 @@ from fusion_core.wire.codec import Codec
 _PAGE_BYTES = 256 * 2**10
 # The container's intake stands still while it asks for a stretch.
 _STRETCH_TIMEOUT_S = 0.5
+# While the core gives no answer at all, it passes no commands either.
+_ANSWER_TIMEOUT_S = 2.0
 _RETRY_S = 0.01
 
 
@@ -87,7 +89,7 @@ class HistoryClient:
         reports: list[DataContainer] = []
         while True:
             request = GetHistory.Request(**stretch._asdict(), page=page)
-            response = self._process.call(self._client, request, _STRETCH_TIMEOUT_S)
+            response = self._process.call(self._client, request, _ANSWER_TIMEOUT_S)
             if response is None or response.status.code == StatusMessage.REFUSED:
                 return None
             if not page and response.status.code and time.monotonic() < give_up:

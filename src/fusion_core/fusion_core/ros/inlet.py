@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from fusion_msgs.msg import DataContainer as Message
@@ -67,9 +68,9 @@ class Inlet:
         if isinstance(self.clock, PlayedClock):
             follow_clock_topic(self.pump, self.clock)
 
-    def say_ready(self) -> None:
+    def say_ready(self, is_idle: Callable[[], bool] = lambda: True) -> None:
         node, folder = self._process.node, self._process.state_folder
-        node.create_service(Ready, "~/ready", self._ready)
+        node.create_service(Ready, "~/ready", partial(self._ready, is_idle))
         if folder:
             with suppress(OSError):
                 (folder / f"{node.get_name()}{topics.READY_SUFFIX}").touch()
@@ -106,7 +107,8 @@ class Inlet:
         """What was sent before this node's time is no loss."""
         return not self._follower and run_id in (0, self.run.id)
 
-    def _ready(self, request: Any, response: Any) -> Any:
+    def _ready(self, is_idle: Callable[[], bool], request: Any, response: Any) -> Any:
         heard = heard_publishers(self._process.node, self.pump.subscriptions)
         response.ready = heard.issuperset(request.publishers)
+        response.idle = is_idle()
         return response

@@ -44,7 +44,7 @@ class Intake:
             self._stale += count - len(reports)
         self.store.insert_many(reports)
 
-    def serve(self, look: Callable[[], object]) -> None:
+    def serve(self, look: Callable[[], object], is_idle: Callable[[], bool] = lambda: True) -> None:
         """Says that the node is ready, and takes reports until it is to stop."""
 
         def tell_and_look() -> None:
@@ -52,7 +52,7 @@ class Intake:
             self._tell()
             look()
 
-        self.inlet.say_ready()
+        self.inlet.say_ready(is_idle)
         self.inlet.serve(tell_and_look, self.wait_s)
 
     def wait_s(self) -> float:

@@ -58,6 +58,7 @@ class Process:
         self.last_end: str = self.parameter("last_end", "")
         """How the process before this one ended."""
         self._threads: list[tuple[threading.Thread, Callable[[], object]]] = []
+        self._ready_clients: dict[str, Any] = {}
         self._is_spinning = True
         self.start_thread("executor", self._spin, wake=self._stop_spinning)
 
@@ -132,9 +133,17 @@ class Process:
     def wait_until_heard_by(self, listener: str, topic: str, give_up: float = math.inf) -> None:
         """Until one of our nodes would get all that this node publishes on the topic."""
         self.call_until(
-            self.node.create_client(Ready, f"{listener}/ready"),
+            self._ready_client(listener),
             Ready.Request(publishers=own_publishers(self.node, topic)),
             lambda response: "" if response.ready else f"it does not hear this node on {topic}",
+            give_up,
+        )
+
+    def wait_until_idle(self, listener: str, give_up: float) -> None:
+        self.call_until(
+            self._ready_client(listener),
+            Ready.Request(),
+            lambda response: "" if response.idle else "its plugins are still busy",
             give_up,
         )
 
@@ -149,6 +158,11 @@ class Process:
             thread, wake = self._threads.pop()
             wake()
             thread.join()
+
+    def _ready_client(self, listener: str) -> Any:
+        if listener not in self._ready_clients:
+            self._ready_clients[listener] = self.node.create_client(Ready, f"{listener}/ready")
+        return self._ready_clients[listener]
 
     def _spin(self) -> None:
         while self._is_spinning:

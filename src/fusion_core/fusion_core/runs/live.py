@@ -124,8 +124,12 @@ class LiveRun:
             )
 
     def _play(self, player: Player) -> None:
-        player.play(self._ticks.set, self._feed, self._stop)
-        # The plugins get to finish the recording's last reports, for as long as they make headway.
+        player.play(self._ticks.set, self._feed, self._stop, self._let_finish)
+        self._let_finish()
+        self._has_ended = not self._stop.is_set()
+
+    def _let_finish(self) -> None:
+        """The plugins get to finish the last reports, for as long as they make headway."""
         least, give_up = math.inf, math.inf
         while not self.host.is_idle() and time.monotonic() < give_up:
             backlog = sum(runner.backlog for runner in self.host.runners.values())
@@ -133,7 +137,6 @@ class LiveRun:
                 least, give_up = backlog, time.monotonic() + STOP_TIMEOUT_S
             if self._stop.wait(_IDLE_POLL_S):
                 return
-        self._has_ended = not self._stop.is_set()
 
     def _listen(self, stack: ExitStack) -> None:
         source = self._source

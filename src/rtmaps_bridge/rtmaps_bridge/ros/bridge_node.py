@@ -114,7 +114,7 @@ def _play(
 
     names = ", ".join(map(str, source.paths))
     log.info("%s", " ".join([f"Playing {names} at {rate:g} times real time.", *source.labels]))
-    player.play(tick, data.publish, process.stop)
+    player.play(tick, data.publish, process.stop, data.let_finish)
     if not process.stop.is_set():
         log.info("The recording has ended. The store can still be queried; Ctrl-C stops.")
         player.keep_ticking(tick, process.stop)

@@ -19,6 +19,8 @@ log = logging.getLogger("fusion")
 
 # An isolated plugin or the recorder may fail to start, and must not keep the rest from running.
 _PATIENCE_WITH_EXTRAS_S = 20.0
+# A plugin may hang, and must not keep the next lap from starting.
+_PATIENCE_AFTER_LAP_S = 5.0
 
 
 class DataPublisher:
@@ -56,6 +58,12 @@ class DataPublisher:
                 log.warning("%d reports were lost while the other nodes were starting.", dropped)
             while self._kept:
                 self._send(self._kept.popleft())
+
+    def let_finish(self) -> None:
+        give_up = time.monotonic() + _PATIENCE_AFTER_LAP_S
+        # The core last, since the plugins' results go there.
+        for listener in filter(None, reversed([*self._listeners, *self._extras])):
+            self._process.wait_until_idle(listener, give_up)
 
     def publish(self, report: DataContainer) -> None:
         with self._lock:
