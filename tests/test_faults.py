@@ -204,3 +204,19 @@ def test_stock_tool_gets_and_sets_a_plugins_parameter(probe, start):
         until(lambda: results[-1]["gain"] == pytest.approx(25), system.__str__)
         system.interrupt()
     assert gaps(results) == []
+
+
+def test_large_results_go_on_after_a_listener_is_killed(probe, start, folder):
+    bulk = "self.system.store('bulk', {'v': [0.0] * (report.stamp_ns // 10**7 * 7919 % 9000)})"
+    echo(folder, "steady", then=bulk)
+    for name in "ab":
+        echo(folder, name)
+    results = probe.collect("/fusion/results")
+    with start("plugins: {a: {isolated: true}, b: {isolated: true}}") as system:
+        for name in "ab":
+            goes_on(results, name, system)
+            killed = pid_of(system, f"container_{name}")
+            os.kill(killed, signal.SIGKILL)
+            until(lambda n=name, k=killed: of(results, n)[-1]["pid"] != k, system.__str__)
+            goes_on(results, "bulk", system)
+    assert gaps(of(results, "bulk")) == []

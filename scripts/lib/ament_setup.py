@@ -29,7 +29,7 @@ def setup_arguments(package, shared_folders=()):
         "packages": find_namespace_packages(
             str(source), include=[package, f"{package}.*"], exclude=["*.__pycache__"]
         ),
-        "package_data": {"": ["py.typed", "*.html", "*.dbc", "*.j2"]},
+        "package_data": {"": ["py.typed", "*.html", "*.dbc", "*.j2", "*.xml"]},
         "data_files": [
             ("share/ament_index/resource_index/packages", [f"resource/{package}"]),
             (f"share/{package}", ["package.xml"]),

@@ -1,0 +1,23 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!--
+A listener that has been killed pins up to 512 buffers in each sender's shared memory. In the
+default segment of 512 KiB they can leave no hole for a large message, and the sender's topic then
+stands still for everybody, for 20 s or more. 512 buffers of this size fill two thirds of this one.
+-->
+<profiles xmlns="http://www.eprosima.com">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>roomy_shared_memory</transport_id>
+      <type>SHM</type>
+      <maxMessageSize>8192</maxMessageSize>
+      <segment_size>6291456</segment_size>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="fusion" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>roomy_shared_memory</transport_id>
+      </userTransports>
+    </rtps>
+  </participant>
+</profiles>
