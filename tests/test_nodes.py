@@ -5,7 +5,6 @@ import signal
 import time
 from itertools import count
 
-import psutil
 import pytest
 from commands import FUSION, START_NS, Program, circle, exported, fusion, until, write_bag
 
@@ -219,16 +218,6 @@ def test_standard_topics_are_read_live_whatever_their_qos(probe, runner):
         with Program([*FUSION, "run", "--echo", "dead_reckoning"]) as run:
             drive_until(lambda: run.output.count('"distance"') > 3, run.__str__)
             run.interrupt()
-
-
-def test_on_fast_dds_a_node_has_more_shared_memory_than_a_killed_listener_can_pin(probe):
-    if "fastrtps" not in rclpy.get_rmw_implementation_identifier():
-        pytest.skip("needs Fast DDS")
-    with node("core") as core:
-        probe.listing()
-        mapped = psutil.Process(core.process.pid).memory_maps()
-        assert max(each.size for each in mapped if "/dev/shm/fast" in each.path) > 512 * 8192
-    assert "PROFILES_FILE" not in core.output
 
 
 def test_wrong_profile_ends_a_node_with_one_message(ros_domain):

@@ -20,4 +20,17 @@ stands still for everybody, for 20 s or more. 512 buffers of this size fill two 
       </userTransports>
     </rtps>
   </participant>
+  <!--
+  ROS 2's own policy keeps each buffer that a queue has ever needed, and grows it to the largest
+  message that it has held. This one frees a buffer with its message. Data sharing stays off, as
+  ROS 2 has it.
+  -->
+  <data_writer profile_name="fusion_writer" is_default_profile="true">
+    <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
+    <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
+  </data_writer>
+  <data_reader profile_name="fusion_reader" is_default_profile="true">
+    <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
+    <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
+  </data_reader>
 </profiles>

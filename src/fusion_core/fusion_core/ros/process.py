@@ -182,12 +182,13 @@ class Interrupted(Exception):  # noqa: N818
     """The node was told to stop while it was starting."""
 
 
-def _set_up_fast_dds() -> None:
+def set_up_fast_dds() -> None:
     """Unless the user has a profile. Each version reads it by its own name."""
     old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
     if not os.environ.get(old) and not os.environ.get(new):
         name = old if os.environ.get("ROS_DISTRO") == "jazzy" else new
         os.environ[name] = str(Path(__file__).with_name("fast_dds.xml"))
+        os.environ.setdefault("RMW_FASTRTPS_USE_QOS_FROM_XML", "1")
 
 
 def run_node(name: str, body: Callable[[Process], None]) -> None:
@@ -195,7 +196,7 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
     stop = stop_on_signals()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    _set_up_fast_dds()
+    set_up_fast_dds()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     process = Process(name, stop)
     log.setLevel(logging.INFO)
