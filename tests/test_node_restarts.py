@@ -50,16 +50,18 @@ def test_late_container_gets_the_history_and_a_restarted_core_is_found_again(
             def set_gain(value):
                 parameters = [Parameter("gain", value=value).to_parameter_msg()]
                 name = "/fusion/steady/set_parameters"
-                return probe.call(SetParameters, name, parameters=parameters).results[0]
+                return probe.call_until(SetParameters, name, bool, parameters=parameters).results[0]
 
             assert [set_gain(each).successful for each in (30, 41.0, -1, "fast", "72 km/h")] == [
                 True, False, False, False, True,
             ]  # fmt: skip
             assert "at most 40 m/s" in set_gain(41).reason
-            answer = probe.call(GetParameters, "/fusion/steady/get_parameters", names=["gain"])
+            answer = probe.call_until(
+                GetParameters, "/fusion/steady/get_parameters", bool, names=["gain"]
+            )
             assert answer.values[0].double_value == pytest.approx(20)
-            answer = probe.call(
-                DescribeParameters, "/fusion/steady/describe_parameters", names=["gain"]
+            answer = probe.call_until(
+                DescribeParameters, "/fusion/steady/describe_parameters", bool, names=["gain"]
             )
             assert answer.descriptors[0].floating_point_range[0].to_value == 40
 

@@ -48,8 +48,9 @@ def test_it_warns_in_a_replay(home):
 
 
 def test_it_warns_in_fusion_run(home):
-    command = [*FUSION, *printed("fusion run")[1:], "--rate", 40, "--echo", "actuator.warning"]
-    with Program(command, cwd=home) as run:
+    # Alone, so that a slow machine keeps up with this rate.
+    hurry = "--rate", 40, "--only", "plugins/rollover.py", "--echo", "actuator.warning"
+    with Program([*FUSION, *printed("fusion run")[1:], *hurry], cwd=home) as run:
         run.expect('"cause": "rollover"')
         run.interrupt()
 

@@ -34,6 +34,15 @@ def test_each_lap_is_a_bag_and_a_report_that_overtakes_the_tick_is_in_its_own(tm
     for part in ("", "part_2", "part_3"):
         assert arrivals(tmp_path / "run" / part) == [(1, 1), (1, 2), (5, 6), (9, 10)]
     assert "goes on in its folders part_2 to part_3" in caplog.text
+    assert ".mcap" not in caplog.text
+
+
+def test_reports_of_a_plugin_that_lags_by_most_of_a_lap_stay_in_that_lap(tmp_path):
+    clock = SimulatedClock(9 * S)
+    with closing(Recorder(tmp_path, clock, {})) as recorder:
+        add(recorder, 2, 3, 9)
+        clock.set(S)
+    assert arrivals(tmp_path) == [(9, 2), (9, 3), (9, 9)]
 
 
 def test_bag_is_readable_with_its_label_while_it_is_being_written(tmp_path):

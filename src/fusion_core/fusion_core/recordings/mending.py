@@ -17,7 +17,7 @@ def readable_parts(path: Path, scratch: Path, findings: Findings) -> list[Path]:
     """The bag itself if it is whole; else its files, with copies in `scratch` of those cut off."""
     files, notes = [path], []
     if path.is_dir():
-        if later := sorted(path.glob("part_*"), key=_in_order):
+        if later := sorted(filter(Path.is_dir, path.glob("part_*")), key=_in_order):
             names = later[0].name + (f" to {later[-1].name}" if len(later) > 1 else "")
             findings.note(f"{path} goes on in its folders {names}. Give each on its own.")
         files = sorted((f for f in path.iterdir() if f.suffix in STORAGE_SUFFIXES), key=_in_order)

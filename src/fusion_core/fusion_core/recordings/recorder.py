@@ -99,15 +99,21 @@ class Recorder:
         self._now_ns = now_ns
 
     def _start_lap(self, now_ns: int, before_ns: int) -> None:
-        """Reports that have overtaken the tick go to their own lap."""
+        """Reports that have overtaken the tick go to their own lap.
+
+        They are their sensor's last. Others with such stamps are from a plugin that lagged.
+        """
         early: list[_Entry] = []
         kept: list[_Entry] = []
+        went_on: set[str] = set()
         while self._waiting and (entry := self._waiting[-1]):
             self._waiting.pop()
             _, topic, report = entry
-            if report._stamp_ns < min((now_ns + before_ns) // 2, (entry[0] or 0) - JITTER_NS):
+            border_ns = min((now_ns + before_ns) // 2, (entry[0] or 0) - JITTER_NS)
+            if report._stamp_ns < border_ns and report.sensor not in went_on:
                 early.append((now_ns, topic, report))
             else:
+                went_on.add(report.sensor)
                 kept.append(entry)
         self._waiting.extend([*reversed(kept), None, *reversed(early)])
 
