@@ -64,11 +64,13 @@ def test_bag_played_three_times_gives_three_sound_laps(tmp_path):
 
 
 def test_old_versions_of_a_plugin_are_freed(tmp_path, long_drive):
-    farewell = "import weakref; weakref.finalize(type(self), print, 'freed', {}, flush=True)"
+    init = "import weakref; weakref.finalize(type(self), os.write, 1, b'freed {0}\\n'); "
+    # Before the clock's first tick, a version is loaded without its init() having run.
+    init += "os.write(1, b'began {0}\\n')"
     with Program([*FUSION, "run", long_drive, "--plugin-dir", tmp_path]) as system:
         for version in count(1):
-            echo(tmp_path, "guest", version, init=farewell.format(version))
-            system.expect("guest: is", times=version)
+            echo(tmp_path, "guest", version, init=init.format(version))
+            system.expect(f"began {version}\n")
             if "freed 1\n" in system.output:
                 break
             assert version < 20
