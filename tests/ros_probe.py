@@ -1,8 +1,10 @@
 """A plain rclpy node with which tests talk to the system, as any outside client would."""
 
+import os
 import sys
 import threading
 import time
+from unittest.mock import patch
 
 import rclpy
 from commands import BENCH, Program, until
@@ -11,6 +13,7 @@ from fusion_msgs import msg, srv
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 
+from fusion_core.ros.process import set_up_fast_dds
 from fusion_core.wire.codec import Codec
 
 MODULES = {
@@ -33,8 +36,11 @@ def node(name, *, on_bench=False, **parameters):
 class Probe:
     def __init__(self, domain):
         self.context = rclpy.Context()
-        rclpy.init(args=[], context=self.context, domain_id=domain)
-        self.node = rclpy.create_node("probe", context=self.context)
+        # For its deep queues. The nodes must not inherit this, but set it up themselves.
+        with patch.dict(os.environ):
+            set_up_fast_dds()
+            rclpy.init(args=[], context=self.context, domain_id=domain)
+            self.node = rclpy.create_node("probe", context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         self.codec = Codec()

@@ -40,14 +40,14 @@ def body(process):
     publisher = process.node.create_publisher(Message, "/backlog", qos.REPORTS)
     while not publisher.get_subscription_count():
         process.stop.wait(0.01)
-    mib = Codec().encode(DataContainer("cloud", 1, {"x": np.zeros(2**17)}))
+    report = Codec().encode(DataContainer("cloud", 1, {"x": np.zeros(3200)}))
     before = allocated_mib()
-    for _ in range(100):
-        publisher.publish(mib)
+    for _ in range(4096):
+        publisher.publish(report)
     queued, taken = allocated_mib() - before, 0
-    while taken < 100:
-        taken += bool(listener.handle.take_message(Message, True))
-    print("MiB:", queued, allocated_mib() - before)
+    while listener.handle.take_message(Message, True):
+        taken += 1
+    print("Backlog:", taken, queued, allocated_mib() - before)
 
 run_node("backlog", body)
 """
@@ -61,9 +61,10 @@ def test_node_has_more_shared_memory_than_a_killed_listener_can_pin(probe):
     assert "PROFILES_FILE" not in core.output
 
 
-def test_memory_of_a_backlog_is_freed_once_it_is_taken(ros_domain):
+def test_backlog_of_4096_reports_is_kept_whole_and_freed_once_it_is_taken(ros_domain):
     with Program([sys.executable, "-c", BACKLOG]) as program:
         assert program.wait() == 0
-    queued, kept = map(float, program.output.split("MiB:")[1].split()[:2])
-    assert queued > 90
-    assert kept < 10
+    taken, queued_mib, kept_mib = map(float, program.output.split("Backlog:")[1].split()[:3])
+    assert taken == 4096
+    assert queued_mib > 90
+    assert kept_mib < 10

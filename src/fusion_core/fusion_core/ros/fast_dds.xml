@@ -24,12 +24,28 @@ stands still for everybody, for 20 s or more. 512 buffers of this size fill two 
   ROS 2's own policy keeps each buffer that a queue has ever needed, and grows it to the largest
   message that it has held. This one frees a buffer with its message. Data sharing stays off, as
   ROS 2 has it.
+
+  Later releases of Fast DDS 2.14 cut any queue to max_samples_per_instance, which is 400 by default.
   -->
   <data_writer profile_name="fusion_writer" is_default_profile="true">
+    <topic>
+      <resourceLimitsQos>
+        <max_samples>5000</max_samples>
+        <max_instances>1</max_instances>
+        <max_samples_per_instance>5000</max_samples_per_instance>
+      </resourceLimitsQos>
+    </topic>
     <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
     <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
   </data_writer>
   <data_reader profile_name="fusion_reader" is_default_profile="true">
+    <topic>
+      <resourceLimitsQos>
+        <max_samples>5000</max_samples>
+        <max_instances>1</max_instances>
+        <max_samples_per_instance>5000</max_samples_per_instance>
+      </resourceLimitsQos>
+    </topic>
     <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
     <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
   </data_reader>
