@@ -68,14 +68,12 @@ def test_beside_ros2_bag_play_the_route_is_the_replays(probe, recordings, tmp_pa
     (tmp_path / "v.yaml").write_text(ONLY_THE_ROUTE)
     with launch("bag:=none", "use_sim_time:=true", f"vehicle:={tmp_path}/v.yaml") as system:
         system.expect("Listening with")
-        # Paused until the bridge has found the topics: at this rate it would miss seconds.
-        with Program(
-            ["ros2", "bag", "play", bag, "--rate", 8, "--start-paused", "--clock"]
-        ) as player:
-            from rosbag2_interfaces.srv import Resume
+        # At a crawl until player and bridge have found each other: at speed it would miss seconds.
+        with Program(["ros2", "bag", "play", bag, "--rate", 0.2, "--clock"]) as player:
+            from rosbag2_interfaces.srv import SetRate
 
-            system.expect("Reading /", times=3)
-            probe.call(Resume, "/rosbag2_player/resume")
+            until(lambda: route, system.__str__)
+            probe.call_until(SetRate, "/rosbag2_player/set_rate", bool, rate=8.0)
             assert player.wait() == 0
         # The player's clock may stop a tick short of the last report.
         until(lambda: route and route[-1].stamp_ns > max(replayed) - 10**9, system.__str__)
@@ -99,9 +97,11 @@ def test_rosbag2_reads_and_plays_our_bags_and_we_read_its(probe, tmp_path):
         Program(
             ["ros2", "bag", "record", "-o", recorded, "--use-sim-time", "--topics", "/fusion/data"]
         ) as recorder,
-        Program(["ros2", "bag", "play", out, "--start-paused", "--clock"]) as player,
+        Program(
+            ["ros2", "bag", "play", out, "--start-paused", "--rate", 0.02, "--clock"]
+        ) as player,
     ):
-        from rosbag2_interfaces.srv import Resume
+        from rosbag2_interfaces.srv import Resume, SetRate
 
         system.expect("Listening with")
         recorder.expect("Subscribed to topic")
@@ -109,7 +109,10 @@ def test_rosbag2_reads_and_plays_our_bags_and_we_read_its(probe, tmp_path):
             until(lambda topic=topic: probe.node.count_publishers(topic) == 2)
             probe.wait_until_heard("core", topic)
             probe.wait_until_heard("container", topic)
-        probe.call(Resume, "/rosbag2_player/resume")
+        probe.call_until(Resume, "/rosbag2_player/resume", bool)
+        # The player may find its listeners later than they find it, and crawls until then.
+        until(lambda: probe.sensor("wheels").stored, system.__str__)
+        probe.call_until(SetRate, "/rosbag2_player/set_rate", bool, rate=1.0)
         assert player.wait() == 0
         # The bag's old results are dropped, and the container makes new ones.
         until(
