@@ -137,6 +137,14 @@ def test_one_stamp_far_ahead_does_not_make_the_digest_keep_the_whole_run():
     assert len(list(digest._recall.until("s", 2**62))) <= KEPT_NS // SECOND_NS + 2
 
 
+def test_digest_keeps_only_the_newest_report_of_a_sensor_that_has_long_been_silent():
+    digest = Digest(Profile("truck"))
+    for second in range(200):
+        stamp_ns = second * SECOND_NS
+        digest.add(topics.DATA, stamp_ns, DataContainer(f"s{second // 10}", stamp_ns, {}))
+    assert [each.stamp_ns for each in digest._recall.until("s0", 2**62)] == [9 * SECOND_NS]
+
+
 def test_units_past_the_limit_are_left_unconverted_and_the_known_still_convert(monkeypatch):
     monkeypatch.setattr(units, "_parsed", {})
     monkeypatch.setattr(units, "MOST_UNITS", 40)

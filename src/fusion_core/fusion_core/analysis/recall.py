@@ -17,8 +17,14 @@ class Recall:
         self.start_ns: int | None = None
         self.results: set[str] = set()
         self._reports: dict[str, deque[DataContainer]] = {}
+        self._swept_ns = 0
 
     def add(self, topic: str, arrival_ns: int, report: DataContainer) -> None:
+        # Sensors that have fallen silent.
+        if abs(arrival_ns - self._swept_ns) > KEPT_NS:
+            self._swept_ns = arrival_ns
+            for each in self._reports.values():
+                _forget_old(each, arrival_ns)
         sensor = report._shape.sensor
         reports = self._reports.get(sensor)
         if reports is None:
@@ -30,9 +36,7 @@ class Recall:
             if topic == topics.RESULTS:
                 self.results.add(sensor)
         reports.append(report)
-        # Also ahead of the time, or one wild stamp would keep all that follow it.
-        while len(reports) > 1 and abs(arrival_ns - reports[1]._stamp_ns) > KEPT_NS:
-            reports.popleft()
+        _forget_old(reports, arrival_ns)
 
     def seconds(self, time_ns: int) -> float:
         return (time_ns - (self.start_ns or 0)) / SECOND_NS
@@ -52,3 +56,9 @@ class Recall:
         return next(
             (each for each in same if each._origin[3] == number), same[-1] if same else None
         )
+
+
+def _forget_old(reports: deque[DataContainer], now_ns: int) -> None:
+    # Also ahead of the time, or one wild stamp would keep all that follow it.
+    while len(reports) > 1 and abs(now_ns - reports[1]._stamp_ns) > KEPT_NS:
+        reports.popleft()
