@@ -1,6 +1,8 @@
 """What the nodes' own profile changes in Fast DDS."""
 
 import sys
+from importlib.resources import files
+from xml.etree.ElementTree import canonicalize
 
 import psutil
 import pytest
@@ -68,3 +70,11 @@ def test_backlog_of_4096_reports_is_kept_whole_and_freed_once_it_is_taken(ros_do
     assert taken == 4096
     assert queued_mib > 90
     assert kept_mib < 10
+
+
+def test_profiles_of_the_two_versions_differ_only_in_spelling():
+    new, old = (
+        canonicalize((files("fusion_core.ros") / name).read_text(), strip_text=True)
+        for name in ("fast_dds.xml", "fast_dds_2.xml")
+    )
+    assert old != new == old.replace("heartbeatPeriod", "heartbeat_period")

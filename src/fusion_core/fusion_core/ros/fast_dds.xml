@@ -26,6 +26,9 @@ stands still for everybody, for 20 s or more. 512 buffers of this size fill two 
   ROS 2 has it.
 
   Later releases of Fast DDS 2.14 cut any queue to max_samples_per_instance, which is 400 by default.
+
+  A lost message holds up all that follow it until the writer's next heartbeat, by default in 3 s.
+  With this period, a command is sent again before it lapses.
   -->
   <data_writer profile_name="fusion_writer" is_default_profile="true">
     <topic>
@@ -36,6 +39,7 @@ stands still for everybody, for 20 s or more. 512 buffers of this size fill two 
       </resourceLimitsQos>
     </topic>
     <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
+    <times><heartbeat_period><sec>0</sec><nanosec>40000000</nanosec></heartbeat_period></times>
     <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
   </data_writer>
   <data_reader profile_name="fusion_reader" is_default_profile="true">

@@ -183,11 +183,12 @@ class Interrupted(Exception):  # noqa: N818
 
 
 def set_up_fast_dds() -> None:
-    """Unless the user has a profile. Each version reads it by its own name."""
+    """Unless the user has a profile. Each version reads it by its own name and spelling."""
     old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
     if not os.environ.get(old) and not os.environ.get(new):
-        name = old if os.environ.get("ROS_DISTRO") == "jazzy" else new
-        os.environ[name] = str(Path(__file__).with_name("fast_dds.xml"))
+        is_old = os.environ.get("ROS_DISTRO") == "jazzy"
+        name, file = (old, "fast_dds_2.xml") if is_old else (new, "fast_dds.xml")
+        os.environ[name] = str(Path(__file__).with_name(file))
         os.environ.setdefault("RMW_FASTRTPS_USE_QOS_FROM_XML", "1")
 
 
