@@ -1,53 +1,72 @@
-"""A plugin that takes 2 ms for a report is offered 1,500 a second for a while, and then 100."""
+"""First a plugin, and then core and container, are offered three times what they can take."""
 
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 
 import numpy as np
 
-from rig.nodes import running
+from rig.nodes import RIG, Nodes, running
 from speed.table import ROUNDS, Row
 
-SINCE_S, UNTIL_S, END_S = 4, 10, 13
-PROFILE = f"""
+SINCE_S, LASTS_S, AFTER_S = 4, 6, 3
+CALM = "extends: $RIG/load.yaml\nadapters: {load: {others: 1000}}"
+# It takes 2 ms for a report, and gets 1,500 a second.
+SLOW_PLUGIN = f"""
 extends: $RIG/load.yaml
-adapters: {{load: {{others: 1000, surge: [{SINCE_S}, {UNTIL_S}, 1500]}}}}
+adapters: {{load: {{others: 1000, surge: [{SINCE_S}, {SINCE_S + LASTS_S}, 1500]}}}}
 plugins: {{echo: {{parameters: {{work_s: 2 ms}}}}}}
 """
-# The plugin counts as overloaded after this.
+# An overload has been noticed after this.
 _NOTICED_S = 1.5
 
 
-def _one_round() -> list[float]:
-    with running(PROFILE) as nodes:
+def _of_a_plugin() -> list[float]:
+    with running(SLOW_PLUGIN) as nodes:
         nodes.wait_for("delay")
-        time.sleep(END_S)
+        time.sleep(SINCE_S + LASTS_S + AFTER_S)
         delays, times = np.array(nodes.said("delay")).T
-        releases = len(nodes.said("released"))
-    counts = re.findall(r"has missed ([\d,]+)", "".join(nodes.lines))
-    since = times - times[0] + delays[0]
-    # The probes' clock began when the bridge did, which the surge shows best.
-    since += SINCE_S - since[np.argmax((delays > 0.05) & (since > 1))]
-    calm, after = delays[(since > 2) & (since < SINCE_S - 0.5)], delays[since > UNTIL_S + 0.5]
-    surge = delays[(since > SINCE_S + _NOTICED_S) & (since < UNTIL_S)]
-    missed = int(counts[-1].replace(",", "")) if counts else 0
+        # The probes' clock began when the bridge did, which the surge shows best.
+        start = times[np.argmax((delays > 0.05) & (times > times[0] + 1))]
+        return _figures(nodes, start, start + LASTS_S, r"has missed ([\d,]+)")
+
+
+def _of_the_nodes() -> list[float]:
+    with running(CALM) as nodes:
+        nodes.wait_for("delay")
+        time.sleep(SINCE_S)
+        flood = [sys.executable, "-m", "rig.flood", str(LASTS_S)]
+        said = subprocess.run(flood, cwd=RIG.parent, stdout=subprocess.PIPE, check=True).stdout
+        start, end, sent = map(float, said.split()[1:])
+        if end - start > 1.02 * LASTS_S:
+            raise RuntimeError(f"the sender took {end - start:.1f} s for {sent:,.0f} reports")
+        time.sleep(AFTER_S)
+        return _figures(nodes, start, end, r"container.*data were lost on the way; ([\d,]+)")
+
+
+def _figures(nodes: Nodes, start: float, end: float, counted: str) -> list[float]:
+    delays, times = np.array(nodes.said("delay")).T
+    counts, releases = re.findall(counted, "".join(nodes.lines)), nodes.said("released")
     return [
-        delays[since > 2].max(),
-        surge.max(),
-        releases,
-        missed,
-        np.median(after),
-        np.median(calm),
+        delays[times > start].max(),
+        delays[(times > start + _NOTICED_S) & (times < end)].max(),
+        len(releases),
+        sum(each > start + _NOTICED_S for (each,) in releases),
+        int(counts[-1].replace(",", "")) if counts else 0,
+        np.median(delays[times > end + 0.5]),
+        np.median(delays[(times > times[0] + 2) & (times < times[0] + SINCE_S - 0.5)]),
     ]
 
 
 def rows() -> Iterator[Row]:
-    first, later, releases, missed, after, calm = np.median(
-        [_one_round() for _ in range(ROUNDS)], axis=0
-    )
-    yield Row("Three times too much: oldest report behind a command, at first", first, None, "ms")
-    yield Row(f"  from {_NOTICED_S} s on", later, None, "ms", most=0.15)
-    yield Row("  times that the command lapsed", releases, None, "", most=0)
-    yield Row("  reports that the log's first warning counts as missed", missed, None, "", least=1)
-    yield Row("  median delay afterwards, beside that before", after, calm, "ms", most=1.5)
+    for whom, measure in ("a plugin", _of_a_plugin), ("the nodes", _of_the_nodes):
+        rounds = [measure() for _ in range(ROUNDS)]
+        first, later, lapses, later_lapses, shed, after, calm = np.median(rounds, axis=0)
+        yield Row(f"Three times too much for {whom}: longest delay of a command", first, None, "ms")
+        yield Row(f"  from {_NOTICED_S} s on", later, None, "ms", most=0.15)
+        yield Row("  times that the command lapsed", lapses, None, "", most=0)
+        yield Row(f"    from {_NOTICED_S} s on", later_lapses, None, "", most=0)
+        yield Row("  reports that the log has counted as shed", shed, None, "", least=1)
+        yield Row("  median delay afterwards, beside that before", after, calm, "ms", most=1.5)

@@ -16,11 +16,12 @@ from fusion_core.data.container import DataContainer
 from fusion_core.health.check import LOOK_EVERY_S
 from fusion_core.ros.matching import heard_publishers
 from fusion_core.ros.process import Process
-from fusion_core.ros.pump import Pump
+from fusion_core.ros.pump import BATCH, Pump
 from fusion_core.ros.ros_clock import follow_clock_topic
 from fusion_core.ros.run_follower import Run, RunFollower
 from fusion_core.wire import topics
 from fusion_core.wire.receiver import CatchUp, Receiver
+from fusion_core.wire.thinning import Thinning
 
 # Python handles Ctrl-C only when the wait set returns.
 LONGEST_WAIT_S = 0.25
@@ -52,11 +53,17 @@ class Inlet:
         catch_up: CatchUp | None = None,
         *,
         can_wait: bool = False,
+        can_thin: bool = False,
     ) -> None:
         receiver = Receiver(self._run_id_on(topic), is_missed=self._is_missed, catch_up=catch_up)
         self.receivers[topic], self._consumers[topic] = receiver, consume
+        thinned = Thinning(BATCH, lambda: receiver.lost)
+
+        def receive(batch: list[bytes]) -> None:
+            consume(receiver.receive(thinned(batch) if can_thin else batch))
+
         self._subscriptions[topic] = self.pump.subscribe(
-            Message, topic, quality, lambda raw: consume(receiver.receive(raw)), can_wait=can_wait
+            Message, topic, quality, receive, can_wait=can_wait
         )
 
     def drop(self, topic: str) -> None:

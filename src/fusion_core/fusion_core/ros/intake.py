@@ -32,10 +32,8 @@ class Intake:
         self._troubles = Troubles(self.store, inlet.receivers)
 
     def subscribe(self, catch_up: CatchUp | None = None, *, can_wait: bool = False) -> None:
-        self.inlet.take(topics.DATA, qos.REPORTS, self._store_data, catch_up, can_wait=can_wait)
-        self.inlet.take(
-            topics.RESULTS, qos.REPORTS, self._store_results, catch_up, can_wait=can_wait
-        )
+        for topic, store in (topics.DATA, self._store_data), (topics.RESULTS, self._store_results):
+            self.inlet.take(topic, qos.REPORTS, store, catch_up, can_wait=can_wait, can_thin=True)
 
     def insert(self, reports: list[DataContainer]) -> None:
         if self.inlet.run.is_armed:

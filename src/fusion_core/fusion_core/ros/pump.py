@@ -17,7 +17,7 @@ from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
 
 # Messages are handed on in batches of this many, so the store's lock is never held for long.
-_BATCH = 128
+BATCH = 32
 # A wake-up costs as much as ten messages, so those that can wait are gathered for this long.
 _GATHER_S = 0.004
 # Events warn of a publisher that cannot be heard, since its QoS or type differs.
@@ -67,7 +67,10 @@ class Pump:
         raw: bool = True,
         can_wait: bool = False,
     ) -> Subscription:
-        """Topics are emptied in the order in which they were subscribed."""
+        """Topics are emptied in the order in which they were subscribed.
+
+        A batch of fewer than BATCH, which may be none, says that the queue is empty.
+        """
         subscription = self._node.create_subscription(
             message_type, topic, lambda message: None, qos, callback_group=self._group, raw=raw
         )
@@ -107,7 +110,7 @@ class Pump:
             ready = [
                 tap for tap in taps[: taps.index(ready[-1]) + 1] if tap.can_wait or tap in ready
             ]
-        are_light = [_drain(tap) for tap in ready]
+        are_light = [self._drain(tap) for tap in ready]
         if self._can_gather and all(are_light) and any(tap.can_wait for tap in ready):
             self._gathering_until = time.monotonic() + _GATHER_S
         if now > self._events_due:
@@ -117,6 +120,26 @@ class Pump:
     def close(self) -> None:
         self._drop_wait_set()
         self._guard.destroy()
+
+    def _drain(self, tap: _Tap) -> bool:
+        """False if there was so much that a pause would only let the queue fill."""
+        take, message_type, raw = tap.handle.take_message, tap.subscription.msg_type, tap.raw
+        batch, handed_on = [], 0
+        while (taken := take(message_type, raw)) is not None:
+            batch.append(taken[0])
+            if len(batch) == BATCH:
+                tap.consume(batch)
+                batch, handed_on = [], handed_on + BATCH
+                # About one queue's worth, so that a flood on one topic cannot starve the others.
+                if handed_on > tap.depth:
+                    return False
+                # A request would lapse behind a whole queue of reports.
+                for earlier in self._taps[: self._taps.index(tap)] if tap.can_wait else ():
+                    if not earlier.can_wait:
+                        self._drain(earlier)
+        if batch or handed_on:
+            tap.consume(batch)
+        return handed_on < tap.depth // 2
 
     def _handle_events(self) -> None:
         handlers = [each for tap in self._taps for each in tap.subscription.event_handlers]
@@ -136,19 +159,3 @@ class Pump:
         if self._wait_set is not None:
             self._wait_set.destroy_when_not_in_use()
             self._wait_set = None
-
-
-def _drain(tap: _Tap) -> bool:
-    """False if there was so much that a pause would only let the queue fill."""
-    take, message_type, raw = tap.handle.take_message, tap.subscription.msg_type, tap.raw
-    batch, left = [], tap.depth
-    # One queue's worth at most, so that a flood on one topic cannot starve the others.
-    while left and (taken := take(message_type, raw)) is not None:
-        batch.append(taken[0])
-        left -= 1
-        if len(batch) == _BATCH:
-            tap.consume(batch)
-            batch = []
-    if batch:
-        tap.consume(batch)
-    return left > tap.depth // 2

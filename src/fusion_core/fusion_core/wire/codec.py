@@ -22,6 +22,15 @@ def fits_header(stamp_ns: int) -> bool:
     return -_HEADER_NS <= stamp_ns < _HEADER_NS
 
 
+def sensor_bytes(data: bytes) -> bytes:
+    """The sensor's name if it and the frame id are short, and else other bytes of the message."""
+    try:
+        start = (data[12] + 23) & ~3
+        return data[start : start + data[start - 4]]
+    except IndexError:
+        return b""
+
+
 class Codec:
     """Remembers the layouts that it has met, up to a bound."""
 
@@ -45,13 +54,7 @@ class Codec:
 
     def decode(self, data: bytes) -> DataContainer:
         """Raises MalformedError."""
-        name = b""
-        try:
-            # Where the sensor's name is if it and the frame id are short. The layout checks.
-            start = (data[12] + 23) & ~3
-            name = data[start : start + data[start - 4]]
-        except IndexError:
-            pass
+        name = sensor_bytes(data)
         for layout in self._readers.get(name, ()):
             try:
                 report = layout.decode(data)
