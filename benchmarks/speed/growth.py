@@ -16,8 +16,8 @@ from speed.table import ROUNDS, Row
 from speed.workload import UNITS, samples
 
 RATE_HZ = 25
-# Seconds and sensors. The first only shows what any replay costs, which is taken off the others.
-# The second outlasts the store's minute.
+# Seconds and sensors. The first only shows what any replay costs. The second outlasts
+# the store's minute.
 SIZES = ((1, 20), (80, 20), (800, 20), (80, 200))
 PLUGIN = """
 from fusion_core import Plugin, every
@@ -48,7 +48,8 @@ def rows() -> Iterator[Row]:
         seconds, _, peaks = np.median(
             [[replayed(*e) for e in runs] for _ in range(ROUNDS)], axis=0
         ).T
-    _, base, long, wide = seconds - seconds[0]
-    yield Row("Replay of ten times the length, less the start", long, base, "s", most=11)
-    yield Row("  peak memory", peaks[2], peaks[1], "MiB", most=1.05)
-    yield Row("Replay of ten times the sensors, less the start", wide, base, "s", most=11)
+    start, base, long, wide = seconds
+    for what, taken in ("length", long), ("sensors", wide):
+        yield Row(f"Replay of ten times the {what}", taken, base, "s", most=11)
+        yield Row("  less what any replay costs", taken - start, base - start, "s", most=11)
+    yield Row("Peak memory at ten times the length", peaks[2], peaks[1], "MiB", most=1.05)

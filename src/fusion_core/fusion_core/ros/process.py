@@ -1,5 +1,6 @@
 """What the node programs share: start, log, executor thread and a clean end."""
 
+import ctypes
 import logging
 import math
 import os
@@ -35,6 +36,7 @@ _POLL_S = 0.05
 # An executor is woken for all that it has to do, and each turn costs half a millisecond.
 LONGEST_SPIN_S = 5.0
 _PATIENCE_S = 10.0
+_M_ARENA_MAX = -8
 
 
 class Process:
@@ -196,6 +198,8 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
     """Runs `body`, which returns once `process.stop` is set, and exits."""
     stop = stop_on_signals()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
+    # With a heap for each thread, every reload would leave freed memory in another one.
+    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     set_up_fast_dds()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
