@@ -1,6 +1,7 @@
 """Runs the core, a container and the bridge, armed, with the rig's adapters installed."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -28,6 +29,8 @@ def enter_own_domain() -> None:
     if not find_spec("launch_ros") or not find_spec("fusion_msgs"):
         sys.exit("This needs a full ROS 2. Run scripts/setup, and source .venv/setup.sh.")
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", ROS_DOMAIN_ID="29")
+    # A script's background job ignores Ctrl-C, and a launch that inherited that would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def installed_in(folder: Path) -> dict[str, str]:
