@@ -133,6 +133,24 @@ def test_whatever_does_not_reach_the_store_is_counted_and_shown(probe):
         assert (probe.listing().foreign, probe.sensor("old").received) == (1, 0)
 
 
+def test_overloaded_core_says_so_and_counts_what_it_skips(probe):
+    # Too many sets of keys for the decoder to remember, which makes it slow.
+    reports = [DataContainer("flood", 1, {f"k{n}_{k}": 0.5 for k in range(64)}) for n in range(40)]
+    with node("core") as core:
+        source, sent = Source(probe), count()
+
+        def flood():
+            for report in reports * 5:
+                source.publisher.publish(probe.codec.encode(report, source.numbering.next("flood")))
+                next(sent)
+            return "/fusion/data brings more than this node can take" in core.output
+
+        until(flood, core.__str__)
+        source.send("last", 1)
+        until(lambda: probe.sensor("last").stored, core.__str__)
+        assert probe.listing().lost + probe.sensor("flood").received == next(sent)
+
+
 def test_core_follows_the_clock_topic_and_starts_afresh_when_it_jumps_back(probe):
     with node("core", use_sim_time="true") as core:
         clock = probe.node.create_publisher(Clock, "/clock", 10)

@@ -8,9 +8,12 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 pytest.importorskip("fusion_msgs.msg", reason="needs fusion_msgs built")
 
 from fusion_msgs.msg import DataContainer as Message  # noqa: E402
+from rclpy.duration import Duration  # noqa: E402
 
 from fusion_core.ros import qos  # noqa: E402
 from fusion_core.ros.pump import BATCH, Pump  # noqa: E402
+
+PATIENCE = Duration(seconds=60)
 
 
 def test_request_overtakes_a_backlog_of_reports_whose_end_is_told(probe):
@@ -22,7 +25,7 @@ def test_request_overtakes_a_backlog_of_reports_whose_end_is_told(probe):
     def take_reports(batch):
         if not handed_on:
             requests.publish(Message())
-            assert requests.wait_for_all_acked()
+            assert requests.wait_for_all_acked(PATIENCE)
         handed_on.append(len(batch))
 
     pump.subscribe(Message, "/urgent", qos.COMMANDS, lambda batch: handed_on.append("request"))
@@ -30,7 +33,7 @@ def test_request_overtakes_a_backlog_of_reports_whose_end_is_told(probe):
     until(lambda: requests.get_subscription_count() and reports.get_subscription_count())
     for _ in range(3 * BATCH):
         reports.publish(Message())
-    assert reports.wait_for_all_acked()
+    assert reports.wait_for_all_acked(PATIENCE)
     until(lambda: pump.spin_once(0.1) or len(handed_on) > 3)
     pump.close()
     assert handed_on == [BATCH, "request", BATCH, BATCH, 0]

@@ -63,10 +63,11 @@ def _figures(nodes: Nodes, start: float, end: float, counted: str) -> list[float
 def rows() -> Iterator[Row]:
     for whom, measure in ("a plugin", _of_a_plugin), ("the nodes", _of_the_nodes):
         rounds = [measure() for _ in range(ROUNDS)]
-        first, later, lapses, later_lapses, shed, after, calm = np.median(rounds, axis=0)
+        first, later, _, _, shed, after, calm = np.median(rounds, axis=0)
+        lapses, later_lapses = np.max(rounds, axis=0)[2:4]
         yield Row(f"Three times too much for {whom}: longest delay of a command", first, None, "ms")
         yield Row(f"  from {_NOTICED_S} s on", later, None, "ms", most=0.15)
-        yield Row("  times that the command lapsed", lapses, None, "", most=0)
+        yield Row("  times that the command lapsed, in the worst round", lapses, None, "", most=0)
         yield Row(f"    from {_NOTICED_S} s on", later_lapses, None, "", most=0)
         yield Row("  reports that the log has counted as shed", shed, None, "", least=1)
         yield Row("  median delay afterwards, beside that before", after, calm, "ms", most=1.5)

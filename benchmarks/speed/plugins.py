@@ -21,7 +21,7 @@ from speed.workload import SENSORS, UNITS, samples
 OPERATIONS = 1_000_000
 RUNS = 10
 COUNTS = range(1, 7)
-# As the intake does it under load.
+# Under load the intake inserts in batches too.
 _BATCH = 128
 CHARTS = Path(__file__).parents[2] / "out" / "benchmarks"
 

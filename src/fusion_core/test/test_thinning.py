@@ -10,7 +10,7 @@ from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
 from fusion_core.wire.receiver import Receiver
 
-FULL, DEPTH = 32, 1024
+FULL, DEPTH = 32, 2048
 DECODE_US, TAKE_US = 100, 5
 
 
@@ -21,25 +21,31 @@ class Node:
         self.now_us, self.sent, self.taken = 0, 0, []
         monkeypatch.setattr(thinning, "monotonic", lambda: self.now_us / 1e6)
         self.queue, self.receiver = deque(maxlen=DEPTH), Receiver()
-        self.thinned = thinning.Thinning(FULL, lambda: self.receiver.lost)
+        self.thinned = thinning.Thinning("/topic", FULL, self.receive, lambda: self.receiver.lost)
         self.codec, self.numbering = Codec(), Numbering("test")
 
-    def send(self, count):
+    def send(self, count, numbering=None):
         for _ in range(count):
             self.sent += 1
             sensor = f"s{self.sent % 3}" if self.sent % 100 else "rare"
             report = DataContainer(sensor, self.now_us, {})
-            self.queue.append(self.codec.encode(report, self.numbering.next(sensor)))
+            self.queue.append(self.codec.encode(report, (numbering or self.numbering).next(sensor)))
+
+    def receive(self, batch):
+        reports = self.receiver.receive(batch)
+        self.now_us += len(reports) * DECODE_US
+        self.taken += [(each.sensor, (self.now_us - each.stamp_ns) / 1e3) for each in reports]
 
     def run(self, duration_s, each_second):
         """Gives the ages of what was taken, in ms."""
-        end_us, first = self.now_us + duration_s * 1e6, len(self.taken)
+        end_us, first, was_full = self.now_us + duration_s * 1e6, len(self.taken), False
         while self.now_us < end_us:
             batch = [self.queue.popleft() for _ in range(min(FULL, len(self.queue)))]
-            reports = self.receiver.receive(self.thinned(batch))
             since_us = self.now_us
-            self.now_us += max(len(batch) * TAKE_US + len(reports) * DECODE_US, 100)
-            self.taken += [(each.sensor, (self.now_us - each.stamp_ns) / 1e3) for each in reports]
+            self.now_us += len(batch) * TAKE_US or 100
+            if batch or was_full:
+                self.thinned(batch)
+            was_full = len(batch) == FULL
             self.send(self.now_us * each_second // 10**6 - since_us * each_second // 10**6)
         return [age_ms for _, age_ms in self.taken[first:]]
 
@@ -50,7 +56,7 @@ def node(monkeypatch):
 
 
 def test_offered_three_times_too_much_it_stays_fresh_counts_the_rest_and_recovers(node):
-    node.run(0.3, 30_000)
+    node.run(0.4, 30_000)
     first = len(node.taken)
     assert max(node.run(1, 30_000)) < 30 < DEPTH / 30
     assert sum(sensor == "rare" for sensor, _ in node.taken[first:]) > 100
@@ -62,12 +68,26 @@ def test_offered_three_times_too_much_it_stays_fresh_counts_the_rest_and_recover
     assert len(node.taken) + lost == node.sent
 
 
-def test_after_a_stall_all_that_the_queue_still_holds_is_taken(node, monkeypatch):
-    monkeypatch.setitem(globals(), "DECODE_US", 1000)
-    for _ in range(3):
-        node.send(DEPTH + 100)
-        node.run(1.5, 0)
-    assert (len(node.taken), node.receiver.lost) == (3 * DEPTH, 300)
+@pytest.mark.parametrize(("burst", "pause_s"), [(500, 0.1), (DEPTH, 1)])
+def test_bursts_after_an_overload_are_taken_whole(node, burst, pause_s):
+    node.run(0.5, 30_000)
+    node.run(pause_s, 0)
+    lost = node.receiver.lost
+    for _ in range(5):
+        node.send(burst)
+        node.run(pause_s, 0)
+    assert (node.receiver.lost, len(node.taken)) == (lost, node.sent - lost)
+
+
+def test_after_a_stall_all_that_the_queue_still_holds_of_any_sender_is_taken(node):
+    slow = Numbering("slow")
+    for _ in range(10):
+        for _ in range(2):
+            node.send(1, slow)
+            node.send(DEPTH)
+        node.send(1, slow)
+        node.run(0.5, 0)
+    assert len(node.taken) == 10 * DEPTH
 
 
 def test_long_backlog_is_taken_whole_while_the_queue_does_not_overflow(node):

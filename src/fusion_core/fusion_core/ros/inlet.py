@@ -57,13 +57,13 @@ class Inlet:
     ) -> None:
         receiver = Receiver(self._run_id_on(topic), is_missed=self._is_missed, catch_up=catch_up)
         self.receivers[topic], self._consumers[topic] = receiver, consume
-        thinned = Thinning(BATCH, lambda: receiver.lost)
 
         def receive(batch: list[bytes]) -> None:
-            consume(receiver.receive(thinned(batch) if can_thin else batch))
+            consume(receiver.receive(batch))
 
+        take = Thinning(topic, BATCH, receive, lambda: receiver.lost) if can_thin else receive
         self._subscriptions[topic] = self.pump.subscribe(
-            Message, topic, quality, receive, can_wait=can_wait
+            Message, topic, quality, take, can_wait=can_wait
         )
 
     def drop(self, topic: str) -> None:

@@ -1,62 +1,83 @@
 """Keeps a node at the present while its topic brings more than it can take."""
 
+import logging
 import math
 from collections.abc import Callable
 from time import monotonic
 
 from fusion_core.wire.codec import sensor_bytes
 
-# It is overloaded if its queue still overflows this long after it first did, and was never empty.
-_NOTICED_S = 0.1
+log = logging.getLogger("fusion")
+
+# It is overloaded once this many batches of one backlog have had gaps, and over this time. A mere
+# stall leaves one gap for each sender.
+_GAPS, _NOTICED_S = 8, 0.1
 # It then skips to each sensor's newest whenever it has been behind this long, and for no longer.
 _BEHIND_S = 0.03
-# It is overloaded no more once it has kept up for this long.
-_CALM_S = 0.25
+# It is overloaded no more once it has had this much time to spare since it last skipped.
+_SPARE_S = 0.05
 
 
 class Thinning:
-    """Stands before a receiver, whose count `lost` gives. To that, what is left out here is lost.
+    """`receive` leads to a receiver, whose count `lost` gives. To that, what is skipped is lost.
 
     A batch of fewer than `full` messages is one that has emptied the queue.
     """
 
-    def __init__(self, full: int, lost: Callable[[], int]) -> None:
+    def __init__(
+        self, topic: str, full: int, receive: Callable[[list[bytes]], None], lost: Callable[[], int]
+    ) -> None:
+        self._topic = topic
         self._full = full
+        self._receive = receive
         self._lost = lost
-        self._lost_before = 0
         self._is_overloaded = False
-        self._behind_since = self._losing_since = self._skipping_since = math.inf
+        self._behind_since = self._losing_since = self._emptied_at = math.inf
+        self._gaps = 0
+        self._skipping_since = self._spare_s = 0.0
         self._newest: dict[bytes, bytes] = {}
 
-    def __call__(self, batch: list[bytes]) -> list[bytes]:
+    def __call__(self, batch: list[bytes]) -> None:
         is_behind = len(batch) == self._full
-        if not (is_behind or self._is_overloaded):
-            self._behind_since = self._losing_since = math.inf
-            return batch
-        now, lost = monotonic(), self._lost()
-        has_lost, self._lost_before = lost > self._lost_before, lost
-        if is_behind:
-            self._behind_since = min(self._behind_since, now)
-            if has_lost:
-                self._losing_since = min(self._losing_since, now)
-                self._is_overloaded |= now - self._losing_since > _NOTICED_S
+        if self._is_overloaded:
+            self._thin(batch, is_behind)
+        elif is_behind:
+            self._watch(batch)
         else:
-            self._behind_since = self._losing_since = math.inf
-        if self._newest or (self._is_overloaded and now - self._behind_since > _BEHIND_S):
-            return self._skip(batch, now, is_behind)
-        if not is_behind and now - self._skipping_since > _CALM_S:
-            self._is_overloaded = False
-        return batch
+            self._gaps = 0
+            self._receive(batch)
 
-    def _skip(self, batch: list[bytes], now: float, is_behind: bool) -> list[bytes]:
-        newest = self._newest
-        if not newest:
-            self._skipping_since = now
-        for data in batch:
-            # They stay in their order of arrival, by which the receiver counts.
-            newest.pop(sensor := sensor_bytes(data), None)
-            newest[sensor] = data
-        if is_behind and now - self._skipping_since < _BEHIND_S:
-            return []
-        self._newest = {}
-        return list(newest.values())
+    def _watch(self, batch: list[bytes]) -> None:
+        before = self._lost()
+        self._receive(batch)
+        if self._lost() == before:
+            return
+        if not self._gaps:
+            self._losing_since = monotonic()
+        self._gaps += 1
+        if self._gaps >= _GAPS and monotonic() - self._losing_since > _NOTICED_S:
+            self._is_overloaded, self._behind_since, self._gaps = True, self._losing_since, 0
+            self._emptied_at, self._spare_s = math.inf, 0.0
+            log.warning(
+                "%s brings more than this node can take. While it does, only each sensor's newest "
+                "reports are taken.",
+                self._topic,
+            )
+
+    def _thin(self, batch: list[bytes], is_behind: bool) -> None:
+        now, newest = monotonic(), self._newest
+        self._spare_s += max(now - self._emptied_at, 0.0)
+        self._is_overloaded = self._spare_s < _SPARE_S
+        self._behind_since = min(self._behind_since, now) if is_behind else math.inf
+        if newest or now - self._behind_since > _BEHIND_S:
+            if not newest:
+                self._skipping_since, self._spare_s = now, 0.0
+            for data in batch:
+                # They stay in their order of arrival, by which the receiver counts.
+                newest.pop(sensor := sensor_bytes(data), None)
+                newest[sensor] = data
+            if is_behind and now - self._skipping_since < _BEHIND_S:
+                return
+            batch, self._newest = list(newest.values()), {}
+        self._receive(batch)
+        self._emptied_at = math.inf if is_behind else monotonic()
