@@ -22,7 +22,7 @@ def main() -> None:
     enter_own_domain()
     import rclpy
 
-    from fusion_core.ros.process import set_up_fast_dds
+    from fusion_core.ros.fast_dds import set_up_fast_dds
     from speed.table import HEADING
 
     set_up_fast_dds()

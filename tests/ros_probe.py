@@ -13,7 +13,7 @@ from fusion_msgs import msg, srv
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 
-from fusion_core.ros.process import set_up_fast_dds
+from fusion_core.ros.fast_dds import set_up_fast_dds
 from fusion_core.wire.codec import Codec
 
 MODULES = {

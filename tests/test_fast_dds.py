@@ -1,6 +1,10 @@
 """What the nodes' own profile changes in Fast DDS."""
 
+import mmap
+import os
+import re
 import sys
+from contextlib import ExitStack
 from importlib.resources import files
 from xml.etree.ElementTree import canonicalize
 
@@ -61,6 +65,38 @@ def test_node_has_more_shared_memory_than_a_killed_listener_can_pin(probe):
         mapped = psutil.Process(core.process.pid).memory_maps()
         assert max(each.size for each in mapped if "/dev/shm/fast" in each.path) > 512 * 8192
     assert "PROFILES_FILE" not in core.output
+
+
+def kill_between_two_messages(program):
+    """That moment lasts microseconds, so its ports are made to look as they do then."""
+    process = psutil.Process(program.process.pid)
+    process.suspend()
+    os.waitpid(process.pid, os.WUNTRACED)
+    locks = [re.fullmatch(r"(/dev/shm/(.+)_port\d+)_el", f.path) for f in process.open_files()]
+    for path, name in (each.groups() for each in locks if each):
+        with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as port:
+            # The flags of the first of 1,024 listeners: in use, but neither waiting nor busy.
+            flags = port.rfind(f"{name}\0".encode()) - 1024 * 20
+            assert port[flags] & 1
+            port[flags] &= ~0b110
+    process.kill()
+    program.wait()
+
+
+@pytest.mark.parametrize("killed", ["core", "container"])
+def test_successor_on_a_dead_port_moves_to_another(ros_domain, tmp_path, killed):
+    (tmp_path / "greeter.py").write_text("from fusion_core import *\nclass Greeter(Plugin): pass")
+    settings = {"core": {}, "container": {"plugin_dir": tmp_path}}
+    with ExitStack() as stack:
+        nodes = {name: stack.enter_context(node(name, **settings[name])) for name in settings}
+        nodes["container"].expect("is loaded")
+        kill_between_two_messages(nodes[killed])
+        nodes[killed] = stack.enter_context(node(killed, **settings[killed]))
+        nodes[killed].expect("starts again on another port")
+        nodes["container"].expect("Joining its new run" if killed == "core" else "is loaded")
+        for each in nodes.values():
+            each.interrupt()
+    assert sum(each.output.count("another port") for each in nodes.values()) == 1
 
 
 def test_backlog_of_4096_reports_is_kept_whole_and_freed_once_it_is_taken(ros_domain):

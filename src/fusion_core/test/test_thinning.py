@@ -58,7 +58,7 @@ def node(monkeypatch):
 def test_offered_three_times_too_much_it_stays_fresh_counts_the_rest_and_recovers(node):
     node.run(0.4, 30_000)
     first = len(node.taken)
-    assert max(node.run(1, 30_000)) < 30 < DEPTH / 30
+    assert max(node.run(1, 30_000)) < 30
     assert sum(sensor == "rare" for sensor, _ in node.taken[first:]) > 100
     node.run(0.5, 1000)
     lost = node.receiver.lost

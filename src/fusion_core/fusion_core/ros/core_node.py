@@ -1,6 +1,7 @@
 """The core node: the DCDB, its services and the gate."""
 
 import secrets
+import threading
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -36,7 +37,10 @@ def serve(process: Process) -> None:
     # Never 0, which stands for no run. It fits the signed integers of YAML tools and databases.
     run = Run(secrets.randbelow(2**63 - 1) + 1, armed)
 
+    asked = threading.Event()
+
     def get_run(request: Any, response: Any) -> Any:
+        asked.set()
         response.run_id, response.armed, response.launch = run.id, armed, process.launch
         return response
 
@@ -66,6 +70,10 @@ def serve(process: Process) -> None:
         QueryServices(process, inlet, backend, profile)
         HistoryService(process, store)
         process.node.create_service(GetRun, topics.GET_RUN, get_run)
+        process.watch_hearing(
+            lambda: process.node.count_clients(topics.GET_RUN) > 0,
+            lambda: asked.is_set() or bool(store.sensors()),
+        )
         intake.serve(look)
 
 

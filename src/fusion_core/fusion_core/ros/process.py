@@ -4,6 +4,7 @@ import ctypes
 import logging
 import math
 import os
+import signal
 import sys
 import threading
 import time
@@ -16,6 +17,7 @@ import rclpy
 from fusion_msgs.srv import Ready
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logging_directory
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
@@ -23,6 +25,7 @@ from rclpy.task import Future
 from fusion_core.errors import UserError
 from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.ros.call import Call
+from fusion_core.ros.fast_dds import can_change_port, set_up_fast_dds, start_again_on_other_port
 from fusion_core.ros.log import ToRosLog
 from fusion_core.ros.matching import own_publishers
 from fusion_core.signals import leave, stop_on_signals
@@ -36,6 +39,7 @@ _POLL_S = 0.05
 # An executor is woken for all that it has to do, and each turn costs half a millisecond.
 LONGEST_SPIN_S = 5.0
 _PATIENCE_S = 10.0
+_LISTEN_EVERY_S = 1.0
 _M_ARENA_MAX = -8
 
 
@@ -50,7 +54,7 @@ class Process:
                 self.node.destroy_subscription(subscription)
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
-        self.failed = False
+        self.failed = self.is_deaf = False
         state_folder = self.parameter("state_folder", "")
         self.state_folder = Path(state_folder) if state_folder else None
         """The launch's own. What is left there outlasts this process."""
@@ -149,6 +153,24 @@ class Process:
             give_up,
         )
 
+    def watch_hearing(
+        self, is_addressed: Callable[[], bool], has_heard: Callable[[], bool]
+    ) -> None:
+        """Starts the node again on another port, if it should have heard something and has not."""
+
+        def watch() -> None:
+            since = time.monotonic()
+            while not self.stop.wait(_LISTEN_EVERY_S) and not has_heard():
+                if not is_addressed():
+                    since = time.monotonic()
+                elif time.monotonic() > since + _PATIENCE_S:
+                    log.warning("This node hears no other. It starts again on another port.")
+                    self.is_deaf = True
+                    self.stop.set()
+
+        if can_change_port(rclpy.get_rmw_implementation_identifier()):
+            self.start_thread("hearing", watch)
+
     def fail(self) -> None:
         self.failed = True
         self.stop.set()
@@ -184,16 +206,6 @@ class Interrupted(Exception):  # noqa: N818
     """The node was told to stop while it was starting."""
 
 
-def set_up_fast_dds() -> None:
-    """Unless the user has a profile. Each version reads it by its own name and spelling."""
-    old, new = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
-    if not os.environ.get(old) and not os.environ.get(new):
-        is_old = os.environ.get("ROS_DISTRO") == "jazzy"
-        name, file = (old, "fast_dds_2.xml") if is_old else (new, "fast_dds.xml")
-        os.environ[name] = str(Path(__file__).with_name(file))
-        os.environ.setdefault("RMW_FASTRTPS_USE_QOS_FROM_XML", "1")
-
-
 def run_node(name: str, body: Callable[[Process], None]) -> None:
     """Runs `body`, which returns once `process.stop` is set, and exits."""
     stop = stop_on_signals()
@@ -220,4 +232,7 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
         process.executor.shutdown()
         process.node.destroy_node()
         rclpy.shutdown()
+    # A signal, which is ignored from its first coming on, means that the node is to stay ended.
+    if process.is_deaf and signal.getsignal(signal.SIGTERM) != signal.SIG_IGN:
+        start_again_on_other_port(get_logging_directory())
     leave(status or int(process.failed))

@@ -32,6 +32,8 @@ class RunFollower:
         self.on_change: Callable[[], object] = lambda: None
         self._process = process
         self._client = process.node.create_client(GetRun, topics.GET_RUN)
+        self._is_answered = False
+        process.watch_hearing(self._client.service_is_ready, lambda: self._is_answered)
         first = process.call_until(self._client, GetRun.Request(), self._objection)
         self.run = Run(first.run_id, first.armed)
         self._is_silent = False
@@ -41,6 +43,7 @@ class RunFollower:
         return [Problem(Level.ERROR, "The core does not answer.")] if self._is_silent else []
 
     def _objection(self, response: Any) -> str:
+        self._is_answered = True
         ours = self._process.launch
         return "another launch's core answers" if ours and response.launch != ours else ""
 
