@@ -70,9 +70,9 @@ def test_node_has_more_shared_memory_than_a_killed_listener_can_pin(probe):
 def kill_between_two_messages(program):
     """That moment lasts microseconds, so its ports are made to look as they do then."""
     process = psutil.Process(program.process.pid)
+    locks = [re.fullmatch(r"(/dev/shm/(.+)_port\d+)_el", f.path) for f in process.open_files()]
     process.suspend()
     os.waitpid(process.pid, os.WUNTRACED)
-    locks = [re.fullmatch(r"(/dev/shm/(.+)_port\d+)_el", f.path) for f in process.open_files()]
     for path, name in (each.groups() for each in locks if each):
         with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as port:
             # The flags of the first of 1,024 listeners: in use, but neither waiting nor busy.

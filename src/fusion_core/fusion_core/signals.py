@@ -43,6 +43,14 @@ def wait_for_stop(stop: threading.Event, timeout_s: float) -> bool:
     return any(stop.wait(timeout_s / count) for _ in range(count))
 
 
+def start_again_unless_signalled() -> None:
+    """With the same process id, so that a launch goes on supervising it."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    if signal.getsignal(signal.SIGTERM) != signal.SIG_IGN:
+        os.execv(sys.executable, sys.orig_argv)
+
+
 def leave(status: int) -> NoReturn:
     """Exits, whatever threads the plugins have left behind."""
 

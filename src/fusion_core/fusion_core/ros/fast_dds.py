@@ -5,10 +5,7 @@ senders go on writing there for good, so the next process with that port's numbe
 """
 
 import os
-import signal
-import sys
 from pathlib import Path
-from typing import NoReturn
 
 # Each version reads a profile by its own name and spelling.
 _JAZZY = "FASTRTPS_DEFAULT_PROFILES_FILE", Path(__file__).with_name("fast_dds_2.xml")
@@ -35,12 +32,10 @@ def can_change_port(middleware: str) -> bool:
     return "fastrtps" in middleware and os.environ.get(variable) == str(file)
 
 
-def start_again_on_other_port(log_folder: Path) -> NoReturn:
-    """With the same process id, so that a launch goes on supervising it."""
+def change_port(log_folder: Path) -> None:
+    """For the next start of this program."""
     variable, file = _own_profile()
     log_folder.mkdir(parents=True, exist_ok=True)
     copy = log_folder / f"fast_dds_{os.getpid()}.xml"
     copy.write_text(file.read_text().replace("</rtps>", f"{_OTHER_PORT}</rtps>"))
     os.environ[variable] = str(copy)
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    os.execv(sys.executable, sys.orig_argv)

@@ -4,7 +4,6 @@ import ctypes
 import logging
 import math
 import os
-import signal
 import sys
 import threading
 import time
@@ -25,10 +24,10 @@ from rclpy.task import Future
 from fusion_core.errors import UserError
 from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.ros.call import Call
-from fusion_core.ros.fast_dds import can_change_port, set_up_fast_dds, start_again_on_other_port
+from fusion_core.ros.fast_dds import can_change_port, change_port, set_up_fast_dds
 from fusion_core.ros.log import ToRosLog
 from fusion_core.ros.matching import own_publishers
-from fusion_core.signals import leave, stop_on_signals
+from fusion_core.signals import leave, start_again_unless_signalled, stop_on_signals
 from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
@@ -232,7 +231,7 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
         process.executor.shutdown()
         process.node.destroy_node()
         rclpy.shutdown()
-    # A signal, which is ignored from its first coming on, means that the node is to stay ended.
-    if process.is_deaf and signal.getsignal(signal.SIGTERM) != signal.SIG_IGN:
-        start_again_on_other_port(get_logging_directory())
+    if process.is_deaf:
+        change_port(get_logging_directory())
+        start_again_unless_signalled()
     leave(status or int(process.failed))

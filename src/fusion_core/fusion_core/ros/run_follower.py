@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fusion_msgs.srv import GetRun
 
 from fusion_core.health.check import Level, Problem
-from fusion_core.ros.process import Process
+from fusion_core.ros.process import Interrupted, Process
 from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
@@ -35,6 +35,8 @@ class RunFollower:
         self._is_answered = False
         process.watch_hearing(self._client.service_is_ready, lambda: self._is_answered)
         first = process.call_until(self._client, GetRun.Request(), self._objection)
+        if process.is_deaf:
+            raise Interrupted
         self.run = Run(first.run_id, first.armed)
         self._is_silent = False
         process.start_thread("run follower", self._follow)
