@@ -74,3 +74,11 @@ def test_old_versions_of_a_plugin_are_freed(tmp_path, long_drive):
             if "freed 1\n" in system.output:
                 break
             assert version < 20
+
+
+def test_reload_does_not_make_the_collector_look_at_every_stored_report(tmp_path, long_drive):
+    echo(tmp_path, "guest", then="import gc; print('tracked:', gc.is_tracked(report), flush=True)")
+    with Program([*FUSION, "run", long_drive, "--plugin-dir", tmp_path]) as system:
+        system.expect("tracked:", times=3)
+    assert "tracked: False" in system.output
+    assert "tracked: True" not in system.output

@@ -11,6 +11,7 @@ from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
 from fusion_core.ros.inlet import LONGEST_WAIT_S, Inlet
 from fusion_core.store.troubles import Troubles
+from fusion_core.store.untracking import Untracking
 from fusion_core.wire import topics
 from fusion_core.wire.receiver import CatchUp
 
@@ -26,6 +27,7 @@ class Intake:
     def __init__(self, inlet: Inlet, profile: Profile, own_sources: Container[str] = ()) -> None:
         self.inlet = inlet
         self.store = profile.make_store(inlet.clock)
+        self.store.listen(Untracking())
         self._profile = profile
         self._own_sources = own_sources
         self._stale = self._stale_told = 0

@@ -31,6 +31,7 @@ from fusion_core.recordings.notes import run_notes
 from fusion_core.recordings.recorder import Recorder
 from fusion_core.signals import wait_for_stop
 from fusion_core.store.troubles import Troubles
+from fusion_core.store.untracking import Untracking
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
 
@@ -67,6 +68,7 @@ class LiveRun:
         self._show = show
         self._ticks = PlayedClock()
         self.store = profile.make_store(self._ticks if player else Clock())
+        self.store.listen(Untracking())
         self.host = LiveHost(profile, self.store, self._sent)
         self._roster = Roster(self.host, profile, stop, folder)
         self._numbering = Numbering(topics.BRIDGE_SOURCE)
