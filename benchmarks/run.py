@@ -22,10 +22,8 @@ def main() -> None:
     enter_own_domain()
     import rclpy
 
-    from fusion_core.ros.fast_dds import set_up_fast_dds
     from speed.table import HEADING
 
-    set_up_fast_dds()
     print(
         f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
         f"ROS 2 {os.environ.get('ROS_DISTRO', '')}, {rclpy.get_rmw_implementation_identifier()}"

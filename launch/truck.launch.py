@@ -19,6 +19,7 @@ from fusion_core.inputs.simulator import SIMULATED_PROFILE
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.profile import Profile
 from fusion_core.recordings.notes import profile_name_for
+from fusion_core.ros.launch_lock import hold_launch_lock
 from fusion_core.ros.supervision import Supervisor, end_launch
 from fusion_core.wire.topics import plugin_node_name
 
@@ -116,6 +117,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
         raise ValueError(f"nodes takes any of {','.join(_PARTS)}, not '{given['nodes']}'.")
     state_folder = tempfile.mkdtemp(prefix="fusion-launch-")
     atexit.register(shutil.rmtree, state_folder, ignore_errors=True)
+    hold_launch_lock(Path(state_folder))
     common = {
         "armed": armed,
         "vehicle": vehicle,
@@ -127,16 +129,20 @@ def _nodes(context: LaunchContext) -> list[Any]:
         "is_recorded": bool(given["record"]),
     }
 
+    profile = Profile(vehicle)
+
     def supervised(program: str, name: str, *, is_vital: bool, **own: Any) -> Any:
         make = partial(_node, "fusion_core", program, name, given["network"], common | own)
-        return Supervisor(name, make, Path(state_folder), is_vital=is_vital).start()
+        keeps_data = program == "recorder" or (program == "core" and profile.store.type != "memory")
+        folder = Path(state_folder)
+        return Supervisor(name, make, folder, is_vital=is_vital, keeps_data=keeps_data).start()
 
     playing: dict[str, Any] = {"rate": _rate(given["rate"]), "loop": _flag(given, "loop")}
     if not given["seed"].isdecimal():
         raise ValueError(f"seed must be a whole number, not '{given['seed']}'.")
     playing["seed"] = int(given["seed"])
     plugin_dir = _folder(given["plugin_dir"])
-    isolated, record = _isolated(vehicle), _folder(given["record"])
+    isolated, record = _isolated(profile), _folder(given["record"])
     playing["extra_listeners"] = [
         f"/fusion/{name}" for name in (*isolated, *(["recorder"] if record else []))
     ]
@@ -223,10 +229,10 @@ def _bundled_run() -> Path:
     return Path(get_package_share_directory("fusion_core")) / "bags" / "test_track"
 
 
-def _isolated(vehicle: str) -> dict[str, str]:
+def _isolated(profile: Profile) -> dict[str, str]:
     """Each isolated plugin, by its container's name."""
     containers: dict[str, str] = {}
-    for plugin, entry in Profile(vehicle).plugins.items():
+    for plugin, entry in profile.plugins.items():
         name = f"container_{plugin_node_name(plugin)}"
         if entry.isolated and containers.setdefault(name, plugin) != plugin:
             raise ValueError(f"To ROS 2, '{containers[name]}' and '{plugin}' are the same name.")

@@ -1,10 +1,8 @@
 """A plain rclpy node with which tests talk to the system, as any outside client would."""
 
-import os
 import sys
 import threading
 import time
-from unittest.mock import patch
 
 import rclpy
 from commands import BENCH, Program, until
@@ -13,7 +11,7 @@ from fusion_msgs import msg, srv
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 
-from fusion_core.ros.fast_dds import set_up_fast_dds
+from fusion_core.ros.fast_dds import fast_dds_profile
 from fusion_core.wire.codec import Codec
 
 MODULES = {
@@ -36,9 +34,8 @@ def node(name, *, on_bench=False, **parameters):
 class Probe:
     def __init__(self, domain):
         self.context = rclpy.Context()
-        # For its deep queues. The nodes must not inherit this, but set it up themselves.
-        with patch.dict(os.environ):
-            set_up_fast_dds()
+        # For its deep queues.
+        with fast_dds_profile():
             rclpy.init(args=[], context=self.context, domain_id=domain)
             self.node = rclpy.create_node("probe", context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)

@@ -18,9 +18,10 @@ from fusion_core.wire.numbering import Numbering
 from rtmaps_bridge.topics.field_paths import FieldPath
 
 PROFILE = BENCH.with_suffix(".yaml")
-# XBR with -2 m/s², TSC1 with 40 % of the torque, and each of them switched off.
-BRAKING, BRAKES_FREE = "0C040B2A#7F6DE8FFFFFFFF", "0C040B2A#7F7DCCFFFFFFFF"
-DRIVING, ENGINE_FREE = "0C00002A#EEFFFFA5FFFFFF", "0C00002A#FCFFFFFFFFFFFF"
+# XBR with -2 m/s², TSC1 with 40 % of the torque, each of them switched off, and a limit of 0 %.
+BRAKING, BRAKES_FREE = "0C040B2A#7F6DEAFFFFFFFF", "0C040B2A#7F7DCCFFFFFFFF"
+DRIVING, ENGINE_FREE = "0C00002A#FEFFFFA50FFFFF", "0C00002A#FCFFFFFFFFFFFF"
+ENGINE_LIMITED = "0C00002A#FFFFFA7D0FFFFF"
 
 
 def frames(program):
@@ -29,7 +30,12 @@ def frames(program):
 
 
 def until_last(program, frame):
-    until(lambda: frames(program)[-1:] == [frame], program.__str__)
+    """Until it is the last frame to its ECU."""
+    until(lambda: to_ecu_of(frame, program)[-1:] == [frame], program.__str__)
+
+
+def to_ecu_of(frame, program):
+    return [each for each in frames(program) if each[:8] == frame[:8]]
 
 
 @pytest.fixture
@@ -53,13 +59,15 @@ def brake_drive_and_let_go(truck):
     until_last(truck, BRAKING)
     truck.type(36)
     until(lambda: DRIVING in frames(truck), truck.__str__)
-    assert BRAKES_FREE in frames(truck)
+    before = frames(truck)[: frames(truck).index(DRIVING)]
+    assert [each for each in before if each in (BRAKING, BRAKES_FREE)][-1] == BRAKES_FREE
     truck.type(0)
     until_last(truck, ENGINE_FREE)
     truck.type(72)
     until_last(truck, BRAKING)
     truck.interrupt()
-    assert [each for each in frames(truck) if each != ENGINE_FREE][-3:] == [BRAKES_FREE] * 3
+    assert to_ecu_of(BRAKING, truck)[-4:] == [BRAKING] + [BRAKES_FREE] * 3
+    assert to_ecu_of(DRIVING, truck)[-4:] == [ENGINE_LIMITED] + [ENGINE_FREE] * 3
 
 
 def test_fusion_run_commands_the_truck_and_releases_after_the_last_request_and_on_ctrl_c():
@@ -143,7 +151,7 @@ def test_messages_of_another_run_move_nothing_however_fresh_they_look(nodes, pro
     # A recording of this very run, played some seconds later.
     until(lambda: play(run_id, 5 * 10**9) or "expired on arrival" in truck.output, truck.__str__)
     truck.interrupt()
-    assert frames(truck) == []
+    assert set(frames(truck)) == {BRAKES_FREE}
 
 
 @pytest.mark.ros
@@ -163,7 +171,7 @@ def test_old_run_played_by_ros2_bag_beside_an_armed_system_moves_nothing(nodes, 
         truck.expect("another run")
         until(lambda: probe.listing().foreign > 500)
     assert [each.sensor for each in probe.listing().sensors] == ["driver", "wheels"]
-    assert frames(truck) == []
+    assert set(frames(truck)) == {BRAKES_FREE}
     truck.type(72)
     until_last(truck, BRAKING)
 

@@ -1,12 +1,6 @@
 """What the nodes' own profile changes in Fast DDS."""
 
-import mmap
-import os
-import re
 import sys
-from contextlib import ExitStack
-from importlib.resources import files
-from xml.etree.ElementTree import canonicalize
 
 import psutil
 import pytest
@@ -19,6 +13,32 @@ if "fastrtps" not in rclpy.get_rmw_implementation_identifier():
     pytest.skip("needs Fast DDS", allow_module_level=True)
 
 from ros_probe import node  # noqa: E402
+
+IDLE = """
+import os
+from fusion_core.ros.process import run_node
+
+def body(process):
+    print("Range:", os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"], flush=True)
+    process.stop.wait()
+
+run_node("idle", body)
+"""
+
+STOCK_CLIENT = """
+import rclpy
+from fusion_msgs.srv import GetRun
+
+rclpy.init()
+node, answer = rclpy.create_node("stock"), None
+client = node.create_client(GetRun, "/fusion/get_run")
+while answer is None:
+    client.wait_for_service()
+    call = client.call_async(GetRun.Request())
+    rclpy.spin_until_future_complete(node, call, timeout_sec=1.0)
+    answer = call.result()
+print("Run:", answer.run_id > 0)
+"""
 
 BACKLOG = """
 import ctypes
@@ -59,44 +79,22 @@ run_node("backlog", body)
 """
 
 
-def test_node_has_more_shared_memory_than_a_killed_listener_can_pin(probe):
-    with node("core") as core:
-        probe.listing()
-        mapped = psutil.Process(core.process.pid).memory_maps()
-        assert max(each.size for each in mapped if "/dev/shm/fast" in each.path) > 512 * 8192
-    assert "PROFILES_FILE" not in core.output
+@pytest.mark.parametrize("reach", ["LOCALHOST", "OFF"])
+def test_node_has_no_shared_memory_that_a_killed_listener_could_block(
+    ros_domain, monkeypatch, reach
+):
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", reach)
+    with Program([sys.executable, "-c", IDLE]) as program:
+        program.expect(f"Range: {reach}")
+        mapped = psutil.Process(program.process.pid).memory_maps()
+        assert [each.path for each in mapped if each.path.startswith("/dev/shm/")] == []
+        program.interrupt()
 
 
-def kill_between_two_messages(program):
-    """That moment lasts microseconds, so its ports are made to look as they do then."""
-    process = psutil.Process(program.process.pid)
-    locks = [re.fullmatch(r"(/dev/shm/(.+)_port\d+)_el", f.path) for f in process.open_files()]
-    process.suspend()
-    os.waitpid(process.pid, os.WUNTRACED)
-    for path, name in (each.groups() for each in locks if each):
-        with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as port:
-            # The flags of the first of 1,024 listeners: in use, but neither waiting nor busy.
-            flags = port.rfind(f"{name}\0".encode()) - 1024 * 20
-            assert port[flags] & 1
-            port[flags] &= ~0b110
-    process.kill()
-    program.wait()
-
-
-@pytest.mark.parametrize("killed", ["core", "container"])
-def test_successor_on_a_dead_port_moves_to_another(ros_domain, tmp_path, killed):
-    (tmp_path / "greeter.py").write_text("from fusion_core import *\nclass Greeter(Plugin): pass")
-    settings = {"core": {}, "container": {"plugin_dir": tmp_path}}
-    with ExitStack() as stack:
-        nodes = {name: stack.enter_context(node(name, **settings[name])) for name in settings}
-        nodes["container"].expect("is loaded")
-        kill_between_two_messages(nodes[killed])
-        nodes[killed] = stack.enter_context(node(killed, **settings[killed]))
-        nodes[killed].expect("starts again on another port")
-        nodes["container"].expect("Joining its new run" if killed == "core" else "is loaded")
-        for each in nodes.values():
-            each.interrupt()
-    assert sum(each.output.count("another port") for each in nodes.values()) == 1
+def test_node_with_ros_2s_own_settings_and_ours_hear_each_other(ros_domain):
+    with node("core"), Program([sys.executable, "-c", STOCK_CLIENT]) as client:
+        assert client.wait() == 0
+    assert "Run: True" in client.output
 
 
 def test_backlog_of_4096_reports_is_kept_whole_and_freed_once_it_is_taken(ros_domain):
@@ -106,11 +104,3 @@ def test_backlog_of_4096_reports_is_kept_whole_and_freed_once_it_is_taken(ros_do
     assert taken == 4096
     assert queued_mib > 90
     assert kept_mib < 10
-
-
-def test_profiles_of_the_two_versions_differ_only_in_spelling():
-    new, old = (
-        canonicalize((files("fusion_core.ros") / name).read_text(), strip_text=True)
-        for name in ("fast_dds.xml", "fast_dds_2.xml")
-    )
-    assert old != new == old.replace("heartbeatPeriod", "heartbeat_period")

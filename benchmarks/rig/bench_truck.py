@@ -2,8 +2,9 @@
 
     python benchmarks/rig/bench_truck.py MODULE [ARGUMENT ...]
 
-The truck sends its speed, which each line of standard input sets in km/h. It prints when that
-changes and each frame that it gets, with the steady clock's time.
+The truck sends its speed, which each line of standard input sets in km/h. With each line its
+driver engages cruise control anew. It prints when the speed changes and each frame that it gets,
+with the steady clock's time.
 """
 
 import struct
@@ -28,9 +29,11 @@ def say(text: str) -> None:
 def drive(bus: can.BusABC, speeds: SimpleQueue[float]) -> None:
     speed, sent = 0.0, time.monotonic()
     while True:
+        is_engaged = True
         try:
             speed = speeds.get(timeout=PERIOD_S)
             say(f"speed {speed:g} from {time.monotonic()} after {sent}")
+            is_engaged = False
         except Empty:
             pass
         sent = time.monotonic()
@@ -40,7 +43,8 @@ def drive(bus: can.BusABC, speeds: SimpleQueue[float]) -> None:
             )
         )
         # The brake pedal is up.
-        bus.send(can.Message(arbitration_id=CCVS1, data=bytes.fromhex("ffffffcfffffffff")))
+        switches = bytes([0xFF, 0xFF, 0xFF, 0xCC | is_engaged, 0xFF, 0xFF, 0xFF, 0xFF])
+        bus.send(can.Message(arbitration_id=CCVS1, data=switches))
 
 
 def show(frame: can.Message) -> None:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -45,21 +45,25 @@ def installed_in(folder: Path) -> dict[str, str]:
 class Nodes:
     """The rig's adapters and plugins print lines of a word and numbers."""
 
-    def __init__(self, folder: Path, profile: str, more: Sequence[str]) -> None:
+    def __init__(self, folder: Path, profile: str, more: Sequence[str], on_bench: bool) -> None:
         self.lines: list[str] = []
         (folder / "vehicle.yaml").write_text(profile)
         environment = installed_in(folder)
         settings = [f"vehicle:={folder / 'vehicle.yaml'}", "armed:=true", *more]
+        programs = {n: ["-c", f"from {each} import main; main()"] for n, each in _MODULES.items()}
+        if on_bench:
+            programs["bridge"] = [str(RIG / "bench_truck.py"), _MODULES["bridge"]]
         self.processes = {
             name: psutil.Popen(
-                [sys.executable, "-uc", f"from {module} import main; main()", "--ros-args"]
+                [sys.executable, "-u", *program, "--ros-args"]
                 + [part for each in settings for part in ("-p", each)],
                 env=environment,
+                stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
             )
-            for name, module in _MODULES.items()
+            for name, program in programs.items()
         }
         for each in self.processes.values():
             threading.Thread(target=self.lines.extend, args=(each.stdout,), daemon=True).start()
@@ -70,8 +74,11 @@ class Nodes:
         return [list(map(float, numbers)) for _, *numbers in found]
 
     def wait_for(self, word: str) -> None:
+        self.wait_until(lambda: self.said(word))
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
         give_up = time.monotonic() + _PATIENCE_S
-        while not self.said(word):
+        while not condition():
             if time.monotonic() > give_up or any(p.poll() for p in self.processes.values()):
                 raise RuntimeError("".join(self.lines))
             time.sleep(0.1)
@@ -90,10 +97,13 @@ class Nodes:
 
 
 @contextmanager
-def running(profile: str, *more: str) -> Iterator[Nodes]:
-    """`profile` is a profile's text, in which $RIG is this folder."""
+def running(profile: str, *more: str, on_bench: bool = False) -> Iterator[Nodes]:
+    """`profile` is a profile's text, in which $RIG is this folder.
+
+    With `on_bench`, the bridge runs beside the mock truck of bench_truck.py.
+    """
     with TemporaryDirectory() as folder:
-        nodes = Nodes(Path(folder), profile, more)
+        nodes = Nodes(Path(folder), profile, more, on_bench)
         try:
             yield nodes
         finally:

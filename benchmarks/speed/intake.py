@@ -23,6 +23,7 @@ from fusion_core import DataContainer
 from fusion_core.backends.backend import open_backend
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
+from fusion_core.ros.fast_dds import fast_dds_profile
 from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
 from fusion_core.ros.process import Process
@@ -180,6 +181,11 @@ def _send(pipe: Any, arrays: bool) -> None:
 
 
 def rows() -> Iterator[Row]:
+    with fast_dds_profile():
+        yield from _rows()
+
+
+def _rows() -> Iterator[Row]:
     rclpy.init()
     best = min((SingleThreadedExecutor, MultiThreadedExecutor), key=lambda e: plain(e, False)[0])
     for what, arrays, goal in (

@@ -11,10 +11,13 @@ from fusion_msgs.msg import KeyValue
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
+from fusion_core.ros.fast_dds import fast_dds_profile
+
 _WARMING_UP = 50
 _LOST_S = 0.2
 
 
+@fast_dds_profile()
 def round_trips(count: int, rate: float) -> list[float]:
     context = multiprocessing.get_context("spawn")
     mirror = context.Process(target=_mirror, daemon=True)

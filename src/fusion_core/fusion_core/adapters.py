@@ -2,7 +2,7 @@
 
 from fusion_core.inputs.adapter import Adapter, AdapterSetup, Feed, UnavailableError
 from fusion_core.inputs.simulator import Drive, Simulator, Verdict
-from fusion_core.outputs.output import Output
+from fusion_core.outputs.output import Output, SharedOutput
 from fusion_core.profile.fields import Settings
 from fusion_core.recordings.recording import Arrival, Recording, RecordingSetup
 
@@ -16,6 +16,7 @@ __all__ = [
     "Recording",
     "RecordingSetup",
     "Settings",
+    "SharedOutput",
     "Simulator",
     "UnavailableError",
     "Verdict",

@@ -5,6 +5,9 @@ from difflib import get_close_matches
 
 # More names than this hide the message that they belong to.
 _MOST_LISTED = 20
+# A node's exit status when its recording or store file lacks something, and the bridge's when it
+# could not send its last release.
+DATA_LOST_STATUS, UNRELEASED_STATUS = 3, 4
 
 
 class UserError(Exception):

@@ -11,6 +11,8 @@ from typing import NoReturn
 REPLAY_THREAD = "replay"
 _LAST_WAIT_S = 5.0
 _SHORT_WAIT_S = 0.02
+# While plugins run, `os._exit` itself is guarded.
+exit_at_once = os._exit
 
 
 def stop_on_signals() -> threading.Event:
@@ -43,14 +45,6 @@ def wait_for_stop(stop: threading.Event, timeout_s: float) -> bool:
     return any(stop.wait(timeout_s / count) for _ in range(count))
 
 
-def start_again_unless_signalled() -> None:
-    """With the same process id, so that a launch goes on supervising it."""
-    if sys.platform != "win32":
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    if signal.getsignal(signal.SIGTERM) != signal.SIG_IGN:
-        os.execv(sys.executable, sys.orig_argv)
-
-
 def leave(status: int) -> NoReturn:
     """Exits, whatever threads the plugins have left behind."""
 
@@ -58,7 +52,7 @@ def leave(status: int) -> NoReturn:
         for stream in (sys.stdout, sys.stderr):
             with suppress(OSError, ValueError):
                 stream.flush()
-        os._exit(status)
+        exit_at_once(status)
 
     # Unwinding a thread that is stuck in a coroutine crashes the interpreter.
     if any(thread.name == REPLAY_THREAD for thread in threading.enumerate()):

@@ -13,7 +13,7 @@ from fusion_core import DataContainer, Status
 from fusion_core.wire import codec, schema
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
-from fusion_core.wire.parser import MalformedError, parse
+from fusion_core.wire.parser import MalformedError, parse, skim
 from fusion_core.wire.receiver import Receiver
 
 MESSAGES = Path(__file__).resolve().parents[2] / "fusion_msgs" / "msg"
@@ -43,6 +43,16 @@ def test_what_rosbags_writes_is_decoded_and_parsed_only_once(reports, frame_id, 
             data = serialised(rosbags_message(report, frame_id)) + b"\xaa" * padding
             assert_same(ours.decode(data), report)
     assert slow_path.call_count == 1
+
+
+@given(series(), st.sampled_from(["", "base_link"]), st.booleans())
+def test_skimming_finds_the_sensor_and_keys_that_decoding_does(reports, frame_id, is_little):
+    ours = Codec()
+    for report in reports:
+        data = serialised(rosbags_message(report, frame_id), little_endian=is_little)
+        assert skim(data) == ours.sensor_and_keys(data) == (report.sensor, tuple(report))
+        ours.decode(data)
+    assert ours.sensor_and_keys(data[:20]) == ("", ())
 
 
 @settings(max_examples=20)

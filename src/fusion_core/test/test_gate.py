@@ -1,91 +1,18 @@
-"""The gate and the bridge's watchdog together, on clocks that the tests move."""
+"""Requests, limits and releases. The driver's part is in test_gate_driver.py."""
 
 import math
 from itertools import pairwise
 
 import pytest
+from gate_rig import MS, PROFILE, Truck, Wire
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fusion_core import DataContainer, Plugin, SimulatedClock, every, on
-from fusion_core.data.container import with_origin
-from fusion_core.data.origin import Origin
-from fusion_core.gate.gate import Gate
-from fusion_core.outputs.output import Output
+from fusion_core import Plugin, every, on
 from fusion_core.outputs.watchdog import Watchdog
 from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
-
-MS = 10**6
-PROFILE = "actuators: {acceleration: {plugins: [cruise, aeb]}, steer: {plugins: [lane]}}"
-
-
-class TwoClocks(SimulatedClock):
-    steady = 0
-
-    def steady_ns(self):
-        return self.steady
-
-
-class Wire(Output):
-    period_s = 0.02
-
-    def __init__(self, clock):
-        self.clock, self.sent = clock, []
-
-    def send(self, report):
-        self.sent.append((self.clock.steady // MS, report["value"]))
-
-    def release(self):
-        self.sent.append((self.clock.steady // MS, None))
-
-    @property
-    def released_at(self):
-        return next(ms for ms, value in self.sent if value is None)
-
-
-class Truck:
-    """Each part is called only when it has input or said that it is due, as in its thread."""
-
-    def __init__(self, profile, armed=True):
-        self.clock = TwoClocks(0)
-        self.store = profile.make_store(self.clock)
-        self.gate = Gate(profile, self.store, self.publish, armed=armed)
-        self.wire = Wire(self.clock)
-        self.watchdog = Watchdog(self.wire)
-        self.decisions = []
-        self.core_is_alive = self.ros_time_runs = True
-
-    def publish(self, topic, decision):
-        self.decisions.append(decision)
-        self.watchdog.offer(decision, self.clock.now_ns(), self.clock.steady)
-        self.watchdog.step(self.clock.steady)
-
-    def ask(self, plugin, actuator="acceleration", life_ms=150, **values):
-        now_ns = self.clock.now_ns()
-        request = DataContainer(f"request.{actuator}", now_ns, values)
-        self.gate.offer(
-            with_origin(request, Origin(plugin, 0, 1, 1, now_ns + life_ms * MS)), now_ns
-        )
-        self.gate.step(now_ns)
-
-    def sense(self, sensor, **values):
-        self.store.insert(DataContainer(sensor, self.clock.now_ns(), values))
-
-    def wait(self, duration_ms):
-        for _ in range(duration_ms):
-            self.clock.steady += MS
-            self.clock.set(self.clock.now_ns() + MS * self.ros_time_runs)
-            now_ns, due_ns = self.clock.now_ns(), self.gate.due_ns
-            is_poked = self.clock.steady % (20 * MS) == 0 and not self.ros_time_runs
-            if self.core_is_alive and due_ns is not None and (now_ns >= due_ns or is_poked):
-                self.gate.step(now_ns)
-            if self.watchdog.due_ns is not None and self.clock.steady >= self.watchdog.due_ns:
-                self.watchdog.step(self.clock.steady)
-
-    def state(self, *keys):
-        return tuple(self.decisions[-1][key] for key in keys or ("winner", "value", "override"))
 
 
 @pytest.fixture
@@ -176,15 +103,15 @@ def test_slow_renewals_and_slow_playback_do_not_flicker(profile_of, truck):
 
 
 def test_lowest_wins_and_the_other_takes_over_when_it_withdraws(truck):
-    truck.sense("driver", brake=False)
-    truck.ask("cruise", demand=0.5)
+    truck.engage()
+    truck.ask("cruise", demand=-0.5)
     truck.wait(1)
     truck.ask("aeb", demand=-9.0)
     assert truck.state("winner", "value", "demand", "limit") == ("aeb", -6.5, -6.5, "demand value")
     assert truck.decisions[-1].origin.causes[0].sensor == "request.acceleration"
     truck.wait(1)
     truck.ask("aeb")
-    assert truck.state() == ("cruise", 0.5, "")
+    assert truck.state() == ("cruise", -0.5, "")
     assert truck.store.latest("actuator.acceleration")[0] is truck.decisions[-1]
 
 
@@ -204,38 +131,6 @@ def test_rate_limit_never_delays_a_release_and_starts_again_from_zero(truck):
     truck.sense("driver", steering_torque=0.0)
     truck.wait(20)
     assert truck.state("value") == pytest.approx((0.001,))
-
-
-@pytest.mark.parametrize("way_back", ["withdrawing", "engaging"])
-def test_brake_cancels_cruise_for_good_but_not_emergency_braking(truck, way_back):
-    def drive(**driver):
-        truck.sense("driver", **driver)
-        truck.wait(20)
-        truck.ask("cruise", demand=0.5)
-        truck.wait(20)
-        return truck.state()
-
-    assert drive(brake=False, cruise_engaged=True) == ("cruise", 0.5, "")
-    assert drive(brake=True) == ("", 0.0, "brake")
-    truck.ask("aeb", demand=-5.0)
-    assert drive(brake=True) == ("aeb", -5.0, "")
-    assert drive(brake=False, kick_down=True) == ("", 0.0, "kick_down")
-    truck.ask("aeb")
-    assert drive(brake=False, kick_down=False) == ("", 0.0, "brake")
-    if way_back == "withdrawing":
-        truck.ask("cruise")
-    else:
-        drive(cruise_engaged=False)
-    assert drive(cruise_engaged=True) == ("cruise", 0.5, "")
-
-
-def test_driving_stops_when_the_drivers_signals_grow_old(truck, caplog):
-    truck.sense("driver", brake=False)
-    for _ in range(6):
-        truck.ask("cruise", demand=0.5)
-        truck.wait(100)
-    assert (truck.wire.released_at, truck.state()) == (501, ("", 0.0, "driver_unknown"))
-    assert "without driver.brake" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -328,50 +223,15 @@ def test_plugin_sees_that_it_lost_and_a_jump_of_the_clock_releases(profile_of):
 RATED = "actuators: {acceleration: {plugins: [cruise, aeb], limits: {demand: {rate: [-20, 2]}}}}"
 
 
-def hold(truck, duration_ms, **demands):
-    for _ in range(duration_ms // 20):
-        truck.sense("driver", brake=False)
-        truck.wait(20)
-        for plugin, demand in demands.items():
-            truck.ask(plugin, demand=demand)
-
-
 @pytest.mark.parametrize("braking", ["aeb", "cruise"])
 def test_rate_limit_carries_no_command_over_into_the_next(profile_of, braking):
     truck = Truck(profile_of(RATED))
-    hold(truck, 1000, cruise=1.0)
+    truck.engage()
+    assert truck.hold(1000, cruise=1.0) == ("cruise", 1.0, "")
     truck.wait(5)
     truck.ask(braking, demand=-6.0)
     assert -0.41 < truck.decisions[-1]["value"] < 0
-    hold(truck, 1000, aeb=-6.0, cruise=0.5)
+    assert truck.hold(1000, aeb=-6.0, cruise=-0.5) == ("aeb", -6.0, "")
     truck.wait(5)
     truck.ask("aeb")
-    assert (truck.decisions[-1]["winner"], 0 < truck.decisions[-1]["value"] < 0.05) == (
-        "cruise",
-        True,
-    )
-
-
-@pytest.mark.parametrize(("pause_ms", "winner"), [(400, ""), (2500, "cruise")])
-def test_hitch_of_a_cancelled_plugin_does_not_bring_it_back(truck, pause_ms, winner):
-    truck.sense("driver", brake=True)
-    truck.ask("cruise", demand=0.5)
-    truck.sense("driver", brake=False)
-    truck.wait(pause_ms)
-    hold(truck, 40, cruise=0.5)
-    assert truck.state("winner") == (winner,)
-
-
-def test_any_sensor_of_the_drivers_role_overrides(profile_of):
-    truck = Truck(profile_of(PROFILE + "\nsensors: {driver: {}, pedals: {role: driver}}"))
-    truck.sense("pedals", brake=True)
-    hold(truck, 40, cruise=0.5)
-    assert truck.state() == ("", 0.0, "brake")
-
-
-def test_accelerator_in_percent_never_passes_for_a_kick_down(truck, caplog):
-    for pedal in (5.0, 1.0):
-        truck.sense("driver", accelerator=pedal)
-        hold(truck, 40, aeb=-6.0)
-        assert truck.state() == ("aeb", -6.0, "")
-    assert "Is its unit %?" in caplog.text
+    assert truck.state() == ("cruise", -0.5, "")

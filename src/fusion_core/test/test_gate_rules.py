@@ -4,7 +4,7 @@ import pytest
 
 from fusion_core import UserError
 from fusion_core.gate import rules
-from fusion_core.gate.rules import Bid, Driver
+from fusion_core.gate.rules import Bid, Driver, Truck
 
 
 @pytest.fixture
@@ -32,68 +32,99 @@ def test_winner(actuator, settings, plugin):
     assert rules.winner(BIDS, actuator(settings)).plugin == plugin
 
 
-CRUISE, SLOWING = Bid("cruise", 0.5), Bid("cruise", -3.99)
-HARD, LISTED = Bid("anybody", -4.0), Bid("emergency_braking", -1.0)
-
-
 @pytest.mark.parametrize(
-    ("bid", "driver", "override"),
+    ("bid", "is_emergency"),
     [
-        (CRUISE, Driver(brake=0, accelerator=0.94), ""),
-        (CRUISE, Driver(brake=1), "brake"),
-        (SLOWING, Driver(brake=0.1), "brake"),
-        (HARD, Driver(brake=1), ""),
-        (LISTED, Driver(brake=1), ""),
-        (Bid("emergency_braking", 1.0), Driver(brake=1), "brake"),
-        (HARD, Driver(brake=0, kick_down=1), "kick_down"),
-        (CRUISE, Driver(kick_down=1), "kick_down"),
-        (HARD, Driver(accelerator=0.95), "kick_down"),
-        (HARD, Driver(accelerator=1.0, kick_down=0), ""),
-        (HARD, Driver(brake=1, kick_down=1), ""),
-        (CRUISE, Driver(), ""),
+        (Bid("anybody", -4.0), True),
+        (Bid("anybody", -3.99), False),
+        (Bid("emergency_braking", -0.01), True),
+        (Bid("emergency_braking", 0.0), False),
     ],
 )
-def test_drivers_pedals(actuator, bid, driver, override):
-    found = rules.acceleration_override(
-        bid, actuator(), driver, is_cancelled=False, must_see_driver=False
-    )
-    assert found == override
+def test_what_is_emergency_braking(actuator, bid, is_emergency):
+    assert rules.is_emergency(bid, actuator()) is is_emergency
 
 
 @pytest.mark.parametrize(
-    ("bid", "driver", "is_cancelled", "override"),
+    ("driver", "override"),
     [
-        (CRUISE, Driver(), False, "driver_unknown"),
-        (CRUISE, Driver(brake=0), False, ""),
-        (SLOWING, Driver(), False, ""),
-        (HARD, Driver(), False, ""),
-        (CRUISE, Driver(brake=0), True, "brake"),
-        (HARD, Driver(brake=0), True, ""),
+        (Driver(), ""),
+        (Driver(is_braking=True, accelerator=0.9), ""),
+        (Driver(is_kicking_down=True), ""),
+        (Driver(is_kicking_down=True, kicked_down_ns=100), ""),
+        (Driver(is_kicking_down=True, kicked_down_ns=101), "kick_down"),
+        (Driver(is_braking=True, is_kicking_down=True, kicked_down_ns=101), ""),
     ],
 )
-def test_truck_is_not_driven_unless_the_brake_pedal_is_seen(
-    actuator, bid, driver, is_cancelled, override
-):
-    found = rules.acceleration_override(
-        bid, actuator(), driver, is_cancelled=is_cancelled, must_see_driver=True
-    )
-    assert found == override
+def test_only_a_kick_down_after_the_hazard_began_overrides_emergency_braking(driver, override):
+    assert rules.emergency_override(driver, hazard_since_ns=100) == override
 
 
 @pytest.mark.parametrize(
-    ("torque", "must_see", "override"),
+    ("driver", "is_cancelled", "override"),
     [
-        (2.9, True, ""),
-        (3.0, False, "steering_torque"),
-        (-3.0, True, "steering_torque"),
+        (Driver(), False, ""),
+        (Driver(accelerator=0.05, has_parked=True), False, ""),
+        (Driver(accelerator=0.051), False, "accelerator"),
+        (Driver(is_kicking_down=True, accelerator=1.0), False, "kick_down"),
+        (Driver(is_braking=True, is_kicking_down=True), False, "brake"),
+        (Driver(is_braking=False), True, "brake"),
+    ],
+)
+def test_either_pedal_overrides_gentle_braking(driver, is_cancelled, override):
+    assert rules.braking_override(driver, is_cancelled=is_cancelled) == override
+
+
+SEEN = Driver(is_braking=False)
+
+
+@pytest.mark.parametrize(
+    ("driver", "truck", "must_see", "override"),
+    [
+        (SEEN._replace(accelerator=0.94), Truck(speed=-0.05), True, ""),
+        (Driver(), Truck(), False, ""),
+        (Driver(), Truck(), True, "driver_unknown"),
+        (Driver(is_braking=True), Truck(), False, "brake"),
+        (Driver(is_kicking_down=True), Truck(), True, "kick_down"),
+        (SEEN._replace(has_parked=True), Truck(), True, "parking_brake"),
+        (SEEN, Truck(speed=0.0, is_in_reverse_gear=True), True, "reverse"),
+        (SEEN, Truck(speed=-0.051), True, "reverse"),
+    ],
+)
+def test_what_keeps_the_truck_from_being_driven(driver, truck, must_see, override):
+    assert rules.driving_override(driver, truck, "", must_see=must_see) == override
+    found = rules.driving_override(driver, truck, "a cause", must_see=must_see)
+    assert found == (override or "a cause")
+
+
+@pytest.mark.parametrize(
+    ("is_steering", "must_see", "override"),
+    [
+        (False, True, ""),
+        (True, False, "steering_torque"),
         (None, False, ""),
         (None, True, "driver_unknown"),
     ],
 )
-def test_drivers_hands(torque, must_see, override):
-    assert (
-        rules.steer_override(Driver(steering_torque=torque), must_see_driver=must_see) == override
-    )
+def test_drivers_hands(is_steering, must_see, override):
+    assert rules.steer_override(Driver(is_steering=is_steering), must_see=must_see) == override
+
+
+@pytest.mark.parametrize(
+    ("demand", "is_emergency", "refuses", "limit", "answer"),
+    [
+        (-2.0, False, None, None, ""),
+        (-2.0, False, 0, -2.0, ""),
+        (-2.1, False, 0, -2.0, "limited by the brakes"),
+        (-6.0, True, 1, -2.0, ""),
+        (-0.1, False, 1, None, "refused by the brakes"),
+        (-6.0, True, 2, None, "refused by the brakes"),
+        (0.0, False, 2, 1.0, ""),
+    ],
+)
+def test_answer_of_the_brakes(demand, is_emergency, refuses, limit, answer):
+    truck = Truck(brakes_refuse=refuses, brakes_demand_limit=limit)
+    assert rules.answer_of_brakes(demand, truck, is_emergency=is_emergency) == answer
 
 
 @pytest.mark.parametrize(

@@ -79,3 +79,16 @@ def test_under_a_flood_every_sensor_gets_its_turn_with_its_newest(rig, kept):
         assert step - report.stamp_ns <= kept + 2
     assert handled.count("driver") == 6
     assert min(handled.count("radar"), handled.count("flood")) > 100
+
+
+def test_shedding_keeps_each_keys_newest_report_in_its_order(rig):
+    for number, key in enumerate(["brake", "brake", "horn", *["accelerator"] * 50]):
+        rig.take(DataContainer("a", number, {key: 1.0}))
+    rig.inbox.shed(2)
+    assert [each.stamp_ns for each in rig.inbox.for_handlers] == [1, 2, 51, 52]
+
+
+def test_armed_it_sheds_before_its_results_are_too_old_to_brake_by(rig):
+    rig.overload = overload.Overload(rig.inbox, armed=True)
+    rig.run(2000, 3000)
+    assert max(rig.waits_ms) < 150

@@ -17,7 +17,7 @@ def test_stored_reports_are_unknown_to_the_collector_and_freed_when_evicted():
     arrays = []
     for _ in range(5):
         store.insert(DataContainer("laser", store.now_ns(), {"ranges": np.zeros(3)}))
-        arrays.append(weakref.ref(store.newest_with("laser")["ranges"]))
+        arrays.append(weakref.ref(store.newest_with("laser")["ranges"].base))
     assert [gc.is_tracked(each) for each in store.snapshot()] == [False, False]
     assert [each() is None for each in arrays] == [True, True, True, False, False]
 

@@ -231,7 +231,7 @@ def test_crc8_has_j1850s_check_value():
         (
             "xor}\n",
             "xor}\n  warning: {to: bus, message: STEER, signals: {On: level}}",
-            "one actuator",
+            "fills On too",
         ),
         ("Idle", "Off", "no value named 'Off'"),
         ("signal: Check", "signal: Mode", "must fill one byte"),

@@ -5,9 +5,6 @@ import struct
 
 import pytest
 
-from fusion_core import DataContainer, UserError
-from fusion_core.inputs.adapter import make_adapters
-from fusion_core.inputs.findings import Findings
 from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.j1939 import requests
@@ -154,76 +151,64 @@ def test_profile_may_turn_one_sign_and_keep_the_other_keys(play):
 
 def test_requests_equal_the_published_examples():
     assert requests.xbr(-2.0, 2, 0x2A, 0x0B, 17) == (0x0C040B2A, bytes.fromhex("7F6DE8FFFFFFFF71"))
-    assert requests.tsc1(10.0, 0x2A, 0x00, 9) == (0x0C00002A, bytes.fromhex("EEFFFF87FFFFFF51"))
-    assert requests.tsc1(10.0, 0x2A, 0x00, None).data[7] == 0xFF
+    tsc1 = requests.Tsc1(0x2A, 0x00, priority=2, purpose=32)
+    assert tsc1.request(2, 10.0, 9) == (0x0C00002A, bytes.fromhex("EEFFFF87FFFFFF51"))
+    assert tsc1.request(2, 10.0, None).data[7] == 0xFF
 
 
-@pytest.fixture
-def output(tmp_path):
-    def make(settings=""):
-        (tmp_path / "v.yaml").write_text(
-            "adapters: {bus: {type: j1939, channel: can0}}\n"
-            f"actuators:\n  acceleration: {{to: bus, {settings}}}"
-        )
-        (adapter,) = make_adapters(Profile(str(tmp_path / "v.yaml")), Findings())
-        out = adapter.actuator_outputs["acceleration"]
-        frames = []
-        out._send = lambda frame_id, is_extended, data, is_fd: frames.append((frame_id, data))
-
-        def command(demand, **more):
-            frames.clear()
-            out.release() if demand is None else out.send(
-                DataContainer("a", 0, {"demand": demand, **more})
-            )
-            return [read(*each) for each in frames]
-
-        command.frames = frames
-        return command
-
-    def read(frame_id, data):
-        if frame_id == 0x0C040B2A:
-            is_on = data[2] >> 4 & 3 == 2
-            return (
-                "brakes",
-                round(int.from_bytes(data[:2], "little") / 2048 - 15.687, 2) if is_on else None,
-            )
-        assert frame_id == 0x0C00002A
-        return ("engine", data[3] - 125 if data[0] & 3 == 2 else None)
-
-    return make
+def vdc2(raw_accel_x):
+    return frame(0x18F0093E, NONE * 7 + bytes([raw_accel_x]))
 
 
-def test_braking_goes_as_xbr_and_driving_as_tsc1_each_releasing_the_other(output):
-    command = output("torque_map: {0: 10, 1: 70}")
-    assert command(0.5) == [("engine", 40)]
-    assert command(9.0) == [("engine", 70)]
-    assert command(-2.0) == [("engine", None), ("brakes", -2)]
-    assert command(0.0) == [("brakes", None), ("engine", 10)]
-    assert command(None) == [("engine", None), ("brakes", None)]
+def test_acceleration_has_the_trucks_sign_in_reverse_and_while_it_rolls_on_in_neutral(play):
+    rounds = [(124, 3, 130), (125, 3, 125), (125, 2, 120), (125, 0, 125), (125, 1, 130)]
+    frames = ([etc2(gear), ebc2(kmh), vdc2(accel)] for gear, kmh, accel in rounds)
+    found = [each["accel_x"] for each in play({"a.log": log(*frames)}, "imu")]
+    assert found == pytest.approx([-0.5, 0, 0.5, 0, 0.5])
 
 
-def test_counter_runs_and_emergency_braking_has_the_highest_priority(output):
-    command, seen = output(), []
-    for number in range(18):
-        command(-5.0 if number else -1.0)
-        seen.append((command.frames[0][1][7] & 15, command.frames[0][1][2] >> 2 & 3))
-    assert seen == [(0, 2)] + [(number % 16, 0) for number in range(1, 18)]
+@pytest.mark.parametrize(("state", "mode", "raw_limit"), [(0, 2, 0), (1, 0, 100), (2, 1, 124)])
+def test_ebc5_says_what_the_brakes_accept(play, state, mode, raw_limit):
+    ebc5 = frame(0x18FDC40B, bytes([0xFF, mode << 4 | state << 2 | 3, raw_limit]))
+    (report,) = play({"a.log": log([ebc5])}, "brake_system")
+    expected = {"refuses": state, "mode": mode, "demand_limit": raw_limit / 10 - 12.5}
+    assert dict(report) == pytest.approx(expected)
 
 
-def test_torque_may_depend_on_speed_and_without_a_map_nothing_drives(output, caplog):
-    command = output("torque_map: {0: {0: 0, 1: 40}, 72 km/h: {0: 20, 1: 100}}")
-    assert command(0.5, truck_speed=10.0) == [("engine", 40)]
-    assert command(0.5) == [("engine", 20)]
-    assert output()(0.5) == []
-    assert "no 'torque_map'" in caplog.text
+def test_parking_brake_is_set_if_any_controller_says_so(play):
+    def parking(state, sender):
+        return frame(0x18FEF100 | sender, bytes([0xF3 | state << 2]))
+
+    rounds = [[parking(0, 0)], [parking(1, 0x31), parking(0, 0)], [parking(0, 0x31)]]
+    found = [each["parking_brake"] for each in play({"a.log": log(*rounds)}, "driver")]
+    assert found == [False, True, True, False]
 
 
-@pytest.mark.parametrize(
-    "table", ["{0: 50, 1: 10}", "{0.5: 10, 1: 50}", "{0: 10}", "{-1: 0, 1: 50}", "[1, 2]"]
-)
-def test_unsound_torque_map_is_refused(output, table):
-    with pytest.raises(UserError, match=r"line 3: actuators.acceleration.torque_map"):
-        output(f"torque_map: {table}")
+def test_own_message_of_a_standard_name_need_not_have_the_standard_signals(play):
+    profile = """
+adapters: {j1939: {type: j1939, messages: {EBC5: {id: 0x18FDC40B, signals: {hot: {byte: 3}}}}}}
+sensors: {discs: {from: j1939, keys: {hot: EBC5.hot}}}
+"""
+    ebc5 = frame(0x18FDC40B, bytes([0xFF, 0xF7, 0xFF, 9]))
+    reports = play({"a.log": log([ebc5]), "vehicle.yaml": profile})
+    assert {each.sensor: dict(each) for each in reports} == {
+        "discs": {"hot": 9},
+        "brake_system": {"refuses": 1},
+    }
+
+
+def test_switch_on_a_slow_message_holds_for_that_messages_period(play):
+    profile = """
+adapters: {j1939: {type: j1939, messages: {CAB: {id: 0x18FF0021, signals: {down: {byte: 0}}}}}}
+sensors: {driver: {from: j1939, keys: {brake: {highest: [CCVS1.BrakeSwitch, CAB.down]}}}}
+"""
+    rounds = [
+        [frame(0x18FF0021, b"\1")] * (n % 10 == 0 and n <= 30) + [ccvs1(brake=0)] for n in range(70)
+    ]
+    reports = play({"a.log": log(*rounds), "vehicle.yaml": profile}, "driver")
+    down = [round(each.stamp_ns / 1e8) - 1000 for each in reports if each["brake"]]
+    assert {*down} >= {*range(10, 61)}
+    assert max(down) == 60
 
 
 def test_one_log_for_each_bus_gives_the_same_as_one_for_both(tmp_path):

@@ -34,7 +34,10 @@ def test_bundled_run_starts_as_its_scenario_does_and_says_that_it_is_simulated()
         for key, value in own.items():
             assert report[key] == pytest.approx(value, abs=0.11, nan_ok=True)
         sensors.add(profile.role_of(report.sensor))
-    assert (source.labels, sensors) == (["Simulated data."], ROLE_UNITS.keys() - {"objects"})
+    assert (source.labels, sensors) == (
+        ["Simulated data."],
+        ROLE_UNITS.keys() - {"objects", "brake_system"},
+    )
 
 
 def test_bundled_bags_stay_small():

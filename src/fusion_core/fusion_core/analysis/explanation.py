@@ -8,8 +8,9 @@ from fusion_core.analysis.wording import values_text
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import Cause
+from fusion_core.gate.rules import LIMITED_BY_BRAKES, REFUSED_BY_BRAKES
 from fusion_core.gate.timing import LIFE_NS
-from fusion_core.profile.actuators import DECISION_KEYS
+from fusion_core.profile.actuators import ACCELERATION_KEYS, DECISION_KEYS
 from fusion_core.wire.topics import ACTUATOR_PREFIX, PLUGIN_PREFIX, REQUEST_PREFIX, SHADOW_PREFIX
 
 # A plugin has a memory, so a result also rests on what its last results rested on.
@@ -18,7 +19,12 @@ _OVERRIDES = {
     "brake": "the driver's brake",
     "kick_down": "the driver's kick-down",
     "steering_torque": "the driver's steering",
+    "accelerator": "the driver's accelerator",
     "driver_unknown": "the gate, which could not see the driver",
+    "emergency_braking": "the gate, since the driver had not engaged it after emergency braking",
+    "not_engaged": "the gate, which waited for the driver to engage it",
+    "reverse": "the gate, since the truck was in reverse",
+    "parking_brake": "the parking brake",
 }
 
 
@@ -51,7 +57,8 @@ class Explanation:
         if not decision and not requests:
             return
         if decision and winner:
-            own = [key for key in decision if key not in DECISION_KEYS]
+            gates = DECISION_KEYS + (ACCELERATION_KEYS if name == "acceleration" else ())
+            own = [key for key in decision if key not in gates]
             yield Line(
                 0, f"{name}: {values_text(decision, own)} went out at {self._time(decision)}."
             )
@@ -82,16 +89,19 @@ class Explanation:
             1,
             f"{winner} asked for {values_text(request)} at {self._time(request)}, and won.",
         )
-        if decision["limit"]:
-            speed = (
-                f", at {values_text(decision, ['truck_speed'])}"
-                if "truck_speed" in decision
-                else ""
-            )
-            yield Line(1, f"It was held back by the limit on: {decision['limit']}{speed}.")
-        else:
-            yield Line(1, "No limit held it back.")
+        yield from self._limits(decision)
         yield from self._grounds(request, 1)
+
+    def _limits(self, decision: DataContainer) -> Iterator[Line]:
+        held = list(filter(None, decision["limit"].split(", ")))
+        answers = [each for each in held if each in (REFUSED_BY_BRAKES, LIMITED_BY_BRAKES)]
+        if ours := ", ".join(each for each in held if each not in answers):
+            speed = values_text(decision, ["truck_speed"]) if "truck_speed" in decision else ""
+            yield Line(1, f"It was held back by the limit on: {ours}{speed and f', at {speed}'}.")
+        for answer in answers:
+            yield Line(1, f"It was {answer}, by their own report.")
+        if not held:
+            yield Line(1, "No limit held it back.")
 
     def _standing_requests(self) -> dict[str, DataContainer]:
         newest: dict[str, DataContainer] = {}

@@ -61,6 +61,10 @@ class Backend(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    def loss(self) -> str:
+        """What it was to keep and could not, once it is closed. That fails the run."""
+        return ""
+
 
 def open_backend(profile: Profile, memory: DCDB, run_id: int = 0) -> Backend:
     try:

@@ -28,6 +28,8 @@ log = logging.getLogger("fusion")
 WRITE_EVERY_S = 0.25
 # A simulated clock that is further than this past the last lap's end is playing another drive.
 _MOST_PAUSE_NS = 600 * SECOND_NS
+# On the wall clock, a report this old comes from a bag that is played without its clock.
+_PLAYED_AGE_NS = 60 * SECOND_NS
 
 
 class _Settings(Settings):
@@ -53,6 +55,7 @@ class SqliteBackend(Backend):
         self._file: StoreFile | None = None
         self._fault = ""
         self._last_number = 0
+        self._has_told_of_room = False
         # Held while the file is used, and while reports are between the spool and the file.
         self._using = threading.RLock()
         self._stop = threading.Event()
@@ -117,6 +120,10 @@ class SqliteBackend(Backend):
             self._write(everything=True)
             if self._file:
                 self._file.close()
+
+    def loss(self) -> str:
+        lost = self._spool.lost
+        return f"{lost:,} reports are missing from {self.path}." if lost else ""
 
     def _note_first_tick(self) -> None:
         if self._began_ns is None:
@@ -201,7 +208,7 @@ class SqliteBackend(Backend):
 
     def _keep_writing(self) -> None:
         while not self._stop.wait(WRITE_EVERY_S):
-            with self._using:
+            with self._using, self._reporting_faults():
                 self._write(everything=False)
 
     def _write(self, *, everything: bool) -> None:
@@ -216,10 +223,25 @@ class SqliteBackend(Backend):
                 file, stamps = self._opened(), list(map(by_stamp, reports))
                 self._settle(file, lap)
                 place = lap.number, lap.timeline, self.run_id, self._is_simulated
-                file.write(LapRow(*place, min(stamps), max(stamps)), reports, gaps)
+                row = LapRow(*place, min(stamps), max(stamps))
+                file.write(row, reports, gaps, self._played_until_ns())
+                self._tell_if_crowded_out(file)
                 if self._fault:
                     self._fault = ""
                     log.warning("%s is written again.", self.path)
+
+    def _played_until_ns(self) -> int:
+        """Reports that are stamped no later than this are of a recording."""
+        return 2**63 if self._is_simulated else (self.memory.clock.now_ns() or 0) - _PLAYED_AGE_NS
+
+    def _tell_if_crowded_out(self, file: StoreFile) -> None:
+        if file.is_full_of_live and not self._has_told_of_room:
+            self._has_told_of_room = True
+            log.warning(
+                "%s is full of live data, so what is played is not kept there. For that, give "
+                "the store another 'path', or a greater 'max_bytes'.",
+                self.path,
+            )
 
     def _opened(self) -> StoreFile:
         if self._file is None:
@@ -245,7 +267,9 @@ class SqliteBackend(Backend):
     def _reporting_faults(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except UserError:
+            raise
+        except Exception as error:  # The writing thread must outlive any fault.
             fault = f"{self.path} cannot be written: {error}. Memory goes on serving."
             if not self._fault:
                 log.error("%s", fault)

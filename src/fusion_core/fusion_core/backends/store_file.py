@@ -2,7 +2,9 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -87,6 +89,8 @@ class StoreFile:
         self._log_bytes = min(max_bytes // _LOG_SHARE, _MOST_LOG_BYTES)
         self._budget_bytes = max_bytes - 2 * self._log_bytes
         self._codec = Codec()
+        self.is_full_of_live = False
+        """Whether the last write had to give up all played data, its own too."""
         # Not even opened, since SQLite would tidy up another program's database.
         if path.is_file() and path.stat().st_size and not is_store_file(path):
             raise UserError(f"{path} is no store file, and is left as it is. Give another path.")
@@ -162,22 +166,34 @@ class StoreFile:
         return [report for (block,) in wanted for report in read.get(block) or self._read(block)]
 
     def write(
-        self, lap: LapRow, reports: Sequence[DataContainer], gaps: Mapping[str, Span]
+        self,
+        lap: LapRow,
+        reports: Sequence[DataContainer],
+        gaps: Mapping[str, Span],
+        played_until_ns: int,
     ) -> None:
-        """All or nothing. Then the oldest blocks go, until the file is within its bound."""
-        by_sensor: dict[str, list[DataContainer]] = {}
+        """All or nothing. Then blocks go, the oldest first, until the file is within its bound.
+
+        Played reports, which are those stamped until the given time, never displace live ones.
+        """
+        groups: dict[tuple[str, bool], list[DataContainer]] = {}
         for report in reports:
-            by_sensor.setdefault(report._shape.sensor, []).append(report)
-        blocks = [(lap.number, lap.timeline, *self._block(each)) for each in by_sensor.values()]
+            groups.setdefault((report.sensor, report.stamp_ns <= played_until_ns), []).append(
+                report
+            )
+        played = self._played.copy()
         with self._db as db:
             db.execute(
                 f"INSERT INTO laps VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (number) {_WIDEN}", lap
             )
-            db.executemany("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", blocks)
+            for (_, is_played), group in groups.items():
+                row = lap.number, lap.timeline, *self._block(group)
+                added = db.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+                played += [added.lastrowid or 0] if is_played else []
             db.executemany(_ADD_GAP, [(lap.timeline, s, False, *gap) for s, gap in gaps.items()])
-            while self._pages("page_count") - self._pages("freelist_count") > self._budget_bytes:
-                if not self._trim():
-                    break
+            kinds = {is_played for _, is_played in groups}
+            self._make_room(lap.number, played, may_trim_live=False in kinds)
+        self._played, self.is_full_of_live = played, True in kinds and not played
         if self._pages("page_count") > self._budget_bytes + self._log_bytes:
             # The bound has been lowered.
             self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
@@ -218,17 +234,40 @@ class StoreFile:
         pages: int = self._db.execute(f"PRAGMA {which}").fetchone()[0]
         return pages * self._page_bytes
 
-    def _trim(self) -> bool:
-        db, columns = self._db, "id, timeline, sensor, 1, first_ns, last_ns"
-        oldest: Iterable[tuple[int, ...]] = db.execute(
-            f"SELECT {columns} FROM blocks ORDER BY id LIMIT {_TRIMMED_AT_ONCE}"
-        ).fetchall()
-        for block, *gap in oldest:
-            db.execute(_ADD_GAP, gap)
-            db.execute("DELETE FROM blocks WHERE id = ?", (block,))
-        db.execute("DELETE FROM laps WHERE number < (SELECT lap FROM blocks ORDER BY id LIMIT 1)")
-        db.execute("DELETE FROM gaps WHERE timeline NOT IN (SELECT timeline FROM laps)")
-        return bool(oldest)
+    @cached_property
+    def _played(self) -> deque[int]:
+        """The blocks of played data, the oldest first."""
+        simulated = "SELECT timeline FROM laps WHERE is_simulated"
+        rows = self._db.execute(f"SELECT id FROM blocks WHERE timeline IN ({simulated})")
+        return deque(sorted(block for (block,) in rows))
+
+    def _make_room(self, present_lap: int, played: deque[int], *, may_trim_live: bool) -> None:
+        db, laps = self._db, set[int]()
+        while self._pages("page_count") - self._pages("freelist_count") > self._budget_bytes:
+            blocks = [played.popleft() for _ in range(min(len(played), _TRIMMED_AT_ONCE))]
+            if not blocks and may_trim_live:
+                oldest = db.execute(f"SELECT id FROM blocks ORDER BY id LIMIT {_TRIMMED_AT_ONCE}")
+                blocks = [block for (block,) in oldest]
+            if not blocks:
+                break
+            laps.update(map(self._trim, blocks))
+        if laps:
+            # A played lap may have been emptied while it was the present one.
+            db.execute(
+                f"""DELETE FROM laps WHERE number != ?
+                AND (is_simulated OR number IN ({", ".join(map(str, laps))})) AND NOT EXISTS
+                (SELECT 1 FROM blocks WHERE timeline = laps.timeline AND lap = laps.number)""",
+                (present_lap,),
+            )
+            db.execute("DELETE FROM gaps WHERE timeline NOT IN (SELECT timeline FROM laps)")
+
+    def _trim(self, block: int) -> int:
+        """Gives its lap."""
+        query = "SELECT lap, timeline, sensor, 1, first_ns, last_ns FROM blocks WHERE id = ?"
+        lap, *gap = self._db.execute(query, (block,)).fetchone()
+        self._db.execute(_ADD_GAP, gap)
+        self._db.execute("DELETE FROM blocks WHERE id = ?", (block,))
+        return int(lap)
 
 
 def _check_size(nbytes: int) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fusion_core.cli.terminal import exit_if_failed
+from fusion_core.exit_guard import exit_guard
 from fusion_core.freeze_alarm import freeze_alarm
 from fusion_core.loading.choice import choose_plugins
 from fusion_core.loading.folder import Folder
@@ -24,7 +25,7 @@ def guarded(patience_s: float) -> Iterator[None]:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         # Later than the watch on the steps, which gives the better message where it can run.
-        with freeze_alarm(patience_s + _FREEZE_MARGIN_S, _STDERR):
+        with freeze_alarm(patience_s + _FREEZE_MARGIN_S, _STDERR), exit_guard():
             yield
     except StuckError as stuck:
         exit_if_failed({stuck.plugin: stuck.failure})

@@ -45,10 +45,11 @@ def replay(
     from fusion_core.runs import replay as engine
     from fusion_core.runs.out_folder import REPORT_NAME
 
-    profile = profile_for(inputs, vehicle)
+    # All paths are settled before any plugin runs, since one may change the working folder.
+    profile, out = profile_for(inputs, vehicle), out.absolute()
+    source = RecordedInput(inputs, profile)
     with guarded(patience):
         plugins = load_plugins(profile, plugin, only, plugin_dir, settings, patience)
-        source = RecordedInput(inputs, profile)
         calm_collector()
         with progress("Replaying") as on_progress:
             options = engine.Options(
@@ -57,5 +58,5 @@ def replay(
             digest = engine.replay(source, profile, plugins, out, options)
     for line in summary(digest, source.labels, source.findings):
         say(line)
-    say(f"Report: {(out / REPORT_NAME).absolute()}")
+    say(f"Report: {out / REPORT_NAME}")
     exit_if_failed(digest.failures)

@@ -14,6 +14,7 @@ from fusion_core.cli.options import Added, Only, Vehicle
 from fusion_core.cli.terminal import exit_if_failed, tell
 from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
+from fusion_core.exit_guard import exit_guard
 from fusion_core.loading.choice import choose_entries
 from fusion_core.loading.folder import Folder
 from fusion_core.plugin.strand import SWITCH_INTERVAL_S
@@ -70,11 +71,11 @@ def run(
     if table is None:
         table = sys.stderr.isatty() and not (echo and sys.stdout.isatty())
     faulthandler.enable()
-    with Echo(echo, stop) as watch, health_table(table) as show:
+    with Echo(echo, stop) as watch, health_table(table) as show, exit_guard():
         live = LiveRun(profile, player, stop, watch=watch, show=show, folder=folder, armed=armed)
         calm_collector()
         sys.setswitchinterval(SWITCH_INTERVAL_S)
-        live.run(plugins, record)
+        live.run(plugins, record and record.absolute())
     counts = {each.sensor: each.counts.received for each in live.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")
     if echo and echo not in counts and not echo.startswith(REQUEST_PREFIX):

@@ -65,7 +65,7 @@ def simulate(
     """Run scenarios in closed loop on the simulated truck, with pass or fail."""
     from fusion_core.runs.replay import Options, Run, replay
 
-    profile = Profile(vehicle)
+    profile, out = Profile(vehicle), out and out.absolute()
     simulator = make_simulator(profile)
     names = [
         each for name in scenarios for each in (simulator.scenarios() if name == "all" else [name])
@@ -85,7 +85,7 @@ def simulate(
         calm_collector()
         log = logging.getLogger("fusion")
         stack.callback(log.setLevel, log.level)
-        for name, first in zip(dict.fromkeys(names), drives, strict=True):
+        for first in drives:
             log.setLevel(logging.INFO)
             say(f"{first.name}: {first.description}".rstrip(": "))
             if out:
@@ -97,14 +97,14 @@ def simulate(
             # The other seeds would say the same again.
             log.setLevel(logging.ERROR)
             for other in range(seed + 1, seed + seeds):
-                drive = simulator.drive(name, other)
+                drive = simulator.drive(str(first.paths[0]), other)
                 failures |= Run(drive, profile, plugins, (), options).play()
                 verdicts[other] = drive.verdicts()
             if not _show(verdicts):
                 failed.append(first.name)
     say(f"Failed: {', '.join(failed)}." if failed else f"Passed: {len(drives)} of {len(drives)}.")
     if out:
-        say(f"Reports: {out.absolute()}")
+        say(f"Reports: {out}")
     exit_if_failed(failures)
     if failed:
         raise typer.Exit(1)

@@ -33,6 +33,7 @@ class DataContainer(Mapping[str, Any]):
     int, a float, text or a read-only numpy array of floats.
     """
 
+    # An array is handed out as a view, since its shape and dtype can be set though it is read-only.
     # The codec and the store, which handle every report, use these directly.
     __slots__ = ("_nbytes", "_origin", "_shape", "_stamp_ns", "_values")
     _nbytes: int
@@ -97,22 +98,28 @@ class DataContainer(Mapping[str, Any]):
 
     def at(self, position: int) -> Any:
         try:
-            return self._values[position]
+            return self.values()[position]
         except IndexError:
             raise IndexError(f"no value at position {position}; {self._contents()}") from None
 
     def __getitem__(self, key: str) -> Any:
         try:
-            return self._values[self._shape.index[key]]
+            value = self._values[self._shape.index[key]]
         except KeyError:
             raise MissingKeyError(f"no key {key!r}; {self._contents()}") from None
+        return value.view() if type(value) is _Array else value
 
     def get(self, key: str, default: Any = None) -> Any:
         position = self._shape.index.get(key)
-        return default if position is None else self._values[position]
+        if position is None:
+            return default
+        value = self._values[position]
+        return value.view() if type(value) is _Array else value
 
     def values(self) -> tuple[Any, ...]:  # type: ignore[override]
-        return self._values
+        if not self._shape.has_arrays:
+            return self._values
+        return tuple([each.view() if type(each) is _Array else each for each in self._values])
 
     def __contains__(self, key: object) -> bool:
         return key in self._shape.index
@@ -157,6 +164,7 @@ class DataContainer(Mapping[str, Any]):
 
 
 _FLOATING = (ValueType.FLOAT, ValueType.ARRAY)
+_Array = np.ndarray
 _new = object.__new__
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 # What a cause adds to a stored report in CPython; measured roughly.
 BYTES_PER_CAUSE = 250
+# The source of every report that an adapter has made.
+ADAPTER_SOURCE = "bridge"
 
 
 class Cause(NamedTuple):

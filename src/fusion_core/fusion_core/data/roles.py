@@ -41,8 +41,10 @@ ROLE_UNITS: dict[str, dict[str, str]] = {
     "steering": {"angle": "rad"},
     "engine": {"speed": "rad/s"},
     "gearbox": {"gear": ""},
+    "brake_system": {"refuses": "", "mode": "", "demand_limit": "m/s^2"},
     "driver": {
         "brake": "",
+        "parking_brake": "",
         "accelerator": "",
         "kick_down": "",
         "turn_signal": "",

@@ -39,7 +39,7 @@ def check_name(name: object, what: str) -> int:
 
 
 class Shape:
-    __slots__ = ("index", "keys", "nbytes", "sensor", "types", "units")
+    __slots__ = ("has_arrays", "index", "keys", "nbytes", "sensor", "types", "units")
 
     def __init__(
         self,
@@ -59,6 +59,7 @@ class Shape:
         self.keys = keys
         self.units = units
         self.types = types
+        self.has_arrays = ValueType.ARRAY in types
         self.index = {key: position for position, key in enumerate(keys)}
 
 

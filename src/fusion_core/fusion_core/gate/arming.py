@@ -1,12 +1,15 @@
 """What arming asks for, and what it changes for the input."""
 
 import logging
+import time
 from collections.abc import Collection
 
-from fusion_core.data.container import DataContainer
+from fusion_core.data.container import DataContainer, with_origin
+from fusion_core.data.origin import Origin
 from fusion_core.errors import UserError, choices
 from fusion_core.gate.timing import STALE_NS
 from fusion_core.profile.profile import Profile
+from fusion_core.wire.topics import RESTART_PREFIX
 
 log = logging.getLogger("fusion")
 
@@ -29,6 +32,12 @@ def tell_of_absent_plugins(profile: Profile, running: Collection[str]) -> None:
             if plugin not in running:
                 hint = choices(plugin, running)
                 log.warning("%s obeys '%s', but no such plugin runs. %s", name, plugin, hint)
+
+
+def restart_notice(container: str, run_id: int) -> DataContainer:
+    """Tells the gate that plugins start afresh, so that none drives until the driver engages it."""
+    notice = DataContainer(f"{RESTART_PREFIX}acceleration", time.time_ns(), {})
+    return with_origin(notice, Origin(container, run_id))
 
 
 def is_stale(report: DataContainer, now_ns: int) -> bool:

@@ -26,6 +26,7 @@ class GateLoop:
         self._is_outdated = False
         self._is_ending = False
         self._turning = threading.Lock()
+        gate.wake = strand.wake
         store.listen(self)
         strand.start("gate", self._body)
 
@@ -49,10 +50,11 @@ class GateLoop:
         self.strand.finish(1.0)
 
     def takers(self, sensor: str) -> list[Taker]:
-        """The driver's signals are read at each repeat, which is soon enough."""
+        """The gate takes its reports as they arrive, before the store has judged their stamps."""
         return []
 
     def restarted(self) -> None:
+        self.gate.note_clock_jump()
         self._waiting.clear()
         self._is_outdated = True
         self.strand.wake()

@@ -8,23 +8,46 @@ from fusion_core.profile.actuators import Actuator, Limit
 
 # EU 347/2012 calls a demand of 4 m/s² or more emergency braking, whoever makes it.
 EMERGENCY_DEMAND = -4.0
-# Without a kick-down switch, a pedal this far down counts as one.
-KICK_DOWN_PEDAL = 0.95
+# Without a kick-down switch, a pedal this far down counts as one, until it is back up here. A foot
+# that wanders about the first value on a climb thus makes no new kick-down.
+KICK_DOWN_PEDAL, LIFTED_PEDAL = 0.95, 0.9
+# More than a resting foot gives.
+PRESSED_PEDAL = 0.05
 # More than a resting hand gives, in N·m, and less than it takes to hold the wheel against us.
 OVERRIDE_TORQUE = 3.0
+# Below this, in m/s, the truck is reversing. It leaves room for the noise of a speed that is zero.
+REVERSING_SPEED = -0.05
 
-BRAKE, KICK_DOWN, STEERING_TORQUE = "brake", "kick_down", "steering_torque"
-DRIVER_UNKNOWN = "driver_unknown"
+# What a decision's `override` can be.
+BRAKE, KICK_DOWN, ACCELERATOR = "brake", "kick_down", "accelerator"
+STEERING_TORQUE, DRIVER_UNKNOWN = "steering_torque", "driver_unknown"
+EMERGENCY_BRAKING, NOT_ENGAGED = "emergency_braking", "not_engaged"
+REVERSE, PARKING_BRAKE = "reverse", "parking_brake"
+# What a decision's `limit` says of the brake system.
+REFUSED_BY_BRAKES, LIMITED_BY_BRAKES = "refused by the brakes", "limited by the brakes"
+# The values of `brake_system.refuses`, besides 0 for nothing.
+REFUSES_GENTLE, REFUSES_ALL = 1, 2
 
 
 class Driver(NamedTuple):
     """What the driver does. None is unknown, or too old to trust."""
 
-    brake: float | None = None
-    accelerator: float | None = None
-    kick_down: float | None = None
-    steering_torque: float | None = None
-    cruise_engaged: float | None = None
+    is_braking: bool | None = None
+    is_steering: bool | None = None
+    accelerator: float = 0.0
+    is_kicking_down: bool = False
+    kicked_down_ns: int | None = None
+    """When that kick-down was made. None if the pedal was down from the start."""
+    has_parked: bool = False
+
+
+class Truck(NamedTuple):
+    """What the truck says of itself. None is unknown, or too old to trust."""
+
+    speed: float | None = None
+    is_in_reverse_gear: bool = False
+    brakes_refuse: float | None = None
+    brakes_demand_limit: float | None = None
 
 
 class Bid(NamedTuple):
@@ -53,40 +76,52 @@ def is_emergency(bid: Bid, actuator: Actuator) -> bool:
     return bid.value <= EMERGENCY_DEMAND or (bid.value < 0 and bid.plugin in actuator.emergency)
 
 
-def strongest(drivers: Sequence[Driver]) -> Driver:
-    """Of several sensors with the role, any one can show that the driver acts."""
-    known = (
-        [value for value in values if value is not None] for values in zip(*drivers, strict=True)
-    )
-    return Driver(*(max(values, key=abs, default=None) for values in known))
+def emergency_override(driver: Driver, hazard_since_ns: int) -> str:
+    """Only a kick-down in answer to the hazard overrides. With both pedals down, brakes win."""
+    made_ns = driver.kicked_down_ns
+    is_answer = made_ns is not None and made_ns > hazard_since_ns
+    return KICK_DOWN if is_answer and not driver.is_braking else ""
 
 
-def is_kicking_down(driver: Driver) -> bool:
-    if driver.kick_down is not None:
-        return driver.kick_down > 0
-    return driver.accelerator is not None and driver.accelerator >= KICK_DOWN_PEDAL
+def braking_override(driver: Driver, *, is_cancelled: bool) -> str:
+    """What overrides braking that is no emergency; empty if nothing does."""
+    pressed = ACCELERATOR if driver.accelerator > PRESSED_PEDAL else ""
+    return _pedals(driver) or (BRAKE if is_cancelled else pressed)
 
 
-def acceleration_override(
-    bid: Bid, actuator: Actuator, driver: Driver, *, is_cancelled: bool, must_see_driver: bool
-) -> str:
-    """What overrides this request; empty if nothing does. With both pedals down, brakes win."""
-    is_braking = driver.brake is not None and driver.brake > 0
-    if not is_braking and is_kicking_down(driver):
-        return KICK_DOWN
-    if is_emergency(bid, actuator):
-        return ""
-    if is_braking or is_cancelled:
-        return BRAKE
-    if must_see_driver and driver.brake is None and bid.value >= 0:
+def driving_override(driver: Driver, truck: Truck, cancelled_by: str, *, must_see: bool) -> str:
+    """What overrides a demand of zero or more; empty if nothing does."""
+    if pedals := _pedals(driver):
+        return pedals
+    if must_see and driver.is_braking is None:
         return DRIVER_UNKNOWN
-    return ""
+    if driver.has_parked:
+        return PARKING_BRAKE
+    if truck.is_in_reverse_gear or (truck.speed is not None and truck.speed < REVERSING_SPEED):
+        return REVERSE
+    return cancelled_by
 
 
-def steer_override(driver: Driver, *, must_see_driver: bool) -> str:
-    if driver.steering_torque is None:
-        return DRIVER_UNKNOWN if must_see_driver else ""
-    return STEERING_TORQUE if abs(driver.steering_torque) >= OVERRIDE_TORQUE else ""
+def _pedals(driver: Driver) -> str:
+    if driver.is_braking:
+        return BRAKE
+    return KICK_DOWN if driver.is_kicking_down else ""
+
+
+def steer_override(driver: Driver, *, must_see: bool) -> str:
+    if driver.is_steering is None:
+        return DRIVER_UNKNOWN if must_see else ""
+    return STEERING_TORQUE if driver.is_steering else ""
+
+
+def answer_of_brakes(demand: float, truck: Truck, *, is_emergency: bool) -> str:
+    """Whether the brake system has said that it will not carry this out in full."""
+    if demand >= 0:
+        return ""
+    refuses, limit = truck.brakes_refuse, truck.brakes_demand_limit
+    if refuses == REFUSES_ALL or (refuses == REFUSES_GENTLE and not is_emergency):
+        return REFUSED_BY_BRAKES
+    return LIMITED_BY_BRAKES if not is_emergency and limit is not None and demand < limit else ""
 
 
 def winner(bids: Sequence[Bid], actuator: Actuator) -> Bid:

@@ -5,5 +5,7 @@
 LIFE_NS = 150_000_000
 # The gate looks again, and repeats its command, this often while anything is asked.
 REPEAT_NS = 20_000_000
+# The driver's signals and the speed are trusted for this long, or for three of their own periods.
+TRUSTED_FOR_NS = 500_000_000
 # When armed, a report whose stamp is older than this is ignored.
 STALE_NS = 1_000_000_000

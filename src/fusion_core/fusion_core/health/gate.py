@@ -9,6 +9,14 @@ from fusion_core.store.dcdb import DCDB
 from fusion_core.wire.topics import ACTUATOR_PREFIX
 
 _MOST_REASONS_SHOWN = 3
+_HELD_BACK = {
+    rules.DRIVER_UNKNOWN: "is held back, as the driver cannot be seen.",
+    rules.NOT_ENGAGED: "is held back until the driver engages it anew.",
+}
+_REFUSING: dict[float | None, str] = {
+    rules.REFUSES_GENTLE: "The brakes accept only emergency braking.",
+    rules.REFUSES_ALL: "The brakes accept no demand.",
+}
 
 
 class GateHealth:
@@ -16,6 +24,7 @@ class GateHealth:
         self._loop = loop
         self._store = store
         self._refused: deque[Counter[str]] = deque([Counter()], RECENT_LOOKS + 1)
+        self._held_by_brakes: deque[Counter[str]] = deque([Counter()], RECENT_LOOKS + 1)
 
     def look(self) -> list[Check]:
         gate = self._loop.gate
@@ -34,8 +43,23 @@ class GateHealth:
         decision = self._store.newest_with(ACTUATOR_PREFIX + name) if asking else None
         values = {key: decision[key] if decision else "" for key in ("winner", "limit", "override")}
         value = f"{decision['value']:.4g}" if decision and values["winner"] else ""
-        problems = []
-        if values["override"] == rules.DRIVER_UNKNOWN:
-            problems.append(Problem(Level.WARN, "is held back, as the driver cannot be seen."))
+        problems = self._of_brakes() if name == "acceleration" else []
+        if values["override"] in _HELD_BACK:
+            problems.append(Problem(Level.WARN, _HELD_BACK[values["override"]]))
         state = "commanded" if value else "released"
         return check("actuator", name, problems, state, asking=asking, value=value, **values)
+
+    def _of_brakes(self) -> list[Problem]:
+        """What they have done to recent demands, and what they would do to the next."""
+        gate, held = self._loop.gate, self._held_by_brakes
+        held.append(Counter(dict(gate.held_by_brakes)))
+        problems = [
+            Problem(
+                Level.ERROR if answer == rules.REFUSED_BY_BRAKES else Level.WARN,
+                f"A recent demand was {answer}.",
+            )
+            for answer in held[-1] - held[0]
+        ]
+        if gate.is_armed and gate.truck.brakes_refuse in _REFUSING:
+            problems.append(Problem(Level.WARN, _REFUSING[gate.truck.brakes_refuse]))
+        return problems

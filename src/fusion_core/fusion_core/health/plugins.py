@@ -24,7 +24,7 @@ _Newest = Mapping[str, DataContainer | None]
 class PluginHealth:
     def __init__(self, host: Host) -> None:
         self.fatal: dict[str, str] = {}
-        """For each plugin, the problems with its required inputs at the last look."""
+        """For each plugin, the problems of the last look that make a replay fail."""
         self._host = host
         self._watches: dict[Runner, _Watch] = {}
 
@@ -93,6 +93,7 @@ class _Watch:
             *self._misses(),
             *runner.needs.problems(newest, is_overdue=is_overdue, at_end=at_end),
             *self._rivals(),
+            *self._inputs_written(),
             *self._flickers(),
         ]
         if is_overdue:
@@ -176,4 +177,11 @@ class _Watch:
             Problem(Level.ERROR, f"stores '{sensor}', which {other or 'another node'} sends too. "
                     "Rename one of them, in its code or under 'results' in the profile.")
             for sensor, other in self._runner.outbox.present_rivals().items()
+        ]  # fmt: skip
+
+    def _inputs_written(self) -> list[Problem]:
+        return [
+            Problem(Level.ERROR, f"has stored '{sensor}', which an adapter feeds. Rename the "
+                    "result, in its code or under 'results' in the profile.", is_fatal=True)
+            for sensor in self._runner.outbox.inputs_written()
         ]  # fmt: skip

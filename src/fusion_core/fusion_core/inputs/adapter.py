@@ -80,6 +80,9 @@ class Adapter:
         self.actuator_outputs: dict[str, Output] = {}
         self.result_outputs: dict[str, Output] = {}
 
+    def check_arming(self) -> None:
+        """Called before an armed `start`. Raises UserError if commands must not go out here."""
+
     def start(self, feed: Feed) -> None:
         """Starts listening on a thread of its own, and hands `feed` each report."""
         raise UnavailableError("it reads recordings only")

@@ -28,6 +28,8 @@ class LiveInput:
 
     def start(self, feed: Feed) -> None:
         """`feed` is never called concurrently with itself."""
+        for adapter in self.adapters if self._is_armed else ():
+            adapter.check_arming()
         for adapter in self.adapters:
             try:
                 adapter.start(partial(self._arrive, feed, adapter.name))

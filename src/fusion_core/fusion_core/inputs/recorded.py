@@ -26,8 +26,11 @@ _CHECK_PROFILE = "Compare that with the profile's channels and topics; --vehicle
 
 class RecordedInput:
     def __init__(self, paths: Sequence[Path], profile: Profile, *, outputs: bool = False) -> None:
-        shifted = [_with_shift(path) for path in paths]
+        # Absolute, since a plugin may change the working folder.
+        shifted = [(p.absolute() if p.exists() else p, s) for p, s in map(_with_shift, paths)]
         self.paths = [path for path, _ in shifted]
+        self.name = ", ".join(map(str, paths))
+        """As the user gave it."""
         self.findings = Findings()
         self._profile = profile
         adapters = make_adapters(profile, self.findings)

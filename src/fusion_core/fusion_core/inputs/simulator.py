@@ -58,6 +58,8 @@ class Drive(ABC):
         self.needs = needs
         """The plugin without which it must fail."""
         self.labels = [LABEL]
+        self.sensors: set[str] = set()
+        """Those that it will feed, where that is known beforehand."""
         self.findings = Findings()
         self.progress = 0.0
 

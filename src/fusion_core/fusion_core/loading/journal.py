@@ -23,6 +23,8 @@ class Notes:
     """The numbers by which the composition services know the plugins."""
     versions: dict[str, list[str]] = field(default_factory=dict)
     """Each plugin's version and file, in the order in which they changed."""
+    running: dict[str, str] = field(default_factory=dict)
+    """Each plugin's last version that has taken over."""
     threads: dict[str, str] = field(default_factory=dict)
     """For each thread, the plugin whose code it runs."""
     crashes: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -15,6 +15,7 @@ from fusion_core.loading.choice import Entries, entries_of, in_profile, make_spe
 from fusion_core.loading.folder import Folder
 from fusion_core.loading.journal import Journal
 from fusion_core.loading.source import NoPluginError, as_imported, version_of
+from fusion_core.loading.standstill import Standstill
 from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.interrupt import interrupt
 from fusion_core.plugin.life import Stopped
@@ -38,6 +39,7 @@ class _Load(threading.Thread):
     def __init__(self, name: str, work: Callable[["_Load"], None]) -> None:
         super().__init__(name=f"loading {name}", daemon=True)
         self.is_wanted = True
+        self.awaits_standstill = False
         self.outcome: Future[None] = Future()
         self._work = work
 
@@ -78,12 +80,15 @@ class Roster:
         self._known = profile_entries(profile, folder)
         self._loads: dict[str, _Load] = {}
         self._refused: dict[str, Problem] = {}
+        self._standstill = Standstill(profile, host.store, armed=host.is_armed)
+        self._is_respawn = False
         self._stop = stop
         self._watcher = threading.Thread(target=self._watch, name="plugin folder", daemon=True)
 
     def start(self, entries: Entries, *, is_respawn: bool = False) -> None:
         """A mistake in one that lies outside the folder raises UserError, except in a respawn."""
         folder, by_hand = self._folder, self._journal.notes.loaded
+        self._is_respawn = is_respawn
         entries = entries | {n: PluginEntry(**each) for n, each in by_hand.items() if each}
         self._known |= entries
         for file in folder.plugin_files() if folder else ():
@@ -113,6 +118,8 @@ class Roster:
             raise UserError(f"This container is for {self._isolated} alone.")
         if name in self._host.runners or not self._is_mine(name, self._known.get(name, entry)):
             raise UserError(f"A plugin named '{name}' is running already. Give another name.")
+        if not entry.shadow and not self._standstill.lets_in(name):
+            raise UserError(f"{name} commands an actuator. When armed, load it at standstill.")
         with self._journal.writing() as notes:
             notes.crashes.pop(name, None)
             notes.tuned.pop(name, None)
@@ -155,7 +162,11 @@ class Roster:
         """Why a plugin, or its newest version, is not running."""
         refused = dict(self._refused)
         for name, load in list(self._loads.items()):
-            if load.is_alive() and load.is_wanted and (place := place_in(stack_of(load.ident))):
+            if not (load.is_alive() and load.is_wanted):
+                continue
+            if load.awaits_standstill:
+                refused[name] = Problem(Level.WARN, self._waiting_text(name))
+            elif place := place_in(stack_of(load.ident)):
                 refused[name] = Problem(Level.WARN, f"is still being imported{place}.")
         return refused
 
@@ -231,16 +242,53 @@ class Roster:
         version = version or version_of(file)
         self._refuse_if_it_crashes(name, version)
         self._journal.announce(name, version, str(as_imported(file)) if file else "")
-        spec = self._tuned(make_spec(name, entry, version))
+        spec = make_spec(name, entry, version)
         self._refuse_if_it_crashes(name, spec.version)
         is_reload = name in self._host.runners
-        if on_trust and load.is_wanted:
-            self._host.add(spec)
+        if on_trust and load.is_wanted and not self._has_changed_since_death(spec):
+            self._host.add(self._tuned(spec))
         else:
-            self._host.put(spec, lambda: load.is_wanted)
+            self._put_at_standstill(spec, load)
+        with self._journal.writing() as notes:
+            notes.running[name] = spec.version
         self._refused.pop(name, None)
         _log_of(name).info("is %s.", "reloaded" if is_reload else "loaded")
         self.on_change()
+
+    def _has_changed_since_death(self, spec: PluginSpec) -> bool:
+        """Whether a respawn would bring in a version that has to wait for standstill."""
+        is_new = self._is_respawn and self._journal.notes.running.get(spec.name) != spec.version
+        return is_new and not spec.shadow and not self._standstill.lets_in(spec.name)
+
+    def _put_at_standstill(self, spec: PluginSpec, load: _Load) -> None:
+        """The truck may move off while `init()` runs. The new version then waits again."""
+        name, has_moved_off = spec.name, False
+
+        def may_take_over() -> bool:
+            nonlocal has_moved_off
+            has_moved_off = not spec.shadow and not self._standstill.lets_in(name)
+            return load.is_wanted and not has_moved_off
+
+        while True:
+            if not may_take_over() and load.is_wanted:
+                load.awaits_standstill = True
+                self._refused.pop(name, None)
+                _log_of(name).warning("%s", self._waiting_text(name))
+                while not may_take_over() and load.is_wanted and not self._stop.wait(_POLL_S):
+                    pass
+                load.awaits_standstill = False
+            if self._stop.is_set() or not load.is_wanted:
+                load.is_wanted = False
+                raise UserError("it is no longer wanted")
+            try:
+                return self._host.put(self._tuned(spec), may_take_over)
+            except UserError:
+                if not (load.is_wanted and has_moved_off):
+                    raise
+
+    def _waiting_text(self, name: str) -> str:
+        until_then = "the old one runs" if name in self._host.runners else "it does not run"
+        return f"has a new version that waits for standstill, as the system is armed; {until_then}."
 
     def _refuse_if_it_crashes(self, name: str, version: str) -> None:
         crash = self._journal.notes.crashes.get(name)

@@ -26,7 +26,7 @@ class _Timer:
 
 
 class Dispatch:
-    def __init__(self, plugin: Plugin, life: Life, names: Names) -> None:
+    def __init__(self, plugin: Plugin, life: Life, names: Names, *, armed: bool) -> None:
         self._plugin = plugin
         self._life = life
         self._names = names
@@ -40,7 +40,7 @@ class Dispatch:
         self._due_ns: int | None = None
         # On a played clock nothing depends on fresh results, so there it may catch up later.
         is_played = isinstance(life.store.clock, SimulatedClock)
-        self._overload = None if is_played else Overload(life.inbox)
+        self._overload = None if is_played else Overload(life.inbox, armed=armed)
         self._set_timers()
 
     def run(self) -> None:

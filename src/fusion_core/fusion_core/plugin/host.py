@@ -30,6 +30,7 @@ class Host(ABC):
 
     def __init__(self, profile: Profile, store: DCDB, outlet: Outlet, run_id: int = 0) -> None:
         self.store = store
+        self.is_armed = False
         # Replaced, never changed, so that other threads can go through it.
         self.runners: dict[str, Runner] = {}
         self.gate: GateLoop | None = None
@@ -39,9 +40,9 @@ class Host(ABC):
         self._changing = threading.RLock()
         self._is_stopped = False
 
-    def add_gate(self, *, armed: bool = False) -> GateLoop:
+    def add_gate(self) -> GateLoop:
         """For a run in one process. Under ROS 2 the gate is in the core instead."""
-        gate = Gate(self._profile, self.store, self._outlet, self._run_id, armed=armed)
+        gate = Gate(self._profile, self.store, self._outlet, self._run_id, armed=self.is_armed)
         self.gate = GateLoop(gate, self.store, self._new_strand(None))
         return self.gate
 
@@ -68,6 +69,7 @@ class Host(ABC):
     def failures(self) -> dict[str, str]:
         failures = {name: runner.failure for name, runner in self.runners.items()}
         failures["the gate"] = self.gate.failure if self.gate else None
+        failures |= self.store.observers.failures
         return {name: failure for name, failure in failures.items() if failure}
 
     def _new_outbox(self, name: str) -> Outbox:
@@ -78,8 +80,9 @@ class Host(ABC):
             raise UserError("The system is stopping.")
         strand = self._new_strand(spec)
         return Runner(
-            spec, self._profile, self.store, strand, outbox, self._pauses_s, on_trial=on_trial
-        )
+            spec, self._profile, self.store, strand, outbox, self._pauses_s,
+            on_trial=on_trial, armed=self.is_armed,
+        )  # fmt: skip
 
     def _enter(self, runner: Runner) -> None:
         self.runners = {**self.runners, runner.spec.name: runner}

@@ -56,7 +56,8 @@ class Inbox:
     def shed(self, kept: int) -> None:
         """Keeps about this many for the handlers: each sensor's newest, in equal shares.
 
-        They take the places of their sensor's oldest, so that every sensor gets its turn.
+        Each key's newest report stays too. They take the places of their sensor's oldest, so that
+        every sensor gets its turn.
         """
         with self._store.lock:
             waiting = self.for_handlers.oldest(len(self.for_handlers))
@@ -64,7 +65,7 @@ class Inbox:
             for report in waiting:
                 by_sensor[report._shape.sensor].append(report)
             share = max(kept // (len(by_sensor) or 1), 1)
-            newest = {sensor: deque(reports, share) for sensor, reports in by_sensor.items()}
+            newest = {sensor: _newest(reports, share) for sensor, reports in by_sensor.items()}
             for report in waiting:
                 if own := newest[report._shape.sensor]:
                     self.for_handlers.append(own.popleft())
@@ -96,3 +97,14 @@ class Inbox:
         while queue.most_bytes > BACKLOG_BYTES * 7 // 8 and (gone := queue.oldest(1)):
             queue.most_bytes -= gone[0]._nbytes
             self.missed += 1
+
+
+def _newest(reports: deque[DataContainer], count: int) -> deque[DataContainer]:
+    """The last `count` of one sensor's reports, and any before with a key that no later one has."""
+    kept: deque[DataContainer] = deque()
+    keys: set[str] = set()
+    for report in reversed(reports):
+        if len(kept) < count or not keys.issuperset(report):
+            kept.appendleft(report)
+            keys.update(report)
+    return kept

@@ -10,7 +10,8 @@ class Input:
     """Declared once as a class attribute, and read as `self.name`.
 
     It reads as the key's newest value or, without a key, as the newest report. It is None if there
-    is none, if it is older than `max_age_s`, or if its unit is not `unit`.
+    is none, if it is older than `max_age_s`, or if its unit is not `unit`. With `by_period`, a
+    signal that comes seldom is trusted for three of its own periods, if that is longer.
     """
 
     def __init__(
@@ -21,6 +22,7 @@ class Input:
         max_age_s: float,
         unit: str | None = None,
         required: bool = True,
+        by_period: bool = False,
     ) -> None:
         if not isinstance(sensor, str) or not isinstance(key, str):
             raise TypeError('an input names a sensor and a key, like Input("wheels", "speed", ...)')
@@ -34,6 +36,7 @@ class Input:
         self.max_age_ns = to_ns(max_age_s)
         self.unit = unit
         self.required = required
+        self.by_period = by_period
 
     def __get__(self, plugin: Any, owner: type) -> Any:
         return self if plugin is None else plugin.system._read(self)

@@ -37,8 +37,11 @@ class LiveHost(Host):
         outlet: Outlet,
         run_id: int = 0,
         announce: Announce = lambda name, version, file: None,
+        *,
+        armed: bool = False,
     ) -> None:
         super().__init__(profile, store, outlet, run_id)
+        self.is_armed = armed
         self._announce = announce
 
     def put(self, spec: PluginSpec, is_wanted: Callable[[], bool] = lambda: True) -> None:

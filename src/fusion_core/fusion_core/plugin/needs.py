@@ -1,11 +1,13 @@
 """Holds a plugin's declared inputs against what really arrives."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
+from fusion_core.data.period import Period
 from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.data.shape import Shape
 from fusion_core.data.units import is_same_unit
@@ -42,6 +44,7 @@ class Needs:
         self._wrong_units: dict[Input, str] = {}
         self._stale: set[Input] = set()
         self._told_ns: dict[Input, int] = {}
+        self._periods: defaultdict[Input, Period] = defaultdict(Period)
 
     def is_usable(self, need: Input, report: DataContainer, now_ns: int) -> bool:
         """Whether a report that has the key is as declared."""
@@ -52,7 +55,7 @@ class Needs:
             self._wrong_units[need] = unit if is_wrong else ""
         if self._wrong_units.get(need):
             return False
-        if now_ns - report._stamp_ns <= need.max_age_ns:
+        if self._is_fresh(need, report.stamp_ns, now_ns):
             self._stale.discard(need)
             return True
         if need.required and need not in self._stale:
@@ -81,6 +84,12 @@ class Needs:
             elif need not in self._seen and is_overdue:
                 problems += self._absence(need, level, sensors, newest)
         return problems
+
+    def _is_fresh(self, need: Input, stamp_ns: int, now_ns: int) -> bool:
+        if not need.by_period:
+            return now_ns - stamp_ns <= need.max_age_ns
+        self._periods[need].note(stamp_ns)
+        return self._periods[need].trusts(now_ns - stamp_ns, need.max_age_ns)
 
     def _absence(
         self,

@@ -47,6 +47,7 @@ class Outbox:
 
     def forget_problems(self) -> None:
         self._rivals.clear()
+        self._written -= self._store.inputs
         self._asked.clear()
 
     def join(self, run_id: int) -> None:
@@ -79,6 +80,15 @@ class Outbox:
         expires_ns = report.stamp_ns + (LIFE_NS if len(report) else 0)
         origin = self._requests.next(report.sensor, expires_ns, causes)
         self._outlet(topics.REQUESTS, with_origin(report, origin))
+
+    def resume(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
+        self._introduce_if_due()
+        origin = self._requests.next(report.sensor, report.stamp_ns + LIFE_NS, causes)
+        self._outlet(topics.REQUESTS, with_origin(report, origin))
+
+    def inputs_written(self) -> list[str]:
+        """The results whose names have since turned out to be those of an adapter's sensors."""
+        return sorted(self._written & self._store.inputs)
 
     def present_rivals(self) -> dict[str, str]:
         """For a result's name, who else sends under it."""
@@ -116,9 +126,7 @@ class Outbox:
     def _look_for_rival(self, sensor: str, newest: DataContainer | None) -> None:
         other = newest._origin[0] if newest else self._source
         # What a plugin left behind before this one came is no clash.
-        if other != self._source and (
-            sensor in self._written or other == topics.BRIDGE_SOURCE or self._is_running(other)
-        ):
+        if other != self._source and (sensor in self._written or self._is_running(other)):
             self._rivals[sensor] = other, self._store.clock.steady_ns()
         if len(self._written) < MAX_SENSORS:
             self._written.add(sensor)

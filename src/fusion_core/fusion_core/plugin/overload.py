@@ -6,6 +6,8 @@ from fusion_core.plugin.inbox import Inbox
 
 # It is overloaded once more has come than it could have handled in each of this many windows.
 _WINDOW_S, _WINDOWS = 0.25, 4
+# When armed it is judged sooner, before its results are too old for the functions that read them.
+_ARMED_WINDOW_S, _ARMED_WINDOWS = 0.1, 2
 # It then keeps only as many of the newest reports as it handles in this time.
 _KEPT_S = 0.04
 # It sheds when it has this much more, and so not after every report.
@@ -13,8 +15,10 @@ _SLACK = 1.25
 
 
 class Overload:
-    def __init__(self, inbox: Inbox) -> None:
+    def __init__(self, inbox: Inbox, *, armed: bool = False) -> None:
         self._inbox = inbox
+        self._window_s = _ARMED_WINDOW_S if armed else _WINDOW_S
+        self._windows_needed = _ARMED_WINDOWS if armed else _WINDOWS
         self._windows = 0
         self._step_s = 0.0
         self._open_window(perf_counter())
@@ -24,12 +28,12 @@ class Overload:
         now, inbox = perf_counter(), self._inbox
         self._handled += 1
         self._busy_s += now - since
-        if now - self._since >= _WINDOW_S:
+        if now - self._since >= self._window_s:
             offered = self._handled + len(inbox.for_handlers) + inbox.missed - self._before
             self._step_s = self._busy_s / self._handled
             self._windows = self._windows + 1 if offered * self._step_s > now - self._since else 0
             self._open_window(now)
-        if self._windows >= _WINDOWS:
+        if self._windows >= self._windows_needed:
             kept = _KEPT_S / self._step_s
             if len(inbox.for_handlers) > kept * _SLACK:
                 inbox.shed(int(kept))

@@ -63,6 +63,7 @@ class Runner:
         pauses_s: Sequence[float] = (),
         *,
         on_trial: bool = False,
+        armed: bool = False,
     ) -> None:
         self.spec = spec
         self.strand = strand
@@ -81,6 +82,7 @@ class Runner:
         self._store = store
         self._back_off = BackOff(pauses_s)
         self._is_on_trial = on_trial
+        self._is_armed = armed
         self._names = Names(profile, spec.inputs, spec.results, spec.name if spec.shadow else "")
         self._handled = [t.sensor for _, t in triggers_of(spec.cls) if t.sensor is not None]
         self.typos = Typos(self._names, self._handled)
@@ -252,7 +254,7 @@ class Runner:
         self.state = State.RUNNING
         if not has_loop(type(plugin)):
             life.tuning.end_set_up()
-            Dispatch(plugin, life, self._names).run()
+            Dispatch(plugin, life, self._names, armed=self._is_armed).run()
             return
         life.in_loop = True
         self.meter.start()

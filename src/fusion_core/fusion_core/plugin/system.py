@@ -21,7 +21,7 @@ from fusion_core.profile.profile import Profile
 from fusion_core.store.answer import Answer
 from fusion_core.store.interpolation import interpolated
 from fusion_core.store.stamp_screen import AHEAD_NS
-from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
+from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX, RESUME_PREFIX
 
 # What sleep(0) waits, so that a loop around it still lets a replay's clock move on.
 _YIELD_S = 0.001
@@ -186,6 +186,11 @@ class SystemFunctions:
             raise ValueError(f"storing '{sensor}' would call this method for ever; use a new name")
         if name.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
             raise ValueError(f"'{name}' is the gate's; use command() or another name")
+        if name in self._store.inputs:
+            raise ValueError(
+                f"'{name}' is a sensor that an adapter feeds, and every plugin reads it. Store the "
+                "result under another name, and give it to its readers with 'inputs' in the profile"
+            )
         if report._stamp_ns > now_ns + AHEAD_NS:
             raise ValueError("a result cannot be stamped over 1 s ahead; make that time a value")
         self._send(self._outbox.result, report)
@@ -211,6 +216,18 @@ class SystemFunctions:
         if actuator in self._life.commanded:
             self._life.commanded.remove(actuator)
             self._request(actuator, {})
+
+    def resume(self, actuator: str) -> None:
+        """Tells the gate that the driver has just engaged this plugin, by a switch of its own.
+
+        The gate lifts its cancellation, unless the brake is down or emergency braking goes on.
+        """
+        self._check_running()
+        self._units_of(actuator)
+        life, shadow = self._life, self._names.prefix
+        if not life.strand.is_real_time or life.meter.may_request(actuator):
+            report = DataContainer(shadow + RESUME_PREFIX + actuator, life.now_ns(), {})
+            self._send(self._outbox.result if shadow else self._outbox.resume, report)
 
     def now_ns(self) -> int:
         """The run's time."""

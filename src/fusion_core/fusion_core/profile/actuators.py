@@ -12,6 +12,8 @@ from fusion_core.profile.fields import Name, Settings
 
 # The gate's own keys in a decision.
 DECISION_KEYS = ("winner", "value", "limit", "override", "truck_speed")
+# Those that it adds for `acceleration`, where they apply.
+ACCELERATION_KEYS = ("emergency", "accelerator")
 
 
 class Bounds:
@@ -80,7 +82,7 @@ class Actuator(Settings):
     """Those that are obeyed when armed, the highest priority first."""
     choose: Literal["priority", "lowest", "highest"] = "priority"
     emergency: list[str] = Field(default_factory=list)
-    """Plugins whose braking, however gentle, the driver's brake does not cancel."""
+    """Plugins whose braking, however gentle, is emergency braking."""
     needs_driver: bool = True
     limits: dict[str, Limit] = Field(default_factory=dict)
     adapter: str | None = Field(default=None, alias="to")

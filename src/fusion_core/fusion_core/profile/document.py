@@ -43,7 +43,8 @@ class Document:
     def __init__(
         self, path: Path, noun: str = "profile", find: Callable[[str], Path] = find_profile
     ) -> None:
-        self.path = path
+        # Absolute, since a plugin may change the working folder.
+        self.path = path.absolute()
         self._noun = noun
         self._find = find
         self._places: dict[Key, str] = {}

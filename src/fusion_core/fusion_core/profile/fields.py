@@ -46,7 +46,7 @@ def _location(value: Any) -> Path:
         raise ValueError(f"the environment variable {unset[1]} is not set")
     folder = value.folder if isinstance(value, Text) else Path()
     # A profile written on Windows also serves on the truck.
-    return folder / os.path.expanduser(expanded.replace("\\", "/"))
+    return (folder / os.path.expanduser(expanded.replace("\\", "/"))).absolute()
 
 
 def existing_file(value: Any) -> Path:

@@ -62,7 +62,9 @@ class Profile:
     def make_store(self, clock: Clock) -> DCDB:
         common = self._sections.keep.over(DataRestriction())
         own = {name: sensor.keep.over(common) for name, sensor in self.sensors.items()}
-        return DCDB(common, own, clock=clock)
+        store = DCDB(common, own, clock=clock)
+        store.inputs.update(name for name, sensor in self.sensors.items() if sensor.adapter)
+        return store
 
     def _check(self, at: Key, entry: Sensor | Actuator | ResultRoute, word: str) -> None:
         """`word` is the key that names the entry's adapter."""

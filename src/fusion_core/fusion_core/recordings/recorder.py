@@ -48,7 +48,7 @@ class Recorder:
         self._notes = dict(notes)
         self._lock = threading.Lock()
         self._waiting: deque[_Entry] = deque()
-        self._waiting_bytes = self._ripe = self._written = self._dropped = 0
+        self._waiting_bytes = self._ripe = self._added = self._written = self._dropped = 0
         self._now_ns: int | None = None
         self._bag: BagWriter | None = None
         self._fault = ""
@@ -60,6 +60,7 @@ class Recorder:
     def add(self, topic: str, report: DataContainer) -> None:
         """Safe from any thread."""
         with self._lock:
+            self._added += 1
             self._follow_clock()
             if self._waiting_bytes > _MOST_WAITING_BYTES or self._fault:
                 self._dropped += 1
@@ -73,14 +74,23 @@ class Recorder:
         self._thread.join()
         if self._written:
             log.info("Recorded %s reports in %s.", f"{self._written:,}", self._folder)
-        if self._dropped:
-            log.warning("%s reports are missing from the recording.", f"{self._dropped:,}")
+
+    def loss(self, missed: int = 0) -> str:
+        """What the recording lacks, once it is closed; empty if it is whole.
+
+        `missed` is the number of reports that never came as far as `add`.
+        """
+        count = missed + self._added - self._written
+        lack = f"{count:,} reports are missing from the recording." if count else ""
+        return f"{self._fault} {lack}".strip()
 
     def check(self) -> Check:
         problems = [Problem(Level.ERROR, self._fault)] if self._fault else []
         if self._dropped:
             problems.append(Problem(Level.WARN, f"{self._dropped:,} reports were not written."))
-        return check("recording", "", problems, "writing", path=self._folder, written=self._written)
+        state = "stopped" if self._fault else "writing"
+        values = {"state": state, "path": self._folder, "written": self._written}
+        return check("recording", "", problems, state, **values)
 
     def _tick(self) -> None:
         with self._lock:
@@ -123,10 +133,11 @@ class Recorder:
                 self._write(everything=False)
             self._write(everything=True)
             self._end_part()
-        except OSError as error:
-            self._fault = f"The recording in {self._folder} has stopped: {error.strerror}."
+        except Exception as error:  # Whatever ends this thread ends the recording.
+            why = getattr(error, "strerror", None) or repr(error)
+            self._fault = f"The recording in {self._folder} has stopped: {why}."
             log.error("%s What was written can be read.", self._fault)
-            with suppress(OSError):
+            with suppress(Exception):
                 self._end_part()
 
     def _write(self, *, everything: bool) -> None:

@@ -39,9 +39,7 @@ def write_page(
     drive, start_ns = source if isinstance(source, Drive) else None, digest.table.start_ns or 0
     page = environment.get_template("page.html").render(
         digest=digest,
-        title=f"Scenario {drive.name}"
-        if drive
-        else f"Replay of {', '.join(map(str, source.paths))}",
+        title=f"{'Scenario' if drive else 'Replay of'} {source.name}",
         drive=drive,
         verdict_headings=VERDICT_HEADINGS,
         start_ns=start_ns,

@@ -10,7 +10,7 @@ from fusion_msgs.msg import DataContainer as Message
 
 from fusion_core.data.container import DataContainer
 from fusion_core.freeze_alarm import freeze_alarm
-from fusion_core.gate.arming import tell_of_absent_plugins
+from fusion_core.gate.arming import restart_notice, tell_of_absent_plugins
 from fusion_core.health.plugins import PluginHealth
 from fusion_core.loading.choice import choose_entries
 from fusion_core.loading.folder import Folder
@@ -46,7 +46,10 @@ def serve(process: Process) -> None:
         outlet = _outlet(process, hosted)
         inlet = stack.enter_context(closing(Inlet(process, follower)))
         intake = _mirror(process, inlet, profile, hosted)
-        host = LiveHost(profile, intake.store, outlet, inlet.run.id, journal.announce)
+        run = inlet.run
+        host = LiveHost(profile, intake.store, outlet, run.id, journal.announce, armed=run.is_armed)
+        if run.is_armed and (not isolated or isolated in profile.actuators["acceleration"].plugins):
+            outlet(topics.REQUESTS, restart_notice(process.node.get_name(), run.id))
         inlet.on_new_run = lambda run: host.join(run.id)
         roster = Roster(host, profile, process.stop, folder, journal, isolated)
         stack.callback(host.stop)

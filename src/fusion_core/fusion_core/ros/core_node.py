@@ -1,7 +1,7 @@
 """The core node: the DCDB, its services and the gate."""
 
+import logging
 import secrets
-import threading
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -19,6 +19,7 @@ from fusion_core.plugin.strand import ThreadStrand
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
+from fusion_core.ros.fast_dds import has_users_profile, is_fast_dds
 from fusion_core.ros.history import HistoryService
 from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
@@ -28,19 +29,23 @@ from fusion_core.ros.run_follower import Run
 from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 
+log = logging.getLogger("fusion")
+
 
 def serve(process: Process) -> None:
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     armed = process.parameter("armed", False)
     if armed:
         check_arming(profile, is_recorded=process.use_sim_time)
+        if is_fast_dds() and has_users_profile():
+            log.warning(
+                "Fast DDS has a profile of your own. If that leaves it shared memory, the death of "
+                "any listener can release an actuator."
+            )
     # Never 0, which stands for no run. It fits the signed integers of YAML tools and databases.
     run = Run(secrets.randbelow(2**63 - 1) + 1, armed)
 
-    asked = threading.Event()
-
     def get_run(request: Any, response: Any) -> Any:
-        asked.set()
         response.run_id, response.armed, response.launch = run.id, armed, process.launch
         return response
 
@@ -48,9 +53,9 @@ def serve(process: Process) -> None:
         publisher.publish(codec.encode(decision))
 
     def look() -> None:
-        diagnostics.publish([*sensor_health.look(), *gate_health.look(), backend.check()])
         if loop.failure:
             process.fail()
+        diagnostics.publish([*sensor_health.look(), *gate_health.look(), backend.check()])
 
     codec, inlet = Codec(), Inlet(process, run)
     publisher = process.node.create_publisher(Message, topics.ACTUATORS, qos.COMMANDS)
@@ -70,11 +75,8 @@ def serve(process: Process) -> None:
         QueryServices(process, inlet, backend, profile)
         HistoryService(process, store)
         process.node.create_service(GetRun, topics.GET_RUN, get_run)
-        process.watch_hearing(
-            lambda: process.node.count_clients(topics.GET_RUN) > 0,
-            lambda: asked.is_set() or bool(store.sensors()),
-        )
         intake.serve(look)
+    process.note_loss(backend.loss())
 
 
 def main() -> None:

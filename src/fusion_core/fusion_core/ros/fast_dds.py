@@ -1,41 +1,74 @@
-"""Gives Fast DDS the nodes' profile, and moves a node off a port on which nothing arrives.
-
-A process that is killed between two messages leaves a shared-memory port that looks healthy. Its
-senders go on writing there for good, so the next process with that port's number hears nothing.
-"""
+"""Gives Fast DDS the nodes' profile, which does without shared memory."""
 
 import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-# Each version reads a profile by its own name and spelling.
-_JAZZY = "FASTRTPS_DEFAULT_PROFILES_FILE", Path(__file__).with_name("fast_dds_2.xml")
-_LATER = "FASTDDS_DEFAULT_PROFILES_FILE", Path(__file__).with_name("fast_dds.xml")
-# Past the usual data ports of 32 processes, and still within the domain's 250.
-_OTHER_PORT = "<port><offsetd3>75</offsetd3></port>"
+from rclpy import get_rmw_implementation_identifier
 
+from fusion_core.errors import UserError
 
-def _own_profile() -> tuple[str, Path]:
-    return _JAZZY if os.environ.get("ROS_DISTRO") == "jazzy" else _LATER
-
-
-def set_up_fast_dds() -> None:
-    """Unless the user has a profile."""
-    if not os.environ.get(_JAZZY[0]) and not os.environ.get(_LATER[0]):
-        variable, file = _own_profile()
-        os.environ[variable] = str(file)
-        os.environ.setdefault("RMW_FASTRTPS_USE_QOS_FROM_XML", "1")
-
-
-def can_change_port(middleware: str) -> bool:
-    """Only once, and not with a user's profile."""
-    variable, file = _own_profile()
-    return "fastrtps" in middleware and os.environ.get(variable) == str(file)
+_PROFILE = Path(__file__).with_name("fast_dds.xml")
+# Each version reads a profile by its own name and spelling. All read one in the working folder.
+_JAZZY_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+_LATER_VARIABLE = "FASTDDS_DEFAULT_PROFILES_FILE"
+_LOCAL_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+_RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+# With a unicast locator and no other, Fast DDS neither sends nor listens by multicast.
+_WITHOUT_MULTICAST = """<builtin>
+  <metatrafficUnicastLocatorList><locator><udpv4/></locator></metatrafficUnicastLocatorList>
+  <initialPeersList>{peers}</initialPeersList>
+</builtin></rtps>"""
+_PEER = "<locator><udpv4><address>{}</address></udpv4></locator>"
 
 
-def change_port(log_folder: Path) -> None:
-    """For the next start of this program."""
-    variable, file = _own_profile()
-    log_folder.mkdir(parents=True, exist_ok=True)
-    copy = log_folder / f"fast_dds_{os.getpid()}.xml"
-    copy.write_text(file.read_text().replace("</rtps>", f"{_OTHER_PORT}</rtps>"))
-    os.environ[variable] = str(copy)
+def is_fast_dds() -> bool:
+    return "fastrtps" in get_rmw_implementation_identifier()
+
+
+def has_users_profile() -> bool:
+    is_named = any(os.environ.get(each) for each in (_JAZZY_VARIABLE, _LATER_VARIABLE))
+    return is_named or any(map(os.path.exists, _LOCAL_FILES))
+
+
+@contextmanager
+def fast_dds_profile() -> Iterator[None]:
+    """Around `rclpy.init` and the first node's making. A user's profile is left in force."""
+    if not is_fast_dds() or has_users_profile():
+        yield
+        return
+    is_jazzy = os.environ.get("ROS_DISTRO") == "jazzy"
+    text = _PROFILE.read_text(encoding="utf-8")
+    if is_jazzy:
+        text = text.replace("heartbeat_period", "heartbeatPeriod")
+    variables = {"RMW_FASTRTPS_USE_QOS_FROM_XML": "1"}
+    if os.environ.get(_RANGE) == "LOCALHOST":
+        # For that range ROS 2 adds shared memory to any profile, so the profile sets the range
+        # itself. Were it not read, there would be no transport at all, and so no multicast.
+        peers = "".join(map(_PEER.format, _local_peers()))
+        text = text.replace("</rtps>", _WITHOUT_MULTICAST.format(peers=peers))
+        variables |= {_RANGE: "SYSTEM_DEFAULT", "FASTDDS_BUILTIN_TRANSPORTS": "NONE"}
+    with TemporaryDirectory(prefix="fusion-dds-") as folder:
+        file = Path(folder, _PROFILE.name)
+        file.write_text(text, encoding="utf-8")
+        variables[_JAZZY_VARIABLE if is_jazzy else _LATER_VARIABLE] = str(file)
+        before = {name: os.environ[name] for name in variables if name in os.environ}
+        os.environ.update(variables)
+        try:
+            yield
+        finally:
+            for name in variables:
+                del os.environ[name]
+            os.environ.update(before)
+
+
+def _local_peers() -> list[str]:
+    """Those that ROS 2 contacts in the range LOCALHOST."""
+    names = filter(None, os.environ.get("ROS_STATIC_PEERS", "").split(";"))
+    try:
+        return [*map(socket.gethostbyname, names), "127.0.0.1"]
+    except OSError as error:
+        raise UserError(f"A name in ROS_STATIC_PEERS cannot be resolved: {error}.") from None

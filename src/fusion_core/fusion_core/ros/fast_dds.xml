@@ -1,23 +1,27 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-A listener that has been killed pins up to 512 buffers in each sender's shared memory. In the
-default segment of 512 KiB they can leave no hole for a large message, and the sender's topic then
-stands still for everybody, for 20 s or more. 512 buffers of this size fill two thirds of this one.
+The nodes' profile, as Fast DDS 3 spells it. Jazzy's Fast DDS 2 says heartbeatPeriod.
+
+It has UDP alone. Over shared memory, a listener that is killed can block a sender for a third of a
+second, which is long enough for a command to lapse.
 -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
-      <transport_id>roomy_shared_memory</transport_id>
-      <type>SHM</type>
-      <maxMessageSize>8192</maxMessageSize>
-      <segment_size>6291456</segment_size>
+      <transport_id>fusion_udp</transport_id>
+      <type>UDPv4</type>
+      <!-- Linux grants no more than net.core.rmem_max. -->
+      <receiveBufferSize>8388608</receiveBufferSize>
+      <!-- How many processes of one machine find each other without multicast, as in ROS 2. -->
+      <maxInitialPeersRange>32</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>
   <participant profile_name="fusion" is_default_profile="true">
     <rtps>
       <userTransports>
-        <transport_id>roomy_shared_memory</transport_id>
+        <transport_id>fusion_udp</transport_id>
       </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
   <!--

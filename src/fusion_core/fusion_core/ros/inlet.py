@@ -1,7 +1,7 @@
 """A node's subscriptions to the framework's topics, and the loop that empties them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -14,6 +14,7 @@ from fusion_core.clock import Clock, PlayedClock
 from fusion_core.collector import calm_collector
 from fusion_core.data.container import DataContainer
 from fusion_core.health.check import LOOK_EVERY_S
+from fusion_core.observers import Observers
 from fusion_core.ros.matching import heard_publishers
 from fusion_core.ros.process import Process
 from fusion_core.ros.pump import BATCH, Pump
@@ -21,7 +22,7 @@ from fusion_core.ros.ros_clock import follow_clock_topic
 from fusion_core.ros.run_follower import Run, RunFollower
 from fusion_core.wire import topics
 from fusion_core.wire.receiver import CatchUp, Receiver
-from fusion_core.wire.thinning import Thinning
+from fusion_core.wire.shedding import LoadShedder
 
 # Python handles Ctrl-C only when the wait set returns.
 LONGEST_WAIT_S = 0.25
@@ -40,6 +41,7 @@ class Inlet:
         self._process = process
         self._consumers: dict[str, Consumer] = {}
         self._subscriptions: dict[str, Any] = {}
+        self._shedders: list[LoadShedder] = []
         self._follower = run if isinstance(run, RunFollower) else None
         self.run = run.run if isinstance(run, RunFollower) else run
         if self._follower:
@@ -53,15 +55,20 @@ class Inlet:
         catch_up: CatchUp | None = None,
         *,
         can_wait: bool = False,
-        can_thin: bool = False,
+        spared: Collection[str] | None = None,
     ) -> None:
+        """Given the sensors to be `spared`, it sheds the others' reports under overload."""
         receiver = Receiver(self._run_id_on(topic), is_missed=self._is_missed, catch_up=catch_up)
         self.receivers[topic], self._consumers[topic] = receiver, consume
 
         def receive(batch: list[bytes]) -> None:
             consume(receiver.receive(batch))
 
-        take = Thinning(topic, BATCH, receive, lambda: receiver.lost) if can_thin else receive
+        take: Callable[[list[bytes]], None] = receive
+        if spared is not None:
+            shedder = LoadShedder(topic, BATCH, receiver, consume, spared, armed=self.run.is_armed)
+            self._shedders.append(shedder)
+            take = shedder.take
         self._subscriptions[topic] = self.pump.subscribe(
             Message, topic, quality, take, can_wait=can_wait
         )
@@ -87,16 +94,19 @@ class Inlet:
     ) -> None:
         """Takes reports until the node is to stop. Calls `look` once a second, and at the end."""
         calm_collector()
-        look_at = time.monotonic() + LOOK_EVERY_S
+        look_at, observers = time.monotonic() + LOOK_EVERY_S, Observers()
         while not self._process.stop.is_set():
             self.spin_once(wait_s())
             if time.monotonic() >= look_at:
                 look_at = time.monotonic() + LOOK_EVERY_S
-                look()
-        look()
+                observers.call("the health", look)
+        observers.call("the health", look)
 
     def spin_once(self, timeout_s: float) -> None:
-        self.pump.spin_once(timeout_s)
+        behind = [each for each in self._shedders if each.has_kept]
+        for shedder in behind:
+            shedder.hand_on()
+        self.pump.spin_once(0.0 if behind else timeout_s)
         if self._follower and self._follower.run is not self.run:
             self.run = self._follower.run
             self.on_new_run(self.run)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container
 
 from fusion_core.data.container import DataContainer
 from fusion_core.gate.arming import is_stale
+from fusion_core.gate.monitor import monitored_sensors
 from fusion_core.inputs.stamping import stamped
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
@@ -34,8 +35,9 @@ class Intake:
         self._troubles = Troubles(self.store, inlet.receivers)
 
     def subscribe(self, catch_up: CatchUp | None = None, *, can_wait: bool = False) -> None:
+        spared = monitored_sensors(self._profile)
         for topic, store in (topics.DATA, self._store_data), (topics.RESULTS, self._store_results):
-            self.inlet.take(topic, qos.REPORTS, store, catch_up, can_wait=can_wait, can_thin=True)
+            self.inlet.take(topic, qos.REPORTS, store, catch_up, can_wait=can_wait, spared=spared)
 
     def insert(self, reports: list[DataContainer]) -> None:
         if self.inlet.run.is_armed:
@@ -74,7 +76,9 @@ class Intake:
         self.insert(reports)
 
     def _store_results(self, results: list[DataContainer]) -> None:
-        self.insert([each for each in results if each._origin[0] not in self._own_sources])
+        # The sender may not have heard yet that an adapter feeds a sensor of that name.
+        own, inputs = self._own_sources, self.store.inputs
+        self.insert([e for e in results if e._origin[0] not in own and e.sensor not in inputs])
 
     def _tell(self) -> None:
         for each in self._troubles.news():

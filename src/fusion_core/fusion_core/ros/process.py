@@ -16,18 +16,19 @@ import rclpy
 from fusion_msgs.srv import Ready
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.logging import get_logging_directory
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
-from fusion_core.errors import UserError
+from fusion_core.errors import DATA_LOST_STATUS, UserError
+from fusion_core.observers import Observers
 from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.ros.call import Call
-from fusion_core.ros.fast_dds import can_change_port, change_port, set_up_fast_dds
+from fusion_core.ros.fast_dds import fast_dds_profile
+from fusion_core.ros.launch_lock import end_with_launch
 from fusion_core.ros.log import ToRosLog
 from fusion_core.ros.matching import own_publishers
-from fusion_core.signals import leave, start_again_unless_signalled, stop_on_signals
+from fusion_core.signals import leave, stop_on_signals
 from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
@@ -38,7 +39,6 @@ _POLL_S = 0.05
 # An executor is woken for all that it has to do, and each turn costs half a millisecond.
 LONGEST_SPIN_S = 5.0
 _PATIENCE_S = 10.0
-_LISTEN_EVERY_S = 1.0
 _M_ARENA_MAX = -8
 
 
@@ -53,12 +53,15 @@ class Process:
                 self.node.destroy_subscription(subscription)
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
-        self.failed = self.is_deaf = False
+        self.status = 0
+        """For the exit."""
         state_folder = self.parameter("state_folder", "")
         self.state_folder = Path(state_folder) if state_folder else None
         """The launch's own. What is left there outlasts this process."""
         self.launch: str = self.parameter("launch", "")
         """Tells the core of this node's own launch from another's. Empty if any will do."""
+        if self.state_folder:
+            end_with_launch(self.state_folder, self._end_without_launch)
         self.restarts: int = self.parameter("restarts", 0)
         self.last_end: str = self.parameter("last_end", "")
         """How the process before this one ended."""
@@ -152,27 +155,15 @@ class Process:
             give_up,
         )
 
-    def watch_hearing(
-        self, is_addressed: Callable[[], bool], has_heard: Callable[[], bool]
-    ) -> None:
-        """Starts the node again on another port, if it should have heard something and has not."""
-
-        def watch() -> None:
-            since = time.monotonic()
-            while not self.stop.wait(_LISTEN_EVERY_S) and not has_heard():
-                if not is_addressed():
-                    since = time.monotonic()
-                elif time.monotonic() > since + _PATIENCE_S:
-                    log.warning("This node hears no other. It starts again on another port.")
-                    self.is_deaf = True
-                    self.stop.set()
-
-        if can_change_port(rclpy.get_rmw_implementation_identifier()):
-            self.start_thread("hearing", watch)
-
     def fail(self) -> None:
-        self.failed = True
+        self.status = self.status or 1
         self.stop.set()
+
+    def note_loss(self, loss: str) -> None:
+        """Of data that was to be kept. Empty if there was none."""
+        if loss:
+            log.error("%s", loss)
+            self.status = DATA_LOST_STATUS
 
     def end_threads(self) -> None:
         """No service is called after this."""
@@ -182,14 +173,19 @@ class Process:
             wake()
             thread.join()
 
+    def _end_without_launch(self) -> None:
+        self.stop.set()
+        log.error("The launch has died, so this node ends.")
+
     def _ready_client(self, listener: str) -> Any:
         if listener not in self._ready_clients:
             self._ready_clients[listener] = self.node.create_client(Ready, f"{listener}/ready")
         return self._ready_clients[listener]
 
     def _spin(self) -> None:
+        observers = Observers()
         while self._is_spinning:
-            self.executor.spin_once(timeout_sec=LONGEST_SPIN_S)
+            observers.call("a service", self.executor.spin_once, LONGEST_SPIN_S)
 
     def _stop_spinning(self) -> None:
         self._is_spinning = False
@@ -212,9 +208,13 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
     # With a heap for each thread, every reload would leave freed memory in another one.
     ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-    set_up_fast_dds()
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    process = Process(name, stop)
+    try:
+        with fast_dds_profile():
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+            process = Process(name, stop)
+    except UserError as error:
+        print(error, file=sys.stderr)
+        leave(2)
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [ToRosLog(process.node)], False
     status = 0
@@ -231,7 +231,4 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
         process.executor.shutdown()
         process.node.destroy_node()
         rclpy.shutdown()
-    if process.is_deaf:
-        change_port(get_logging_directory())
-        start_again_unless_signalled()
-    leave(status or int(process.failed))
+    leave(status or process.status)

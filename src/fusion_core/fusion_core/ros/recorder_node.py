@@ -56,6 +56,8 @@ def serve(process: Process) -> None:
         log.info("Recording in %s.", folder)
         inlet.serve(look)
         inlet.spin_once(0.0)
+    missed = sum(each.lost for each in inlet.receivers.values())
+    process.note_loss(recorder.loss(missed))
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from fusion_msgs.srv import GetRun
 
 from fusion_core.health.check import Level, Problem
-from fusion_core.ros.process import Interrupted, Process
+from fusion_core.ros.process import Process
 from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
@@ -32,11 +32,7 @@ class RunFollower:
         self.on_change: Callable[[], object] = lambda: None
         self._process = process
         self._client = process.node.create_client(GetRun, topics.GET_RUN)
-        self._is_answered = False
-        process.watch_hearing(self._client.service_is_ready, lambda: self._is_answered)
         first = process.call_until(self._client, GetRun.Request(), self._objection)
-        if process.is_deaf:
-            raise Interrupted
         self.run = Run(first.run_id, first.armed)
         self._is_silent = False
         process.start_thread("run follower", self._follow)
@@ -45,7 +41,6 @@ class RunFollower:
         return [Problem(Level.ERROR, "The core does not answer.")] if self._is_silent else []
 
     def _objection(self, response: Any) -> str:
-        self._is_answered = True
         ours = self._process.launch
         return "another launch's core answers" if ours and response.launch != ours else ""
 

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext
-from launch.actions import LogInfo, TimerAction
+from launch.actions import LogInfo, RegisterEventHandler, TimerAction
+from launch.event_handlers import OnProcessExit
 
+from fusion_core.errors import DATA_LOST_STATUS, UNRELEASED_STATUS
 from fusion_core.plugin.back_off import BackOff
 from fusion_core.wire.topics import READY_SUFFIX
 
@@ -26,14 +28,22 @@ MakeNode = Callable[[dict[str, Any], Callable[[Any, LaunchContext], Any]], Any]
 
 def end_launch(event: Any, context: LaunchContext) -> None:
     """A system that lacks a node must not look as if it ran. Raising gives exit status 1."""
-    if event.returncode and not context.is_shutdown:
+    is_unreleased = event.returncode == UNRELEASED_STATUS
+    if event.returncode and (is_unreleased or not context.is_shutdown):
         raise RuntimeError(f"{event.process_name} has ended; its message is above.")
 
 
 class Supervisor:
-    """A mistake at the first start ends the launch. So does a vital node that keeps dying."""
+    """A mistake at the first start ends the launch. So does a vital node that keeps dying.
 
-    def __init__(self, name: str, make: MakeNode, state_folder: Path, *, is_vital: bool) -> None:
+    If a node that `keeps_data` has died or has lost some, the launch's exit status is 1.
+    """
+
+    def __init__(
+        self, name: str, make: MakeNode, state_folder: Path, *, is_vital: bool, keeps_data: bool
+    ) -> None:
+        self._keeps_data = keeps_data
+        self._has_lost_data = self._has_told_of_loss = False
         self._name = name
         self._make = make
         self._was_ready = state_folder / f"{name}{READY_SUFFIX}"
@@ -46,9 +56,24 @@ class Supervisor:
         return self._make({}, self._ended)
 
     def _ended(self, event: Any, context: LaunchContext) -> list[Any]:
+        status, had_lost_data = event.returncode, self._has_lost_data
+        has_died = bool(status) and self._keeps_data and self._was_ready.exists()
+        self._has_lost_data |= status == DATA_LOST_STATUS or has_died
         if context.is_shutdown:
+            self._fail_for_loss(event, context)
             return []
-        status = event.returncode
+        actions = self._restart(status)
+        if self._has_lost_data and not had_lost_data:
+            # At any node's end, since this one may not be running when the launch ends.
+            actions.append(RegisterEventHandler(OnProcessExit(on_exit=self._fail_for_loss)))
+        return actions
+
+    def _fail_for_loss(self, event: Any, context: LaunchContext) -> None:
+        if context.is_shutdown and self._has_lost_data and not self._has_told_of_loss:
+            self._has_told_of_loss = True
+            raise RuntimeError(f"{self._name} has lost data; its message is above.")
+
+    def _restart(self, status: int) -> list[Any]:
         pause_s = self._back_off.after_failure(time.monotonic() - self._started)
         is_refusal = status == _USER_ERROR_STATUS and not (
             self._restarts or self._was_ready.exists()

@@ -23,6 +23,7 @@ from fusion_core.inputs.player import Player
 from fusion_core.loading.choice import Entries
 from fusion_core.loading.folder import Folder
 from fusion_core.loading.roster import Roster
+from fusion_core.observers import Observers
 from fusion_core.outputs.sender import Sender
 from fusion_core.plugin.host import STOP_TIMEOUT_S
 from fusion_core.plugin.live_host import LiveHost
@@ -60,7 +61,6 @@ class LiveRun:
     ) -> None:
         if armed:
             check_arming(profile, is_recorded=player is not None)
-        self._is_armed = armed
         self._profile = profile
         self._player = player
         self._stop = stop
@@ -69,7 +69,7 @@ class LiveRun:
         self._ticks = PlayedClock()
         self.store = profile.make_store(self._ticks if player else Clock())
         self.store.listen(Untracking())
-        self.host = LiveHost(profile, self.store, self._sent)
+        self.host = LiveHost(profile, self.store, self._sent, armed=armed)
         self._roster = Roster(self.host, profile, stop, folder)
         self._numbering = Numbering(topics.BRIDGE_SOURCE)
         self._source = LiveInput(profile, self.store.clock, armed=armed)
@@ -78,6 +78,8 @@ class LiveRun:
         self._troubles = Troubles(self.store)
         self._plugin_health = PluginHealth(self.host)
         self._looks: list[Callable[[], list[Check]]] = [SensorHealth(self.store, profile).look]
+        self._observers = Observers()
+        self._losses: dict[str, Callable[[], str]] = {}
         self._has_ended = False
 
     def run(self, plugins: Entries, record: Path | None = None) -> None:
@@ -86,15 +88,15 @@ class LiveRun:
         with ExitStack() as stack:
             backend = stack.enter_context(closing(open_backend(self._profile, self.store)))
             self._looks.append(lambda: [backend.check()])
+            self._losses["the store"] = backend.loss
             if record:
                 notes = run_notes(self._profile, self._player.labels if self._player else [])
                 recorder = stack.enter_context(closing(Recorder(record, self.store.clock, notes)))
                 self._recorder = recorder
                 self._looks.append(lambda: [recorder.check()])
+                self._losses["the recording"] = recorder.loss
             stack.callback(self.host.stop)
-            self._looks.append(
-                GateHealth(self.host.add_gate(armed=self._is_armed), self.store).look
-            )
+            self._looks += GateHealth(self.host.add_gate(), self.store).look, self._sender.look
             stack.callback(self._roster.stop)
             self._start(plugins)
             stack.callback(self._look)
@@ -115,7 +117,9 @@ class LiveRun:
     def failures(self) -> dict[str, str]:
         refusals = self._roster.refusals().items()
         refused = {name: each.text for name, each in refusals if each.level is Level.ERROR}
-        return refused | self.host.failures()
+        losses = {name: loss for name, lost in self._losses.items() if (loss := lost())}
+        others = self._sender.failures() | self._observers.failures
+        return refused | self.host.failures() | losses | others
 
     def _start(self, plugins: Entries) -> None:
         self._roster.start(plugins)
@@ -161,11 +165,14 @@ class LiveRun:
         self._pass_on(topic, report)
 
     def _pass_on(self, topic: str, report: DataContainer) -> None:
-        self._watch(report)
+        self._observers.call("the echo", self._watch, report)
         if self._recorder:
-            self._recorder.add(topic, report)
+            self._observers.call("the recorder", self._recorder.add, topic, report)
 
     def _look(self) -> None:
+        self._observers.call("the health", self._show_health)
+
+    def _show_health(self) -> None:
         checks = [each for look in self._looks for each in look()]
         for trouble in self._troubles.news():
             log.warning("%s", trouble)

@@ -2,8 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from fusion_core.clock import SECOND_NS
@@ -12,11 +13,13 @@ from fusion_core.errors import UserError
 from fusion_core.health.plugins import PluginHealth
 from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.inputs.simulator import Drive
+from fusion_core.observers import Observers
 from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 from fusion_core.recordings.bag_writer import BagWriter
 from fusion_core.recordings.notes import run_notes
+from fusion_core.recordings.recording import Arrival
 from fusion_core.report.digest import Digest
 from fusion_core.runs.out_folder import REPORT_NAME, out_folder
 from fusion_core.runs.outages import Outages
@@ -32,6 +35,9 @@ _MOST_PAUSE_NS = 600 * SECOND_NS
 # A sensor that is always later than this is not slow, but on another clock.
 _MOST_DELAY_NS = 5 * SECOND_NS
 _REPORTS_BETWEEN_PROGRESS = 1000
+# The start of a recording shows which sensors it has, before any plugin can take their names.
+_READ_AHEAD_NS, _MAX_READ_AHEAD_BYTES = 5 * SECOND_NS, 16 * 2**20
+_RESULT = "writing the result"
 
 # Takes a topic, the time and a report.
 Sink = Callable[[str, int, DataContainer], object]
@@ -72,12 +78,20 @@ def replay(
             with digest.collecting_log(run.host.clock):
                 digest.failures = run.play()
         digest.outages = run.outages.all
-        write_page(folder / REPORT_NAME, digest, source, profile, plugins)
+        page = folder / REPORT_NAME
+        try:
+            write_page(page, digest, source, profile, plugins)
+        except OSError:
+            raise
+        except Exception as error:  # The bag is whole, and must not go with the page.
+            run.observers.note(_RESULT, error)
+            digest.failures |= run.observers.failures
+            page.write_text("This report could not be made. The bag beside it is whole.\n")
     return digest
 
 
 class Run:
-    """Every input and output goes to each of the sinks."""
+    """Every input and output goes to each of the sinks. A sink's fault reaches no plugin."""
 
     def __init__(
         self,
@@ -91,6 +105,8 @@ class Run:
             source.refuse_doubts()
         self.host = LockstepHost(profile, self._sent)
         self.outages = Outages(options.drops, profile)
+        self.observers = Observers()
+        self._write_error: OSError | None = None
         self._source = source
         self._plugins = plugins
         self._sinks = sinks
@@ -102,7 +118,9 @@ class Run:
     def play(self) -> dict[str, str]:
         """Gives the plugins that have failed, and how. Raises StuckError."""
         watch(self.host, self._play, self._options.patience_s)
-        return self._health.fatal | self.host.failures()
+        if self._write_error:
+            raise self._write_error
+        return self._health.fatal | self.host.failures() | self.observers.failures
 
     def _play(self, cancelled: threading.Event) -> None:
         host, source, numbering = self.host, self._source, Numbering(topics.BRIDGE_SOURCE)
@@ -111,23 +129,47 @@ class Run:
         # Last in turn, so that it decides on all of an instant's requests together.
         host.add_gate()
         try:
-            for number, (arrival_ns, report) in enumerate(source):
+            for number, (arrival_ns, report) in enumerate(self._arrivals()):
                 self._advance(arrival_ns)
                 if not (self.outages.all and self.outages.withholds(arrival_ns, report)):
                     self._inputs.add(report._shape.sensor)
                     report = with_origin(report, numbering.next(report._shape.sensor))
-                    for sink in self._sinks:
-                        sink(topics.DATA, arrival_ns, report)
+                    self._to_sinks(topics.DATA, arrival_ns, report)
                     host.deliver(report)
                 if number % _REPORTS_BETWEEN_PROGRESS == 0:
                     self._options.on_progress(source.progress)
-                    if cancelled.is_set():
+                    if cancelled.is_set() or self._write_error:
                         return
             host.settle()
             self._check_intake()
             self._health.look(at_end=True)
         finally:
             host.stop()
+
+    def _arrivals(self) -> Iterator[Arrival]:
+        """Tells the store beforehand which sensors are inputs."""
+        arrivals, inputs = iter(self._source), self.host.store.inputs
+        if isinstance(self._source, Drive):
+            inputs.update(self._source.sensors)
+            return arrivals
+        first: list[Arrival] = []
+        nbytes = 0
+        for arrival_ns, report in arrivals:
+            first.append((arrival_ns, report))
+            inputs.add(report.sensor)
+            nbytes += report.nbytes
+            if arrival_ns - first[0][0] > _READ_AHEAD_NS or nbytes > _MAX_READ_AHEAD_BYTES:
+                break
+        return chain(first, arrivals)
+
+    def _to_sinks(self, topic: str, now_ns: int, report: DataContainer) -> None:
+        for sink in self._sinks:
+            try:
+                sink(topic, now_ns, report)
+            except OSError as error:
+                self._write_error = self._write_error or error
+            except Exception as error:
+                self.observers.note(_RESULT, error)
 
     def _advance(self, to_ns: int) -> None:
         now_ns = self._now_ns()
@@ -138,11 +180,9 @@ class Run:
         self.host.advance(to_ns)
 
     def _sent(self, topic: str, report: DataContainer) -> None:
-        now_ns = self._now_ns() or 0
-        for sink in self._sinks:
-            sink(topic, now_ns, report)
+        self._to_sinks(topic, self._now_ns() or 0, report)
         if topic == topics.RESULTS and self.outages.all:
-            self.outages.note_result(report)
+            self.observers.call(_RESULT, self.outages.note_result, report)
         elif topic == topics.ACTUATORS and isinstance(self._source, Drive):
             self._source.obey(report)
 

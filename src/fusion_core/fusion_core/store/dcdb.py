@@ -10,6 +10,8 @@ from typing import Protocol
 from fusion_core.clock import Clock, to_ns
 from fusion_core.data.container import DataContainer, checked_stamp
 from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.data.origin import ADAPTER_SOURCE
+from fusion_core.observers import Observers
 from fusion_core.store.answer import Answer, Status, answer
 from fusion_core.store.history import History
 from fusion_core.store.restriction import STORE_BYTES, DataRestriction
@@ -20,9 +22,12 @@ from fusion_core.store.waits import Wait, Waits
 _COMPLETE = Status.COMPLETE
 # A step back of the clock that is smaller than this may go unnoticed.
 _FOLLOWED_WITHIN_NS = 200_000
+_LISTENER = "a listener of the store"
 
 
 Taker = Callable[[DataContainer], object]
+# Is given a report and the time of its arrival.
+ArrivalTaker = Callable[[DataContainer, int], object]
 
 
 class Listener(Protocol):
@@ -57,6 +62,9 @@ class DCDB:
         """Reports of sensors past the limit on their number."""
         self.lap = 1
         """Counts up whenever the clock jumps back."""
+        self.inputs: set[str] = set()
+        """The sensors that an adapter has fed, or is known to feed."""
+        self.observers = Observers()
         self._restriction = restriction or DataRestriction()
         self._restrictions = dict(restrictions or {})
         self._max_bytes = self._spare_bytes = max_bytes
@@ -68,6 +76,7 @@ class DCDB:
         self._waits = Waits(self._histories)
         self._listeners: list[Listener] = []
         self._takers: dict[str, list[Taker]] = {}
+        self._arrival_takers: dict[str, ArrivalTaker] = {}
         self.clock.on_tick(self.now_ns)
         self.now_ns()
 
@@ -83,10 +92,15 @@ class DCDB:
             # With no time yet, this range is empty and the screen holds every report.
             low_ns, high_ns = (1, 0) if now_ns is None else (now_ns - JITTER_NS, now_ns + AHEAD_NS)
             for report in reports:
-                counts = self._counts.get(report._shape.sensor) or self._enrol(report.sensor)
+                sensor = report._shape.sensor
+                if sensor in self._arrival_takers:
+                    self._arrival_takers[sensor](report, now_ns or report._stamp_ns)
+                counts = self._counts.get(sensor) or self._enrol(sensor)
                 if counts is None:
                     continue
                 counts.received += 1
+                if sensor not in self.inputs and report._origin[0] == ADAPTER_SOURCE:
+                    self.inputs.add(sensor)
                 if low_ns <= report._stamp_ns <= high_ns:
                     self._store(report, counts)
                     continue
@@ -101,6 +115,8 @@ class DCDB:
         with self.lock:
             for report in reports:
                 sensor = report._shape.sensor
+                if report._origin[0] == ADAPTER_SOURCE:
+                    self.inputs.add(sensor)
                 if sensor in self._histories:
                     self._histories[sensor].add(report)
                 elif sensor in self._counts or self._enrol(sensor):
@@ -222,6 +238,14 @@ class DCDB:
             self._listeners = [*self._listeners, listener]
             self._takers.clear()
 
+    def watch_arrivals(self, sensors: Iterable[str], take: ArrivalTaker) -> None:
+        """Hands over these sensors' reports as they arrive, whatever their stamps.
+
+        A sensor has one such taker, which is called under a Listener's rules.
+        """
+        with self.lock:
+            self._arrival_takers |= dict.fromkeys(sensors, take)
+
     def unlisten(self, listener: Listener) -> None:
         with self.lock:
             self._listeners = [other for other in self._listeners if other is not listener]
@@ -288,10 +312,14 @@ class DCDB:
             self._make_room()
         takers = self._takers.get(sensor)
         if takers is None:
-            takers = [take for each in self._listeners for take in each.takers(sensor)]
-            self._takers[sensor] = takers
+            takers = self._takers[sensor] = []
+            for each in self._listeners:
+                takers += self.observers.call(_LISTENER, each.takers, sensor) or ()
         for take in takers:
-            take(report)
+            try:
+                take(report)
+            except Exception as error:
+                self.observers.note(_LISTENER, error)
         if sensor in self._waits.by_sensor:
             self._waits.by_sensor[sensor].arrived(report._stamp_ns, history)
 
@@ -321,7 +349,7 @@ class DCDB:
             self.lap += 1
             self._histories.clear()
             for listener in self._listeners:
-                listener.restarted()
+                self.observers.call(_LISTENER, listener.restarted)
             self._waits.end_all(Status.RESTARTED)
             released = screen.restart(now_ns)
         else:

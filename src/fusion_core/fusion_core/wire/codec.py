@@ -8,7 +8,7 @@ from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import OriginFields
 from fusion_core.data.shape import Shape
 from fusion_core.wire.layout import Layout, compile_layout
-from fusion_core.wire.parser import LITTLE_ENDIAN, parse
+from fusion_core.wire.parser import LITTLE_ENDIAN, MalformedError, parse, skim
 
 # Weighed like shapes: room for about a thousand layouts of eight keys.
 _CACHE_BYTES = 2**20
@@ -55,6 +55,22 @@ class Codec:
     def decode(self, data: bytes) -> DataContainer:
         """Raises MalformedError."""
         name = sensor_bytes(data)
+        report = self._by_known_layout(data, name)
+        return self._learn(data, name) if report is None else report
+
+    def sensor_and_keys(self, data: bytes) -> tuple[str, tuple[str, ...]]:
+        """Quick also where decoding is slow. For a malformed message they may be empty."""
+        # A sensor with many layouts would cost more in trying them than in skimming.
+        name = sensor_bytes(data)
+        is_simple = len(self._readers.get(name, ())) < _LAYOUTS_PER_SENSOR
+        if is_simple and (report := self._by_known_layout(data, name)):
+            return report._shape.sensor, report._shape.keys
+        try:
+            return skim(data)
+        except MalformedError:
+            return "", ()
+
+    def _by_known_layout(self, data: bytes, name: bytes) -> DataContainer | None:
         for layout in self._readers.get(name, ()):
             try:
                 report = layout.decode(data)
@@ -62,7 +78,7 @@ class Codec:
                 continue
             if report is not None:
                 return report
-        return self._learn(data, name)
+        return None
 
     def _learn(self, data: bytes, name: bytes) -> DataContainer:
         report, frame_id = parse(data)

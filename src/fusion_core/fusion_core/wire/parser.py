@@ -15,6 +15,7 @@ from fusion_core.data.shape import ValueType, check_name
 HEADER_SIZE = 4
 LITTLE_ENDIAN = b"\x00\x01"
 _BYTE_ORDERS = {LITTLE_ENDIAN: "<", b"\x00\x00": ">"}
+_LENGTHS = {mark: struct.Struct(f"{order}I").unpack_from for mark, order in _BYTE_ORDERS.items()}
 
 
 class MalformedError(ValueError):
@@ -83,6 +84,32 @@ def parse(data: bytes) -> tuple[DataContainer, str]:
         origin = Origin(source, run_id, sequence, sensor_sequence, expires_ns, cursor.causes())
         return with_origin(DataContainer(sensor, stamp_ns, values, units), origin), frame_id
     except ValueError as error:
+        raise MalformedError(str(error)) from None
+
+
+def skim(data: bytes) -> tuple[str, tuple[str, ...]]:
+    """The sensor and its keys, with no look at the rest. Raises MalformedError."""
+    try:
+        length_at = _LENGTHS[data[:2]]
+        names, position = [], HEADER_SIZE + 8
+        for _ in ("frame id", "sensor", "source"):
+            end = position + 4 + length_at(data, position)[0]
+            names.append(data[position + 4 : end - 1])
+            position = end + 3 & ~3
+        # Eight-byte numbers start at 4, 12 and so on. Four of them come before the keys.
+        position = (position | 4) + 32
+        count, position, keys = length_at(data, position)[0], position + 4, []
+        for _ in range(min(count, MAX_KEYS)):
+            end = position + 4 + length_at(data, position)[0]
+            keys.append(data[position + 4 : end - 1].decode())
+            position = end + 3 & ~3
+            # Past the unit, the type's byte and two numbers; the text; and the array.
+            position = (position + length_at(data, position)[0] + 8 & ~7) + 20
+            position = position + length_at(data, position)[0] + 7 & ~3
+            floats, position = length_at(data, position)[0], position + 4
+            position = (position | 4) + 8 * floats if floats else position
+        return names[1].decode(), tuple(keys)
+    except (KeyError, ValueError, struct.error) as error:
         raise MalformedError(str(error)) from None
 
 

@@ -21,10 +21,10 @@ CatchUp = Callable[[DataContainer], list[DataContainer] | None]
 
 
 class _Sender:
-    __slots__ = ("by_sensor", "is_from_start", "sequence")
+    __slots__ = ("by_sensor", "is_from_start", "sequence", "start")
 
     def __init__(self, sequence: int) -> None:
-        self.sequence = sequence
+        self.start = self.sequence = sequence
         self.is_from_start = not sequence
         self.by_sensor: dict[str, int] = {}
 
@@ -48,10 +48,11 @@ class Receiver:
         self.malformed = 0
         self.last_fault = ""
         self.foreign = 0
+        self.codec = Codec()
         self._run_id = run_id
         self._is_missed = is_missed
         self._catch_up = catch_up
-        self._decode = Codec().decode
+        self._decode = self.codec.decode
         self._senders: BoundedCache[tuple[str, int], _Sender] = BoundedCache(_MOST_SENDERS)
         self._previous_run: tuple[int | None, float] = None, 0.0
         # The newest of other runs, one of which may turn out to be the next.
@@ -67,7 +68,8 @@ class Receiver:
         self._aside, self._bytes_aside = deque(), 0
         return self.receive(early)
 
-    def receive(self, messages: Iterable[bytes]) -> list[DataContainer]:
+    def receive(self, messages: Iterable[bytes], *, in_order: bool = True) -> list[DataContainer]:
+        """Unless `in_order`, a message may be one that was overtaken, and counted as lost then."""
         reports: list[DataContainer] = []
         for data in messages:
             try:
@@ -87,6 +89,9 @@ class Receiver:
                 sender = self._meet(report, reports)
                 if sender is None:
                     continue
+            elif sequence <= sender.sequence and not in_order:
+                self._take_overtaken(report, sender, reports)
+                continue
             elif sequence <= sender.sequence:
                 # It has started again: a respawned node, or a bag's next lap.
                 start = 0 if self._is_missed(run_id) else sequence - 1
@@ -94,12 +99,7 @@ class Receiver:
             reports.append(report)
             self.lost += sequence - sender.sequence - 1
             sender.sequence = sequence
-            sensor, by_sensor = report._shape.sensor, sender.by_sensor
-            previous = by_sensor.get(sensor, 0)
-            if previous or len(by_sensor) < MAX_SENSORS:
-                by_sensor[sensor] = sensor_sequence
-                if sensor_sequence > previous + 1 and (previous or sender.is_from_start):
-                    self._count_lost(sensor, sensor_sequence - previous - 1)
+            self._number_in_sensor(report._shape.sensor, sensor_sequence, sender)
         return reports
 
     def numbers(self) -> dict[tuple[str, str, int], int]:
@@ -109,6 +109,28 @@ class Receiver:
             for who, sender in self._senders.items()
             for sensor, number in sender.by_sensor.items()
         }
+
+    def _number_in_sensor(self, sensor: str, number: int, sender: _Sender) -> None:
+        by_sensor = sender.by_sensor
+        previous = by_sensor.get(sensor, 0)
+        if previous or len(by_sensor) < MAX_SENSORS:
+            by_sensor[sensor] = number
+            if number > previous + 1 and (previous or sender.is_from_start):
+                self._count_lost(sensor, number - previous - 1)
+
+    def _take_overtaken(
+        self, report: DataContainer, sender: _Sender, reports: list[DataContainer]
+    ) -> None:
+        origin, sensor = report.origin, report.sensor
+        if origin.sequence > sender.start:
+            self.lost = max(self.lost - 1, 0)
+        elif self._catch_up:
+            return  # It has come with all else from before the sender was first heard.
+        reports.append(report)
+        if origin.sensor_sequence > sender.by_sensor.get(sensor, 0):
+            self._number_in_sensor(sensor, origin.sensor_sequence, sender)
+        elif self.lost_by_sensor[sensor]:
+            self.lost_by_sensor[sensor] -= 1
 
     def _meet(self, first: DataContainer, reports: list[DataContainer]) -> _Sender | None:
         source, run_id, sequence = first._origin[:3]

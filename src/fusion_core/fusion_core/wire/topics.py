@@ -2,6 +2,8 @@
 
 import re
 
+from fusion_core.data.origin import ADAPTER_SOURCE
+
 DATA = "/fusion/data"
 RESULTS = "/fusion/results"
 REQUESTS = "/fusion/requests"
@@ -13,11 +15,14 @@ DIAGNOSTICS = "/diagnostics"
 # Before an actuator's name, these make the sensor's name in a request and in a decision.
 REQUEST_PREFIX = "request."
 ACTUATOR_PREFIX = "actuator."
+# Likewise among the requests: the driver has engaged the sender anew; a container has started.
+RESUME_PREFIX = "resume."
+RESTART_PREFIX = "restart."
 # Before a plugin's name: its introduction, and all that it sends while it runs in shadow.
 PLUGIN_PREFIX = "plugin."
 SHADOW_PREFIX = "shadow."
 
-BRIDGE_SOURCE = "bridge"
+BRIDGE_SOURCE = ADAPTER_SOURCE
 
 CORE_NODE = "/fusion/core"
 CONTAINER_NODE = "/fusion/container"

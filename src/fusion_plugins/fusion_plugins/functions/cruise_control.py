@@ -26,8 +26,10 @@ class CruiseControl(Plugin):
 
     lead = Input("lead", max_age_s=0.5, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.5, required=False)
-    engaged = Input("driver", "cruise_engaged", max_age_s=0.5, required=False)
-    set_speed = Input("driver", "set_speed", unit="m/s", max_age_s=0.5, required=False)
+    engaged = Input("driver", "cruise_engaged", max_age_s=0.5, required=False, by_period=True)
+    set_speed = Input(
+        "driver", "set_speed", unit="m/s", max_age_s=0.5, required=False, by_period=True
+    )
 
     time_gap = Parameter(2.0, unit="s", minimum=1.0, maximum=5.0, doc="Behind the lead.")
 

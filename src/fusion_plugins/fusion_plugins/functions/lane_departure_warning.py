@@ -22,7 +22,7 @@ class LaneDepartureWarning(Plugin):
 
     lane = Input("lane", max_age_s=0.4, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.8, required=False)
-    turn_signal = Input("driver", "turn_signal", max_age_s=1.0, required=False)
+    turn_signal = Input("driver", "turn_signal", max_age_s=1.0, required=False, by_period=True)
 
     least_speed = Parameter(16.0, unit="m/s", minimum=0.0, doc="Below this it is silent.")
     look_ahead_s = Parameter(

@@ -26,9 +26,11 @@ class Overtaking(Plugin):
     tracks = Input("tracks", max_age_s=0.4, required=False)
     lead = Input("lead", max_age_s=0.4, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.5, required=False)
-    turn_signal = Input("driver", "turn_signal", max_age_s=0.5, required=False)
-    brake = Input("driver", "brake", max_age_s=0.5, required=False)
-    set_speed = Input("driver", "set_speed", unit="m/s", max_age_s=0.5, required=False)
+    turn_signal = Input("driver", "turn_signal", max_age_s=0.5, required=False, by_period=True)
+    brake = Input("driver", "brake", max_age_s=0.5, required=False, by_period=True)
+    set_speed = Input(
+        "driver", "set_speed", unit="m/s", max_age_s=0.5, required=False, by_period=True
+    )
 
     least_speed = Parameter(12.0, unit="m/s", minimum=5.0, doc="Below this it starts nothing.")
 
@@ -59,8 +61,8 @@ class Overtaking(Plugin):
             return
         self.count_lanes(lane)
         if self.phase == "idle":
-            # One signal starts one pass.
-            self.may_start = self.may_start or self.turn_signal != 1
+            # One signal starts one pass. A signal that is not known has not been turned off.
+            self.may_start = self.may_start or self.turn_signal not in (1, None)
             self.start_if_asked(lane, tracks, speed)
         elif is_overridden:
             self.let_go()

@@ -1,23 +1,25 @@
 """The `can` adapter: one bus, its DBC files, and the sensors and actuators on it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
+from time import sleep
 from typing import Any, ClassVar
 
-from fusion_core import DataContainer
+from fusion_core import DataContainer, UserError
 from fusion_core.adapters import AdapterSetup, Feed, Output, UnavailableError
 from fusion_core.clock import stamp_of
 from fusion_core.errors import choices
 from fusion_core.inputs.adapter import Converter, TopicReader
 from fusion_core.profile.actuators import Actuator
 from fusion_core.profile.model import Sensor
+from rtmaps_bridge.can.addresses import LISTEN_S, AddressWatch
 from rtmaps_bridge.can.bus import LiveBus
 from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.decoder import Decoder
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
-from rtmaps_bridge.can.message_output import MessageOutput, MessageOutputSettings
+from rtmaps_bridge.can.message_output import MessageOutput, MessageOutputSettings, frame_id_of
 from rtmaps_bridge.can.settings import CanSettings, SensorSettings
 from rtmaps_bridge.can.signals import Signals
 from rtmaps_bridge.topics.live import absolute, listen
@@ -48,7 +50,10 @@ class CanAdapter(TopicReader):
         if settings.model_fields_set or setup.sensors(SensorSettings) or self.live_channel():
             self._decoder = self.new_decoder()
         self._live: Any = None
-        self._senders: dict[str, str] = {}
+        self._messages: dict[tuple[int, bool], MessageOutput] = {}
+        self.addresses = AddressWatch()
+        self.frame_watchers: list[Callable[[Frame], None]] = [self.addresses.take]
+        """Each is given the other nodes' live frames."""
         for name, actuator in setup.actuators().items():
             try:
                 if settings.channel is None or settings.topic:
@@ -62,12 +67,16 @@ class CanAdapter(TopicReader):
 
     def output(self, name: str, actuator: Actuator) -> Output:
         settings = self.setup.actuator(name, MessageOutputSettings)
-        if self._senders.setdefault(settings.message, name) != name:
-            raise ValueError(
-                f"'{self._senders[settings.message]}' is sent as {settings.message} too, and each "
-                "would switch the other off. Make them one actuator with both keys"
-            )
-        return MessageOutput(settings, actuator, self._signals(), self.send)
+        self._refuse_other_adapters(settings.message)
+        signals = self._signals()
+        message = signals.database.message(settings.message)
+        frame_id = frame_id_of(message, settings, is_j1939=signals.is_j1939(message))
+        output = self._messages.setdefault(
+            (frame_id, message.is_extended_frame),
+            MessageOutput(message, frame_id, signals, self.send, self.addresses),
+        )
+        output.add(name, settings, actuator)
+        return output
 
     def live_channel(self) -> str | None:
         return None if self.settings.topic else self.settings.channel
@@ -97,12 +106,24 @@ class CanAdapter(TopicReader):
             self._decoder = self._decoder or self.new_decoder()
         return found
 
+    def check_arming(self) -> None:
+        """Listens for a node on one of our source addresses, before anything is sent."""
+        if self.addresses.ours and (channel := self.live_channel()):
+            bus = LiveBus(self.settings, channel, self.findings, self._watch)
+            sleep(LISTEN_S)
+            bus.stop()
+        if conflicts := self.addresses.conflicts():
+            raise UserError(" ".join(["The system is not armed.", *conflicts]))
+
     def start(self, feed: Feed) -> None:
-        def take(frame: Frame) -> None:
+        def take(frame: Frame, is_echo: bool) -> None:
+            self._watch(frame, is_echo)
             for report in self._reports(frame):
                 feed(report)
 
         if channel := self.live_channel():
+            if self.settings.interface == "socketcan" and "bitrate" in self.settings.options:
+                self.findings.note(f"SocketCAN ignores 'bitrate'. Set {channel}'s with `ip link`.")
             self._live = LiveBus(self.settings, channel, self.findings, take)
             return
         try:
@@ -122,6 +143,24 @@ class CanAdapter(TopicReader):
             return Database(self.settings.dbc, self.settings.messages, self.own_dbc)
         except ValueError as error:
             raise self.setup.error(("adapters", self.name, "dbc"), error) from None
+
+    def _watch(self, frame: Frame, is_echo: bool) -> None:
+        if self.actuator_outputs and not is_echo:
+            for watch in self.frame_watchers:
+                watch(frame)
+
+    def _refuse_other_adapters(self, message: str) -> None:
+        profile = self.setup.profile
+        for name, other in profile.actuators.items():
+            if other.adapter in (None, self.name):
+                continue
+            channel = (profile.adapters[str(other.adapter)].model_extra or {}).get("channel")
+            is_same_bus = str(channel) == self.settings.channel
+            if is_same_bus and (other.model_extra or {}).get("message") == message:
+                raise ValueError(
+                    f"'{name}' is sent as {message} on this channel too, and each would switch "
+                    "the other off. Send both 'to' one adapter"
+                )
 
     def _signals(self) -> Signals:
         return Signals(self._database, all_j1939=self.own_dbc is not None)

@@ -18,13 +18,23 @@ _RECEIVE_TIMEOUT_S = 0.1
 
 
 class LiveBus:
+    """`take` is given each frame, and whether it is the echo of one that was sent here."""
+
     def __init__(
-        self, settings: CanSettings, channel: str, findings: Findings, take: Callable[[Frame], None]
+        self,
+        settings: CanSettings,
+        channel: str,
+        findings: Findings,
+        take: Callable[[Frame, bool], None],
     ) -> None:
         self._settings = settings
         self._channel = channel
         self._findings = findings
         self._take = take
+        # SocketCAN marks any program's frames as sent here, but echoes ours only on request.
+        self._has_echo = settings.interface != "socketcan" or bool(
+            settings.options.get("receive_own_messages")
+        )
         self._bus: Any = None
         # Keeps a bus from being closed while a frame is sent on it.
         self._sending = threading.Lock()
@@ -59,7 +69,7 @@ class LiveBus:
                 frame := from_python_can(message, self._channel, self._findings)
             ):
                 with self._findings.surviving(f"frames of {self._channel} that make no report"):
-                    self._take(frame)
+                    self._take(frame, self._has_echo and not message.is_rx)
         self._close()
 
     def _open(self) -> None:

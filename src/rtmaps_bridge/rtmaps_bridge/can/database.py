@@ -25,8 +25,9 @@ class Database:
             self._messages.setdefault(message.name, []).append(message)
         for name, settings in own.items():
             self._messages.setdefault(name, []).append(_message(name, settings))
-        for message in load_dbc(defaults).messages if defaults else ():
-            self._messages.setdefault(message.name, [message])
+        self._defaults = {m.name: m for m in load_dbc(defaults).messages} if defaults else {}
+        for name, message in self._defaults.items():
+            self._messages.setdefault(name, [message])
 
     def message(self, name: str) -> Any:
         if name not in self._messages:
@@ -55,12 +56,13 @@ class Database:
             hint = f", like {holders[0]}" if holders else ""
             raise ValueError(f"'{name}' should be MESSAGE.SIGNAL{hint}")
         message = self.message(message_name) if message_name else within
-        signals = {signal.name: signal for signal in message.signals}
-        if signal_name not in signals:
-            raise ValueError(
-                f"{message.name} has no signal '{signal_name}'. {choices(signal_name, signals)}"
-            )
-        return message, signals[signal_name]
+        # A message that replaces a default one need not have all of its signals.
+        for each in (message, self._defaults.get(message_name, message)):
+            for signal in each.signals:
+                if signal.name == signal_name:
+                    return each, signal
+        hint = choices(signal_name, [signal.name for signal in message.signals])
+        raise ValueError(f"{message.name} has no signal '{signal_name}'. {hint}")
 
 
 def load_dbc(file: Path) -> Any:

@@ -51,7 +51,6 @@ class Key:
         message = self.terms[0].wanted.message
         self._negative = signals.condition(settings.negative_when, message)
         self._sign_tap = signals.tap(settings.sign, message)[1] if settings.sign else None
-        self._sign = 1.0
         self._choice = Choice()
 
     def samples(self, wanted: Wanted, stamp_ns: int, sender: Sender) -> list[tuple[int, Any]]:
@@ -78,7 +77,7 @@ class Key:
     def now(self, term: Term, now_ns: int, sender: Sender) -> Any:
         """One term's value as this sender last gave it, or None."""
         reading = term.tap.latest.get(sender)
-        if reading is None or abs(now_ns - reading.stamp_ns) > PATIENCE_NS:
+        if reading is None or not term.tap.is_fresh(sender, now_ns, PATIENCE_NS):
             return None
         if not term.valid.holds(now_ns, sender):
             return None
@@ -108,15 +107,15 @@ class Key:
     def _signed(self, value: float, now_ns: int, sender: Sender) -> float:
         if self._negative.parts and self._negative.holds(now_ns, sender):
             return -value + 0.0
-        if self._sign_tap is None:
+        tap = self._sign_tap
+        if tap is None:
             return value
-        gear = self._sign_tap.value(now_ns, sender)
-        if gear:
-            self._sign = -1.0 if gear < 0 else 1.0
-        elif value == 0:
+        if gear := tap.value(now_ns, sender):
+            tap.direction = -1.0 if gear < 0 else 1.0
+        elif value == 0 and self.unit != "m/s^2":
             # In neutral a truck rolls on the way that it was going, until it stands.
-            self._sign = 1.0
-        return self._sign * value + 0.0
+            tap.direction = 1.0
+        return tap.direction * value + 0.0
 
 
 def _scaling(settings: KeySettings, wanted: Wanted, tap: Tap, unit: str | None) -> Scaling:

@@ -1,4 +1,4 @@
-"""Sends an actuator's commands as any message of a DBC."""
+"""Sends the commands of one actuator, or of several, as any message of a DBC."""
 
 from collections.abc import Callable, Mapping
 from functools import reduce
@@ -8,12 +8,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from fusion_core import DataContainer
-from fusion_core.adapters import Output, Settings
+from fusion_core.adapters import Settings, SharedOutput
 from fusion_core.data.units import conversion
 from fusion_core.profile.actuators import Actuator
 from fusion_core.profile.fields import Seconds
+from rtmaps_bridge.can import pgn
+from rtmaps_bridge.can.addresses import AddressWatch
+from rtmaps_bridge.can.settings import Address
 from rtmaps_bridge.can.signals import Signals
-from rtmaps_bridge.mapping.outgoing import Source
+from rtmaps_bridge.mapping.outgoing import Fillings, Source
 
 # Takes an id, whether it is extended, the data, and whether the frame is CAN FD.
 Send = Callable[[int, bool, bytes, bool], None]
@@ -47,61 +50,90 @@ class MessageOutputSettings(Settings):
     period: Seconds = Field(default=0.02, ge=0.001, le=1.0)
     counter: str | None = None
     checksum: Checksum | None = None
+    address: Address | None = None
+    """Of a J1939 message: its source, in place of the DBC's."""
+    destination: int | None = Field(default=None, ge=0, le=255)
 
 
-class MessageOutput(Output):
-    """Raises ValueError."""
+def frame_id_of(message: Any, settings: MessageOutputSettings, *, is_j1939: bool) -> int:
+    """The DBC's id, with the profile's addresses. Raises ValueError."""
+    frame_id: int = message.frame_id
+    if not is_j1939 and (settings.address, settings.destination) != (None, None):
+        raise ValueError(f"{message.name} is no J1939 message, so it has no addresses")
+    if settings.address is not None:
+        frame_id = frame_id & ~0xFF | settings.address
+    if settings.destination is not None:
+        if pgn.is_broadcast(frame_id):
+            raise ValueError(f"{message.name} is a broadcast, so it has no 'destination'")
+        frame_id = frame_id & ~0xFF00 | settings.destination << 8
+    return frame_id
 
+
+class MessageOutput(SharedOutput):
     def __init__(
-        self, settings: MessageOutputSettings, actuator: Actuator, signals: Signals, send: Send
+        self, message: Any, frame_id: int, signals: Signals, send: Send, addresses: AddressWatch
     ) -> None:
-        self.period_s = settings.period
-        self._send = send
-        self._message = message = signals.database.message(settings.message)
+        self._message = message
+        self._frame_id = frame_id
+        self._database = signals.database
         self._is_j1939 = signals.is_j1939(message)
-
-        def signal(name: str) -> Any:
-            return signals.database.find(name, message)[1]
-
-        self._sources = [
-            (signal(name), source, _conversion(source, actuator, signal(name)))
-            for name, source in settings.signals.items()
-        ]
-        self._counter = signal(settings.counter) if settings.counter else None
+        self._send = send
+        self._addresses = addresses
+        self._fillings = Fillings()
+        self._conversions: dict[str, tuple[float, float]] = {}
+        # The period, counter and checksum that any of its actuators has given.
+        self._given: dict[str, Any] = {}
+        self._counter: Any = None
+        self._checksum: tuple[int, Callable[[bytes], int]] | None = None
         self._count = 0
-        self._checksum = settings.checksum
-        if self._checksum:
-            where = signal(self._checksum.signal)
+        if self._is_j1939:
+            addresses.use(pgn.sender_of(frame_id))
+
+    def add(self, name: str, settings: MessageOutputSettings, actuator: Actuator) -> None:
+        """Raises ValueError."""
+        for key in settings.model_fields_set & {"period", "counter", "checksum"}:
+            if self._given.setdefault(key, getattr(settings, key)) != getattr(settings, key):
+                raise ValueError(f"another actuator gives {self._message.name} another '{key}'")
+        self.period_s = self._given.get("period", settings.period)
+        for signal_name, source in settings.signals.items():
+            signal = self._signal(signal_name)
+            self._fillings.add(name, signal.name, source)
+            self._conversions[signal.name] = _conversion(source, actuator, signal)
+        if settings.counter:
+            self._counter = self._signal(settings.counter)
+        if settings.checksum:
+            where = self._signal(settings.checksum.signal)
             is_little = where.byte_order == "little_endian"
             if where.length != 8 or where.start % 8 != (0 if is_little else 7):
                 raise ValueError(f"the checksum {where.name} must fill one byte")
-            self._checksum_byte = where.start // 8
+            self._checksum = where.start // 8, _CHECKSUMS[settings.checksum.method]
         # Now, rather than when the truck is moving.
-        self._data(None)
-        self._data(dict.fromkeys(actuator.keys, 0.0))
+        self._data({})
+        self._data({name: dict.fromkeys(actuator.keys, 0.0)})
 
-    def send(self, report: DataContainer) -> None:
-        self._send_frame(report)
-
-    def release(self) -> None:
-        self._send_frame(None)
-
-    def _send_frame(self, values: Mapping[str, Any] | None) -> None:
+    def send_together(self, commands: Mapping[str, DataContainer]) -> None:
         message = self._message
         is_fd = message.is_fd or message.length > 8
-        self._send(message.frame_id, message.is_extended_frame, self._data(values), is_fd)
+        self._send(self._frame_id, message.is_extended_frame, self._data(commands), is_fd)
         self._count += 1
 
-    def _data(self, values: Mapping[str, Any] | None) -> bytes:
+    def faults(self) -> list[str]:
+        return self._addresses.conflicts() if self._is_j1939 else []
+
+    def _signal(self, name: str) -> Any:
+        return self._database.find(name, self._message)[1]
+
+    def _data(self, commands: Mapping[str, Mapping[str, Any]]) -> bytes:
         message = self._message
         raw = {each.name: self._idle(each) for each in message.signals}
-        for signal, source, (factor, shift) in self._sources:
-            value = source.fill(values, factor, shift)
+        for name, source, values in self._fillings.of(commands):
+            signal = message.get_signal_by_name(name)
+            value = source.fill(values, *self._conversions[name])
             if values is None and source.key is None and source.released is None:
                 # A release is the same kind of frame as the command, with its flags and modes off.
                 value = source.value if signal.is_multiplexer else 0
             if value is not None:
-                raw[signal.name] = _raw(signal, value)
+                raw[name] = _raw(signal, value)
         if self._counter:
             raw[self._counter.name] = self._count % 2**self._counter.length
         try:
@@ -111,8 +143,8 @@ class MessageOutput(Output):
         except Exception as error:  # cantools passes on what its bit packer raises.
             raise ValueError(f"{message.name} cannot be encoded: {error}") from None
         if self._checksum:
-            at = self._checksum_byte
-            data[at] = _CHECKSUMS[self._checksum.method](bytes(data[:at] + data[at + 1 :]))
+            at, checksum_of = self._checksum
+            data[at] = checksum_of(bytes(data[:at] + data[at + 1 :]))
         return bytes(data)
 
     def _idle(self, signal: Any) -> float:

@@ -8,7 +8,11 @@ ANY_SENDER = 0xFE
 
 def pgn_of(frame_id: int) -> int:
     pgn = frame_id >> 8 & 0x3FFFF
-    return pgn if pgn >> 8 & 0xFF >= _FIRST_BROADCAST_FORMAT else pgn & 0x3FF00
+    return pgn if is_broadcast(frame_id) else pgn & 0x3FF00
+
+
+def is_broadcast(frame_id: int) -> bool:
+    return frame_id >> 16 & 0xFF >= _FIRST_BROADCAST_FORMAT
 
 
 def is_proprietary(pgn: int) -> bool:

@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from fusion_core.data.period import Period
 from fusion_core.inputs.findings import Findings
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.database import Database
@@ -18,7 +20,7 @@ _NO_VALUE = re.compile(
     r"invalid|error([ _]?indicator)?|reserved)",
     re.IGNORECASE,
 )
-# A flag or gear from another message holds this long; such messages come each second or oftener.
+# A flag or gear from another message holds this long, or for three of that message's periods.
 CONDITION_LIFE_NS = 1_500_000_000
 # A J1939 sender: its channel and address. Elsewhere a message has one sender, ("", 0).
 Sender = tuple[str, int]
@@ -32,8 +34,11 @@ class Reading(NamedTuple):
 class Tap:
     """One signal."""
 
-    def __init__(self, signal: Any, is_j1939: bool) -> None:
+    def __init__(self, signal: Any, is_j1939: bool, periods: Mapping[Sender, Period]) -> None:
         self.signal = signal
+        self.direction = 1.0
+        """For a gear: 1 or -1, the way that the truck is going."""
+        self._periods = periods
         self.latest: dict[Sender, Reading] = {}
         self.is_in_frame = False
         """Whether its message's last frame had it, which a multiplexer may prevent."""
@@ -54,13 +59,15 @@ class Tap:
         else:
             self.latest.pop(sender, None)
 
-    def fresh(self, now_ns: int, life_ns: int) -> dict[Sender, float]:
-        return {s: value for s, (value, at) in self.latest.items() if abs(now_ns - at) <= life_ns}
+    def is_fresh(self, sender: Sender, now_ns: int, life_ns: int) -> bool:
+        """Whether this sender's value is within `life_ns`, or within three of its periods."""
+        age_ns = abs(now_ns - self.latest[sender].stamp_ns)
+        return age_ns <= life_ns or self._periods[sender].trusts(age_ns, life_ns)
 
     def value(self, now_ns: int, sender: Sender) -> float | None:
         """This sender's if it has one, or else that of the lowest address."""
-        fresh = self.fresh(now_ns, CONDITION_LIFE_NS)
-        return fresh.get(sender, fresh[min(fresh)]) if fresh else None
+        fresh = [each for each in self.latest if self.is_fresh(each, now_ns, CONDITION_LIFE_NS)]
+        return self.latest[sender if sender in fresh else min(fresh)].value if fresh else None
 
     def name_of(self, value: float) -> str | None:
         return self._names.get(self.raw_of(value))
@@ -114,6 +121,7 @@ class Wanted:
         self.address: int | None = None
         """The one J1939 sender whose frames have this layout."""
         self.taps: dict[str, Tap] = {}
+        self.periods: defaultdict[Sender, Period] = defaultdict(Period)
         self.listeners: list[Listener] = []
 
     def take(self, frame: Frame, findings: Findings) -> None:
@@ -131,6 +139,7 @@ class Wanted:
                 findings.skip(f"frames of {frame.label} that do not fit the DBC", str(error))
             return
         sender = (frame.channel, pgn.sender_of(frame.id)) if self.is_j1939 else ("", 0)
+        self.periods[sender].note(frame.stamp_ns)
         for name, tap in self.taps.items():
             tap.take(raw.get(name), sender, frame.stamp_ns)
         for listener in self.listeners:
@@ -143,7 +152,7 @@ class Signals:
     def __init__(self, database: Database, all_j1939: bool) -> None:
         self.database = database
         self._all_j1939 = all_j1939
-        self._by_name: dict[str, Wanted] = {}
+        self._by_message: dict[Any, Wanted] = {}
         self._by_id: dict[tuple[int, bool], list[Wanted]] = {}
         self._by_pgn: dict[int, list[Wanted]] = {}
 
@@ -151,20 +160,21 @@ class Signals:
         return bool(message.is_extended_frame and (self._all_j1939 or message.protocol == "j1939"))
 
     def wanted(self, message: Any) -> Wanted:
-        if message.name not in self._by_name:
-            wanted = self._by_name[message.name] = Wanted(message, self.is_j1939(message))
+        if message not in self._by_message:
+            wanted = self._by_message[message] = Wanted(message, self.is_j1939(message))
             if wanted.is_j1939:
                 wanted.address = self._own_address(message)
                 self._by_pgn.setdefault(pgn.pgn_of(message.frame_id), []).append(wanted)
             else:
                 address = (message.frame_id, message.is_extended_frame)
                 self._by_id.setdefault(address, []).append(wanted)
-        return self._by_name[message.name]
+        return self._by_message[message]
 
     def tap(self, name: str, within: Any = None) -> tuple[Wanted, Tap]:
         message, signal = self.database.find(name, within)
         wanted = self.wanted(message)
-        return wanted, wanted.taps.setdefault(signal.name, Tap(signal, wanted.is_j1939))
+        tap = Tap(signal, wanted.is_j1939, wanted.periods)
+        return wanted, wanted.taps.setdefault(signal.name, tap)
 
     def counter(self, name: str, within: Any) -> Tap:
         """A tap for which every value is one, also on J1939."""

@@ -1,51 +1,23 @@
 """Sends `acceleration` to a J1939 truck: braking as XBR, driving as TSC1."""
 
-from typing import Annotated, Any
+from typing import Annotated, Literal
 
-import numpy as np
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
 
 from fusion_core import DataContainer
 from fusion_core.adapters import Output, Settings
-from fusion_core.gate.rules import EMERGENCY_DEMAND
 from fusion_core.inputs.findings import Findings
 from fusion_core.outputs.watchdog import RELEASES
-from fusion_core.profile.actuators import number
+from rtmaps_bridge.can.addresses import AddressWatch
 from rtmaps_bridge.can.message_output import Send
 from rtmaps_bridge.can.settings import Address
 from rtmaps_bridge.j1939 import requests
+from rtmaps_bridge.j1939.driver_torque import DriverTorque
+from rtmaps_bridge.j1939.torque_map import TorqueMap
 
-XBR_PERIOD_S = 0.02
-TSC1_PERIOD_S = 0.01
-
-
-class TorqueMap:
-    """The engine's torque, in percent, for each acceleration; or such a table for each speed."""
-
-    def __init__(self, given: Any) -> None:
-        if not isinstance(given, dict) or not given:
-            raise ValueError("should be like {0: 10, 1.0: 80}: percent of torque for each m/s²")
-        tables = given if all(isinstance(each, dict) for each in given.values()) else {0: given}
-        self._tables = dict(sorted((number(s, "m/s"), _table(each)) for s, each in tables.items()))
-
-    def torque(self, demand: float, speed: float | None) -> float:
-        """With the speed unknown, the least that any speed gives."""
-        torques = [float(np.interp(demand, *table)) for table in self._tables.values()]
-        if speed is None:
-            return min(torques)
-        return float(np.interp(abs(speed), list(self._tables), torques))
-
-
-def _table(given: dict[Any, Any]) -> tuple[list[float], list[float]]:
-    points = sorted(
-        (number(demand, "m/s^2"), number(torque, "%")) for demand, torque in given.items()
-    )
-    demands, torques = [each[0] for each in points], [each[1] for each in points]
-    if len(points) < 2 or torques != sorted(torques) or torques[0] < 0 or torques[-1] > 125:
-        raise ValueError("needs two points or more, with the torque rising within 0 to 125 percent")
-    if demands[0] != 0:
-        raise ValueError("must start at 0 m/s²; any deceleration goes to the brakes")
-    return demands, torques
+TSC1_PERIOD_S, XBR_PERIOD_S, XBR_HEARTBEAT_S = 0.01, 0.02, 0.2
+# While a command stands, time is counted in periods of TSC1.
+_XBR_TICKS, _HEARTBEAT_TICKS = (round(s / TSC1_PERIOD_S) for s in (XBR_PERIOD_S, XBR_HEARTBEAT_S))
 
 
 class AccelerationSettings(Settings):
@@ -55,63 +27,126 @@ class AccelerationSettings(Settings):
     """Ours. This one is a headway controller's."""
     brakes: Address = 0x0B
     engine: Address = 0x00
+    retarder: bool = True
+    """Lets gentle braking use the endurance brakes."""
+    limit_engine: bool = True
+    """While we brake."""
+    tsc1_priority: Literal["highest", "high", "medium", "low"] = "low"
+    tsc1_purpose: int = Field(default=2, ge=1, le=32)
+    """Counted as J1939 names them: P2 is cruise control."""
     tsc1_checksum: bool = True
     """Some engines expect FF in place of counter and checksum."""
 
 
 class AccelerationOutput(Output):
-    """Only one of brakes and engine is asked at a time; the other is released first."""
+    """The engine gets torque only once the brakes have been told that they are released."""
 
     period_s = XBR_PERIOD_S
+    keeps_period = True
+    heartbeat_s = XBR_HEARTBEAT_S
 
-    def __init__(self, settings: AccelerationSettings, send: Send, findings: Findings) -> None:
+    def __init__(
+        self,
+        settings: AccelerationSettings,
+        send: Send,
+        addresses: AddressWatch,
+        findings: Findings,
+    ) -> None:
+        self.driver_torque = DriverTorque(settings.engine)
         self._settings = settings
         self._send = send
+        self._addresses = addresses
         self._findings = findings
-        self._xbr_count = self._tsc1_count = 0
-        # How many more times each is to be told that it is released.
+        self._tsc1 = requests.Tsc1(
+            settings.address,
+            settings.engine,
+            requests.PRIORITIES[settings.tsc1_priority],
+            settings.tsc1_purpose,
+        )
+        self._xbr_count = self._tsc1_count = self._ticks_since_xbr = 0
+        # How many more times each is to be told that it is released. A failure does not count.
         self._xbr_releases = self._tsc1_releases = 0
+        addresses.use(settings.address)
 
     def send(self, report: DataContainer) -> None:
-        demand, torque_map = report["demand"], self._settings.torque_map
-        if torque_map and demand >= 0:
-            self.period_s = TSC1_PERIOD_S
-            self._xbr(None)
-            self._tsc1(torque_map.torque(demand, report.get("truck_speed")))
-        elif demand < 0:
-            self.period_s = XBR_PERIOD_S
-            try:
-                self._tsc1(None)
-            finally:
-                self._xbr(demand)
+        # After a release it is not known how long ago the last XBR went out.
+        is_counting = self.period_s == TSC1_PERIOD_S
+        self._ticks_since_xbr = self._ticks_since_xbr + 1 if is_counting else _HEARTBEAT_TICKS
+        self.period_s = TSC1_PERIOD_S
+        if report["demand"] < 0:
+            self._brake(report["demand"], is_emergency=report.get("emergency", False))
         else:
-            self._findings.note("Driving is asked for, but `acceleration` has no 'torque_map'.")
-            self.release()
+            self._drive(report)
 
     def release(self) -> None:
+        self.period_s = XBR_PERIOD_S
         try:
-            self._tsc1(None)
+            self._release_engine()
         finally:
-            self._xbr(None)
+            self._release_brakes()
 
-    def _xbr(self, demand: float | None) -> None:
-        if demand is None and not self._xbr_releases:
-            return
-        self._xbr_releases = self._xbr_releases - 1 if demand is None else RELEASES
-        priority = requests.LOW_PRIORITY if demand is None else requests.MEDIUM_PRIORITY
-        if demand is not None and demand <= EMERGENCY_DEMAND:
-            priority = requests.HIGHEST_PRIORITY
+    def faults(self) -> list[str]:
+        return self._addresses.conflicts()
+
+    def _brake(self, demand: float, *, is_emergency: bool) -> None:
+        try:
+            # XBR leaves the engine alone, so the truck's own cruise control would pull against it.
+            if self._settings.limit_engine:
+                self._ask_engine(requests.TORQUE_LIMIT, 0.0)
+            else:
+                self._release_engine()
+        finally:
+            if self._xbr_releases < RELEASES or self._ticks_since_xbr >= _XBR_TICKS:
+                self._xbr_releases = RELEASES
+                self._send_xbr(demand, is_emergency=is_emergency)
+
+    def _drive(self, report: DataContainer) -> None:
+        pause = _XBR_TICKS if self._xbr_releases else _HEARTBEAT_TICKS
+        if self._xbr_releases == RELEASES or self._ticks_since_xbr >= pause:
+            self._release_brakes()
+        if (torque := self._torque(report)) is None:
+            self._release_engine()
+        else:
+            self._ask_engine(requests.TORQUE_CONTROL, torque)
+
+    def _torque(self, report: DataContainer) -> float | None:
+        """None leaves the engine to the pedal, which a torque of ours would replace."""
+        if self._settings.torque_map is None:
+            self._findings.note("Driving is asked for, but `acceleration` has no 'torque_map'.")
+            return None
+        torque = self._settings.torque_map.torque(report["demand"], report.get("truck_speed"))
+        pedal = report.get("accelerator")
+        return None if pedal and self.driver_torque.percent(pedal) > torque else torque
+
+    def _release_brakes(self) -> None:
+        self._send_xbr(None, is_emergency=False)
+        self._xbr_releases = max(self._xbr_releases - 1, 0)
+
+    def _send_xbr(self, demand: float | None, *, is_emergency: bool) -> None:
         settings = self._settings
-        frame = requests.xbr(demand, priority, settings.address, settings.brakes, self._xbr_count)
+        frame = requests.xbr(
+            demand,
+            requests.PRIORITIES["highest" if is_emergency else "medium" if demand else "low"],
+            settings.address,
+            settings.brakes,
+            self._xbr_count,
+            # A retarder is slow, and brakes only the driven axle.
+            may_use_retarder=settings.retarder and demand is not None and not is_emergency,
+        )
         self._send(frame.id, True, frame.data, False)
-        self._xbr_count += 1
+        self._xbr_count, self._ticks_since_xbr = self._xbr_count + 1, 0
 
-    def _tsc1(self, torque: float | None) -> None:
-        if torque is None and not self._tsc1_releases:
-            return
-        self._tsc1_releases = self._tsc1_releases - 1 if torque is None else RELEASES
-        settings = self._settings
-        count = self._tsc1_count if settings.tsc1_checksum else None
-        frame = requests.tsc1(torque, settings.address, settings.engine, count)
+    def _ask_engine(self, mode: int, torque: float) -> None:
+        self._tsc1_releases = RELEASES
+        self._send_tsc1(mode, torque)
+
+    def _release_engine(self) -> None:
+        if self._tsc1_releases:
+            self._send_tsc1(requests.OFF, 0.0)
+            self._tsc1_releases -= 1
+
+    def _send_tsc1(self, mode: int, torque: float) -> None:
+        count = self._tsc1_count if self._settings.tsc1_checksum else None
+        frame = self._tsc1.request(mode, torque, count)
         self._send(frame.id, True, frame.data, False)
         self._tsc1_count += 1

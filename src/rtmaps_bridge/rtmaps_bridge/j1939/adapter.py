@@ -19,12 +19,18 @@ _KEYS: dict[str, dict[str, Any]] = {
     },
     "imu": {
         "yaw_rate": "VDC2.YawRate",
-        "accel_x": "VDC2.LongitudinalAcceleration",
+        # The signal is positive when the speed grows, also in reverse.
+        "accel_x": {"signal": "VDC2.LongitudinalAcceleration", "sign": "ETC2.CurrentGear"},
         "accel_y": "VDC2.LateralAcceleration",
     },
     "steering": {"angle": "VDC2.SteeringWheelAngle"},
     "engine": {"speed": "EEC1.EngineSpeed"},
     "gearbox": {"gear": "ETC2.CurrentGear"},
+    "brake_system": {
+        "refuses": "EBC5.XbrSystemState",
+        "mode": "EBC5.XbrActiveMode",
+        "demand_limit": "EBC5.XbrAccelerationLimit",
+    },
     "gnss": {
         "latitude": "VP.Latitude",
         "longitude": "VP.Longitude",
@@ -36,6 +42,7 @@ _KEYS: dict[str, dict[str, Any]] = {
     "driver": {
         # If any controller sees the pedal down, it is down.
         "brake": {"highest": ["CCVS1.BrakeSwitch", "EBC1.BrakeSwitch"]},
+        "parking_brake": {"highest": "CCVS1.ParkingBrake"},
         "accelerator": "EEC2.AcceleratorPedal",
         "kick_down": "EEC2.KickDown",
         "turn_signal": {"signal": "OEL.TurnSignal", "values": {"0": 0, "1": 1, "2": -1}},
@@ -75,7 +82,9 @@ class J1939Adapter(CanAdapter):
         if name != "acceleration" or "message" in (actuator.model_extra or {}):
             return super().output(name, actuator)
         settings = self.setup.actuator(name, AccelerationSettings)
-        return AccelerationOutput(settings, self.send, self.findings)
+        output = AccelerationOutput(settings, self.send, self.addresses, self.findings)
+        self.frame_watchers.append(output.driver_torque.take)
+        return output
 
     def live_channel(self) -> str | None:
         is_unset = self.settings.channel is None and self.settings.topic is None

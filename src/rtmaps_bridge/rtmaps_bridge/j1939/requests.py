@@ -1,5 +1,6 @@
 """The frames that ask the brakes (XBR) and the engine (TSC1) for something."""
 
+import math
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,12 +9,12 @@ from rtmaps_bridge.can.database import load_dbc
 
 DBC = Path(__file__).with_name("j1939.dbc")
 
-HIGHEST_PRIORITY, MEDIUM_PRIORITY, LOW_PRIORITY = 0, 2, 3
-_OFF = 0
+PRIORITIES = {"highest": 0, "high": 1, "medium": 2, "low": 3}
+# TSC1's control modes. The first is XBR's too.
+OFF, TORQUE_CONTROL, TORQUE_LIMIT = 0, 2, 3
 # The brakes apply whichever is harder, our demand or the driver's.
 _XBR_GREATER_OF_THE_TWO = 2
-_XBR_SERVICE_BRAKES_ONLY = 0
-_TSC1_TORQUE = 2
+_XBR_SERVICE_BRAKES_ONLY, _XBR_WITH_ENDURANCE_BRAKES = 0, 2
 
 
 class Request(NamedTuple):
@@ -21,31 +22,51 @@ class Request(NamedTuple):
     data: bytes
 
 
-def xbr(demand: float | None, priority: int, source: int, brakes: int, count: int) -> Request:
+def xbr(
+    demand: float | None,
+    priority: int,
+    source: int,
+    brakes: int,
+    count: int,
+    *,
+    may_use_retarder: bool = False,
+) -> Request:
     """`demand` is in m/s², or None to release."""
+    endurance = _XBR_WITH_ENDURANCE_BRAKES if may_use_retarder else _XBR_SERVICE_BRAKES_ONLY
     request = _encoded(
         "XBR",
         brakes << 8 | source,
         Demand=demand or 0.0,
-        EnduranceBrakeMode=_XBR_SERVICE_BRAKES_ONLY,
+        EnduranceBrakeMode=endurance,
         Priority=priority,
-        ControlMode=_OFF if demand is None else _XBR_GREATER_OF_THE_TWO,
+        ControlMode=OFF if demand is None else _XBR_GREATER_OF_THE_TWO,
     )
     total = _total(request, count % 16)
     return _closed(request, count % 16, (total + total // 16) % 16)
 
 
-def tsc1(torque: float | None, source: int, engine: int, count: int | None) -> Request:
-    """`torque` is in percent, or None to release. Without a count, there is no checksum either."""
-    if torque is None:
-        request = _encoded("TSC1", engine << 8 | source, ControlMode=_OFF)
-    else:
-        signals = {"ControlMode": _TSC1_TORQUE, "Priority": MEDIUM_PRIORITY, "Torque": torque}
-        request = _encoded("TSC1", engine << 8 | source, **signals)
-    if count is None:
-        return request
-    total = _total(request, count % 8)
-    return _closed(request, count % 8, (total + total // 8 + total // 64 % 4) % 8)
+class Tsc1(NamedTuple):
+    """What is the same in all of a sender's TSC1 frames."""
+
+    source: int
+    engine: int
+    priority: int
+    purpose: int
+    """1 for P1, and so on."""
+
+    def request(self, mode: int, torque: float, count: int | None) -> Request:
+        """`torque` is in percent. Without a count, there is no checksum either."""
+        signals: dict[str, float] = {"ControlMode": mode}
+        if mode != OFF:
+            signals |= {"Priority": self.priority, "Purpose": self.purpose - 1, "Torque": torque}
+        if mode == TORQUE_LIMIT:
+            # This mode limits the engine's speed too, and the highest value is no limit.
+            signals["Speed"] = math.inf
+        request = _encoded("TSC1", self.engine << 8 | self.source, **signals)
+        if count is None:
+            return request
+        total = _total(request, count % 8)
+        return _closed(request, count % 8, (total + total // 8 + total // 64 % 4) % 8)
 
 
 @cache

@@ -1,6 +1,6 @@
 """How a profile fills a CAN signal or a ROS message's field from a command or a result."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import model_validator
@@ -50,3 +50,27 @@ class Source(Settings):
             return value
         is_unchanged = (factor, shift, self.scale, self.offset) == (1, 0, 1, 0)
         return value if is_unchanged else (value * factor + shift) * self.scale + self.offset
+
+
+class Fillings:
+    """Which actuator fills which signal or field of a message, which several may share."""
+
+    def __init__(self) -> None:
+        self._by_target: dict[str, tuple[Source, list[str]]] = {}
+
+    def add(self, actuator: str, target: str, source: Source) -> None:
+        """Two may fill a target only with the same constant. Raises ValueError."""
+        first, actuators = self._by_target.setdefault(target, (source, []))
+        if actuators and (source.key is not None or source != first):
+            raise ValueError(
+                f"'{actuators[0]}' goes out in the same message, and fills {target} too. Give "
+                "each its own part of the message"
+            )
+        actuators.append(actuator)
+
+    def of(
+        self, commands: Mapping[str, Mapping[str, Any]]
+    ) -> Iterator[tuple[str, Source, Mapping[str, Any] | None]]:
+        """Each target, its source and its command. That is None if its actuators are released."""
+        for target, (source, actuators) in self._by_target.items():
+            yield target, source, next((commands[a] for a in actuators if a in commands), None)

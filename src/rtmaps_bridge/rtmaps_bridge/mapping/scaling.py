@@ -12,10 +12,12 @@ from fusion_core.data.units import conversion, si_unit
 # Keys of the roles that are not floats.
 _TYPES: dict[str, type] = {
     "brake": bool,
+    "parking_brake": bool,
     "kick_down": bool,
     "cruise_engaged": bool,
     "turn_signal": int,
     "gear": int,
+    "refuses": int,
 }
 
 
@@ -82,7 +84,7 @@ def as_name(value: Any) -> str:
 
 def typed(role: str | None, values: dict[str, Any]) -> dict[str, Any]:
     """A role's switches as bools and its counts as ints, whatever the source made of them."""
-    if role in ("driver", "gearbox"):
+    if role in ("driver", "gearbox", "brake_system"):
         for key in values.keys() & _TYPES.keys():
             value = values[key]
             values[key] = value > 0 if _TYPES[key] is bool else round(value)

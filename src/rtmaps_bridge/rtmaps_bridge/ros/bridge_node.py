@@ -9,6 +9,7 @@ from pathlib import Path
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from fusion_core import DataContainer, UserError
+from fusion_core.errors import UNRELEASED_STATUS
 from fusion_core.gate.arming import check_arming
 from fusion_core.inputs.live import LiveInput
 from fusion_core.inputs.simulator import Drive, make_simulator
@@ -58,7 +59,7 @@ def serve(process: Process) -> None:
     def look() -> None:
         for each in troubles.news():
             log.warning("%s", each)
-        diagnostics.publish([], follower.problems())
+        diagnostics.publish(sender.look(), follower.problems())
 
     join(inlet.run)
     inlet.on_new_run = join
@@ -89,6 +90,9 @@ def serve(process: Process) -> None:
             data.open()
             log.info("%s", source.summary())
         inlet.serve(look, lambda: _LONGEST_ARMED_WAIT_S if armed else LONGEST_WAIT_S)
+    for name, failure in sender.failures().items():
+        log.error("%s failed: %s", name.capitalize(), failure)
+        process.status = UNRELEASED_STATUS
 
 
 def _play(

@@ -1,6 +1,7 @@
 """A node for an adapter, the same inside the bridge node and under `fusion run`."""
 
 import re
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Any
 
@@ -8,22 +9,26 @@ import rclpy
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from fusion_core.ros.fast_dds import fast_dds_profile
+
 
 class SideNode:
     _open = 0
     _owns_context = False
 
     def __init__(self, name: str) -> None:
-        if not rclpy.ok():
-            rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-            SideNode._owns_context = True
-        SideNode._open += 1
-        self.node = Node(
-            re.sub(r"[^A-Za-z0-9]", "_", name),
-            namespace="/fusion",
-            use_global_arguments=False,
-            start_parameter_services=False,
-        )
+        is_first = not rclpy.ok()
+        with fast_dds_profile() if is_first else nullcontext():
+            if is_first:
+                rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+                SideNode._owns_context = True
+            SideNode._open += 1
+            self.node = Node(
+                re.sub(r"[^A-Za-z0-9]", "_", name),
+                namespace="/fusion",
+                use_global_arguments=False,
+                start_parameter_services=False,
+            )
 
     def close(self) -> None:
         self.node.destroy_node()

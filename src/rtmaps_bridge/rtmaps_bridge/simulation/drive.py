@@ -9,6 +9,7 @@ from fusion_core import DataContainer
 from fusion_core.adapters import Drive, Verdict
 from fusion_core.clock import SECOND_NS
 from fusion_core.errors import choices
+from fusion_core.gate.rules import ACCELERATOR
 from fusion_core.profile.model import Sensor
 from fusion_core.profile.profile import Profile
 from fusion_core.recordings.recording import Arrival
@@ -53,6 +54,7 @@ class SimulatedDrive(Drive):
         self._profile = profile
         self._seed = seed
         self._fitted = _fitted(profile)
+        self.sensors = set(self._fitted)
         self._decisions: dict[str, DataContainer] = {}
         self._moments: list[Moment] = []
         known = {*self._fitted, *(each.role or "" for each in self._fitted.values())}
@@ -110,7 +112,11 @@ class SimulatedDrive(Drive):
             decision = self._decisions.get(ACTUATOR_PREFIX + actuator)
             stands = decision and decision["winner"] and now_ns < decision.origin.expires_ns
             values.append(decision[key] if decision and stands else None)
-        return Commands(*values)
+        decision = self._decisions.get(ACTUATOR_PREFIX + "acceleration")
+        is_wanted = decision and (decision["winner"] or decision["override"] == ACCELERATOR)
+        is_asked = bool(decision and is_wanted and now_ns < decision.origin.expires_ns)
+        demand, curvature, warning = values
+        return Commands(demand, curvature, warning, is_asked)
 
     def _make(self, sensor: Sensor) -> SimulatedSensor:
         entries, role = self.scenario.sensors, sensor.role or ""

@@ -26,6 +26,8 @@ class Driver:
         self.speed = speed
         self.set_speed = 0.0
         self.is_cruising = self.kicks_down = False
+        self.has_lifted = False
+        """Off the accelerator, to let a function set the speed."""
         self.brake = self.steering_torque = 0.0
         self.turn_signal = 0
         self._road = road

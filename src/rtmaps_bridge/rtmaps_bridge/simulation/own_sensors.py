@@ -60,7 +60,7 @@ class Controls(SimulatedSensor):
 
     def measure(self, world: World) -> dict[str, Any]:
         driver, truck = world.driver, world.truck
-        is_driving = driver.speed and not (driver.brake or driver.is_cruising)
+        is_driving = driver.speed and not (driver.brake or driver.is_cruising or driver.has_lifted)
         share = (
             (truck.acceleration + truck.resistance) / MOST_ACCELERATION * 0.7 if is_driving else 0
         )

@@ -21,6 +21,8 @@ class Commands(NamedTuple):
     demand: float | None = None
     curvature: float | None = None
     warning: float | None = None
+    is_speed_asked: bool = False
+    """Whether any function asks for `acceleration` and would get it but for the accelerator."""
 
 
 class World:
@@ -50,6 +52,7 @@ class World:
 
     def step(self, commands: Commands) -> None:
         truck, driver, demand = self.truck, self.driver, commands.demand
+        driver.has_lifted = commands.is_speed_asked
         acceleration = driver.acceleration(truck, self.station, self.time_s)
         if demand is not None:
             if demand <= EMERGENCY_DEMAND:

@@ -10,6 +10,7 @@ from fusion_core.errors import choices
 from fusion_core.inputs.adapter import AdapterSetup, Converter, Feed, TopicReader
 from fusion_core.profile.fields import Settings
 from fusion_core.profile.model import Sensor
+from fusion_core.profile.profile import Profile
 from fusion_core.wire.topics import KEYS_PREFIX, NAMESPACE
 from rtmaps_bridge.topics.live import absolute, listen
 from rtmaps_bridge.topics.mapped import MappedReader, SensorSettings, Topic
@@ -64,20 +65,34 @@ class TopicAdapter(TopicReader):
             )
 
     def _add_outputs(self, setup: AdapterSetup) -> None:
-        at = ("", "")
+        profile, at = setup.profile, ("", "")
+        by_topic: dict[str, TopicOutput] = {}
         try:
             for name, actuator in setup.actuators().items():
                 at, settings = ("actuators", name), setup.actuator(name, OutputSettings)
-                self.actuator_outputs[name] = TopicOutput(name, settings, actuator.keys)
+                self._refuse_rivals(profile, absolute(settings.topic))
+                output = by_topic.setdefault(absolute(settings.topic), TopicOutput(name, settings))
+                output.add(name, settings, actuator.keys)
+                self.actuator_outputs[name] = output
             for name, settings in setup.results(OutputSettings):
-                at = ("results", name)
-                self.result_outputs[name] = TopicOutput(name, settings, None)
+                at, output = ("results", name), TopicOutput(name, settings)
+                output.add(name, settings, None)
+                self.result_outputs[name] = output
         except ValueError as error:
             raise setup.error(at, error) from None
-        self._own_topics = {
-            absolute(str((each.model_extra or {}).get("topic", "")))
-            for each in (*setup.profile.actuators.values(), *setup.profile.results.values())
-        }
+        self._own_topics = set(
+            map(_topic_of, (*profile.actuators.values(), *profile.results.values()))
+        )
+
+    def _refuse_rivals(self, profile: Profile, topic: str) -> None:
+        """Whatever else is published on an actuator's topic would pass for a command."""
+        elsewhere = {n: each for n, each in profile.actuators.items() if each.adapter != self.name}
+        for name, other in (*elsewhere.items(), *profile.results.items()):
+            if _topic_of(other) == topic:
+                raise ValueError(
+                    f"'{name}' is published on {topic} too, and each would cancel the other. Only "
+                    "actuators that go 'to' one adapter can share a topic"
+                )
 
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         types = {absolute(topic): type_name for topic, type_name in topics.items()}
@@ -162,6 +177,10 @@ class TopicAdapter(TopicReader):
             return chosen
         (self.findings.doubt if sensor.role in _MOTION_ROLES else self.findings.note)(problem)
         return None
+
+
+def _topic_of(entry: Settings) -> str:
+    return absolute(str((entry.model_extra or {}).get("topic", "")))
 
 
 def _is_measured(topic: str) -> bool:

@@ -1,4 +1,4 @@
-"""Publishes an actuator's commands, or a result, as a message of any type."""
+"""Publishes actuators' commands, or a result, as a message of any type."""
 
 import time
 from collections.abc import Mapping
@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import Field
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import Output, Settings
+from fusion_core.adapters import Settings, SharedOutput
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.units import conversion
-from rtmaps_bridge.mapping.outgoing import Source
+from rtmaps_bridge.mapping.outgoing import Fillings, Source
 from rtmaps_bridge.topics.field_paths import FieldPath, PathError
 from rtmaps_bridge.topics.live import need_ros
 from rtmaps_bridge.topics.mapped import Topic
@@ -22,20 +22,31 @@ class OutputSettings(Settings):
     fields: dict[str, Source] = Field(min_length=1)
 
 
-class TopicOutput(Output):
-    """`keys` are an actuator's, with their units; a result's are not known. Raises ValueError."""
+class TopicOutput(SharedOutput):
+    """For one result, or for all the actuators on one topic."""
 
-    def __init__(self, name: str, settings: OutputSettings, keys: Mapping[str, str] | None) -> None:
+    def __init__(self, name: str, settings: OutputSettings) -> None:
         self._name = name
         self._settings = settings
-        self._is_command = keys is not None
-        self._keys = keys or {}
-        self._fields = [(FieldPath(path), source) for path, source in settings.fields.items()]
+        self._fillings = Fillings()
+        self._paths: dict[str, FieldPath] = {}
+        # For the keys of the actuators. Those of a result are not known beforehand.
+        self._units: dict[str, Mapping[str, str]] = {}
+        self._is_command = False
         self._conversions: dict[tuple[str, str], tuple[float, float]] = {}
-        for _, source in self._fields if keys is not None else ():
-            source.check_key(keys or {})
-            self._conversion(source, keys or {})
         self._publisher: Any = None
+
+    def add(self, name: str, settings: OutputSettings, keys: Mapping[str, str] | None) -> None:
+        """`keys` are an actuator's, with their units. Raises ValueError."""
+        if settings.type.replace("/msg/", "/") != self._settings.type.replace("/msg/", "/"):
+            raise ValueError(f"'{self._name}' publishes this topic as {self._settings.type}")
+        self._is_command = keys is not None
+        for path, source in settings.fields.items():
+            self._fillings.add(name, path, source)
+            self._paths[path], self._units[path] = FieldPath(path), keys or {}
+            if keys is not None:
+                source.check_key(keys)
+                self._conversion(source, keys)
 
     def open(self) -> None:
         try:
@@ -47,7 +58,7 @@ class TopicOutput(Output):
                 self._name, settings.topic, settings.type, self._is_command
             )
             # Now, rather than when the truck is moving.
-            self._message(None, {}, 0)
+            self._message({})
         except (UserError, PathError, ValueError, IndexError) as error:
             self.close()
             raise UserError(f"'{self._name}' cannot be published: {error}") from None
@@ -57,20 +68,18 @@ class TopicOutput(Output):
             self._publisher.close()
             self._publisher = None
 
-    def send(self, report: DataContainer) -> None:
-        self._publisher.publish(self._message(report, report.units, report.stamp_ns))
+    def send_together(self, commands: Mapping[str, DataContainer]) -> None:
+        self._publisher.publish(self._message(commands))
 
-    def release(self) -> None:
-        self._publisher.publish(self._message(None, self._keys, time.time_ns()))
-
-    def _message(
-        self, values: Mapping[str, Any] | None, units: Mapping[str, str], stamp_ns: int
-    ) -> Any:
+    def _message(self, reports: Mapping[str, DataContainer]) -> Any:
         message = self._publisher.new_message()
         stamp = getattr(getattr(message, "header", message), "stamp", None)
         if hasattr(stamp, "nanosec") and stamp is not None:
+            stamp_ns = max((each.stamp_ns for each in reports.values()), default=time.time_ns())
             stamp.sec, stamp.nanosec = divmod(stamp_ns, SECOND_NS)
-        for path, source in self._fields:
+        for target, source, values in self._fillings.of(reports):
+            path = self._paths[target]
+            units = values.units if isinstance(values, DataContainer) else self._units[target]
             value = source.fill(values, *self._conversion(source, units))
             if value is None and self._is_command:
                 value = source.fill(None)

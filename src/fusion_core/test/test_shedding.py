@@ -5,7 +5,7 @@ from collections import deque
 import pytest
 
 from fusion_core import DataContainer
-from fusion_core.wire import thinning
+from fusion_core.wire import shedding
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.numbering import Numbering
 from fusion_core.wire.receiver import Receiver
@@ -17,22 +17,28 @@ DECODE_US, TAKE_US = 100, 5
 class Node:
     """Every hundredth report is of the sensor `rare`."""
 
-    def __init__(self, monkeypatch):
-        self.now_us, self.sent, self.taken = 0, 0, []
-        monkeypatch.setattr(thinning, "monotonic", lambda: self.now_us / 1e6)
+    def __init__(self, monkeypatch, armed=False):
+        self.now_us, self.sent, self.taken, self.reports = 0, 0, [], []
+        monkeypatch.setattr(shedding, "monotonic", lambda: self.now_us / 1e6)
         self.queue, self.receiver = deque(maxlen=DEPTH), Receiver()
-        self.thinned = thinning.Thinning("/topic", FULL, self.receive, lambda: self.receiver.lost)
+        self.shedder = shedding.LoadShedder(
+            "/topic", FULL, self.receiver, self.consume, ["driver"], armed=armed
+        )
+        self.values = lambda number: {}
         self.codec, self.numbering = Codec(), Numbering("test")
 
     def send(self, count, numbering=None):
         for _ in range(count):
             self.sent += 1
             sensor = f"s{self.sent % 3}" if self.sent % 100 else "rare"
-            report = DataContainer(sensor, self.now_us, {})
-            self.queue.append(self.codec.encode(report, (numbering or self.numbering).next(sensor)))
+            self.put(sensor, self.values(self.sent), numbering)
 
-    def receive(self, batch):
-        reports = self.receiver.receive(batch)
+    def put(self, sensor, values, numbering=None):
+        report = DataContainer(sensor, self.now_us, values)
+        self.queue.append(self.codec.encode(report, (numbering or self.numbering).next(sensor)))
+
+    def consume(self, reports):
+        self.reports += reports
         self.now_us += len(reports) * DECODE_US
         self.taken += [(each.sensor, (self.now_us - each.stamp_ns) / 1e3) for each in reports]
 
@@ -44,7 +50,9 @@ class Node:
             since_us = self.now_us
             self.now_us += len(batch) * TAKE_US or 100
             if batch or was_full:
-                self.thinned(batch)
+                self.shedder.take(batch)
+            elif self.shedder.has_kept:
+                self.shedder.hand_on()
             was_full = len(batch) == FULL
             self.send(self.now_us * each_second // 10**6 - since_us * each_second // 10**6)
         return [age_ms for _, age_ms in self.taken[first:]]
@@ -94,3 +102,43 @@ def test_long_backlog_is_taken_whole_while_the_queue_does_not_overflow(node):
     node.send(DEPTH // 2)
     assert len(node.run(1, 9_200)) > 9000
     assert node.receiver.lost == 0
+
+
+def test_armed_it_sheds_before_a_command_can_lapse(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    assert max(node.run(1, 30_000)) < 60
+    node.run(0.5, 1000)
+    assert len(node.taken) + node.receiver.lost == node.sent
+
+
+def test_no_report_that_the_gate_reads_is_shed_and_they_stay_in_order(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    for number in range(300):
+        node.put("driver", {"brake": number})
+        node.put("driver", {"accelerator": number})
+        node.run(0.003, 30_000)
+    node.run(0.1, 0)
+    assert node.receiver.lost > 10_000
+    found = [each.at(0) for each in node.reports if each.sensor == "driver"]
+    assert found == [number // 2 for number in range(600)]
+
+
+def test_shedding_never_takes_a_keys_only_report(node):
+    node.values = lambda number: {f"once_{number}": 1} if number % 997 == 0 else {"often": 1}
+    node.run(0.4, 30_000)
+    first = node.sent
+    node.run(1, 30_000)
+    node.run(0.1, 0)
+    keys = {key for each in node.reports for key in each}
+    assert keys >= {f"once_{n}" for n in range(first + 1, node.sent + 1) if n % 997 == 0}
+    assert len(node.taken) + node.receiver.lost == node.sent
+    assert node.receiver.lost == sum(node.receiver.lost_by_sensor.values()) > 10_000
+
+
+def test_flood_of_ever_new_keys_does_not_hold_up_another_sensor(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    node.values = lambda number: {f"key_{number % 700}": 1} if number % 100 else {"x": 1}
+    node.run(1, 30_000)
+    ages_ms = [age_ms for sensor, age_ms in node.taken if sensor == "rare"]
+    assert len(ages_ms) > 50
+    assert max(ages_ms) < 60

@@ -1,0 +1,108 @@
+"""The arbiter of `acceleration`: what the pedals, the gear and emergency braking do to requests."""
+
+import math
+
+from fusion_core.data.container import DataContainer
+from fusion_core.gate import rules
+from fusion_core.gate.arbiter import Arbiter, Decision, Situation
+from fusion_core.gate.cancellation import Cancellation
+from fusion_core.gate.hazards import Hazards
+from fusion_core.gate.monitor import Event
+from fusion_core.profile.actuators import Actuator
+
+
+class AccelerationArbiter(Arbiter):
+    """A request is emergency braking, gentle braking or driving, and each has its own rules."""
+
+    def __init__(self, actuator: Actuator, is_armed: bool) -> None:
+        super().__init__(actuator, is_armed)
+        self._is_emergency_braking = False
+        self._hazards, self._cancellation = Hazards(), Cancellation()
+        # The driver may have braked before this gate's time.
+        self.note_event(Event.UNSEEN, -math.inf)
+
+    def note_event(self, event: Event, at_ns: float) -> None:
+        cancellation = self._cancellation
+        if event is Event.ENGAGED:
+            cancellation.engage(at_ns)
+        elif event is Event.BRAKED:
+            cancellation.cancel_driving(rules.BRAKE, at_ns)
+            cancellation.cancel_braking(self._requests)
+        elif self._must_see_driver:
+            cancellation.cancel_driving(rules.NOT_ENGAGED, at_ns)
+
+    def note_warning(self, request: DataContainer, now_ns: int) -> None:
+        if request["level"] > 0:
+            self._hazards.note_warning(request.origin.source, request.get("cause"), now_ns)
+
+    def note_clock_jump(self) -> None:
+        """A new lap starts like the first. On a truck, whatever was known is in doubt."""
+        self._is_emergency_braking, self._hazards = False, Hazards()
+        cancellation = self._cancellation
+        if not self._is_armed:
+            self._cancellation = Cancellation()
+        else:
+            cancellation.forget_times()
+            cancellation.cancel_driving(rules.NOT_ENGAGED, -math.inf)
+
+    def resume(self, plugin: str, at_ns: int) -> None:
+        self._cancellation.resume(plugin, at_ns)
+
+    def offer(self, request: DataContainer, now_ns: int, steady_ns: int) -> None:
+        super().offer(request, now_ns, steady_ns)
+        bid = rules.Bid(request.origin.source, request["demand"])
+        self._cancellation.note_request(bid.plugin, now_ns)
+        if rules.is_emergency(bid, self.actuator):
+            self._hazards.note_braking(bid.plugin, now_ns)
+
+    def withdraw(self, plugin: str) -> None:
+        super().withdraw(plugin)
+        self._cancellation.note_withdrawal(plugin)
+
+    def decide(self, situation: Situation) -> Decision | None:
+        # Before the decision, so that no driving follows on the end of emergency braking.
+        if self._is_emergency_braking:
+            self._cancellation.cancel_driving(rules.EMERGENCY_BRAKING, situation.now_ns)
+        if situation.driver.is_braking:
+            self._cancellation.cancel_braking(self._requests)
+        if decision := super().decide(situation):
+            self._is_emergency_braking = "emergency" in decision.values
+        return decision
+
+    def _override(self, bid: rules.Bid, situation: Situation) -> str:
+        if rules.is_emergency(bid, self.actuator):
+            return rules.emergency_override(situation.driver, self._hazards.since_ns(bid.plugin))
+        return self._ordinary_override(bid, situation)
+
+    def _ordinary_override(self, bid: rules.Bid, situation: Situation) -> str:
+        driver, cancellation = situation.driver, self._cancellation
+        if bid.value < 0:
+            is_cancelled = cancellation.is_braking_cancelled(bid.plugin)
+            return rules.braking_override(driver, is_cancelled=is_cancelled)
+        cause = cancellation.cause_for(bid.plugin)
+        return rules.driving_override(
+            driver, situation.truck, cause, must_see=self._must_see_driver
+        )
+
+    def _starts_afresh(self, bid: rules.Bid, last: rules.Bid, situation: Situation) -> bool:
+        """A rate limit must not draw out driving into an emergency, or what is now overridden."""
+        if super()._starts_afresh(bid, last, situation):
+            return True
+        if rules.is_emergency(bid, self.actuator):
+            return last.value > 0
+        return bool(self._ordinary_override(last, situation))
+
+    def _command(self, bid: rules.Bid, override: str, situation: Situation) -> Decision:
+        decision = super()._command(bid, override, situation)
+        values, demand = decision.values, decision.values["demand"]
+        if demand >= 0:
+            # A limit can have made driving of a request to brake.
+            if barred := self._ordinary_override(bid._replace(value=demand), situation):
+                return self._release(barred, situation.now_ns)
+            if situation.driver.accelerator > rules.PRESSED_PEDAL:
+                values["accelerator"] = situation.driver.accelerator
+        elif rules.is_emergency(bid, self.actuator):
+            values["emergency"] = True
+        answer = rules.answer_of_brakes(demand, situation.truck, is_emergency="emergency" in values)
+        values["limit"] = ", ".join(filter(None, [values["limit"], answer]))
+        return decision
