@@ -51,7 +51,7 @@ class Node:
             self.now_us += len(batch) * TAKE_US or 100
             if batch or was_full:
                 self.shedder.take(batch)
-            elif self.shedder.has_kept:
+            else:
                 self.shedder.hand_on()
             was_full = len(batch) == FULL
             self.send(self.now_us * each_second // 10**6 - since_us * each_second // 10**6)

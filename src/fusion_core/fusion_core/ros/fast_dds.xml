@@ -57,4 +57,36 @@ second, which is long enough for a command to lapse.
     <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
     <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
   </data_reader>
+  <!--
+  The same for requests and commands, but with a socket and a thread of their own, on a port from
+  7000 to 7399. In the common socket they would wait behind a flood of reports, or be dropped.
+  -->
+  <data_reader profile_name="/fusion/requests">
+    <topic>
+      <resourceLimitsQos>
+        <max_samples>5000</max_samples>
+        <max_instances>1</max_instances>
+        <max_samples_per_instance>5000</max_samples_per_instance>
+      </resourceLimitsQos>
+    </topic>
+    <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
+    <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
+    <propertiesPolicy>
+      <properties><property><name>fastdds.unique_network_flows</name><value>on</value></property></properties>
+    </propertiesPolicy>
+  </data_reader>
+  <data_reader profile_name="/fusion/actuators">
+    <topic>
+      <resourceLimitsQos>
+        <max_samples>5000</max_samples>
+        <max_instances>1</max_instances>
+        <max_samples_per_instance>5000</max_samples_per_instance>
+      </resourceLimitsQos>
+    </topic>
+    <qos><data_sharing><kind>OFF</kind></data_sharing></qos>
+    <historyMemoryPolicy>DYNAMIC</historyMemoryPolicy>
+    <propertiesPolicy>
+      <properties><property><name>fastdds.unique_network_flows</name><value>on</value></property></properties>
+    </propertiesPolicy>
+  </data_reader>
 </profiles>

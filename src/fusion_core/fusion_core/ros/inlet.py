@@ -103,10 +103,7 @@ class Inlet:
         observers.call("the health", look)
 
     def spin_once(self, timeout_s: float) -> None:
-        behind = [each for each in self._shedders if each.has_kept]
-        for shedder in behind:
-            shedder.hand_on()
-        self.pump.spin_once(0.0 if behind else timeout_s)
+        self.pump.spin_once(min([timeout_s, *(each.hand_on() for each in self._shedders)]))
         if self._follower and self._follower.run is not self.run:
             self.run = self._follower.run
             self.on_new_run(self.run)

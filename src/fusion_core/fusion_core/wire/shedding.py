@@ -17,8 +17,9 @@ _GAPS, _NOTICED_S = 8, 0.1
 # When armed, it is once it has been behind for this many batches and this long, before a command
 # can lapse.
 _ARMED_BATCHES, _ARMED_BEHIND_S = 4, 0.05
-# It then takes turns of this length between emptying the queue and handing on what it has kept.
-_TURN_S = 0.005
+# It then hands on what it has kept in turns of this length at most. Each is followed by a pause
+# that is this many times as long, which leaves the cores to DDS, the plugins and the gate.
+_TURN_S, _PAUSE_PER_TURN = 0.005, 2
 # It is overloaded no more once it has had this much time to spare since it was last behind.
 _SPARE_S = 0.05
 # As many as the queue holds, each with a sensor and keys of its own.
@@ -53,15 +54,10 @@ class LoadShedder:
         # How many batches of this backlog have been a sign of overload, and since when.
         self._signs, self._signs_since = 0, 0.0
         self._spare_s, self._idle_since = 0.0, math.inf
-        self._turn_ends = 0.0
+        self._turn_at = 0.0
         # By sensor, in the order of their turns, and by keys.
         self._kept: OrderedDict[str, dict[object, bytes]] = OrderedDict()
         self._kept_count = 0
-
-    @property
-    def has_kept(self) -> bool:
-        """If so, `hand_on` is due, whether or not more arrives."""
-        return bool(self._kept)
 
     def take(self, batch: list[bytes]) -> None:
         now, is_behind = monotonic(), len(batch) == self._full
@@ -71,8 +67,7 @@ class LoadShedder:
         if self._kept or (self._is_overloaded and is_behind):
             self._spare_s = 0.0
             self._keep(batch)
-            if not is_behind or monotonic() >= self._turn_ends:
-                self.hand_on()
+            self.hand_on()
             return
         lost = self._receiver.lost
         self._consume(self._receiver.receive(batch))
@@ -86,18 +81,22 @@ class LoadShedder:
                 self._topic,
             )
 
-    def hand_on(self) -> None:
-        """One turn's worth of what has been kept."""
-        kept, until = self._kept, monotonic() + _TURN_S
-        while kept and monotonic() < until:
+    def hand_on(self) -> float:
+        """Takes a turn if one is due. Gives the seconds until the next, whatever arrives."""
+        kept, start = self._kept, monotonic()
+        if not kept or start < self._turn_at:
+            return self._turn_at - start if kept else math.inf
+        while kept and monotonic() < start + _TURN_S:
             sensor, by_keys = kept.popitem(last=False)
             data = by_keys.pop(next(iter(by_keys)))
             self._kept_count -= 1
             if by_keys:
                 kept[sensor] = by_keys
             self._consume(self._receiver.receive([data], in_order=False))
-        self._turn_ends = monotonic() + _TURN_S
-        self._idle_since = math.inf if kept else monotonic()
+        end = monotonic()
+        self._turn_at = end + _PAUSE_PER_TURN * min(end - start, _TURN_S)
+        self._idle_since = math.inf if kept else end
+        return self._turn_at - end if kept else math.inf
 
     def _shows_overload(self, now: float, *, has_gap: bool) -> bool:
         """After a batch that has not emptied the queue."""
