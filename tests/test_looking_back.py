@@ -6,8 +6,9 @@ import re
 
 import pytest
 from commands import Page, circle, exported, fusion, in_process, write_bag
+from sample_plugins import echo
 
-from fusion_core import UserError
+from fusion_core import DataContainer, UserError
 from fusion_core.installation import data_folder
 
 BRAKING = """\
@@ -185,3 +186,14 @@ def test_wrong_outage_is_refused(tmp_path, drop, message):
             "--drop",
             drop,
         )
+
+
+def test_demand_that_the_brakes_refuse_is_explained(tmp_path):
+    refusing = [DataContainer("brake_system", each.stamp_ns, {"refuses": 2}) for each in circle(1)]
+    bag = write_bag(tmp_path / "bag", sorted([*circle(1), *refusing], key=lambda r: r.stamp_ns))
+    echo(tmp_path, "p", then="self.system.command('acceleration', {'demand': -9.0})")
+    in_process("replay", bag, "--only", tmp_path / "p.py", "--out", tmp_path / "out")
+    said = in_process("explain", tmp_path / "out", "--at", 0.5)
+    assert "acceleration: demand -6.5 m/s^2 went out" in said
+    assert "held back by the limit on: demand value, at" in said
+    assert "It was refused by the brakes" in said

@@ -1,5 +1,8 @@
 """The checks of sensors and the gate."""
 
+from types import SimpleNamespace
+
+from gate_rig import PROFILE, Truck
 from host_rig import MS, eventually
 
 from fusion_core import DataContainer, Plugin, SimulatedClock, on
@@ -50,3 +53,23 @@ def test_gate_shows_who_commands_and_whom_it_refuses(bench):
     assert "refuses P's request for steer" in checks["gate"].message
     assert checks["actuator steer"].message == "released"
     assert {"winner": "P", "value": "2"}.items() <= checks["actuator warning"].values.items()
+
+
+def test_what_the_brakes_refuse_shows_in_the_health_for_five_looks(profile_of):
+    truck = Truck(profile_of(PROFILE))
+    health = GateHealth(SimpleNamespace(gate=truck.gate, failure=None), truck.store)
+
+    def look():
+        check = next(each for each in health.look() if each.name == "acceleration")
+        return check.level, check.message
+
+    truck.sense("brake_system", refuses=1)
+    truck.gate.step(0)
+    assert look() == (Level.WARN, "The brakes accept only emergency braking.")
+    truck.hold(40, cruise=-1.0)
+    truck.wait(600)
+    truck.gate.step(truck.clock.now_ns())
+    refused = Level.ERROR, "A recent demand was refused by the brakes."
+    assert [look() for _ in range(6)] == [refused] * 5 + [(Level.OK, "released")]
+    truck.hold(40, cruise=1.0)
+    assert look() == (Level.WARN, "is held back until the driver engages it anew.")

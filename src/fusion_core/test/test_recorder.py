@@ -8,6 +8,7 @@ from fusion_core import DataContainer, SimulatedClock, UserError
 from fusion_core.health.check import Level
 from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
+from fusion_core.recordings.bag_writer import BagWriter
 from fusion_core.recordings.recorder import Recorder
 from fusion_core.wire import topics
 
@@ -78,3 +79,21 @@ def test_full_disk_ends_the_recording_loudly_and_keeps_what_was_written(tmp_path
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, before)
     assert arrivals(tmp_path) == [(1, 1)]
+    assert recorder.loss().endswith("File too large. 1 reports are missing from the recording.")
+
+
+def test_recorder_whose_thread_has_died_no_longer_says_that_it_is_writing(tmp_path, monkeypatch):
+    monkeypatch.setattr(BagWriter, "write", lambda *arguments: 1 / 0)
+    with closing(Recorder(tmp_path, SimulatedClock(S), {})) as recorder:
+        add(recorder, 1)
+        eventually(lambda: recorder.check().level is Level.ERROR)
+        assert recorder.check().state == "stopped"
+        add(recorder, 2)
+    assert "ZeroDivisionError" in recorder.loss()
+    assert "2 reports are missing" in recorder.loss()
+
+
+def test_whole_recording_has_no_loss_unless_reports_never_reached_it(tmp_path):
+    with closing(Recorder(tmp_path, SimulatedClock(S), {})) as recorder:
+        add(recorder, 1, 2)
+    assert (recorder.loss(), recorder.loss(3)) == ("", "3 reports are missing from the recording.")

@@ -101,6 +101,41 @@ def test_file_stays_within_its_bound_and_says_what_has_gone(opened, tmp_path):
             assert backend.latest("s", 5).status is Status.COMPLETE
 
 
+def fill(backend, count, stamp_ns):
+    """With reports of 96 kB, each in a write of its own."""
+    noise = np.random.default_rng(1)
+    for number in range(count):
+        values = {"n": number, "bulk": noise.random(12_000)}
+        backend.memory.insert(DataContainer("s", stamp_ns(), values))
+        backend.laps()
+
+
+def numbers(backend, lap):
+    return [each["n"] for each in backend.latest("s", 999, lap)]
+
+
+@pytest.mark.parametrize("clock", [5, "wall"])
+@pytest.mark.parametrize("live_count", [10, 100])
+def test_played_data_never_displaces_live_data(opened, tmp_path, clock, live_count):
+    bound = "max_bytes: 4 MiB"
+    with opened("wall", settings=bound) as backend:
+        fill(backend, live_count, backend.memory.now_ns)
+        live = numbers(backend, 1)
+    with opened(clock, 2, bound) as backend:
+        fill(backend, 100, lambda: 5 * S)
+        assert numbers(backend, 1) == live
+        assert size_of(tmp_path) <= 4 * 2**20
+    assert backend.loss() == ""
+
+
+def test_live_data_displaces_played_data_before_older_live_data(opened):
+    for run_id, (clock, count) in enumerate([("wall", 10), (5, 100), ("wall", 20)], 1):
+        with opened(clock, run_id, "max_bytes: 4 MiB") as backend:
+            fill(backend, count, backend.memory.now_ns)
+    with opened(None) as backend:
+        assert (numbers(backend, 1), numbers(backend, 3)) == ([*range(10)], [*range(20)])
+
+
 def test_answer_past_the_limit_is_refused(opened, monkeypatch):
     monkeypatch.setattr(store_file, "MOST_ANSWER_BYTES", 2000)
     with opened(1) as backend:
@@ -133,6 +168,7 @@ def test_full_disk_is_reported_memory_serves_and_writing_resumes(opened, tmp_pat
         backend.laps()
         assert backend.check().level is Level.OK
     assert caplog.text.count("cannot be written") == 1
+    assert backend.loss().startswith("4 reports are missing")
     with opened(None) as backend:
         answer = backend.between("s", 0, 9 * S)
         assert (seconds(answer), answer.status) == ([1, 2, 7], Status.PARTLY_EVICTED)

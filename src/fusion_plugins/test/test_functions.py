@@ -128,3 +128,29 @@ def test_needed_deceleration_just_keeps_the_margin(gap, speed, lead_speed, braki
         slowing, until_s = approach._replace(deceleration=needed), speed / needed
         least = min(slowing.after(until_s * n / 500).gap for n in range(501))
         assert least == pytest.approx(2.0, abs=0.02)
+
+
+def test_overtaking_that_was_called_off_stays_off_under_a_turn_signal_of_once_a_second():
+    bench, _ = at_work("overtaking", driver={"brake": False})
+    for step in range(80):
+        if step % 10 == 0:
+            bench.feed("driver", {"turn_signal": 1})
+        if step in (3, 5):
+            bench.stream("driver", {"brake": step == 3})
+        bench.advance(0.1)
+    states = [each["state"] for each in bench.results("overtaking")]
+    assert states == ["idle", "pulling out", "pulling in", "idle"]
+
+
+def test_cruise_control_does_not_drive_into_the_obstacle_after_an_emergency_stop():
+    bench = Bench("cruise_control", "emergency_braking", vehicle="simulated")
+    bench.stream("driver", {"brake": False, "cruise_engaged": True, "set_speed": 20.0})
+    bench.stream("wheels", {"speed": 20.0})
+    bench.stream("lead", INPUTS["emergency_braking"][1]["lead"])
+    bench.advance(0.5)
+    assert bench.command("acceleration")["winner"] == "emergency_braking"
+    bench.stream("wheels", {"speed": 0.0})
+    bench.stream("lead", {"present": False})
+    bench.advance(10.0)
+    assert bench.requests("acceleration")[-1]["demand"] > 0
+    assert bench.command("acceleration") is None
