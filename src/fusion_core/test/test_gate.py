@@ -8,7 +8,8 @@ from gate_rig import MS, PROFILE, Truck, Wire
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fusion_core import Plugin, every, on
+from fusion_core import DataContainer, Plugin, every, on
+from fusion_core.gate.arming import is_stale
 from fusion_core.outputs.watchdog import Watchdog
 from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
@@ -218,6 +219,79 @@ def test_plugin_sees_that_it_lost_and_a_jump_of_the_clock_releases(profile_of):
     assert (released["winner"], released.units["angle"]) == ("", "rad")
     host.stop()
     assert host.failures() == {}
+
+
+def sent_ms(truck):
+    return [each.stamp_ns // MS for each in truck.decisions]
+
+
+def test_decision_is_repeated_every_20_ms_and_only_a_change_goes_out_sooner(truck):
+    for ms in range(45):
+        truck.sense("wheels", speed=ms)
+        truck.ask("aeb", demand=-5.0 if ms < 23 else -6.0)
+        truck.wait(1)
+    assert sent_ms(truck) == [0, 20, 23, 43]
+    assert [each["truck_speed"] for each in truck.decisions] == [0, 19, 23, 42]
+
+
+@pytest.mark.parametrize(
+    ("first_life_ms", "second_life_ms", "times_ms"),
+    [(44, 150, [0, 5]), (45, 150, [0]), (30, 25, [0]), (30, 26, [0, 5])],
+)
+def test_renewal_goes_out_at_once_only_if_the_command_is_about_to_expire(
+    truck, first_life_ms, second_life_ms, times_ms
+):
+    truck.ask("aeb", life_ms=first_life_ms, demand=-5.0)
+    truck.wait(5)
+    truck.ask("aeb", life_ms=second_life_ms, demand=-5.0)
+    assert sent_ms(truck) == times_ms
+
+
+def test_request_lapses_when_it_says_and_the_release_is_sent_once(truck):
+    truck.ask("aeb", life_ms=30, demand=-5.0)
+    truck.wait(300)
+    assert sent_ms(truck) == [0, 20, 30]
+    release = truck.decisions[-1]
+    assert dict(release) == {"winner": "", "value": 0, "limit": "", "override": "", "demand": 0}
+    assert release.origin.expires_ns == 30 * MS
+
+
+def test_request_that_lapses_before_any_decision_leaves_no_trace(truck):
+    truck.gate.step, step = (lambda now_ns: None), truck.gate.step
+    truck.ask("aeb", demand=-5.0)
+    truck.wait(200)
+    step(truck.clock.now_ns())
+    assert truck.decisions == []
+
+
+def test_override_stands_as_long_as_a_command_would(truck):
+    truck.ask("cruise", demand=1.0)
+    assert truck.decisions[-1].origin.expires_ns == 150 * MS
+
+
+def test_armed_a_slow_clock_does_not_prolong_a_request(truck):
+    truck.ask("aeb", demand=-5.0)
+    for _ in range(3):
+        assert truck.decisions[-1]["winner"] == "aeb"
+        truck.clock.steady += 49 * MS
+        truck.wait(1)
+        truck.gate.step(truck.clock.now_ns())
+    assert truck.decisions[-1]["winner"] == ""
+
+
+def test_each_key_has_its_own_limit_and_starts_from_zero_also_after_a_hitch(profile_of):
+    flap = "{keys: {a: m, b: m, c: m}, plugins: [p], limits: {a: {rate: 1}, b: {rate: 2}, c: 1}}"
+    truck = Truck(profile_of(f"actuators: {{flap: {flap}}}"))
+    truck.ask("p", "flap", a=1.0)
+    truck.core_is_alive = False
+    truck.wait(100)
+    truck.ask("p", "flap", a=1.0, b=-1.0)
+    assert truck.state("a", "b", "limit") == (0.04, -0.04, "a rate, b rate")
+
+
+@pytest.mark.parametrize(("age_ns", "is_ignored"), [(10**9, False), (10**9 + 1, True)])
+def test_armed_a_report_is_ignored_after_a_second(age_ns, is_ignored):
+    assert is_stale(DataContainer("s", 0, {}), age_ns) is is_ignored
 
 
 RATED = "actuators: {acceleration: {plugins: [cruise, aeb], limits: {demand: {rate: [-20, 2]}}}}"

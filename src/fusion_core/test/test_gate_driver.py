@@ -42,6 +42,34 @@ def test_after_the_brake_no_release_or_silence_brings_driving_back(truck, is_ask
     assert truck.hold(40, cruise=0.5, other=1.0) == DRIVING
 
 
+@pytest.mark.parametrize("is_engaged", [False, True])
+def test_switch_that_stays_as_it_was_engages_nothing(truck, is_engaged):
+    truck.hold(100)
+    truck.sense("driver", brake=True, cruise_engaged=is_engaged)
+    truck.sense("driver", brake=False)
+    truck.sense("driver", cruise_engaged=is_engaged)
+    assert truck.hold(40, cruise=0.5) == held_by("brake")
+
+
+def test_brake_stamped_ahead_does_not_keep_the_driver_from_engaging(truck):
+    truck.sense("driver", age_ms=-950, brake=True)
+    truck.wait(1)
+    truck.engage()
+    assert truck.hold(40, cruise=0.5) == DRIVING
+
+
+def test_overtaken_switch_engages_nothing_though_it_is_newer_than_the_brake(truck):
+    tap_the_brake(truck)
+    truck.hold(100, {"cruise_engaged": False})
+    truck.sense("driver", age_ms=50, cruise_engaged=True)
+    assert truck.hold(40, cruise=0.5) == held_by("brake")
+
+
+def test_any_value_above_zero_is_a_switch_that_is_on(truck):
+    truck.sense("driver", parking_brake=0.1)
+    assert truck.hold(40, cruise=0.5) == held_by("parking_brake")
+
+
 def test_engaging_counts_neither_with_the_brake_down_nor_from_before_it(truck):
     truck.sense("driver", brake=True, cruise_engaged=False)
     truck.sense("driver", cruise_engaged=True)
@@ -206,14 +234,21 @@ def test_no_rate_limit_draws_braking_out_against_the_accelerator(profile_of):
     assert 0 < truck.hold(40, {"accelerator": 0.3}, cruise=0.5)[1] < 0.03
 
 
-@pytest.mark.parametrize("before", [-0.1, -4.5])
-def test_emergency_braking_builds_on_the_plugins_own_braking(profile_of, before):
+@pytest.mark.parametrize(("before", "after"), [(0.1, -0.05), (-0.1, -0.15), (-4.5, -4.49)])
+def test_emergency_braking_ends_the_plugins_own_driving_and_builds_on_its_braking(
+    profile_of, before, after
+):
     truck = with_limit(profile_of, "{demand: {rate: [-5, 1]}}")
     truck.hold(1000, cruise=before)
     truck.wait(9)
     truck.ask("cruise", demand=-4.0)
-    assert truck.state("value") == pytest.approx((-0.15 if before > -4 else -4.49,), abs=0.046)
-    assert truck.state("value")[0] < -0.1
+    assert truck.state("value") == pytest.approx((after,))
+
+
+def test_gentlest_braking_of_an_emergency_plugin_is_marked_as_an_emergency(profile_of):
+    truck = Truck(profile_of("actuators: {acceleration: {plugins: [aeb], emergency: [aeb]}}"))
+    assert truck.hold(40, {"brake": True}, aeb=-0.1) == ("aeb", -0.1, "")
+    assert truck.state("emergency") == (True,)
 
 
 @pytest.mark.parametrize(("pedal", "given"), [(0.05, None), (0.06, 0.06)])
@@ -290,6 +325,13 @@ def test_kick_down_during_the_warning_overrides_the_braking_that_follows(
     assert state == (held_by("kick_down") if is_answer else STOPPING)
 
 
+def test_later_warning_of_another_plugin_does_not_undo_a_kick_down(truck):
+    truck.hold(40, {"kick_down": False}, aeb=-6.0)
+    truck.hold(40, {"kick_down": True}, aeb=-6.0)
+    truck.ask("lane", "warning", level=1, cause="collision")
+    assert truck.hold(40, {"kick_down": True}, aeb=-6.0) == held_by("kick_down")
+
+
 def test_gentle_braking_is_no_hazard_that_a_kick_down_answers(truck):
     truck.hold(40, {"kick_down": False}, cruise=-1.0)
     truck.hold(40, {"kick_down": True}, cruise=-1.0)
@@ -302,7 +344,8 @@ def test_accelerator_in_percent_never_passes_for_a_kick_down(truck, caplog, peda
     for value in (pedal, 1.0):
         state = truck.hold(40, {"accelerator": value}, aeb=-6.0)
         assert state == (held_by("kick_down") if is_trusted else STOPPING)
-    assert caplog.text.count("Is its unit %?") == (not is_trusted)
+    told = [each.name for each in caplog.records if "Is its unit %?" in each.message]
+    assert told == ([] if is_trusted else ["fusion"])
 
 
 @pytest.mark.parametrize(
@@ -376,19 +419,45 @@ def test_each_signal_is_trusted_by_its_own_period(truck, gaps_ms, trusted_ms):
     assert truck.state() == SLOWING
 
 
-def test_any_sensor_of_the_drivers_role_overrides(profile_of):
-    truck = Truck(profile_of(PROFILE + "sensors: {driver: {}, pedals: {role: driver}}"))
+@pytest.fixture
+def with_pedals(profile_of):
+    """`driver` counts too, though the profile does not name it."""
+    truck = Truck(profile_of(PROFILE + "sensors: {pedals: {role: driver}}"))
     truck.engage()
+    return truck
+
+
+@pytest.mark.parametrize("was_up", [False, True])
+def test_kick_down_on_one_sensor_counts_beside_a_held_one_on_another(with_pedals, was_up):
+    truck = with_pedals
+    for is_down in (False, True) if was_up else (True,):
+        truck.sense("pedals", kick_down=is_down)
+    truck.hold(40, {"kick_down": False}, aeb=-6.0)
+    assert truck.hold(40, {"kick_down": True}, aeb=-6.0) == held_by("kick_down")
+
+
+def test_sensor_that_no_longer_gives_the_brake_cancels_nothing_while_another_does(with_pedals):
+    truck = with_pedals
+    truck.sense("pedals", brake=False)
+    truck.hold(600)
+    truck.sense("pedals", accelerator=0.0)
+    assert truck.hold(40, cruise=0.5) == DRIVING
+
+
+def test_any_sensor_of_the_drivers_role_overrides(with_pedals):
+    truck = with_pedals
     truck.sense("pedals", accelerator=0.5, steering_torque=-3.0)
     truck.hold(40, {"accelerator": 0.0, "steering_torque": 1.0}, cruise=-1.0)
     assert truck.state() == held_by("accelerator")
     truck.sense("pedals", brake=True)
+    truck.sense("driver", brake=False, cruise_engaged=False)
+    truck.sense("driver", cruise_engaged=True)
     assert truck.hold(40, cruise=0.5) == held_by("brake")
     truck.ask("lane", "steer", curvature=0.001)
     assert truck.state() == held_by("steering_torque")
 
 
-@pytest.mark.parametrize(("torque", "override"), [(2.9, ""), (-3.0, "steering_torque")])
+@pytest.mark.parametrize(("torque", "override"), [(2.99, ""), (-3.0, "steering_torque")])
 def test_tug_at_the_wheel_between_two_looks_is_seen(truck, torque, override):
     truck.sense("driver", steering_torque=0.0)
     truck.ask("lane", "steer", curvature=0.001)

@@ -132,19 +132,22 @@ def test_answer_of_the_brakes(demand, is_emergency, refuses, limit, answer):
     [
         ({"level": 1, "cause": "text"}, ""),
         ({"level": True, "cause": 2.0}, ""),
-        ({"cause": "text"}, "lacks 'level'"),
-        ({"level": 1, "other": 1}, "'other' is no key"),
-        ({"level": math.nan}, "not a finite"),
-        ({"level": -math.inf}, "not a finite"),
-        ({"level": "1"}, "not a finite"),
-        ({"level": 1, "cause": math.nan}, "not a finite"),
-        ({"level": [1.0]}, "not a finite"),
+        ({"cause": "text"}, "it lacks 'level'"),
+        ({"level": 1, "other": 1}, "'other' is no key of this actuator"),
+        ({"level": math.nan}, "'level' is not a finite number"),
+        ({"level": -math.inf}, "'level' is not a finite number"),
+        ({"level": "1"}, "'level' is not a finite number"),
+        ({"level": 1, "cause": math.nan}, "'cause' is not a finite number"),
+        ({"level": [1.0]}, "'level' is not a finite number"),
     ],
 )
 def test_unsound_values_are_refused(actuator, values, fault):
-    found = rules.fault(values, actuator(name="warning"))
-    assert fault in found
-    assert bool(fault) == bool(found)
+    assert rules.fault(values, actuator(name="warning")) == fault
+
+
+def test_key_that_has_a_limit_cannot_be_text(actuator):
+    limited = actuator("{limits: {cause: 5}}", "warning")
+    assert rules.fault({"level": 1, "cause": "a"}, limited) == "'cause' is not a finite number"
 
 
 LIMITS = "{limits: {demand: {value: {0: [-6, 2], 72 km/h: [-4, 1]}, rate: [-10, 2]}}}"
@@ -159,6 +162,8 @@ LIMITS = "{limits: {demand: {value: {0: [-6, 2], 72 km/h: [-4, 1]}, rate: [-10, 
         (-9.0, -5.0, 10.0, (-5.0, "value")),
         (-9.0, -5.0, -10.0, (-5.0, "value")),
         (2.0, 2.0, 99.0, (1.0, "value")),
+        (1.0, 1.0, 99.0, (1.0, "")),
+        (-4.0, -4.0, 99.0, (-4.0, "")),
         (-6.0, -6.0, None, (-4.0, "value")),
     ],
 )

@@ -35,7 +35,7 @@ class Lamp(Output):
         now_ns = (self.now_ms + 3_600_000) * MS
         values = {"winner": "" if value is None else "p", "value": value or 0}
         decision = DataContainer(f"actuator.{actuator}", now_ns, values)
-        decision = with_origin(decision, Origin(expires_ns=now_ns + life_ms * MS))
+        decision = with_origin(decision, Origin(expires_ns=now_ns + round(life_ms * MS)))
         is_taken = self.watchdog.offer(decision, now_ns, self.now_ms * MS)
         self.wait(0)
         return is_taken
@@ -159,3 +159,33 @@ def test_release_of_one_actuator_of_a_topic_is_repeated_until_it_gets_out():
     cluster.watchdog.release(100 * MS)
     cluster.wait(100)
     assert cluster.sent[2:] == [(20, {"right": 2}), (100, None)]
+
+
+def test_step_before_its_time_sends_nothing_and_a_change_delays_nothing():
+    lamp = Lamp(period_s=0.002)
+    lamp.command(1)
+    lamp.watchdog.step(1 * MS)
+    lamp.command(2)
+    lamp.wait(2)
+    assert lamp.sent == [(0, 1), (2, 2)]
+
+
+def test_failed_send_is_tried_again_within_its_own_period():
+    lamp = Lamp(period_s=0.005)
+    lamp.is_down = True
+    lamp.command(1)
+    lamp.is_down = False
+    lamp.wait(5)
+    assert lamp.sent == [(5, 1)]
+
+
+def test_release_on_a_topic_is_over_once_one_has_got_out():
+    lamp = Lamp()
+    lamp.command(1)
+    lamp.command(None)
+    assert (lamp.sent, lamp.watchdog.releases_left) == ([(0, 1), (0, None)], 0)
+
+
+def test_command_with_any_life_left_is_taken():
+    lamp = Lamp()
+    assert lamp.command(1, life_ms=1e-6)

@@ -26,5 +26,5 @@ class Period:
 
     def _period_ns(self) -> int:
         """The second longest of the recent gaps, since the longest may be a dropout."""
-        gaps_ns = (later - earlier for earlier, later in pairwise(sorted(self._stamps_ns)))
+        gaps_ns = (later - earlier for earlier, later in pairwise(self._stamps_ns))
         return min(sorted(gap for gap in gaps_ns if gap <= MAX_PERIOD_NS)[-2:], default=0)

@@ -47,7 +47,7 @@ class _Signal:
         self.is_on = _is_on(key, first, was_on=False)
         """For a switch, and for the accelerator in a kick-down."""
         self.on_since_ns: int | None = None
-        """None while it is off, or if it has been on from the start."""
+        """When it last turned on. None if it has not changed from the start."""
         self._at_ns = 0
         self._newest_stamp_ns = -math.inf
         self._period = Period()
@@ -68,9 +68,9 @@ class _Signal:
         was_on, self.is_on = self.is_on, _is_on(self._key, value, was_on=self.is_on)
         self.value, self._at_ns = value, min(stamp_ns, arrival_ns)
         self._period.note(self._at_ns)
-        if self.is_on != was_on:
-            self.on_since_ns = self._at_ns if self.is_on else None
-        return self.is_on and not was_on
+        if has_turned_on := self.is_on and not was_on:
+            self.on_since_ns = self._at_ns
+        return has_turned_on
 
 
 class Monitor:
