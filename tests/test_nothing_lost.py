@@ -165,3 +165,12 @@ def test_launch_that_has_lost_data_ends_with_status_1(
         os.killpg(system.process.pid, signal.SIGINT)
         assert system.wait() == 1
     assert system.output.count(f"{node} has lost data") == 1
+
+
+@pytest.mark.ros
+@needs("ros2launch")
+def test_plugin_that_calls_os_exit_does_not_end_its_shared_container(ros_domain, here, long_drive):
+    echo(here, "p", then="os._exit(0)")
+    with launch(f"bag:={long_drive}", "plugin_dir:=.", "viewer:=false") as system:
+        system.expect("raised it again")
+    assert "container has ended" not in system.output

@@ -251,7 +251,14 @@ def test_gentlest_braking_of_an_emergency_plugin_is_marked_as_an_emergency(profi
     assert truck.state("emergency") == (True,)
 
 
-@pytest.mark.parametrize(("pedal", "given"), [(0.05, None), (0.06, 0.06)])
+def test_emergency_braking_eases_off_at_its_rate(profile_of):
+    settings = "{plugins: [aeb], emergency: [aeb], limits: {demand: {rate: [-50, 1]}}}"
+    truck = Truck(profile_of(f"actuators: {{acceleration: {settings}}}"))
+    truck.hold(100, aeb=-0.5)
+    assert truck.hold(40, aeb=-0.1)[1] == pytest.approx(-0.48, abs=0.01)
+
+
+@pytest.mark.parametrize(("pedal", "given"), [(0.05, 0.0), (0.06, 0.06), (math.nan, None)])
 def test_driving_goes_out_with_the_pedal_so_that_the_greater_can_win(truck, pedal, given):
     assert truck.hold(40, {"accelerator": pedal}, cruise=0.0) == ("cruise", 0.0, "")
     assert truck.decisions[-1].get("accelerator") == given
@@ -332,6 +339,50 @@ def test_later_warning_of_another_plugin_does_not_undo_a_kick_down(truck):
     assert truck.hold(40, {"kick_down": True}, aeb=-6.0) == held_by("kick_down")
 
 
+@pytest.mark.parametrize(("braking_ms", "state"), [(0, STOPPING), (40, held_by("kick_down"))])
+def test_pedal_that_comes_back_from_an_outage_was_pressed_when_that_began(truck, braking_ms, state):
+    truck.hold(braking_ms, aeb=-6.0)
+    truck.sense("driver", accelerator=0.5)
+    truck.hold(1000, aeb=-6.0)
+    assert truck.hold(40, {"accelerator": 0.96}, aeb=-6.0) == state
+
+
+@pytest.mark.parametrize(
+    ("choose", "other", "winner"),
+    [
+        ("lowest", -3.0, "other"),
+        ("priority", -2.0, "other"),
+        ("priority", -1.9, "aeb"),
+        ("highest", 1.0, "aeb"),
+    ],
+)
+def test_only_harder_braking_beats_an_emergency_and_then_stands_in_for_it(
+    profile_of, choose, other, winner
+):
+    settings = f"{{plugins: [other, aeb], emergency: [aeb], choose: {choose}}}"
+    truck = Truck(profile_of(f"actuators: {{acceleration: {settings}}}"))
+    truck.engage()
+    truck.hold(40, other=other, aeb=-2.0)
+    assert truck.state("winner", "emergency") == (winner, True)
+    truck.ask("aeb")
+    assert truck.hold(40, other=1.0) == held_by("emergency_braking")
+
+
+def test_act_from_before_the_brake_was_first_seen_engages_nothing(profile_of):
+    truck = Truck(profile_of(PROFILE))
+    truck.sense("driver", cruise_engaged=False)
+    truck.sense("driver", cruise_engaged=True)
+    truck.tell("cruise", RESUME)
+    assert truck.hold(40, cruise=0.5) == held_by("not_engaged")
+
+
+def test_switch_of_another_sender_is_no_act_of_the_driver(truck):
+    tap_the_brake(truck)
+    truck.sense("driver", cruise_engaged=False)
+    truck.sense("driver", origin=Origin("bridge", 0, 1, 1), cruise_engaged=True)
+    assert truck.hold(40, cruise=0.5) == held_by("brake")
+
+
 def test_gentle_braking_is_no_hazard_that_a_kick_down_answers(truck):
     truck.hold(40, {"kick_down": False}, cruise=-1.0)
     truck.hold(40, {"kick_down": True}, cruise=-1.0)
@@ -358,6 +409,7 @@ def test_armed_driving_waits_for_the_driver_wherever_a_brake_may_have_gone_unsee
 ):
     text = f"actuators: {{acceleration: {{plugins: [cruise], needs_driver: {needs_driver}}}}}"
     truck = Truck(profile_of(text), armed)
+    truck.sense("driver", origin=Origin("bridge", 0, 6, 6), brake=False)
     if what != "core":
         truck.engage()
     for number in (7, 8, {"bridge": 1, "lost report": 10}.get(what, 9)):
@@ -422,7 +474,7 @@ def test_each_signal_is_trusted_by_its_own_period(truck, gaps_ms, trusted_ms):
 @pytest.fixture
 def with_pedals(profile_of):
     """`driver` counts too, though the profile does not name it."""
-    truck = Truck(profile_of(PROFILE + "sensors: {pedals: {role: driver}}"))
+    truck = Truck(profile_of(PROFILE + "sensors: {column: {role: driver}, pedals: {role: driver}}"))
     truck.engage()
     return truck
 
@@ -439,6 +491,7 @@ def test_kick_down_on_one_sensor_counts_beside_a_held_one_on_another(with_pedals
 def test_sensor_that_no_longer_gives_the_brake_cancels_nothing_while_another_does(with_pedals):
     truck = with_pedals
     truck.sense("pedals", brake=False)
+    truck.engage()
     truck.hold(600)
     truck.sense("pedals", accelerator=0.0)
     assert truck.hold(40, cruise=0.5) == DRIVING

@@ -1,5 +1,6 @@
 """When armed, new code takes over an actuator only at standstill."""
 
+import sys
 import threading
 
 import pytest
@@ -73,6 +74,28 @@ def test_new_version_waits_for_standstill_and_the_health_says_so(start, write, b
     assert rig.made() == [*before, 9]
     rig.feed("wheels", 0, speed=0.0)
     eventually(lambda: 3 in rig.made() and not rig.waits())
+
+
+def test_neither_the_new_file_nor_its_new_helper_runs_before_standstill(start, write, tmp_path):
+    save(tmp_path / "_gains.py", "GAIN = 1")
+    write("aeb", 1, "import _gains")
+    rig = start()
+    eventually(lambda: "_gains" in sys.modules)
+    save(tmp_path / "_gains.py", "GAIN = 2")
+    eventually(rig.waits)
+    assert sys.modules["_gains"].GAIN == 1
+    rig.feed("wheels", 0, speed=0.0)
+    eventually(lambda: rig.made() == [1, 1])
+    assert sys.modules.pop("_gains").GAIN == 2
+
+
+def test_file_that_was_away_for_a_moment_comes_back_at_speed(start, write, tmp_path):
+    write("aeb", 1)
+    rig = start()
+    (tmp_path / "aeb.py").unlink()
+    eventually(lambda: not rig.host.runners)
+    write("aeb", 1)
+    eventually(lambda: rig.made() == [1, 1])
 
 
 def test_unarmed_it_takes_over_at_speed(start, write):

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from itertools import groupby
 
 import pytest
 
@@ -154,6 +155,29 @@ def test_requests_equal_the_published_examples():
     tsc1 = requests.Tsc1(0x2A, 0x00, priority=2, purpose=32)
     assert tsc1.request(2, 10.0, 9) == (0x0C00002A, bytes.fromhex("EEFFFF87FFFFFF51"))
     assert tsc1.request(2, 10.0, None).data[7] == 0xFF
+
+
+def cruise(state, sender):
+    return frame(0x18FEF100 | sender, NONE * 3 + bytes([0xFC | state]))
+
+
+ON, OFF = cruise(1, 0), cruise(0, 0x31)
+
+
+@pytest.mark.parametrize(
+    ("rounds", "states"),
+    [
+        ([[OFF, ON]] * 5, [True]),
+        ([[ON, OFF], [cruise(3, 0), OFF], [ON, OFF]], [True]),
+        ([[ON], *[[OFF]] * 30, [ON]], [True]),
+        ([*[[OFF]] * 5, [ON], [ON]], [False]),
+        ([*[[OFF]] * 5, [ON], [cruise(0, 0)], [ON]], [False, True]),
+        ([*[[OFF]] * 5, [cruise(1, 0x31)]], [False, True]),
+    ],
+)
+def test_change_of_sender_never_looks_like_the_driver_engaging(play, rounds, states):
+    reports = play({"a.log": log(*rounds)}, "driver")
+    assert [state for state, _ in groupby(each["cruise_engaged"] for each in reports)] == states
 
 
 def vdc2(raw_accel_x):

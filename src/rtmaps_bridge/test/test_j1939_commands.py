@@ -18,6 +18,7 @@ from fusion_core.inputs.live import LiveInput
 from fusion_core.outputs.sender import Sender
 from fusion_core.outputs.watchdog import Watchdog
 from fusion_core.profile.profile import Profile
+from fusion_core.wire.numbering import Numbering
 from rtmaps_bridge.can import adapter as can_adapter
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.j1939 import driver_torque
@@ -138,8 +139,9 @@ def test_drivers_greater_demand_wins_by_the_engines_own_figure_or_else_by_the_pe
     eec1(0xFF)
     eec1(125, sender=0x31)
     assert truck.command(10, demand=0.5, accelerator=0.3)[1] == FREE
+    assert truck.command(10, demand=0.5)[1] == FREE
     # With the pedal up, that figure is the truck's own cruise control.
-    assert truck.command(500, demand=0.5)[1] == (TORQUE, 40)
+    assert truck.command(500, demand=0.5, accelerator=0.0)[1] == (TORQUE, 40)
     assert truck.command(10, demand=0.5, accelerator=0.3)[1] == (TORQUE, 40)
 
 
@@ -230,6 +232,31 @@ def test_node_that_appears_on_our_address_later_is_an_error_but_our_own_echo_is_
         assert bench.problem() == ""
         bench.say(0x18FECA2A)
         assert "source address 0x2A" in eventually(bench.problem)
+
+
+def test_second_adapter_of_ours_on_the_bus_is_no_other_node(tmp_path, monkeypatch):
+    monkeypatch.setattr(can_adapter, "LISTEN_S", 0.0)
+    bus = "interface: virtual, channel: both"
+    body = BODY.replace("\n", "")
+    (tmp_path / "v.yaml").write_text(
+        f"adapters: {{bus: {{type: j1939, {bus}}}, body: {{type: j1939, {bus}, {body}}}}}\n"
+        "actuators: {acceleration: {to: bus}, "
+        "warning: {to: body, message: ALL, address: 0x2A, signals: {Lamp: level}}}"
+    )
+    with Bench(Profile(str(tmp_path / "v.yaml"))) as bench:
+        unused = bench.source.findings.unused
+        eventually(lambda: bench.command("warning", level=1) or len(unused) == 2)
+        assert "Another node" not in bench.problem()
+
+
+def test_stale_report_of_the_driver_leaves_a_gap_in_its_numbers(bench):
+    bench, numbering = bench("acceleration: {to: bus}"), Numbering("bridge")
+    bench.source.on_stale, numbers = numbering.skip, []
+    for age_s in (0, 5, 0):
+        report = DataContainer("driver", time.time_ns() - age_s * 10**9, {"brake": True})
+        bench.source._arrive(lambda r: numbers.append(numbering.next(r.sensor)[3]), "bus", report)
+    bench.other.shutdown()
+    assert numbers == [1, 3]
 
 
 def test_send_failures_show_in_the_health_and_an_unsent_last_release_fails_the_run(bench, caplog):

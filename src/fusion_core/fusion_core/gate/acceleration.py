@@ -1,6 +1,7 @@
 """The arbiter of `acceleration`: what the pedals, the gear and emergency braking do to requests."""
 
 import math
+from collections.abc import Sequence
 
 from fusion_core.data.container import DataContainer
 from fusion_core.gate import rules
@@ -92,16 +93,21 @@ class AccelerationArbiter(Arbiter):
             return last.value > 0
         return bool(self._ordinary_override(last, situation))
 
-    def _command(self, bid: rules.Bid, override: str, situation: Situation) -> Decision:
-        decision = super()._command(bid, override, situation)
-        values, demand = decision.values, decision.values["demand"]
+    def _winner(self, bids: Sequence[rules.Bid]) -> rules.Bid:
+        return super()._winner(rules.contenders(bids, self.actuator))
+
+    def _command(
+        self, standing: Sequence[rules.Bid], override: str, situation: Situation
+    ) -> Decision:
+        decision = super()._command(standing, override, situation)
+        values, demand, driver = decision.values, decision.values["demand"], situation.driver
         if demand >= 0:
             # A limit can have made driving of a request to brake.
-            if barred := self._ordinary_override(bid._replace(value=demand), situation):
+            if barred := self._ordinary_override(rules.Bid(values["winner"], demand), situation):
                 return self._release(barred, situation.now_ns)
-            if situation.driver.accelerator > rules.PRESSED_PEDAL:
-                values["accelerator"] = situation.driver.accelerator
-        elif rules.is_emergency(bid, self.actuator):
+            if driver.accelerator is not None:
+                values["accelerator"] = driver.accelerator if rules.is_accelerating(driver) else 0.0
+        elif any(rules.is_emergency(bid, self.actuator) for bid in standing):
             values["emergency"] = True
         answer = rules.answer_of_brakes(demand, situation.truck, is_emergency="emergency" in values)
         values["limit"] = ", ".join(filter(None, [values["limit"], answer]))

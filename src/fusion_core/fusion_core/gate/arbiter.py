@@ -1,5 +1,6 @@
 """One actuator's live requests, and the decision that follows from them. Time is passed in."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -86,11 +87,17 @@ class Arbiter:
         """What keeps this request out; empty if nothing does."""
         return ""
 
+    def _winner(self, bids: Sequence[rules.Bid]) -> rules.Bid:
+        return rules.winner(bids, self.actuator)
+
     def _starts_afresh(self, bid: rules.Bid, last: rules.Bid, situation: Situation) -> bool:
         """Whether the rate limit lets go of what the last command asked beyond this request."""
         return bid.plugin != last.plugin
 
-    def _command(self, bid: rules.Bid, override: str, situation: Situation) -> Decision:
+    def _command(
+        self, standing: Sequence[rules.Bid], override: str, situation: Situation
+    ) -> Decision:
+        bid = self._winner(standing)
         request, speed = self._requests[bid.plugin], situation.truck.speed
         values, held_by = self._limited(bid, situation)
         value = values[self.actuator.main_key]
@@ -124,10 +131,10 @@ class Arbiter:
         overrides = {bid: self._override(bid, situation) for bid in bids}
         standing = [bid for bid in bids if not overrides[bid]]
         # What kept out the request that would otherwise have won.
-        override = overrides[rules.winner(bids, self.actuator)]
+        override = overrides[self._winner(bids)]
         if not standing:
             return self._release(override, situation.now_ns)
-        return self._command(rules.winner(standing, self.actuator), override, situation)
+        return self._command(standing, override, situation)
 
     def _limited(self, bid: rules.Bid, situation: Situation) -> tuple[dict[str, Any], str]:
         values, held = dict(self._requests[bid.plugin].report), []

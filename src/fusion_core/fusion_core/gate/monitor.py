@@ -65,11 +65,13 @@ class _Signal:
             return False
         if stamp_ns <= arrival_ns:
             self._newest_stamp_ns = stamp_ns
+        at_ns = min(stamp_ns, arrival_ns)
         was_on, self.is_on = self.is_on, _is_on(self._key, value, was_on=self.is_on)
-        self.value, self._at_ns = value, min(stamp_ns, arrival_ns)
-        self._period.note(self._at_ns)
         if has_turned_on := self.is_on and not was_on:
-            self.on_since_ns = self._at_ns
+            # After an outage, it may have been on from the outage's start.
+            self.on_since_ns = at_ns if self.is_trusted(at_ns) else self._at_ns
+        self.value, self._at_ns = value, at_ns
+        self._period.note(at_ns)
         return has_turned_on
 
 
@@ -94,7 +96,8 @@ class Monitor:
             for key in self._keys[sensor]
             if rules.is_finite_number(report.get(key))
         }
-        is_back = "brake" in values and sensor in brakes and not brakes[sensor].is_trusted(at_ns)
+        was_unseen = not brakes[sensor].is_trusted(at_ns) if sensor in brakes else True
+        follows_loss = self._follow_sender(report)
         turned_on = [
             key
             for key, value in values.items()
@@ -105,7 +108,7 @@ class Monitor:
             self._steered_ns = arrival_ns
         happened = {
             Event.ENGAGED: "cruise_engaged" in turned_on and not self.is_braking(arrival_ns),
-            Event.UNSEEN: sensor in brakes and (self._follows_loss(report) or is_back),
+            Event.UNSEEN: ("brake" in values and was_unseen) or (sensor in brakes and follows_loss),
             Event.BRAKED: values.get("brake", 0.0) > 0,
         }
         return [(event, at_ns) for event, has_happened in happened.items() if has_happened]
@@ -121,7 +124,7 @@ class Monitor:
         return rules.Driver(
             is_braking=self.is_braking(now_ns),
             is_steering=self._is_steering(now_ns),
-            accelerator=max((each.value for each in pedals), default=0.0),
+            accelerator=max((each.value for each in pedals), default=None),
             is_kicking_down=bool(kick_downs),
             kicked_down_ns=max(made_ns, default=None),
             # Like reverse gear, it stays set until a report says otherwise.
@@ -140,14 +143,15 @@ class Monitor:
         signals = self._signals[key]
         return signals.get(sensor) or signals.setdefault(sensor, _Signal(key, value))
 
-    def _follows_loss(self, report: DataContainer) -> bool:
-        """Whether its sender has lost a report of this sensor on the way, or has started again."""
-        source, number = report.origin.source, report.origin.sensor_sequence
-        if not number:
-            return False
-        expected = self._numbers.get((report.sensor, source), number - 1) + 1
-        self._numbers[report.sensor, source] = number
-        return number != expected
+    def _follow_sender(self, report: DataContainer) -> bool:
+        """True if it has lost a report of this sensor on the way, or has started again."""
+        sender, number = (report.sensor, report.origin.source), report.origin.sensor_sequence
+        if sender not in self._numbers:
+            # One sender's false and another's true are no act of the driver.
+            self._signals["cruise_engaged"].pop(report.sensor, None)
+        expected = self._numbers.get(sender, number - 1) + 1
+        self._numbers[sender] = number
+        return number not in (0, expected)
 
     def _check_accelerator(self, pedal: float) -> None:
         if self._trusts_accelerator and pedal > MAX_ACCELERATOR:

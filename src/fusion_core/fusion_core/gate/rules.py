@@ -34,7 +34,7 @@ class Driver(NamedTuple):
 
     is_braking: bool | None = None
     is_steering: bool | None = None
-    accelerator: float = 0.0
+    accelerator: float | None = None
     is_kicking_down: bool = False
     kicked_down_ns: int | None = None
     """When that kick-down was made. None if the pedal was down from the start."""
@@ -76,6 +76,10 @@ def is_emergency(bid: Bid, actuator: Actuator) -> bool:
     return bid.value <= EMERGENCY_DEMAND or (bid.value < 0 and bid.plugin in actuator.emergency)
 
 
+def is_accelerating(driver: Driver) -> bool:
+    return driver.accelerator is not None and driver.accelerator > PRESSED_PEDAL
+
+
 def emergency_override(driver: Driver, hazard_since_ns: int) -> str:
     """Only a kick-down in answer to the hazard overrides. With both pedals down, brakes win."""
     made_ns = driver.kicked_down_ns
@@ -85,7 +89,7 @@ def emergency_override(driver: Driver, hazard_since_ns: int) -> str:
 
 def braking_override(driver: Driver, *, is_cancelled: bool) -> str:
     """What overrides braking that is no emergency; empty if nothing does."""
-    pressed = ACCELERATOR if driver.accelerator > PRESSED_PEDAL else ""
+    pressed = ACCELERATOR if is_accelerating(driver) else ""
     return _pedals(driver) or (BRAKE if is_cancelled else pressed)
 
 
@@ -129,6 +133,15 @@ def winner(bids: Sequence[Bid], actuator: Actuator) -> Bid:
     sign = {"priority": 0, "lowest": 1, "highest": -1}[actuator.choose]
     ranks = {plugin: rank for rank, plugin in enumerate(actuator.plugins)}
     return min(bids, key=lambda b: (sign * b.value, ranks.get(b.plugin, len(ranks)), b.plugin))
+
+
+def contenders(bids: Sequence[Bid], actuator: Actuator) -> Sequence[Bid]:
+    """For `acceleration`: however the winner is chosen, none that is softer beats an emergency."""
+    emergencies = [bid for bid in bids if is_emergency(bid, actuator)]
+    if not emergencies:
+        return bids
+    softest = winner(emergencies, actuator).value
+    return [bid for bid in bids if bid.value <= softest]
 
 
 def handed_over(before: float, wanted: float) -> float:

@@ -24,7 +24,7 @@ _Newest = Mapping[str, DataContainer | None]
 class PluginHealth:
     def __init__(self, host: Host) -> None:
         self.fatal: dict[str, str] = {}
-        """For each plugin, the problems of the last look that make a replay fail."""
+        """For each plugin, the problems with its required inputs at the last look."""
         self._host = host
         self._watches: dict[Runner, _Watch] = {}
 
@@ -182,6 +182,6 @@ class _Watch:
     def _inputs_written(self) -> list[Problem]:
         return [
             Problem(Level.ERROR, f"has stored '{sensor}', which an adapter feeds. Rename the "
-                    "result, in its code or under 'results' in the profile.", is_fatal=True)
+                    "result, in its code or under 'results' in the profile.")
             for sensor in self._runner.outbox.inputs_written()
         ]  # fmt: skip

@@ -1,6 +1,7 @@
 """The profile's adapters, listening."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 
 from fusion_core.clock import SECOND_NS, Clock
@@ -20,6 +21,8 @@ class LiveInput:
         self.adapters = make_adapters(profile, self.findings)
         self.started: list[Adapter] = []
         self.unavailable: list[str] = []
+        self.on_stale: Callable[[str], object] = lambda sensor: None
+        """Is given the sensor of each report that is ignored as stale: it may hold a brake."""
         self._profile = profile
         self._clock = clock
         self._is_armed = armed
@@ -59,5 +62,6 @@ class LiveInput:
             elif self._is_armed and is_stale(report, now_ns):
                 age = f"{(now_ns - report.stamp_ns) / SECOND_NS:,.1f} s old"
                 self.findings.skip(f"stale reports of '{sensor}', as the system is armed", age)
+                self.on_stale(sensor)
             elif self._one_source.admits(sensor, adapter, now_ns):
                 feed(report)

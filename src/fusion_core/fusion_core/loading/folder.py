@@ -3,7 +3,7 @@
 import ast
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
@@ -39,6 +39,7 @@ class Folder:
             raise UserError(f"There is no plugin folder {path}. {hint}")
         self._modules: dict[str, _Module] = {}
         self._seen: dict[str, _Stamp] = {}
+        self._held: frozenset[str] = frozenset()
         # Until no more folders turn out to be imported.
         while (stamps := self._stamps()).keys() - self._seen.keys():
             self._seen = stamps
@@ -64,17 +65,17 @@ class Folder:
 
     def version_of(self, file: Path) -> str:
         """A digest of the file, and of all in this folder that it imports."""
-        modules, names = self._modules, [file.stem]
-        for name in names:
-            imports = modules[name].imports if name in modules else ()
-            names += sorted(each for each in imports if each in modules and each not in names)
-        digests = [modules[name].digest for name in names if name in modules]
+        modules = self._modules
+        digests = [
+            modules[name].digest for name in self._with_imports(file.stem) if name in modules
+        ]
         return digests[0] if len(digests) == 1 else digest("".join(digests).encode())
 
-    def changes(self) -> list[Path]:
+    def changes(self, must_wait: Callable[[Path], bool] = lambda file: False) -> list[Path]:
         """Files that are new, changed or gone, and those that import them.
 
         A change counts once two calls in a row have seen it: an editor saves in several steps.
+        That of a file that `must_wait`, and of what it imports, is held back: the old stays imported.
         """
         before, self._seen = self._seen, self._stamps()
         modules, changed = dict(self._modules), set()
@@ -90,11 +91,31 @@ class Folder:
             if old or stamp is None or self.file_of(name).is_file() or name not in sys.modules:
                 changed.add(name)
         self._modules = modules
-        while users := {n for n, each in modules.items() if each.imports & changed} - changed:
-            changed |= users
+        changed = self._with_users(changed)
+        waiting = [name for name in changed if must_wait(self.file_of(name))]
+        held = self._with_users(changed & {n for each in waiting for n in self._with_imports(each)})
+        self._held, changed = self._held | held, changed - held
+        if not any(map(must_wait, self.held_files())):
+            self._held, changed = frozenset(), changed | self._held
         if changed:
             forget_modules(self.path, changed)
         return [self.file_of(name) for name in sorted(changed)]
+
+    def held_files(self) -> list[Path]:
+        """Those whose change is held back."""
+        return [self.file_of(name) for name in sorted(self._held)]
+
+    def _with_imports(self, first: str) -> list[str]:
+        modules, names = self._modules, [first]
+        for name in names:
+            imports = modules[name].imports if name in modules else ()
+            names += sorted(each for each in imports if each in modules and each not in names)
+        return names
+
+    def _with_users(self, names: set[str]) -> set[str]:
+        while users := {n for n, each in self._modules.items() if each.imports & names} - names:
+            names = names | users
+        return names
 
     def _stamps(self) -> dict[str, _Stamp]:
         stamps: dict[str, _Stamp] = {}

@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -118,7 +119,7 @@ class Roster:
             raise UserError(f"This container is for {self._isolated} alone.")
         if name in self._host.runners or not self._is_mine(name, self._known.get(name, entry)):
             raise UserError(f"A plugin named '{name}' is running already. Give another name.")
-        if not entry.shadow and not self._standstill.lets_in(name):
+        if not self._may_enter(name, entry, version_of(entry.file)):
             raise UserError(f"{name} commands an actuator. When armed, load it at standstill.")
         with self._journal.writing() as notes:
             notes.crashes.pop(name, None)
@@ -168,6 +169,8 @@ class Roster:
                 refused[name] = Problem(Level.WARN, self._waiting_text(name))
             elif place := place_in(stack_of(load.ident)):
                 refused[name] = Problem(Level.WARN, f"is still being imported{place}.")
+        for name in self._held_plugins():
+            refused[name] = Problem(Level.WARN, self._waiting_text(name))
         return refused
 
     def crashes(self) -> dict[str, str]:
@@ -185,8 +188,28 @@ class Roster:
     def _watch(self) -> None:
         assert self._folder
         while not self._stop.wait(_POLL_S):
-            for file in self._folder.changes():
+            waiting = self._held_plugins()
+            for file in self._folder.changes(self._must_wait):
                 self._follow(file, self._folder)
+            for name in sorted(self._held_plugins() - waiting):
+                _log_of(name).warning("%s", self._waiting_text(name))
+
+    def _must_wait(self, file: Path) -> bool:
+        assert self._folder
+        version = self._folder.version_of(file)
+        entries = self._own_entries(file) if file.is_file() else {}
+        return not all(self._may_enter(name, each, version) for name, each in entries.items())
+
+    def _held_plugins(self) -> set[str]:
+        files = self._folder.held_files() if self._folder else []
+        plugin_files = self._folder.plugin_files() if self._folder and files else []
+        return {name for file in files if file in plugin_files for name in self._own_entries(file)}
+
+    def _own_entries(self, file: Path) -> Entries:
+        with suppress(UserError):
+            entries = entries_of(file, self._known)
+            return {name: each for name, each in entries.items() if self._is_mine(name, each)}
+        return {}
 
     def _follow(self, file: Path, folder: Folder) -> None:
         self._refused.pop(file.name, None)
@@ -241,47 +264,60 @@ class Roster:
         version = folder.version_of(file) if folder and file and folder.holds(file) else None
         version = version or version_of(file)
         self._refuse_if_it_crashes(name, version)
+        # At the first start the user has chosen the versions. An installed one is not known yet.
+        is_chosen = on_trust and not (self._is_respawn and version)
+        if not is_chosen:
+            self._await_standstill(name, load, lambda: self._may_enter(name, entry, version))
         self._journal.announce(name, version, str(as_imported(file)) if file else "")
         spec = make_spec(name, entry, version)
         self._refuse_if_it_crashes(name, spec.version)
         is_reload = name in self._host.runners
-        if on_trust and load.is_wanted and not self._has_changed_since_death(spec):
+        may_enter = partial(self._may_enter, name, entry, spec.version)
+        if on_trust and load.is_wanted and (not self._is_respawn or may_enter()):
             self._host.add(self._tuned(spec))
         else:
-            self._put_at_standstill(spec, load)
+            self._put_at_standstill(spec, load, may_enter)
         with self._journal.writing() as notes:
             notes.running[name] = spec.version
         self._refused.pop(name, None)
         _log_of(name).info("is %s.", "reloaded" if is_reload else "loaded")
         self.on_change()
 
-    def _has_changed_since_death(self, spec: PluginSpec) -> bool:
-        """Whether a respawn would bring in a version that has to wait for standstill."""
-        is_new = self._is_respawn and self._journal.notes.running.get(spec.name) != spec.version
-        return is_new and not spec.shadow and not self._standstill.lets_in(spec.name)
+    def _may_enter(self, name: str, entry: PluginEntry, version: str) -> bool:
+        """The version that ran last may come back at any speed, as after a container's death."""
+        is_back = (
+            name not in self._host.runners and self._journal.notes.running.get(name) == version
+        )
+        return is_back or entry.shadow or self._standstill.lets_in(name)
 
-    def _put_at_standstill(self, spec: PluginSpec, load: _Load) -> None:
+    def _await_standstill(self, name: str, load: _Load, may_enter: Callable[[], bool]) -> None:
+        if may_enter():
+            return
+        load.awaits_standstill = True
+        _log_of(name).warning("%s", self._waiting_text(name))
+        while load.is_wanted and not may_enter():
+            if self._stop.wait(_POLL_S):
+                load.is_wanted = False
+        load.awaits_standstill = False
+        if not load.is_wanted:
+            raise UserError("it is no longer wanted")
+
+    def _put_at_standstill(
+        self, spec: PluginSpec, load: _Load, may_enter: Callable[[], bool]
+    ) -> None:
         """The truck may move off while `init()` runs. The new version then waits again."""
-        name, has_moved_off = spec.name, False
+        has_moved_off = False
 
-        def may_take_over() -> bool:
+        def is_wanted() -> bool:
             nonlocal has_moved_off
-            has_moved_off = not spec.shadow and not self._standstill.lets_in(name)
+            has_moved_off |= not may_enter()
             return load.is_wanted and not has_moved_off
 
         while True:
-            if not may_take_over() and load.is_wanted:
-                load.awaits_standstill = True
-                self._refused.pop(name, None)
-                _log_of(name).warning("%s", self._waiting_text(name))
-                while not may_take_over() and load.is_wanted and not self._stop.wait(_POLL_S):
-                    pass
-                load.awaits_standstill = False
-            if self._stop.is_set() or not load.is_wanted:
-                load.is_wanted = False
-                raise UserError("it is no longer wanted")
+            self._await_standstill(spec.name, load, may_enter)
+            has_moved_off = False
             try:
-                return self._host.put(self._tuned(spec), may_take_over)
+                return self._host.put(self._tuned(spec), is_wanted)
             except UserError:
                 if not (load.is_wanted and has_moved_off):
                     raise

@@ -68,6 +68,11 @@ class Host(ABC):
 
     def failures(self) -> dict[str, str]:
         failures = {name: runner.failure for name, runner in self.runners.items()}
+        for name, runner in self.runners.items():
+            for sensor in runner.outbox.inputs_written():
+                failures[name] = (
+                    failures[name] or f"it has stored '{sensor}', which an adapter feeds"
+                )
         failures["the gate"] = self.gate.failure if self.gate else None
         failures |= self.store.observers.failures
         return {name: failure for name, failure in failures.items() if failure}

@@ -9,6 +9,7 @@ from pathlib import Path
 from fusion_msgs.msg import DataContainer as Message
 
 from fusion_core.data.container import DataContainer
+from fusion_core.exit_guard import exit_guard
 from fusion_core.freeze_alarm import freeze_alarm
 from fusion_core.gate.arming import restart_notice, tell_of_absent_plugins
 from fusion_core.health.plugins import PluginHealth
@@ -43,6 +44,8 @@ def serve(process: Process) -> None:
     hosted: set[str] = set()
     with ExitStack() as stack:
         journal = _open_journal(process, stack, is_isolated=bool(isolated))
+        if not isolated:
+            stack.enter_context(exit_guard())
         outlet = _outlet(process, hosted)
         inlet = stack.enter_context(closing(Inlet(process, follower)))
         intake = _mirror(process, inlet, profile, hosted)

@@ -73,6 +73,7 @@ class LiveRun:
         self._roster = Roster(self.host, profile, stop, folder)
         self._numbering = Numbering(topics.BRIDGE_SOURCE)
         self._source = LiveInput(profile, self.store.clock, armed=armed)
+        self._source.on_stale = self._numbering.skip
         self._sender = Sender(self._source.adapters, armed=armed)
         self._recorder: Recorder | None = None
         self._troubles = Troubles(self.store)

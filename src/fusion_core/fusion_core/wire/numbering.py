@@ -30,3 +30,8 @@ class Numbering:
         else:
             number = 0
         return self._source, self._run_id, self._sequence, number, expires_ns, causes
+
+    def skip(self, sensor: str) -> None:
+        """Leaves a gap, by which receivers see that a report of this sensor is missing."""
+        if sensor in self._by_sensor:
+            self._by_sensor[sensor] += 1

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from time import sleep
 from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters import AdapterSetup, Feed, Output, UnavailableError
@@ -25,6 +26,8 @@ from rtmaps_bridge.can.signals import Signals
 from rtmaps_bridge.topics.live import absolute, listen
 
 FRAME_TYPE = "can_msgs/msg/Frame"
+# The adapter of this process that sends each id on each channel. Two may share a bus.
+_senders: WeakValueDictionary[tuple[str | None, int], "CanAdapter"] = WeakValueDictionary()
 
 
 class CanAdapter(TopicReader):
@@ -133,8 +136,11 @@ class CanAdapter(TopicReader):
 
     def stop(self) -> None:
         self._live.stop()
+        for key in [key for key, sender in _senders.items() if sender is self]:
+            del _senders[key]
 
     def send(self, frame_id: int, is_extended: bool, data: bytes, is_fd: bool = False) -> None:
+        _senders[self.settings.channel, frame_id] = self
         self._live.send(frame_id, is_extended, data, is_fd)
 
     @cached_property
@@ -145,7 +151,9 @@ class CanAdapter(TopicReader):
             raise self.setup.error(("adapters", self.name, "dbc"), error) from None
 
     def _watch(self, frame: Frame, is_echo: bool) -> None:
-        if self.actuator_outputs and not is_echo:
+        if not self.actuator_outputs or is_echo:
+            return
+        if _senders.get((frame.channel, frame.id), self) is self:
             for watch in self.frame_watchers:
                 watch(frame)
 

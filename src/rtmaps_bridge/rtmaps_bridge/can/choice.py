@@ -41,6 +41,9 @@ class Choice:
         else:
             return []
         self._heard_ns = stamp_ns
+        return self._passed(stamp_ns, value)
+
+    def _passed(self, stamp_ns: int, value: float) -> list[Sample]:
         if self._kept is None:
             return [(stamp_ns, value)]
         self._kept.append((stamp_ns, value))
@@ -55,3 +58,30 @@ class Choice:
         period_ns = _LONGEST_PERIOD_NS if self._period_ns is None else self._period_ns
         allowed_ns = min(max(_MISSED_PERIODS * period_ns, PATIENCE_NS), _LONGEST_PERIOD_NS * 2)
         return abs(now_ns - self._heard_ns) > allowed_ns
+
+
+class SwitchChoice(Choice):
+    """For a switch whose turning on is an act of the driver, which no change of source may fake.
+
+    It never falls back to a worse source. A better one is believed once it agrees with the last.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._best: Rank | None = None
+        self._reported: float | None = None
+        self._is_new = False
+
+    def offer(self, place: int, sender: Sender, stamp_ns: int, value: float | None) -> list[Sample]:
+        rank = (place, sender[1], sender[0])
+        if value is None or (self._best is not None and rank > self._best):
+            return []
+        if rank != self._best:
+            self._best, self._is_new = rank, self._reported is not None
+            self._kept = [] if self._kept is not None and rank[:2] != (0, 0) else None
+        if self._is_new and value and not self._reported:
+            return []
+        self._is_new = False
+        samples = self._passed(stamp_ns, value)
+        self._reported = value if samples else self._reported
+        return samples

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from fusion_core.profile.model import Sensor
-from rtmaps_bridge.can.choice import PATIENCE_NS, Choice
+from rtmaps_bridge.can.choice import PATIENCE_NS, Choice, SwitchChoice
 from rtmaps_bridge.can.settings import KeySettings, SensorSettings
 from rtmaps_bridge.can.signals import Condition, Sender, Signals, Tap, Wanted
 from rtmaps_bridge.mapping.mounting import wanted_unit
@@ -51,7 +51,11 @@ class Key:
         message = self.terms[0].wanted.message
         self._negative = signals.condition(settings.negative_when, message)
         self._sign_tap = signals.tap(settings.sign, message)[1] if settings.sign else None
-        self._choice = Choice()
+        is_act = sensor.role == "driver" and name in ("cruise_engaged", "kick_down")
+        can_change = self._pinned is None and settings.signal and self.terms[0].wanted.is_j1939
+        self._choice = (
+            SwitchChoice() if is_act and (can_change or len(self.terms) > 1) else Choice()
+        )
 
     def samples(self, wanted: Wanted, stamp_ns: int, sender: Sender) -> list[tuple[int, Any]]:
         """The stamps and values to report for a frame of this message."""

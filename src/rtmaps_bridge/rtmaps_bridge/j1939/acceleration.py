@@ -115,8 +115,7 @@ class AccelerationOutput(Output):
             self._findings.note("Driving is asked for, but `acceleration` has no 'torque_map'.")
             return None
         torque = self._settings.torque_map.torque(report["demand"], report.get("truck_speed"))
-        pedal = report.get("accelerator")
-        return None if pedal and self.driver_torque.percent(pedal) > torque else torque
+        return None if self.driver_torque.percent(report.get("accelerator")) > torque else torque
 
     def _release_brakes(self) -> None:
         self._send_xbr(None, is_emergency=False)

@@ -23,7 +23,12 @@ class DriverTorque:
         if is_ours and -_OFFSET <= frame.data[1] <= highest_valid(8):
             self._latest = frame.data[1] + _OFFSET, time.monotonic()
 
-    def percent(self, accelerator: float) -> float:
-        """The engine's own figure if it gives one, and else the pedal's travel."""
+    def percent(self, accelerator: float | None) -> float:
+        """The engine's own figure if it gives one, and else the pedal's travel, if that is known.
+
+        With the pedal up, the engine's figure is that of the truck's own cruise control.
+        """
         torque, heard = self._latest
-        return torque if time.monotonic() - heard < _TRUSTED_S else 100 * accelerator
+        if accelerator != 0 and time.monotonic() - heard < _TRUSTED_S:
+            return torque
+        return 100 * (accelerator or 0.0)

@@ -45,6 +45,7 @@ def serve(process: Process) -> None:
     inlet = Inlet(process, follower)
     data = DataPublisher(process)
     source = LiveInput(profile, inlet.clock, armed=armed)
+    source.on_stale = data.skip
     sender = Sender(source.adapters, armed=armed)
 
     def join(run: Run) -> None:

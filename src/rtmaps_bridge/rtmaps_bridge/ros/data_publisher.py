@@ -73,5 +73,9 @@ class DataPublisher:
                 self._offered += 1
                 self._kept.append(report)
 
+    def skip(self, sensor: str) -> None:
+        with self._lock:
+            self._numbering.skip(sensor)
+
     def _send(self, report: DataContainer) -> None:
         self._publisher.publish(self._codec.encode(report, self._numbering.next(report.sensor)))
