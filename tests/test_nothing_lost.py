@@ -148,7 +148,7 @@ def test_full_disk_fails_a_live_run(here, long_drive, profile, more, what):
     ("node", "fault", "shows"),
     [
         ("recorder", fill_the_disk_of, "has stopped"),
-        ("recorder", lambda pid: os.kill(pid, signal.SIGKILL), "is restarted"),
+        ("recorder", lambda pid: os.kill(pid, signal.SIGKILL), "Recording in"),
         ("core", fill_the_disk_of, "cannot be written"),
     ],
 )
@@ -161,7 +161,7 @@ def test_launch_that_has_lost_data_ends_with_status_1(
         fault(
             int(re.search(rf"\[{node}-\d+\]: process started with pid \[(\d+)", system.output)[1])
         )
-        system.expect(shows)
+        system.expect(shows, times=2 if shows == "Recording in" else 1)
         os.killpg(system.process.pid, signal.SIGINT)
         assert system.wait() == 1
     assert system.output.count(f"{node} has lost data") == 1
