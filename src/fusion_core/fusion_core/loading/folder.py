@@ -75,7 +75,7 @@ class Folder:
         """Files that are new, changed or gone, and those that import them.
 
         A change counts once two calls in a row have seen it: an editor saves in several steps.
-        That of a file that `must_wait`, and of what it imports, is held back: the old stays imported.
+        That of a file that `must_wait`, and of what it imports, is held back.
         """
         before, self._seen = self._seen, self._stamps()
         modules, changed = dict(self._modules), set()
