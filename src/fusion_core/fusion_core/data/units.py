@@ -6,23 +6,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-# How DBC files and people spell units that pint spells otherwise. On a vehicle, g is gravity.
-_SPELLINGS = {
-    "g": "standard_gravity",
-    "kmh": "km/h",
-    "kph": "km/h",
-    "km/hr": "km/h",
-    "Km/h": "km/h",
-    "KPH": "km/h",
-    "MPH": "mph",
-    "RPM": "rpm",
-    "mps": "m/s",
-    "Nm": "N*m",
-    "C": "degC",
-    "°C": "degC",
-    "deg C": "degC",
-    "-": "",
-}
+from fusion_core.data.unit_spellings import pint_spelling
 
 # What a value without a prescribed unit is converted to. As in REP 103, temperature is Celsius.
 _SI_UNITS = (
@@ -30,8 +14,16 @@ _SI_UNITS = (
     *("N", "N*m", "W", "Pa", "V", "A", "degC", "m^3", "m^3/s", "kg/s"),
 )
 
-# pint would evaluate any arithmetic, however long that takes; a unit has only small powers.
-_UNIT = re.compile(r"(?:1?[^\d^]|\^-?\d(?![\s)]*[\d^])){0,64}")
+# Other quantities of the same dimension, and the words that show them: an energy is no torque.
+_LOOKALIKES = {
+    "N*m": ("joule|watt", "J"),
+    "N": ("joule|watt", "J/m"),
+    "W": ("newton", "N*m/s"),
+    "Hz": ("percent", "1/s"),
+}
+
+# A radar cross-section in decibels, which pint has no name for.
+_DBSM = re.compile(r"db ?(sm|m\^?[2²])", re.IGNORECASE)
 _QUANTITY = re.compile(
     r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*((?:1/|[^\d\s.,]).*?)?\s*"
 )
@@ -49,28 +41,24 @@ def _registry() -> Any:
 
 
 def _parse(unit: str) -> Any:
-    spelled = _SPELLINGS.get(unit.strip(), unit)
-    spelled = re.sub(r"(?<=[a-z])([23])\b", r"^\1", spelled).replace("°/", "deg/")
-    if spelled not in _parsed and _UNIT.fullmatch(spelled.replace("**", "^")):
+    if unit not in _parsed:
+        spelled = pint_spelling(unit)
         if len(_parsed) >= MOST_UNITS:
             raise ValueError(f"'{unit}' is past the limit of {MOST_UNITS:,} different units")
+        _parsed[unit] = None
         # pint raises whatever Python's tokenizer or arithmetic does.
         with suppress(Exception):
             parsed = _registry().Unit(spelled)
-            _parsed[spelled] = parsed if _is_linear(parsed) else None
-    if _parsed.get(spelled) is None:
+            _parsed[unit] = None if _is_either_or(spelled, parsed) else parsed
+    if _parsed[unit] is None:
         raise ValueError(f"'{unit}' is not a known unit")
-    return _parsed[spelled]
+    return _parsed[unit]
 
 
-def _is_linear(parsed: Any) -> bool:
-    """A scale and an offset cannot convert the others, such as dB."""
-    try:
-        root = _registry().get_root_units(parsed)[1]
-        zero, one, two = (_registry().convert(x, parsed, root) for x in (0.0, 1.0, 2.0))
-    except Exception:
-        return False
-    return math.isclose(two - one, one - zero, rel_tol=1e-6)
+def _is_either_or(spelled: str, parsed: Any) -> bool:
+    """`kph/mph` is no ratio: another signal says which of the two holds."""
+    factor, root = _registry().get_root_units(parsed)
+    return "/" in spelled and root == _registry().dimensionless and not math.isclose(factor, 1)
 
 
 def _root(unit: str) -> Any:
@@ -80,8 +68,10 @@ def _root(unit: str) -> Any:
 
 def conversion(source: str, target: str) -> tuple[float, float]:
     """The scale and offset that turn a value in `source` into one in `target`."""
-    if source == target:
+    if source == target or (_DBSM.fullmatch(source) and _DBSM.fullmatch(target)):
         return 1.0, 0.0
+    if source == "1/min" and _root(target) == _root("Hz"):
+        source = "1/minute"
     if _root(source) != _root(target):
         raise ValueError(f"'{source}' cannot be converted to '{target or 'a plain number'}'")
     zero, one = (_registry().convert(x, _parse(source), _parse(target)) for x in (0.0, 1.0))
@@ -105,7 +95,9 @@ def si_unit(unit: str) -> str:
         root = _root(unit)
     except ValueError:
         return unit
-    return next((si for si in _SI_UNITS if _root(si) == root), unit)
+    si = next((si for si in _SI_UNITS if _root(si) == root), unit)
+    words, other = _LOOKALIKES.get(si, (None, si))
+    return other if words and re.search(words, pint_spelling(unit)) else si
 
 
 def quantity(text: str, unit: str) -> float:
