@@ -271,3 +271,69 @@ def test_another_sensor_of_the_drivers_role_does_not_hide_the_pedals(play):
     )
     (driver,) = play({"a.log": log([ccvs1(brake=1)]), "vehicle.yaml": profile})
     assert (driver.sensor, driver["brake"]) == ("driver", True)
+
+
+def own_message(frame_id, name, *signals):
+    lines = [f" SG_ {each} X" for each in signals]
+    return "\n".join([f"BO_ {frame_id | 1 << 31} {name}: 8 X", *lines, ""])
+
+
+@pytest.fixture
+def with_dbc(play):
+    def with_dbc(dbc, frames, sensors="{}", adapter="j1939: {dbc: own.dbc}"):
+        profile = f"extends: truck\nadapters: {{{adapter}}}\nsensors: {sensors}"
+        found = {}
+        for report in play({"a.log": log(frames), "own.dbc": dbc, "vehicle.yaml": profile}):
+            found.setdefault(report.sensor, {}).update(report)
+        return found
+
+    return with_dbc
+
+
+OWN_SPEED = 'Wheel : 8|16@1+ (0.00390625,0) [0|251] "km/h"'
+
+
+@pytest.mark.parametrize(
+    "dbc",
+    [
+        own_message(0x18FEF1FE, "CCVS1", OWN_SPEED),
+        own_message(0x18FEF100, "CCVS", OWN_SPEED),
+        own_message(0x18FEF100, "CCVS1", OWN_SPEED) + own_message(0x18FEF131, "CCVS1", OWN_SPEED),
+        own_message(0x18FEF1FE, "CCVS1", 'Speed : 8|16@1+ (0.003906,0) [0|251] "km/Std."'),
+        own_message(0x18FEF1FE, "CCVS1", 'BrakeSwitch : 28|2@1+ (1,0) [0|3] "4 states/2 bit"'),
+        own_message(0x18FEF1FE, "CCVS1", "Speed : broken"),
+        own_message(0x18FEF131, "CCVS1", 'BrakeSwitch : 28|2@1+ (1,0) [0|3] ""')
+        + own_message(0x18FEF100, "CCVS1_ENGINE", OWN_SPEED),
+    ],
+)
+def test_own_database_leaves_the_standard_sensors_working(with_dbc, dbc):
+    found = with_dbc(dbc, [ccvs1(54, 0x17, brake=1)])
+    assert found == {"wheels": {"speed": pytest.approx(15, rel=1e-3)}, "driver": {"brake": True}}
+
+
+def test_own_signal_of_a_standard_name_keeps_its_own_scale_and_unit(with_dbc):
+    dbc = own_message(0x18FEF1FE, "CCVS1", 'Speed : 8|16@1+ (0.00390625,0) [0|251] "mph"')
+    assert with_dbc(dbc, [ccvs1(50)])["wheels"] == {"speed": pytest.approx(22.352)}
+
+
+def test_special_value_stays_none_whatever_a_database_calls_it(with_dbc):
+    dbc = own_message(0x18FEF1FE, "CCVS1", 'BrakeSwitch : 28|2@1+ (1,0) [0|3] ""')
+    dbc += f'VAL_ {0x98FEF1FE} BrakeSwitch 1 "Down" 3 "Don\'t care/take no action" ;'
+    sensors = "{s: {from: j1939, keys: {down: CCVS1.BrakeSwitch}}}"
+    assert [*with_dbc(dbc, [ccvs1(9, brake=3)], sensors)] == ["wheels"]
+
+
+def test_messages_that_differ_in_their_destination_are_told_apart(with_dbc):
+    torque = 'T : 24|8@1+ (1,-125) [-125|125] ""'
+    dbc = own_message(0x0C000003, "ENGINE", torque) + own_message(0x0C000F03, "RETARDER", torque)
+    frames = [frame(0x0C000003, NONE * 3 + b"\x90"), frame(0x0C000F03, NONE * 3 + b"\x60")]
+    found = with_dbc(dbc, frames, "{s: {from: j1939, keys: {e: ENGINE.T, r: RETARDER.T}}}")
+    assert found == {"s": {"e": 19, "r": -29}}
+
+
+def test_can_adapter_matches_by_pgn_if_the_database_says_j1939_and_else_says_how(with_dbc, caplog):
+    dbc = own_message(0x18FEF1FE, "CCVS1", OWN_SPEED)
+    rest = [ccvs1(18)], "{s: {from: bus, keys: {v: CCVS1.Wheel}}}", "bus: {type: can, dbc: own.dbc}"
+    assert with_dbc(dbc + 'BA_ "ProtocolType" "J1939";', *rest)["s"] == {"v": pytest.approx(5)}
+    assert "s" not in with_dbc(dbc, *rest)
+    assert "give the adapter 'bus' the type j1939" in caplog.text

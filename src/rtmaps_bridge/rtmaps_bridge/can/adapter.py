@@ -1,11 +1,11 @@
 """The `can` adapter: one bus, its DBC files, and the sensors and actuators on it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from time import sleep
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakValueDictionary
 
 from fusion_core import DataContainer, UserError
@@ -25,7 +25,11 @@ from rtmaps_bridge.can.settings import CanSettings, SensorSettings
 from rtmaps_bridge.can.signals import Signals
 from rtmaps_bridge.topics.live import absolute, listen
 
+if TYPE_CHECKING:
+    from rtmaps_bridge.can.survey import Survey
+
 FRAME_TYPE = "can_msgs/msg/Frame"
+FD_FRAME_TYPE = "ros2_socketcan_msgs/msg/FdFrame"
 # The adapter of this process that sends each id on each channel. Two may share a bus.
 _senders: WeakValueDictionary[tuple[str | None, int], "CanAdapter"] = WeakValueDictionary()
 
@@ -65,6 +69,13 @@ class CanAdapter(TopicReader):
             except ValueError as error:
                 raise setup.error(("actuators", name), error) from None
 
+    @staticmethod
+    def survey(recordings: Sequence[Path], databases: Sequence[Path]) -> "Survey":
+        """What `fusion inspect --dbc` shows. The command finds it by this adapter's entry point."""
+        from rtmaps_bridge.can.survey import survey_of
+
+        return survey_of(recordings, databases)
+
     def sensors(self) -> list[tuple[Sensor, SensorSettings]]:
         return self.setup.sensors(SensorSettings)
 
@@ -99,10 +110,11 @@ class CanAdapter(TopicReader):
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         """The profile's topic or, if it names neither a topic nor a channel, any of frames."""
         own = self.settings.topic
+        readers = {FRAME_TYPE: self._from_topic, FD_FRAME_TYPE: self._from_fd_topic}
         found = {
-            topic: partial(self._from_topic, topic)
+            topic: partial(readers[type_name], topic)
             for topic, type_name in topics.items()
-            if type_name == FRAME_TYPE
+            if type_name in readers
             and (absolute(topic) == absolute(own) if own else self.settings.channel is None)
         }
         if found:
@@ -188,6 +200,17 @@ class CanAdapter(TopicReader):
             count_remote_frame(self.findings, topic)
         else:
             stamp_ns, data = stamp_of(message.header.stamp), bytes(message.data[: message.dlc])
+            return self._reports(Frame(stamp_ns, topic, message.id, message.is_extended, data))
+        return []
+
+    def _from_fd_topic(self, topic: str, message: Any) -> list[DataContainer]:
+        """Its `len` counts bytes, and is no DLC. Some drivers pad `data` to 64."""
+        if message.is_error:
+            count_error_frame(self.findings, topic)
+        elif message.len > len(message.data):
+            self.findings.skip(f"frames on {topic} with less data than their 'len'")
+        else:
+            stamp_ns, data = stamp_of(message.header.stamp), bytes(message.data[: message.len])
             return self._reports(Frame(stamp_ns, topic, message.id, message.is_extended, data))
         return []
 

@@ -1,18 +1,32 @@
-"""Finds messages and signals in DBC files and in the profile."""
+"""Finds messages and signals in database files and in the profile."""
 
+import math
 from collections.abc import Mapping, Sequence
+from copy import copy
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from fusion_core.data.units import conversion, is_same_unit
 from fusion_core.errors import choices
+from rtmaps_bridge.can.database_file import load_bundled, load_database
+from rtmaps_bridge.can.dbc import HIGHEST_STANDARD_ID
+from rtmaps_bridge.can.layout import meaning_of, position_of
+from rtmaps_bridge.can.pgn import pgn_of
 from rtmaps_bridge.can.settings import FieldSettings, MessageSettings
 
-_HIGHEST_STANDARD_ID = 0x7FF
+# Databases round J1939's factors and offsets to as few as three digits.
+_ROUNDING = 0.005
+# Before a signal's name, this says that the framework asks for it, and not the profile.
+BUILT_IN = "built-in "
 
 
 class Database:
-    """`defaults` is a DBC file whose messages the others may replace. Raises ValueError."""
+    """The messages of one bus. A flaw in a file is an error only for who asks for that part.
+
+    `defaults` is a bundled DBC file whose messages the others may replace. Raises ValueError.
+    """
 
     def __init__(
         self,
@@ -21,60 +35,140 @@ class Database:
         defaults: Path | None = None,
     ) -> None:
         self._messages: dict[str, list[Any]] = {}
-        for message in [each for file in files for each in load_dbc(file).messages]:
-            self._messages.setdefault(message.name, []).append(message)
+        self.flaws: dict[str, str] = {}
+        """Why a MESSAGE or MESSAGE.SIGNAL of the files cannot be read."""
+        for contents in map(load_database, files):
+            self.flaws |= contents.flaws
+            for message in contents.messages:
+                self._add(message)
         for name, settings in own.items():
-            self._messages.setdefault(name, []).append(_message(name, settings))
-        self._defaults = {m.name: m for m in load_dbc(defaults).messages} if defaults else {}
+            self._add(_message(name, settings))
+        self._defaults = load_bundled(defaults) if defaults else {}
         for name, message in self._defaults.items():
             self._messages.setdefault(name, [message])
 
     def message(self, name: str) -> Any:
         if name not in self._messages:
+            self._refuse_flawed(name)
             raise ValueError(f"the DBC has no message '{name}'. {choices(name, self._messages)}")
         message, *others = self._messages[name]
         if others:
-            raise ValueError(f"'{name}' is defined twice; give each DBC an adapter of its own")
+            raise ValueError(
+                f"'{name}' is defined twice; rename one, or give each DBC an adapter of its own"
+            )
         return message
 
     def all_messages(self) -> list[Any]:
         return [message for messages in self._messages.values() for message in messages]
 
+    def with_pgn(self, pgn: int) -> list[Any]:
+        return self._by_pgn.get(pgn, [])
+
     def matching(self, pattern: str) -> list[Any]:
-        names = [name for name in self._messages if fnmatchcase(name, pattern)]
+        flawed = [name for name in self.flaws if "." not in name]
+        names = [name for name in (*self._messages, *flawed) if fnmatchcase(name, pattern)]
         return [self.message(name) for name in names or [pattern]]
 
     def find(self, name: str, within: Any = None) -> tuple[Any, Any]:
         """The message and signal that 'MESSAGE.SIGNAL', or 'SIGNAL' within a message, names."""
-        message_name, _, signal_name = name.rpartition(".")
+        message_name, _, signal_name = name.removeprefix(BUILT_IN).rpartition(".")
         if not message_name and within is None:
-            holders = [
-                f"{message.name}.{name}"
-                for message in self.all_messages()
-                if any(signal.name == name for signal in message.signals)
-            ]
+            holders = [f"{each.name}.{name}" for each in self.all_messages() if _named(each, name)]
             hint = f", like {holders[0]}" if holders else ""
             raise ValueError(f"'{name}' should be MESSAGE.SIGNAL{hint}")
+        default = self._defaults.get(message_name)
+        standard = _named(default, signal_name) if default else None
+        if standard and self._leaves_standard(default, standard, name.startswith(BUILT_IN)):
+            return default, standard
+        if not message_name and within in self._defaults.values():
+            return self.find(f"{within.name}.{name}")
         message = self.message(message_name) if message_name else within
-        # A message that replaces a default one need not have all of its signals.
-        for each in (message, self._defaults.get(message_name, message)):
-            for signal in each.signals:
-                if signal.name == signal_name:
-                    return each, signal
+        if signal := _named(message, signal_name):
+            return message, _with_unit_of(standard, signal) if standard else signal
+        self._refuse_flawed(message.name)
+        self._refuse_flawed(f"{message.name}.{signal_name}")
         hint = choices(signal_name, [signal.name for signal in message.signals])
         raise ValueError(f"{message.name} has no signal '{signal_name}'. {hint}")
 
+    def check_sendable(self, message: Any) -> None:
+        """Every signal of a message is sent, so all must be sound, and none may overlap another."""
+        from cantools.database.errors import Error
 
-def load_dbc(file: Path) -> Any:
-    import cantools.database
+        for name in self.flaws:
+            if name.startswith(f"{message.name}."):
+                self._refuse_flawed(name)
+        try:
+            message.refresh(strict=True)
+        except Error as error:
+            raise ValueError(f"{error} It cannot be sent until its definition is mended") from None
 
-    # Only units, names of values and comments can be other than ASCII; a garbled unit is reported.
-    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    @cached_property
+    def _by_pgn(self) -> dict[int, list[Any]]:
+        found: dict[int, list[Any]] = {}
+        for message in self.all_messages():
+            if message.is_extended_frame:
+                found.setdefault(pgn_of(message.frame_id), []).append(message)
+        return found
+
+    def _leaves_standard(self, default: Any, standard: Any, is_built_in: bool) -> bool:
+        """Whether the messages that replace a default one have nothing in this signal's place.
+
+        One that only repeats it may be tied to one sender, and a built-in key must hear them all.
+        """
+        return all(
+            is_built_in
+            and pgn_of(message.frame_id) == pgn_of(default.frame_id)
+            and _is_laid_out_as(standard, signal)
+            and is_same_unit(_with_unit_of(standard, signal).unit or "", standard.unit or "")
+            for message in self._messages[default.name]
+            if message is not default and (signal := _named(message, standard.name))
+        )
+
+    def _add(self, message: Any) -> None:
+        namesakes = self._messages.setdefault(message.name, [])
+        if not any(_definition(each) == _definition(message) for each in namesakes):
+            namesakes.append(message)
+
+    def _refuse_flawed(self, name: str) -> None:
+        if name in self.flaws:
+            raise ValueError(f"{name} cannot be used: {self.flaws[name]}")
+
+
+def _named(message: Any, name: str) -> Any:
+    return next((signal for signal in message.signals if signal.name == name), None)
+
+
+def _definition(message: Any) -> tuple[Any, ...]:
+    signals = [
+        (meaning_of(each), each.name, each.multiplexer_signal, each.multiplexer_ids)
+        for each in message.signals
+    ]
+    return message.frame_id, message.is_extended_frame, message.protocol, signals
+
+
+def _is_laid_out_as(standard: Any, signal: Any) -> bool:
+    return (
+        position_of(signal) == position_of(standard)
+        and math.isclose(signal.scale, standard.scale, rel_tol=_ROUNDING)
+        and math.isclose(signal.offset, standard.offset, rel_tol=_ROUNDING)
+    )
+
+
+def _with_unit_of(standard: Any, signal: Any) -> Any:
+    """A signal that is laid out and scaled as the standard's has its unit, if it names no other."""
+    is_standard = _is_laid_out_as(standard, signal)
+    if is_standard and not _is_unit_for(signal.unit or "", standard.unit or ""):
+        signal = copy(signal)
+        signal.unit = standard.unit
+    return signal
+
+
+def _is_unit_for(unit: str, standard: str) -> bool:
     try:
-        # Not strict: many real DBCs have overlapping signals that nobody reads.
-        return cantools.database.load_string(text, "dbc", strict=False)
-    except cantools.database.errors.Error as error:
-        raise ValueError(f"{file} is no sound DBC file in UTF-8: {str(error)[:200]}") from None
+        conversion(unit, standard)
+    except ValueError:
+        return False
+    return not is_same_unit(unit, "")
 
 
 def _message(name: str, settings: MessageSettings) -> Any:
@@ -82,7 +176,7 @@ def _message(name: str, settings: MessageSettings) -> Any:
 
     fields = settings.signals
     length = max(field.byte + (field.bit + field.bits + 7) // 8 for field in fields.values())
-    is_extended = settings.extended or settings.id > _HIGHEST_STANDARD_ID
+    is_extended = settings.extended or settings.id > HIGHEST_STANDARD_ID
     signals = [_signal(signal_name, field) for signal_name, field in fields.items()]
     return Message(settings.id, name, length, signals, is_extended_frame=is_extended, strict=False)
 

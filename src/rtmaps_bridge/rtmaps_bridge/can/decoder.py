@@ -7,6 +7,7 @@ from fusion_core.adapters import AdapterSetup
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.can.frame import Frame, bus_name
 from rtmaps_bridge.can.keys import Key
+from rtmaps_bridge.can.pgn import pgn_of
 from rtmaps_bridge.can.scans import ScanSensor
 from rtmaps_bridge.can.sensors import FrameSensor
 from rtmaps_bridge.can.settings import SensorSettings
@@ -31,6 +32,8 @@ class Decoder:
         """None if no sensor has a use for it."""
         uses = self._signals.for_frame(frame)
         if not uses:
+            if frame.is_extended and self._signals.unmarked:
+                self._note_unmarked(frame)
             return None
         for wanted in uses:
             first = self._channels.setdefault(wanted, frame.channel)
@@ -51,6 +54,13 @@ class Decoder:
         for sensor in self._sensors:
             sensor.finish()
         return self._taken()
+
+    def _note_unmarked(self, frame: Frame) -> None:
+        if name := self._signals.unmarked.get(pgn_of(frame.id)):
+            self._setup.findings.note(
+                f"{frame.label} has the PGN of {name}, which its DBC does not mark as J1939. If "
+                f"this is a J1939 bus, give the adapter '{self._setup.name}' the type j1939."
+            )
 
     def _taken(self) -> list[DataContainer]:
         made = self._made.copy()

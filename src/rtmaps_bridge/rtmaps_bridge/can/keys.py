@@ -1,13 +1,19 @@
 """One key of a sensor, made from CAN signals."""
 
+import re
 from typing import Any, NamedTuple
 
+from fusion_core.data.units import is_same_unit
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.can.choice import PATIENCE_NS, Choice, SwitchChoice
 from rtmaps_bridge.can.settings import KeySettings, SensorSettings
 from rtmaps_bridge.can.signals import Condition, Sender, Signals, Tap, Wanted
 from rtmaps_bridge.mapping.mounting import wanted_unit
 from rtmaps_bridge.mapping.scaling import Scaling, as_name, make_scaling
+
+# No sensor of a vehicle's motion measures more, so a signal in g that runs higher may be in grams.
+_HIGHEST_G = 500
+_TEMPERATURE = re.compile(r"temp|tmp", re.IGNORECASE)
 
 
 class Term(NamedTuple):
@@ -127,8 +133,11 @@ def _scaling(settings: KeySettings, wanted: Wanted, tap: Tap, unit: str | None) 
     if settings.values is not None:
         numbers = {as_name(tap.number_of(given)): new for given, new in settings.values.items()}
         settings = settings.model_copy(update={"values": numbers})
+    given = (signal.unit or "").strip()
+    if unit is None and settings.unit is None and _is_ambiguous(given, signal):
+        unit = given
     try:
-        return make_scaling(settings, (signal.unit or "").strip(), unit)
+        return make_scaling(settings, given, unit)
     except ValueError as error:
         raise ValueError(
             f"{signal.name}: {error}. Give its unit: "
@@ -136,11 +145,22 @@ def _scaling(settings: KeySettings, wanted: Wanted, tap: Tap, unit: str | None) 
         ) from None
 
 
+def _is_ambiguous(unit: str, signal: Any) -> bool:
+    """Whether the signal casts doubt on what its unit usually means."""
+    if unit == "g":
+        return _highest(signal) > _HIGHEST_G
+    return bool(_TEMPERATURE.search(signal.name)) and is_same_unit(unit, "deg")
+
+
+def _highest(signal: Any) -> float:
+    return float(signal.maximum or (2**signal.length - 1) * signal.scale + signal.offset)
+
+
 def _check_pedal(settings: KeySettings, tap: Tap) -> None:
     """A pedal in percent that passed for a fraction would look like a kick-down."""
-    signal = tap.signal
-    highest = signal.maximum or (2**signal.length - 1) * signal.scale + signal.offset
-    if not signal.unit and settings.unit is None and highest * settings.scale > 2:
+    signal, highest = tap.signal, _highest(tap.signal)
+    is_plain = settings.unit is None and is_same_unit(signal.unit or "", "")
+    if is_plain and highest * settings.scale > 2:
         raise ValueError(
             f"{signal.name} runs to {highest:g}, and the key from 0 to 1. Give its 'unit'"
         )

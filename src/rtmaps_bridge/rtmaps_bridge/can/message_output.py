@@ -73,6 +73,7 @@ class MessageOutput(SharedOutput):
     def __init__(
         self, message: Any, frame_id: int, signals: Signals, send: Send, addresses: AddressWatch
     ) -> None:
+        signals.database.check_sendable(message)
         self._message = message
         self._frame_id = frame_id
         self._database = signals.database

@@ -4,6 +4,7 @@
 _FIRST_BROADCAST_FORMAT = 240
 # The null address, which DBC files give to a message that anybody may send.
 ANY_SENDER = 0xFE
+SENDER_BITS, DESTINATION_BITS = 0xFF, 0xFF00
 
 
 def pgn_of(frame_id: int) -> int:
@@ -20,7 +21,12 @@ def is_proprietary(pgn: int) -> bool:
 
 
 def sender_of(frame_id: int) -> int:
-    return frame_id & 0xFF
+    return frame_id & SENDER_BITS
+
+
+def destination_of(frame_id: int) -> int:
+    """For a broadcast, this is a part of the PGN."""
+    return (frame_id & DESTINATION_BITS) >> 8
 
 
 def highest_valid(bits: int) -> int:

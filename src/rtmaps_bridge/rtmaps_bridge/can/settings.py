@@ -47,7 +47,7 @@ class CanSettings(Settings):
     options: dict[str, Any] = Field(default_factory=dict)
     """More arguments for python-can, such as `bitrate`."""
     topic: str | None = None
-    """Of can_msgs/Frame, in place of a live channel."""
+    """Of can_msgs/Frame or ros2_socketcan_msgs/FdFrame, in place of a live channel."""
 
 
 class KeySettings(ScaleSettings):

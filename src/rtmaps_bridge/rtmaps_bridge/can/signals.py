@@ -11,6 +11,7 @@ from fusion_core.inputs.findings import Findings
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.frame import Frame
+from rtmaps_bridge.can.layout import CutShortError, Layout, has_unknown_page, multiplexers_of
 from rtmaps_bridge.can.settings import Conditions
 from rtmaps_bridge.mapping.scaling import as_name
 
@@ -20,6 +21,8 @@ _NO_VALUE = re.compile(
     r"invalid|error([ _]?indicator)?|reserved)",
     re.IGNORECASE,
 )
+# What J1939 databases call the special values of a short signal, among other words.
+_SPECIAL = re.compile(r"error|avail|reserved|no.?action|n.?t.?care|not.?(used|def|supp)", re.I)
 # A flag or gear from another message holds this long, or for three of that message's periods.
 CONDITION_LIFE_NS = 1_500_000_000
 # A J1939 sender: its channel and address. Elsewhere a message has one sender, ("", 0).
@@ -34,8 +37,11 @@ class Reading(NamedTuple):
 class Tap:
     """One signal."""
 
-    def __init__(self, signal: Any, is_j1939: bool, periods: Mapping[Sender, Period]) -> None:
+    def __init__(
+        self, message: Any, signal: Any, is_j1939: bool, periods: Mapping[Sender, Period]
+    ) -> None:
         self.signal = signal
+        self.layout = Layout(message, signal)
         self.direction = 1.0
         """For a gear: 1 or -1, the way that the truck is going."""
         self._periods = periods
@@ -44,10 +50,16 @@ class Tap:
         """Whether its message's last frame had it, which a multiplexer may prevent."""
         self._names = {raw: str(name) for raw, name in (signal.choices or {}).items()}
         self._not_values = {raw for raw, name in self._names.items() if _NO_VALUE.fullmatch(name)}
+        if signal.raw_invalid is not None:
+            self._not_values.add(signal.raw_invalid)
         has_special_values = is_j1939 and not signal.is_signed and not signal.is_float
         self.highest = pgn.highest_valid(signal.length) if has_special_values else math.inf
         # A mode of a few bits may use every value. The DBC's names, or a condition, show that.
-        self.also_valid = {*self._names} if signal.length < 8 else set()
+        self.also_valid = {
+            raw
+            for raw, name in self._names.items()
+            if signal.length < 8 and not _SPECIAL.search(name)
+        }
 
     def take(self, raw: float | None, sender: Sender, stamp_ns: int) -> None:
         self.is_in_frame = raw is not None
@@ -113,35 +125,50 @@ class Wanted:
     """One message, its taps, and who wants to hear of it."""
 
     def __init__(self, message: Any, is_j1939: bool) -> None:
-        from cantools.database.errors import DecodeError
-
-        self._unfit = DecodeError
         self.message = message
         self.is_j1939 = is_j1939
-        self.address: int | None = None
-        """The one J1939 sender whose frames have this layout."""
+        self.address_mask = 0
+        """The bits of a J1939 id, besides the PGN, that frames of this layout have in common."""
         self.taps: dict[str, Tap] = {}
         self.periods: defaultdict[Sender, Period] = defaultdict(Period)
         self.listeners: list[Listener] = []
+        self._multiplexers = multiplexers_of(message)
+
+    def tap(self, signal: Any) -> Tap:
+        if signal.name not in self.taps:
+            self.taps[signal.name] = Tap(self.message, signal, self.is_j1939, self.periods)
+        return self.taps[signal.name]
 
     def take(self, frame: Frame, findings: Findings) -> None:
-        message = self.message
-        if len(frame.data) < message.length:
-            example = f"{len(frame.data)} bytes, where {message.name} has {message.length}"
-            findings.skip(f"short frames of {frame.label}", example)
-            return
-        try:
-            raw = message.decode(frame.data, decode_choices=False, scaling=False)
-        except self._unfit as error:
-            if message.is_multiplexed():
-                findings.leave(f"{frame.label} with a multiplexer value that the DBC lacks")
-            else:
-                findings.skip(f"frames of {frame.label} that do not fit the DBC", str(error))
-            return
+        """Reads each wanted signal that the frame holds in full."""
+        message, data, stamp_ns = self.message, frame.data, frame.stamp_ns
         sender = (frame.channel, pgn.sender_of(frame.id)) if self.is_j1939 else ("", 0)
-        self.periods[sender].note(frame.stamp_ns)
-        for name, tap in self.taps.items():
-            tap.take(raw.get(name), sender, frame.stamp_ns)
+        little, big = int.from_bytes(data, "little"), int.from_bytes(data, "big")
+        bits = 8 * len(data)
+        has_any = is_cut = False
+        for tap in self.taps.values():
+            try:
+                raw = tap.layout.read(little, big, bits)
+            except CutShortError:
+                # An earlier frame's flag says nothing of this frame's values.
+                tap.latest.pop(sender, None)
+                raw, is_cut = None, True
+            tap.take(raw, sender, stamp_ns)
+            has_any = has_any or raw is not None
+        if is_cut:
+            example = f"{len(data)} bytes, too few for a signal of {message.name}"
+            findings.skip(f"short frames of {frame.label}", example)
+            if not has_any:
+                return
+        elif not has_any and has_unknown_page(self._multiplexers, little, big, bits):
+            findings.leave(f"{frame.label} with a multiplexer value that the DBC lacks")
+            return
+        elif len(data) < message.length and not self._multiplexers:
+            findings.note(
+                f"{frame.label} has {len(data)} bytes, where {message.name} has {message.length}. "
+                "The signals that fit are read; check that the DBC is this bus's."
+            )
+        self.periods[sender].note(stamp_ns)
         for listener in self.listeners:
             listener(frame, sender)
 
@@ -155,6 +182,8 @@ class Signals:
         self._by_message: dict[Any, Wanted] = {}
         self._by_id: dict[tuple[int, bool], list[Wanted]] = {}
         self._by_pgn: dict[int, list[Wanted]] = {}
+        self.unmarked: dict[int, str] = {}
+        """By PGN, the wanted messages that look like J1939 but are matched by their whole id."""
 
     def is_j1939(self, message: Any) -> bool:
         return bool(message.is_extended_frame and (self._all_j1939 or message.protocol == "j1939"))
@@ -163,18 +192,19 @@ class Signals:
         if message not in self._by_message:
             wanted = self._by_message[message] = Wanted(message, self.is_j1939(message))
             if wanted.is_j1939:
-                wanted.address = self._own_address(message)
+                wanted.address_mask = self._address_mask(message)
                 self._by_pgn.setdefault(pgn.pgn_of(message.frame_id), []).append(wanted)
             else:
                 address = (message.frame_id, message.is_extended_frame)
                 self._by_id.setdefault(address, []).append(wanted)
+                if message.is_extended_frame and pgn.sender_of(message.frame_id) == pgn.ANY_SENDER:
+                    self.unmarked[pgn.pgn_of(message.frame_id)] = message.name
         return self._by_message[message]
 
     def tap(self, name: str, within: Any = None) -> tuple[Wanted, Tap]:
         message, signal = self.database.find(name, within)
         wanted = self.wanted(message)
-        tap = Tap(signal, wanted.is_j1939, wanted.periods)
-        return wanted, wanted.taps.setdefault(signal.name, tap)
+        return wanted, wanted.tap(signal)
 
     def counter(self, name: str, within: Any) -> Tap:
         """A tap for which every value is one, also on J1939."""
@@ -191,19 +221,21 @@ class Signals:
         if frame.is_extended and self._by_pgn:
             by_pgn = self._by_pgn.get(pgn.pgn_of(frame.id), ())
             return exact + [
-                each for each in by_pgn if each.address in (None, pgn.sender_of(frame.id))
+                each
+                for each in by_pgn
+                if not (each.message.frame_id ^ frame.id) & each.address_mask
             ]
         return exact
 
-    def _own_address(self, message: Any) -> int | None:
-        """A proprietary PGN, or one that the DBC has twice, differs from sender to sender."""
-        group, address = pgn.pgn_of(message.frame_id), pgn.sender_of(message.frame_id)
-        is_shared = any(
-            other is not message
-            and other.is_extended_frame
-            and pgn.pgn_of(other.frame_id) == group
-            and pgn.sender_of(other.frame_id) != pgn.ANY_SENDER
-            for other in self.database.all_messages()
-        )
-        is_own = address != pgn.ANY_SENDER and (is_shared or pgn.is_proprietary(group))
-        return address if is_own else None
+    def _address_mask(self, message: Any) -> int:
+        """A proprietary PGN, or one that the DBC has twice, differs from address to address."""
+        own, group = message.frame_id, pgn.pgn_of(message.frame_id)
+        others = [each.frame_id for each in self.database.with_pgn(group) if each is not message]
+        sender, mask = pgn.sender_of(own), 0
+        is_shared = any(pgn.sender_of(other) != pgn.ANY_SENDER for other in others)
+        if sender != pgn.ANY_SENDER and (is_shared or pgn.is_proprietary(group)):
+            mask |= pgn.SENDER_BITS
+        destinations = {pgn.destination_of(id_) for id_ in others if pgn.sender_of(id_) == sender}
+        if pgn.destination_of(own) != pgn.ANY_SENDER and destinations - {pgn.destination_of(own)}:
+            mask |= pgn.DESTINATION_BITS
+        return mask

@@ -9,7 +9,8 @@ from fusion_core.profile.actuators import Actuator
 from fusion_core.profile.model import Sensor
 from fusion_core.profile.mount import Mount
 from rtmaps_bridge.can.adapter import CanAdapter
-from rtmaps_bridge.can.settings import SensorSettings
+from rtmaps_bridge.can.database import BUILT_IN
+from rtmaps_bridge.can.settings import KeySettings, SensorSettings
 from rtmaps_bridge.j1939.acceleration import AccelerationOutput, AccelerationSettings
 from rtmaps_bridge.j1939.requests import DBC
 
@@ -95,4 +96,14 @@ class J1939Adapter(CanAdapter):
 
 def _with_standard_keys(sensor: Sensor, settings: SensorSettings) -> SensorSettings:
     standard = SensorSettings.model_validate({"keys": _KEYS.get(sensor.role or "", {})})
-    return settings.model_copy(update={"keys": standard.keys | settings.keys})
+    keys = {name: _as_built_in(key) for name, key in standard.keys.items()}
+    return settings.model_copy(update={"keys": keys | settings.keys})
+
+
+def _as_built_in(key: KeySettings) -> KeySettings:
+    marked = {
+        "signal": key.signal and [BUILT_IN + name for name in key.signal],
+        "highest": key.highest and [BUILT_IN + name for name in key.highest],
+        "sign": key.sign and BUILT_IN + key.sign,
+    }
+    return key.model_copy(update=marked)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rtmaps_bridge.can.database import load_dbc
+from rtmaps_bridge.can.database_file import load_bundled
 
 DBC = Path(__file__).with_name("j1939.dbc")
 
@@ -71,7 +71,7 @@ class Tsc1(NamedTuple):
 
 @cache
 def _message(name: str) -> Any:
-    return load_dbc(DBC).get_message_by_name(name)
+    return load_bundled(DBC)[name]
 
 
 def _encoded(name: str, addresses: int, **values: float) -> Request:
