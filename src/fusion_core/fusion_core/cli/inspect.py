@@ -1,16 +1,86 @@
 """`fusion inspect`."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
+from pathlib import Path
+from typing import Annotated, Protocol
 
+import typer
+
+from fusion_core import discovery
 from fusion_core.cli.options import Inputs, Vehicle
 from fusion_core.cli.terminal import say, show_table
 from fusion_core.clock import SECOND_NS
+from fusion_core.errors import UserError
+from fusion_core.inputs.findings import Findings
 from fusion_core.recordings.notes import profile_for
 from fusion_core.report.sensor_table import HEADINGS, SensorTable
 
 
-def inspect(inputs: Inputs, vehicle: Vehicle = None) -> None:
+class Survey(Protocol):
+    """What the `can` adapter finds in recordings, given only databases."""
+
+    findings: Findings
+
+    @property
+    def headings(self) -> Sequence[str]: ...
+
+    @property
+    def summary(self) -> str: ...
+
+    @property
+    def flaws(self) -> Mapping[str, str]: ...
+
+    def rows(self) -> Iterable[Sequence[str]]: ...
+
+    def write_profile(self, path: Path) -> None: ...
+
+
+def inspect(
+    inputs: Inputs,
+    vehicle: Vehicle = None,
+    dbc: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="List the CAN messages and signals of this database, with no profile. "
+            "May be repeated.",
+        ),
+    ] = None,
+    write_profile: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="With --dbc: write a profile that reads them all."),
+    ] = None,
+) -> None:
     """List a recording's sensors, keys, units, rates and gaps, and what was not decoded."""
+    if dbc and vehicle:
+        raise UserError("--dbc takes the place of a profile. Leave out either it or --vehicle.")
+    if write_profile and not dbc:
+        raise UserError("--write-profile needs the bus's database. Give it with --dbc FILE.")
+    if write_profile and write_profile.exists():
+        raise UserError(f"{write_profile} exists already. Remove it, or give another name.")
+    if dbc:
+        _show_signals(inputs, dbc, write_profile)
+    else:
+        _show_sensors(inputs, vehicle)
+
+
+def _show_signals(inputs: list[Path], databases: list[Path], profile: Path | None) -> None:
+    survey: Survey = discovery.load(discovery.ADAPTERS, "can").survey(inputs, databases)
+    if profile:
+        # First, since a pager that is closed early ends the command.
+        survey.write_profile(profile)
+    say(f"{survey.summary}\n")
+    show_table(survey.headings, survey.rows())
+    if survey.flaws:
+        say("")
+        show_table(("Flawed in the database", "Cause"), survey.flaws.items())
+    _show_findings(survey.findings)
+    if profile:
+        say(f"\nWrote {profile}. Use it with --vehicle.")
+
+
+def _show_sensors(inputs: list[Path], vehicle: str | None) -> None:
     from fusion_core.backends.store_file import is_store_file
     from fusion_core.cli.stored import show_laps
     from fusion_core.inputs.recorded import RecordedInput
@@ -28,7 +98,10 @@ def inspect(inputs: Inputs, vehicle: Vehicle = None) -> None:
     )
     say("")
     show_table(HEADINGS, table.rows())
-    findings = source.findings
+    _show_findings(source.findings)
+
+
+def _show_findings(findings: Findings) -> None:
     for title, counts in (("Damaged or invalid", findings.skipped), ("Not used", findings.unused)):
         if counts:
             say("")
