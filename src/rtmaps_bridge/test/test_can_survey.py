@@ -68,6 +68,12 @@ def test_pause_between_two_logs_is_no_part_of_a_rate(survey):
     assert "wheels can0 id 0x010 8 20.0 Hz" in survey(log(FRAMES), log(FRAMES, start=900))[0]
 
 
+def test_clock_that_starts_again_is_no_part_of_a_rate(survey, capsys):
+    with pytest.raises(UserError, match="time goes back"):
+        survey(log(FRAMES * 3) + log(FRAMES * 3, start=50))
+    assert "24 20.0 Hz" in " ".join(capsys.readouterr().out.split())
+
+
 def test_two_buses_are_kept_apart(survey):
     _, values = survey(log(FRAMES) + log(["010#001200"], "can1", 100.3))
     speeds = {name: each["No"] for name, each in values.items()}

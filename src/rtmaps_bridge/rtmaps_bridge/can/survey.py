@@ -26,6 +26,8 @@ from rtmaps_bridge.j1939.requests import DBC
 # The default profile's adapter, which takes the frames of any bus.
 _ADAPTER = "j1939"
 _MOST_SHOWN = 8
+# Loggers write a little out of order. Past this, their clock has started again.
+_MOST_DISORDER_NS = SECOND_NS
 
 
 @dataclass
@@ -91,9 +93,10 @@ class Survey(Decoder):
         for wanted in uses:
             key = (wanted, frame.channel, pgn.sender_of(frame.id))
             stream = self._streams.get(key) or self._streams.setdefault(key, _Stream(frame))
-            if stream.is_running:
+            step_ns = frame.stamp_ns - stream.frame.stamp_ns
+            if stream.is_running and step_ns > -_MOST_DISORDER_NS:
                 stream.intervals += 1
-                stream.span_ns += frame.stamp_ns - stream.frame.stamp_ns
+                stream.span_ns += step_ns
             stream.frame, stream.is_running = frame, True
             stream.count += 1
             if not wanted.listeners:
