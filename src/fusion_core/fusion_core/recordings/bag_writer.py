@@ -1,5 +1,6 @@
 """Writes reports as a ROS 2 bag: MCAP with compressed chunks, which rosbag2 plays as it is."""
 
+import sys
 from collections.abc import Mapping
 from io import StringIO
 from pathlib import Path
@@ -8,8 +9,8 @@ from ruamel.yaml import YAML
 
 from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import OriginFields
+from fusion_core.recordings.bag_files import METADATA
 from fusion_core.recordings.mcap_file import McapFile
-from fusion_core.recordings.mending import METADATA
 from fusion_core.recordings.notes import FORMAT_KEY, FORMAT_VERSION
 from fusion_core.wire import schema
 from fusion_core.wire.codec import Codec
@@ -113,5 +114,7 @@ class BagWriter:
 def _yaml(tree: object) -> str:
     yaml, text = YAML(typ="safe"), StringIO()
     yaml.default_flow_style = False
+    # A carried profile stays one line.
+    yaml.width = sys.maxsize
     yaml.dump(tree, text)
     return text.getvalue()

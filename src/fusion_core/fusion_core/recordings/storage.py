@@ -1,0 +1,47 @@
+"""The base of the readers of a bag's files. They know records and topics, but no message's type."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(eq=False)
+class Channel:
+    """A topic as one file declares it. The encodings have MCAP's names, in any kind of file."""
+
+    topic: str
+    type: str
+    encoding: str
+    definition_encoding: str = ""
+    definition: bytes = b""
+    count: int = 0
+
+    def __post_init__(self) -> None:
+        # ROS 1 and early ROS 2 leave the middle out.
+        if self.type.count("/") == 1:
+            self.type = self.type.replace("/", "/msg/")
+
+
+# Its channel, when it was recorded, and its bytes.
+Message = tuple[Channel, int, bytes]
+
+
+class Storage(ABC):
+    """Counts a file's messages when it is made, and keeps no file open."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.channels: list[Channel] = []
+        self.first_ns, self.last_ns = 2**63 - 1, 0
+        self.is_cut_off = False
+        self.damaged = 0
+        """How many messages, at least, it holds beyond its channels' counts and cannot give."""
+
+    @property
+    def count(self) -> int:
+        return sum(channel.count for channel in self.channels)
+
+    @abstractmethod
+    def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
+        """In the order of their times. Those that turn out to be damaged are left out."""
