@@ -10,6 +10,8 @@ from sample_plugins import echo
 
 from fusion_core import DataContainer, UserError
 from fusion_core.installation import data_folder
+from fusion_core.profile.profile import Profile
+from fusion_core.runs.outages import Outages
 
 BRAKING = """\
 from fusion_core import *
@@ -197,3 +199,26 @@ def test_demand_that_the_brakes_refuse_is_explained(tmp_path):
     assert "acceleration: demand -6.5 m/s^2 went out" in said
     assert "held back by the limit on: demand value, at" in said
     assert "It was refused by the brakes" in said
+
+
+@pytest.mark.parametrize(
+    ("sensors", "withheld"), [(("rear", "radar"), ["radar"]), (("rear", "side"), ["rear", "side"])]
+)
+def test_outage_is_of_the_sensor_of_that_name_and_only_else_of_the_role(
+    tmp_path, sensors, withheld
+):
+    (tmp_path / "v.yaml").write_text("sensors: {rear: {role: radar}, side: {role: radar}}")
+    outages = Outages(["radar:2-3"], Profile(str(tmp_path / "v.yaml")))
+    reports = [DataContainer(name, second * 10**9, {}) for second in range(5) for name in sensors]
+    assert [each.sensor for each in reports if outages.withholds(0, each)] == withheld
+    outages.check_names()
+
+
+def test_outage_of_a_sensor_that_begins_late_is_not_taken_for_its_roles(tmp_path):
+    (tmp_path / "v.yaml").write_text("sensors: {rear: {role: radar}}")
+    profile = Profile(str(tmp_path / "v.yaml"))
+    reports = [DataContainer(name, 10**9, {}) for name in ("rear", "radar")]
+    told, untold = Outages(["radar:0-3"], profile, {"radar"}), Outages(["radar:0-3"], profile)
+    assert [told.withholds(0, each) for each in reports] == [False, True]
+    with pytest.raises(UserError, match="taken for a role"):
+        [untold.withholds(0, each) for each in reports]

@@ -80,6 +80,13 @@ def _recorded_reports(inputs: list[Path], profile: Profile, sensor: str) -> _Rep
     return reports
 
 
+class _LineFeeds:
+    """Prints rows with a bare line feed. `csv` quotes a carriage return only if rows end in one."""
+
+    def write(self, row: str) -> None:
+        sys.stdout.write(row.removesuffix("\r\n") + "\n")
+
+
 def _write_csv(reports: _Reports) -> None:
     # A first pass for the heading, since any report may bring a new key.
     keys: dict[str, None] = {}
@@ -87,7 +94,7 @@ def _write_csv(reports: _Reports) -> None:
         keys.update(dict.fromkeys(report))
         if len(keys) > MAX_KEYS:
             raise UserError(f"That would be over {MAX_KEYS} columns. Use --format jsonl.")
-    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer = csv.writer(_LineFeeds(), lineterminator="\r\n")
     writer.writerow(["stamp_ns", *map(csv_cell, keys)])
     for report in reports():
         writer.writerow([report.stamp_ns, *(csv_cell(report.get(key, "")) for key in keys)])

@@ -2,8 +2,10 @@
 
 import io
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from fusion_core.cli.diff import diff
 from fusion_core.cli.explain import explain
@@ -19,6 +21,23 @@ from fusion_core.signals import leave
 
 # As for a wrong argument. A run that works, but in which a plugin fails, gives 1.
 _USER_ERROR_STATUS = 2
+# A user may well want several of these. Of other options the last counts, as is usual.
+_ONCE_ONLY = ("--sensor", "--echo", "--vehicle", "--plugin-dir", "--lap", "--at")
+
+
+class _Command(TyperCommand):
+    """Refuses a repeated option of which the parser would silently keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if option.opts[0] in _ONCE_ONLY and not option.multiple and given.count(option) > 1:
+                raise UserError(
+                    f"{option.opts[0]} is given {given.count(option)} times, and takes one. "
+                    "Run the command once for each."
+                )
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     help="Sensor fusion for trucks: run plugins on recordings or live, and look at the data.",
@@ -28,7 +47,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (replay, run, simulate, inspect, export, explain, diff, new):
-    app.command()(command)
+    app.command(cls=_Command)(command)
 
 
 def main() -> None:

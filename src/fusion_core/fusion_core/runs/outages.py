@@ -1,7 +1,7 @@
 """Withholds sensors from a replay, and measures what that does to the pose."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -56,24 +56,41 @@ class Outage:
 
 
 class Outages:
-    """Each is given as 'SENSOR:START-END', in seconds into the run. SENSOR may be a role."""
+    """Each is given as 'SENSOR:START-END', in seconds into the run.
 
-    def __init__(self, given: Sequence[str], profile: Profile) -> None:
+    SENSOR is a role only if no sensor has that name. `inputs` holds the sensors that are known to
+    come, and may still be filled before the first report.
+    """
+
+    def __init__(self, given: Sequence[str], profile: Profile, inputs: Container[str] = ()) -> None:
         self.all = [_parsed(each) for each in given]
         self._profile = profile
         self._start_ns: int | None = None
+        self._inputs = inputs
         self._seen: set[str] = set()
+        self._taken_for_roles: set[str] = set()
 
     def withholds(self, arrival_ns: int, report: DataContainer) -> bool:
         if self._start_ns is None:
             self._start_ns = arrival_ns
         time_s, sensor = (report._stamp_ns - self._start_ns) / SECOND_NS, report._shape.sensor
         self._seen.add(sensor)
-        names, is_withheld = (sensor, self._profile.role_of(sensor)), False
+        if sensor in self._taken_for_roles:
+            raise UserError(
+                f"--drop: '{sensor}' was taken for a role, but a sensor of that name begins at "
+                f"{time_s:.1f} s. To mean that sensor, add 'sensors: {{{sensor}: {{}}}}' to the "
+                "profile; to mean others, drop each by its name."
+            )
+        role, is_withheld = self._profile.role_of(sensor), False
         for each in self.all:
-            if each.start_s <= time_s < each.end_s and each.sensor in names:
-                each.withheld, is_withheld = each.withheld + 1, True
-                each.fixes += _place(time_s, report)
+            if not each.start_s <= time_s < each.end_s:
+                continue
+            if each.sensor != sensor:
+                if each.sensor != role or self._is_a_sensor(each.sensor):
+                    continue
+                self._taken_for_roles.add(each.sensor)
+            each.withheld, is_withheld = each.withheld + 1, True
+            each.fixes += _place(time_s, report)
         return is_withheld
 
     def note_result(self, result: DataContainer) -> None:
@@ -86,9 +103,12 @@ class Outages:
     def check_names(self) -> None:
         roles = {self._profile.role_of(sensor) for sensor in self._seen}
         for each in self.all:
-            if each.sensor not in self._seen | roles:
+            if each.sensor not in (self._seen if self._is_a_sensor(each.sensor) else roles):
                 known = choices(each.sensor, sorted(self._seen))
                 raise UserError(f"--drop: the input has no sensor '{each.sensor}'. {known}")
+
+    def _is_a_sensor(self, name: str) -> bool:
+        return name in self._seen or name in self._inputs or name in self._profile.sensors
 
 
 def _parsed(text: str) -> Outage:
