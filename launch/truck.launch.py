@@ -1,7 +1,9 @@
 """Starts the core, the plugin containers and the bridge. By default it plays the bundled run."""
 
 import atexit
+import json
 import math
+import re
 import shutil
 import sys
 import tempfile
@@ -14,11 +16,14 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
+from ruamel.yaml import YAML
 
 from fusion_core.inputs.simulator import SIMULATED_PROFILE
+from fusion_core.loading.folder import Folder
 from fusion_core.plugin.typos import nearest
+from fusion_core.profile.carried import left_out
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.notes import profile_name_for
+from fusion_core.recordings.notes import profile_to_run
 from fusion_core.ros.launch_lock import hold_launch_lock
 from fusion_core.ros.supervision import Supervisor, end_launch
 from fusion_core.wire.topics import plugin_node_name
@@ -26,6 +31,8 @@ from fusion_core.wire.topics import plugin_node_name
 # Holds Ctrl-C back until the node has its handler, which then unblocks it.
 _PREFIX = "env --block-signal=INT" if sys.platform == "linux" else ""
 _PARTS = ("core", "container", "bridge")
+# File systems allow a name 255 bytes.
+_MOST_NAME = 60
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -35,7 +42,7 @@ def generate_launch_description() -> LaunchDescription:
                 "vehicle",
                 default_value="",
                 description="A vehicle profile's file, or a bundled profile's name. By default "
-                "'truck', or 'simulated' for a scenario and for a bag of one.",
+                "the one that the bag carries, 'simulated' for a scenario, and else 'truck'.",
             ),
             DeclareLaunchArgument(
                 "bag",
@@ -103,9 +110,6 @@ def _nodes(context: LaunchContext) -> list[Any]:
         raise ValueError("Give a scenario or a bag, not both.")
     recordings = [] if scenario else _recordings(given["bag"])
     is_played = bool(recordings or scenario)
-    vehicle = given["vehicle"] or (
-        SIMULATED_PROFILE if scenario else profile_name_for(list(map(Path, recordings)))
-    )
     use_sim_time = is_played if given["use_sim_time"] == "auto" else _flag(given, "use_sim_time")
     if is_played and not use_sim_time:
         raise ValueError("A recording plays on its own clock. Drop use_sim_time, or add bag:=none.")
@@ -118,6 +122,12 @@ def _nodes(context: LaunchContext) -> list[Any]:
     state_folder = tempfile.mkdtemp(prefix="fusion-launch-")
     atexit.register(shutil.rmtree, state_folder, ignore_errors=True)
     hold_launch_lock(Path(state_folder))
+    plugin_dir = _folder(given["plugin_dir"])
+    vehicle = given["vehicle"] or (SIMULATED_PROFILE if scenario else "")
+    files = Folder(Path(plugin_dir), must_exist=False).plugin_files() if plugin_dir else []
+    profile = profile_to_run(list(map(Path, recordings)), vehicle, files)
+    is_carried = profile.description is not None
+    vehicle = _written(profile, Path(state_folder)) if is_carried else vehicle or profile.name
     common = {
         "armed": armed,
         "vehicle": vehicle,
@@ -129,8 +139,6 @@ def _nodes(context: LaunchContext) -> list[Any]:
         "is_recorded": bool(given["record"]),
     }
 
-    profile = Profile(vehicle)
-
     def supervised(program: str, name: str, *, is_vital: bool, **own: Any) -> Any:
         make = partial(_node, "fusion_core", program, name, given["network"], common | own)
         keeps_data = program == "recorder" or (program == "core" and profile.store.type != "memory")
@@ -141,19 +149,20 @@ def _nodes(context: LaunchContext) -> list[Any]:
     if not given["seed"].isdecimal():
         raise ValueError(f"seed must be a whole number, not '{given['seed']}'.")
     playing["seed"] = int(given["seed"])
-    plugin_dir = _folder(given["plugin_dir"])
     isolated, record = _isolated(profile), _folder(given["record"])
     playing["extra_listeners"] = [
         f"/fusion/{name}" for name in (*isolated, *(["recorder"] if record else []))
     ]
     actions: list[Any] = _slips(given)
+    actions += [LogInfo(msg=f"WARNING: {each}") for each in left_out(profile, "plugin_dir:=")]
     if "core" in here:
         actions.append(supervised("core", "core", is_vital=True))
     for name, plugin in {"container": "", **isolated}.items() if "container" in here else ():
         own = {"plugin": plugin, "plugin_dir": plugin_dir}
         actions.append(supervised("container", name, is_vital=not plugin, **own))
     if record:
-        actions.append(supervised("recorder", "recorder", is_vital=False, record=record))
+        recording = {"record": record, "is_vehicle_carried": is_carried}
+        actions.append(supervised("recorder", "recorder", is_vital=False, **recording))
     if "core" in here and _flag(given, "viewer"):
         actions.append(supervised("viewer", "viewer", is_vital=False))
     actions += _windows(given, use_sim_time)
@@ -227,6 +236,15 @@ def _windows(given: dict[str, str], use_sim_time: bool) -> list[Node]:
 
 def _bundled_run() -> Path:
     return Path(get_package_share_directory("fusion_core")) / "bags" / "test_track"
+
+
+def _written(profile: Profile, state_folder: Path) -> str:
+    """A bag's profile as a file that the nodes can load."""
+    file = state_folder / "vehicle" / (re.sub(r"[^\w-]", "_", profile.name)[:_MOST_NAME] + ".yaml")
+    file.parent.mkdir()
+    # JSON makes plain text of paths, and keeps the order of the keys.
+    YAML().dump(json.loads(json.dumps(profile.document.data, default=str)), file)
+    return str(file)
 
 
 def _isolated(profile: Profile) -> dict[str, str]:

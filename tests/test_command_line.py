@@ -1,13 +1,16 @@
 import csv
+import io
 import json
 import math
 import os
 import re
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
-from commands import FUSION, START_NS, Page, Program, circle, exported, fusion, write_bag
+from commands import FUSION, START_NS, Page, Program, circle, exported, fusion, until, write_bag
 
 from fusion_core import DataContainer
 
@@ -154,6 +157,8 @@ def test_inspect_lists_keys_units_and_rates(bag):
         ("inspect BAG BAG", "at the same time"),
         ("inspect BAG --vehicle truk", "Did you mean 'truck'"),
         ("export BAG --sensor weels", "Did you mean 'wheels'"),
+        ("export BAG --sensor imu --sensor=wheels", "--sensor is given 2 times"),
+        ("run BAG --echo imu --echo wheels", "--echo is given 2 times"),
         ("replay BAG --out out --only dead_rekoning", "Did you mean 'dead_reckoning'"),
         ("replay BAG --out broken.mcap", "is a file"),
         ("run BAG --armed", "cannot be armed"),
@@ -206,3 +211,48 @@ def test_run_lets_a_slow_plugin_finish_the_recording(bag, tmp_path):
         " def f(self, report): time.sleep(0.02); self.system.store('seen', {})"
     )
     assert "seen 201" in fusion("run", bag, "--rate", 50, "--only", tmp_path / "slow.py").stderr
+
+
+def test_text_with_a_carriage_return_stays_one_cell(tmp_path):
+    texts = ["left\rright", "end\r", "a\r\nb"]
+    bag = write_bag(tmp_path / "bag", [DataContainer("s", START_NS, {"t": t}) for t in texts])
+    command = [*FUSION, "export", bag, "--sensor", "s", "--format", "csv"]
+    table = subprocess.run(command, capture_output=True, check=True).stdout.decode()
+    assert [row[1] for row in csv.reader(io.StringIO(table, newline=""))] == ["t", *texts]
+    assert table.startswith("stamp_ns,t\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX terminal")
+def test_progress_bar_leaves_a_debuggers_prompt_alone(bag, tmp_path):
+    (tmp_path / "p.py").write_text(
+        "from fusion_core import *\nclass P(Plugin):\n @on('imu')\n def f(self, report):\n"
+        f"  if report.stamp_ns == {START_NS + 10**9}: breakpoint()"
+    )
+    ours, theirs = os.openpty()
+    os.set_blocking(ours, False)
+    screen = bytearray()
+
+    def shows(text, times=1):
+        with suppress(BlockingIOError):
+            screen.extend(os.read(ours, 4096))
+        return screen.count(text) >= times
+
+    command = [*FUSION, "replay", bag, "--only", tmp_path / "p.py", "--out", tmp_path / "out"]
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(command, env={**os.environ, "TERM": "xterm"}, **streams) as process:
+        try:
+            until(lambda: shows(b"(Pdb) "), screen.decode)
+            os.write(ours, b"p 6 * 7\n")
+            until(lambda: shows(b"(Pdb) ", 2), screen.decode)
+            before, _, after = bytes(screen).partition(b"(Pdb) ")
+            assert b"Replaying" in before
+            # The cursor is shown again, and the bar is not.
+            assert before.rindex(b"\x1b[?25h") > before.rindex(b"\x1b[?25l")
+            assert b"42" in after
+            assert b"Replaying" not in after
+            os.write(ours, b"c\n")
+            until(lambda: shows(b"Report: "), screen.decode)
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)

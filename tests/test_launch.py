@@ -19,6 +19,7 @@ from ros_tools import launch, needs, ros2
 
 from fusion_core import DataContainer
 from fusion_core.installation import data_folder
+from fusion_core.recordings.notes import profile_in
 
 pytestmark = pytest.mark.ros
 srv = pytest.importorskip("fusion_msgs.srv", reason="needs ROS 2 with fusion_msgs built")
@@ -262,3 +263,30 @@ def test_bag_of_a_killed_recorder_is_read(probe, tmp_path, storage):
     assert "recorder was killed" in done.stderr
     assert len(found) > 10
     assert found == list(range(found[0], found[0] + len(found)))
+
+
+@needs("ros2launch")
+def test_launch_runs_a_bags_profile_and_records_it_but_runs_none_of_its_files(probe, tmp_path):
+    (tmp_path / "p.py").write_text(
+        "from fusion_core import *\nclass P(Plugin):\n def run(self): pass"
+    )
+    (tmp_path / "mine.yaml").write_text(
+        "vehicle: {width: 2.35}\nstore: sqlite\nsensors: {imu: {stamps: arrival}}\nplugins:\n"
+        "  own: {file: p.py}\n  route: {type: dead_reckoning, results: {dead_reckoning: carried}}"
+    )
+    bag, out = write_bag(tmp_path / "bag", circle(2)), tmp_path / "out"
+    fusion("replay", bag, "--vehicle", tmp_path / "mine.yaml", "--out", out)
+    (tmp_path / "p.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with launch(f"bag:={out}", f"record:={tmp_path}/live", "viewer:=false", "rate:=4") as system:
+        system.expect("'own', which is left out")
+        until(lambda: probe.sensor("carried").stored, system.__str__)
+        end(system)
+    assert not (tmp_path / "ran").exists()
+    assert not list(tmp_path.rglob("*.sqlite"))
+    name, recorded = profile_in(tmp_path / "live")
+    assert (name, recorded["vehicle"], list(recorded["plugins"])) == (
+        "mine",
+        {"width": 2.35},
+        ["route"],
+    )
+    assert recorded["sensors"] == {"imu": {"stamps": "arrival"}}

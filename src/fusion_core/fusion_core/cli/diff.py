@@ -36,6 +36,7 @@ def diff(
 ) -> None:
     """Show where two runs' results and commands part. The exit status is 1 if they do."""
     from fusion_core.analysis.comparison import Comparison, Tolerances
+    from fusion_core.analysis.profile_changes import profile_changes
     from fusion_core.analysis.run_reader import read_run
 
     given = sorted(map(_parsed, tolerance or ()), key=lambda each: each[0] != "*")
@@ -48,6 +49,8 @@ def diff(
         raise UserError(f"{a} and {b} start {apart_s:,.0f} s apart, so they are not of one input.")
     for pattern in sorted(tolerances.unused):
         tell(f"warning: nothing in these runs is called '{pattern}'.")
+    for change in profile_changes(a, b):
+        say(change)
     _say_changes(comparison)
     parted = comparison.parted()
     if not parted:

@@ -10,7 +10,10 @@ Inputs = Annotated[
 ]
 Vehicle = Annotated[
     str | None,
-    typer.Option(metavar="PROFILE", help="A profile's file, or a bundled name. By default truck."),
+    typer.Option(
+        metavar="PROFILE",
+        help="A profile's file, or a bundled name. By default the bag's own, or truck.",
+    ),
 ]
 Added = Annotated[
     list[str] | None,

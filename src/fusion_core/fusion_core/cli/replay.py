@@ -17,9 +17,10 @@ from fusion_core.cli.options import (
     StandardTopics,
     Vehicle,
 )
-from fusion_core.cli.terminal import exit_if_failed, progress, say
+from fusion_core.cli.progress import progress
+from fusion_core.cli.run_profile import as_run, choose_profile
+from fusion_core.cli.terminal import exit_if_failed, say
 from fusion_core.collector import calm_collector
-from fusion_core.recordings.notes import profile_for
 from fusion_core.runs.stall_watch import PATIENCE_S
 
 
@@ -46,10 +47,11 @@ def replay(
     from fusion_core.runs.out_folder import REPORT_NAME
 
     # All paths are settled before any plugin runs, since one may change the working folder.
-    profile, out = profile_for(inputs, vehicle), out.absolute()
+    profile, out = choose_profile(inputs, vehicle, plugin, only, plugin_dir), out.absolute()
     source = RecordedInput(inputs, profile)
     with guarded(patience):
         plugins = load_plugins(profile, plugin, only, plugin_dir, settings, patience)
+        profile = as_run(profile, plugins, plugin, only, plugin_dir, settings)
         calm_collector()
         with progress("Replaying") as on_progress:
             options = engine.Options(

@@ -11,6 +11,7 @@ import typer
 from fusion_core.cli.echo import Echo
 from fusion_core.cli.health_table import health_table
 from fusion_core.cli.options import Added, Only, Vehicle
+from fusion_core.cli.run_profile import choose_profile
 from fusion_core.cli.terminal import exit_if_failed, tell
 from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
@@ -18,7 +19,7 @@ from fusion_core.exit_guard import exit_guard
 from fusion_core.loading.choice import choose_entries
 from fusion_core.loading.folder import Folder
 from fusion_core.plugin.strand import SWITCH_INTERVAL_S
-from fusion_core.recordings.notes import profile_for
+from fusion_core.profile.carried import with_plugins
 from fusion_core.signals import stop_on_signals
 from fusion_core.wire.topics import REQUEST_PREFIX
 
@@ -65,8 +66,10 @@ def run(
     if not inputs and (loop or rate != 1.0):
         raise UserError("--rate and --loop need a recording to play.")
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = network.upper()
-    profile, folder = profile_for(inputs or (), vehicle), Folder(plugin_dir) if plugin_dir else None
+    profile = choose_profile(inputs or (), vehicle, plugin, only, plugin_dir)
+    folder = Folder(plugin_dir) if plugin_dir else None
     plugins = choose_entries(profile, plugin or (), only or (), folder)
+    profile = with_plugins(profile, plugins)
     player = Player(RecordedInput(inputs, profile), rate, loop) if inputs else None
     if table is None:
         table = sys.stderr.isatty() and not (echo and sys.stdout.isatty())

@@ -18,6 +18,7 @@ from fusion_core.cli.options import (
     Settings,
     StandardTopics,
 )
+from fusion_core.cli.run_profile import as_run
 from fusion_core.cli.terminal import exit_if_failed, say, show_table
 from fusion_core.collector import calm_collector
 from fusion_core.errors import UserError, choices
@@ -82,6 +83,7 @@ def simulate(
         for name in set(without or ()) - {spec.name for spec in plugins}:
             raise UserError(f"No plugin '{name}' runs. {choices(name, [s.name for s in plugins])}")
         plugins = [spec for spec in plugins if spec.name not in (without or ())]
+        profile = as_run(profile, plugins, plugin, only, plugin_dir, settings)
         calm_collector()
         log = logging.getLogger("fusion")
         stack.callback(log.setLevel, log.level)

@@ -3,18 +3,15 @@
 import logging
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 
 import typer
 from rich.console import Console
-from rich.progress import Progress
 from rich.table import Table
 
 # All control characters but tab and line feed: a terminal would obey them.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 PIPED_WIDTH = 200
-_PIPED_STEPS = 5
 
 
 def printable(text: str) -> str:
@@ -53,26 +50,6 @@ def show_log() -> None:
     log.setLevel(logging.INFO)
     log.handlers = [_ToTerminal()]
     log.propagate = False
-
-
-@contextmanager
-def progress(title: str) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal; a few lines in a log."""
-    if sys.stderr.isatty():
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-            task = bar.add_task(title, total=1.0)
-            yield lambda share: bar.update(task, completed=share)
-        return
-    shown = 0
-
-    def update(share: float) -> None:
-        nonlocal shown
-        if int(share * _PIPED_STEPS) > shown:
-            shown = int(share * _PIPED_STEPS)
-            tell(f"{title}: {shown / _PIPED_STEPS:.0%}")
-
-    yield update
 
 
 def exit_if_failed(failures: dict[str, str]) -> None:

@@ -23,9 +23,13 @@ _MOST_DEPTH = 20
 _SECTIONS_OF_NAMES = ("adapters", "sensors", "plugins", "actuators", "results", "traffic")
 
 
+def bundled_profiles() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(data_folder("vehicles").glob("*.yaml"))}
+
+
 def find_profile(name: str) -> Path:
     """A file's path, or the name of a profile that is installed."""
-    bundled = {path.stem: path for path in sorted(data_folder("vehicles").glob("*.yaml"))}
+    bundled = bundled_profiles()
     if name in bundled:
         return bundled[name]
     try:
@@ -38,17 +42,24 @@ def find_profile(name: str) -> Path:
 
 
 class Document:
-    """It serves other files that `extend` each other too, given their noun and how to find one."""
+    """It serves other files that `extend` each other too, given their noun and how to find one.
+
+    With `data`, nothing is read, and `path` only says where that came from.
+    """
 
     def __init__(
-        self, path: Path, noun: str = "profile", find: Callable[[str], Path] = find_profile
+        self,
+        path: Path,
+        noun: str = "profile",
+        find: Callable[[str], Path] = find_profile,
+        data: dict[str, Any] | None = None,
     ) -> None:
         # Absolute, since a plugin may change the working folder.
         self.path = path.absolute()
         self._noun = noun
         self._find = find
         self._places: dict[Key, str] = {}
-        self.data = self._read(path, ())
+        self.data = self._read(path, ()) if data is None else data
 
     def error(self, key: Key, problem: str) -> UserError:
         """Names the file, the line and the key."""

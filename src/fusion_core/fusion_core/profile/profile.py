@@ -1,5 +1,7 @@
 """A loaded and checked vehicle profile."""
 
+from typing import Any
+
 from fusion_core.clock import Clock
 from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import ROLE_UNITS
@@ -14,11 +16,13 @@ DEFAULT_PROFILE = "truck"
 
 
 class Profile:
-    """`name` is a file, or a bundled profile's name. Raises UserError."""
+    """`name` is a file, a bundled profile's name, or what has been read. Raises UserError."""
 
-    def __init__(self, name: str = DEFAULT_PROFILE) -> None:
-        self.document = Document(find_profile(name))
+    def __init__(self, name: str | Document = DEFAULT_PROFILE) -> None:
+        self.document = name if isinstance(name, Document) else Document(find_profile(name))
         self.name = self.document.path.stem
+        self.description: dict[str, Any] | None = None
+        """What a bag is to say of it, if that is not what its document says. See `carried`."""
         self._sections = sections = self.document.validate(Sections, self.document.data)
         self.vehicle = sections.vehicle
         self.adapters = sections.adapters

@@ -9,8 +9,9 @@ from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
 from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.inputs.simulator import LABEL
+from fusion_core.profile.carried import with_plugins
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
-from fusion_core.recordings.notes import run_notes
+from fusion_core.recordings.notes import profile_to_run, run_notes
 from fusion_core.recordings.recorder import Recorder
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
@@ -25,8 +26,11 @@ log = logging.getLogger("fusion")
 
 def serve(process: Process) -> None:
     follower = RunFollower(process)
-    profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
     played = [Path(each) for each in process.parameter("recordings", [""]) if each]
+    profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
+    if process.parameter("is_vehicle_carried", False):
+        # The other nodes get only what is safe to run of the bag's profile. All of it is passed on.
+        profile = with_plugins(profile_to_run(played, None), profile.plugins)
     folder = process.parameter("record", "")
     if not folder:
         raise UserError("Give the recorder a folder, with the parameter 'record'.")

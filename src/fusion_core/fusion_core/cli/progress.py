@@ -1,0 +1,92 @@
+"""Shows how far a command has come, and gives way to whatever else uses the terminal."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from typing import Any, TextIO
+
+from rich.console import Console
+from rich.progress import Progress
+
+from fusion_core.cli.terminal import tell
+
+_PIPED_STEPS = 5
+_REDRAW_EVERY_S = 0.1
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal; a few lines in a log."""
+    if sys.stderr.isatty():
+        bar = _Bar(title)
+        with ExitStack() as stack:
+            stack.callback(bar.hide)
+            stack.enter_context(redirect_stderr(_HidesBar(sys.stderr, bar)))
+            if sys.stdout.isatty():
+                stack.enter_context(redirect_stdout(_HidesBar(sys.stdout, bar)))
+            yield bar.show
+        return
+    shown = 0
+
+    def update(share: float) -> None:
+        nonlocal shown
+        if int(share * _PIPED_STEPS) > shown:
+            shown = int(share * _PIPED_STEPS)
+            tell(f"{title}: {shown / _PIPED_STEPS:.0%}")
+
+    yield update
+
+
+class _Bar:
+    """It is drawn only when the work moves on, so never while a debugger waits at its prompt."""
+
+    def __init__(self, title: str) -> None:
+        self._bar = Progress(
+            console=Console(file=sys.stderr),
+            transient=True,
+            auto_refresh=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._bar.add_task(title, total=1.0)
+        self._due = 0.0
+        self._lock = threading.RLock()
+        self.is_within_line = False
+        """Whether other text has begun a line, which the bar would overwrite."""
+
+    def show(self, share: float) -> None:
+        with self._lock:
+            if time.monotonic() >= self._due and not self.is_within_line:
+                self._due = time.monotonic() + _REDRAW_EVERY_S
+                self._bar.update(self._task, completed=share)
+                self._bar.start()
+                self._bar.refresh()
+
+    def hide(self) -> None:
+        with self._lock:
+            if self._bar.live.is_started:
+                self._bar.stop()
+
+
+class _HidesBar:
+    """Stands for a standard stream, and takes the bar away before anything is written."""
+
+    def __init__(self, stream: TextIO, bar: _Bar) -> None:
+        self._stream = stream
+        self._bar = bar
+
+    def write(self, text: str) -> int:
+        if text:
+            self._bar.is_within_line = not text.endswith("\n")
+            self._bar.hide()
+        return self._stream.write(text)
+
+    def flush(self) -> None:
+        # `input` flushes, and then writes its prompt past these streams.
+        self._bar.hide()
+        self._stream.flush()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
