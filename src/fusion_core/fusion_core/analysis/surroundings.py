@@ -1,7 +1,7 @@
 """The shapes in reports of the truck's surroundings, for any picture. Places are x + y * 1j."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,15 +10,36 @@ from fusion_core.data.roles import Kind
 
 Array = np.ndarray[Any, Any]
 
-OBJECT_ROLES = ("radar", "camera", "objects")
 _LANE_AHEAD_M = np.arange(-20.0, 121.0, 10.0)
 _MOST_GRID_SIZE = 4096
-# Length and width. A track has none, so it is drawn as usual for its kind.
+# Length and width. A track that has none is drawn as usual for its kind.
 _SIZES = {Kind.CAR: (4.5, 1.8), Kind.TRUCK: (16.5, 2.55), Kind.BUS: (12.0, 2.55)}
 _OTHER_SIZE = (1.0, 1.0)
 
 
-def size_of(kind: float) -> tuple[float, float]:
+class Outline(NamedTuple):
+    id: float
+    kind: float
+    middle: complex
+    length: float
+    width: float
+    yaw: float
+
+
+def outlines(tracks: DataContainer) -> list[Outline]:
+    """A track without a length is an object's rear."""
+    places = objects_in(tracks).tolist()
+    keys = ("id", "kind", "length", "width", "yaw")
+    columns = [np.nan_to_num(np.resize(tracks.get(k, 0.0), len(places))).tolist() for k in keys]
+    found = []
+    for place, number, kind, length, width, yaw in zip(places, *columns, strict=True):
+        usual = _size_of(kind)
+        middle = place if length else place + usual[0] / 2
+        found.append(Outline(number, kind, middle, length or usual[0], width or usual[1], yaw))
+    return found
+
+
+def _size_of(kind: float) -> tuple[float, float]:
     return next((size for each, size in _SIZES.items() if each == kind), _OTHER_SIZE)
 
 

@@ -70,7 +70,7 @@ def run(
     folder = Folder(plugin_dir) if plugin_dir else None
     plugins = choose_entries(profile, plugin or (), only or (), folder)
     profile = with_plugins(profile, plugins)
-    player = Player(RecordedInput(inputs, profile), rate, loop) if inputs else None
+    player = Player(RecordedInput(inputs, profile), profile, rate, loop) if inputs else None
     if table is None:
         table = sys.stderr.isatty() and not (echo and sys.stdout.isatty())
     faulthandler.enable()

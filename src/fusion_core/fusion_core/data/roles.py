@@ -16,7 +16,11 @@ class Kind(IntEnum):
     ANIMAL = 7
 
 
-_OBJECTS = {
+OBJECT_ROLES = ("radar", "camera", "objects")
+# A value that cannot be right stays in its report, with this before its key.
+DISTRUSTED = "distrusted_"
+
+OBJECT_ARRAYS = {
     "x": "m",
     "y": "m",
     "vx": "m/s",
@@ -25,7 +29,17 @@ _OBJECTS = {
     "id": "",
     "kind": "",
     "score": "",
+    "length": "m",
+    "width": "m",
+    "yaw": "rad",
+    "z": "m",
+    "height": "m",
+    "rcs": "dBsm",
+    "ground_vx": "m/s",
+    "ground_vy": "m/s",
 }
+_MOUNT = {"mount_x": "m", "mount_y": "m", "mount_yaw": "rad"}
+_OBJECTS = OBJECT_ARRAYS | _MOUNT
 
 ROLE_UNITS: dict[str, dict[str, str]] = {
     "wheels": {"speed": "m/s"},
@@ -37,6 +51,8 @@ ROLE_UNITS: dict[str, dict[str, str]] = {
         "accuracy": "m",
         "speed": "m/s",
         "course": "rad",
+        "mount_x": "m",
+        "mount_y": "m",
     },
     "steering": {"angle": "rad"},
     "engine": {"speed": "rad/s"},
@@ -67,9 +83,7 @@ ROLE_UNITS: dict[str, dict[str, str]] = {
         "angle_increment": "rad",
         "range_max": "m",
         "ranges": "m",
-        "mount_x": "m",
-        "mount_y": "m",
-        "mount_yaw": "rad",
+        **_MOUNT,
     },
 }
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from fusion_core.clock import SECOND_NS
+from fusion_core.data.roles import DISTRUSTED
 from fusion_core.health.check import RECENT_LOOKS, Check, Level, Problem, check
 from fusion_core.profile.profile import Profile
 from fusion_core.store.dcdb import DCDB
@@ -65,6 +66,8 @@ class SensorHealth:
             problems.append(Problem(Level.WARN, f"lost {lost - then.lost:,} reports lately."))
         if counts.wild > then.wild:
             problems.append(Problem(Level.WARN, "sends stamps that are ahead of the clock."))
+        if keys := [k.removeprefix(DISTRUSTED) for k in newest or () if k.startswith(DISTRUSTED)]:
+            problems.append(Problem(Level.ERROR, f"gives {', '.join(keys)} that cannot be right."))
         return check(
             "sensor",
             sensor,

@@ -19,6 +19,8 @@ class Findings:
         """Input that was damaged or marked invalid."""
         self.doubts: list[str] = []
         """Choices that only the user can make. A replay refuses to guess."""
+        self.doubted: dict[str, str] = {}
+        """The sensor of each doubt that its messages have raised."""
         self._said: set[str] = set()
 
     def leave(self, what: str, count: int = 1) -> None:
@@ -39,15 +41,22 @@ class Findings:
         except Exception as error:
             self.skip(what, str(error) or type(error).__name__)
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, level: int = logging.WARNING) -> None:
         """Logs it once."""
         if text not in self._said and len(self._said) < _MOST_REASONS:
             self._said.add(text)
-            log.warning("%s", text)
+            log.log(level, "%s", text)
 
-    def doubt(self, text: str) -> None:
-        if text not in self.doubts:
+    def doubt(self, text: str, sensor: str = "") -> None:
+        if text not in self.doubts and len(self.doubts) < _MOST_REASONS:
             self.doubts.append(text)
+            if sensor:
+                self.doubted[text] = sensor
+
+    def tell_doubts(self) -> None:
+        """For a live run, which cannot refuse."""
+        for text in self.doubts:
+            self.note(text, logging.ERROR if text in self.doubted else logging.WARNING)
 
 
 def _bounded(counts: Counter[str], what: str) -> str:

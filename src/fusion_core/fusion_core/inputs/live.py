@@ -10,6 +10,7 @@ from fusion_core.gate.arming import is_stale
 from fusion_core.inputs.adapter import Adapter, Feed, UnavailableError, make_adapters
 from fusion_core.inputs.findings import Findings
 from fusion_core.inputs.one_source import OneSource
+from fusion_core.inputs.screen import Screen
 from fusion_core.inputs.stamping import stamped
 from fusion_core.profile.profile import Profile
 from fusion_core.wire.codec import fits_header
@@ -27,6 +28,7 @@ class LiveInput:
         self._clock = clock
         self._is_armed = armed
         self._one_source = OneSource(self.findings)
+        self._screen = Screen(profile, self.findings, refuses=False)
         self._lock = threading.Lock()
 
     def start(self, feed: Feed) -> None:
@@ -64,4 +66,4 @@ class LiveInput:
                 self.findings.skip(f"stale reports of '{sensor}', as the system is armed", age)
                 self.on_stale(sensor)
             elif self._one_source.admits(sensor, adapter, now_ns):
-                feed(report)
+                feed(self._screen.passed(report))

@@ -10,7 +10,9 @@ from fusion_core.clock import SECOND_NS
 from fusion_core.errors import UserError
 from fusion_core.inputs.adapter import Feed
 from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.inputs.screen import Screen
 from fusion_core.inputs.simulator import Drive
+from fusion_core.profile.profile import Profile
 
 log = logging.getLogger("fusion")
 
@@ -25,13 +27,16 @@ _AFTERWARDS_TICK_S = 0.1
 
 
 class Player:
-    def __init__(self, source: RecordedInput | Drive, rate: float, loop: bool) -> None:
+    def __init__(
+        self, source: RecordedInput | Drive, profile: Profile, rate: float, loop: bool
+    ) -> None:
         if not (rate > 0 and math.isfinite(rate)):
             raise UserError(f"The rate must be a number above zero, not {rate}.")
         if isinstance(source, RecordedInput):
             source.refuse_doubts()
         self.labels = source.labels
         self._source = source
+        self._profile = profile
         self._rate = rate
         self._loop = loop
         self._now_ns = 0
@@ -64,7 +69,9 @@ class Player:
         began, ticked_ns = 0.0, 0
         ns_per_second = self._rate * SECOND_NS
         step_ns = min(round(TICK_S * ns_per_second) or 1, _MOST_BETWEEN_TICKS_NS)
-        for arrival_ns, report in self._source:
+        source = self._source
+        screen = Screen(self._profile, source.findings, refuses=isinstance(source, RecordedInput))
+        for arrival_ns, report in source:
             if start_ns is None:
                 start_ns = ticked_ns = arrival_ns
                 began = time.monotonic()
@@ -79,8 +86,9 @@ class Player:
                 ticked_ns = next_ns
                 tick(ticked_ns)
             self._now_ns = arrival_ns
-            feed(report)
+            feed(screen.passed(report))
         tick(self._now_ns)
+        screen.refuse_doubts()
         if isinstance(self._source, Drive):
             _tell_verdicts(self._source)
 

@@ -1,6 +1,6 @@
 """The sections of a profile."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ByteSize, ConfigDict, Field, PositiveFloat, field_validator, model_validator
 
@@ -9,20 +9,25 @@ from fusion_core.errors import choices
 from fusion_core.profile.actuators import Actuator, ResultRoute, over_built_in
 from fusion_core.profile.fields import Location, Metres, Name, Radians, Seconds, Settings
 from fusion_core.profile.mount import Mount
+from fusion_core.profile.sizes import at_most
 from fusion_core.store.restriction import DataRestriction
 
 Stamps = Literal["source", "arrival"]
+
+_MOST_DELAY_S = 5.0
 
 
 class Vehicle(Settings):
     """The truck's dimensions. The defaults are those of a two-axle tractor with its trailer."""
 
-    wheelbase: Metres = Field(default=3.7, gt=0)
-    width: Metres = Field(default=2.55, gt=0)
-    length: Metres = Field(default=16.5, gt=0)
+    wheelbase: Annotated[Metres, at_most(12, 3.7)] = Field(default=3.7, gt=0)
+    width: Annotated[Metres, at_most(6, 2.55)] = Field(default=2.55, gt=0)
+    length: Annotated[Metres, at_most(60, 16.5)] = Field(default=16.5, gt=0)
     """From the front bumper to the end of any trailer."""
-    bumper: Metres = Field(default=5.1, gt=0)
+    bumper: Annotated[Metres, at_most(15, 5.1)] = Field(default=5.1, gt=0)
     """From the rear axle to the front bumper."""
+    height: Annotated[Metres, at_most(7, 4.0)] = Field(default=4.0, gt=0)
+    """What is higher above the road than this is no obstacle."""
     steering_ratio: float = Field(default=20.0, gt=0)
 
 
@@ -65,6 +70,20 @@ class Sensor(Settings):
     """One standard deviation for each key, in the key's unit."""
     keep: Keep = Keep()
     stamps: Stamps | None = None
+    delay: Seconds = 0.0
+    """By how much its stamps are late."""
+    velocity: Literal["relative", "ground"] | None = None
+    """What its objects' velocities are measured against, if not what their type says."""
+
+    @field_validator("delay")
+    @classmethod
+    def _is_seconds(cls, delay: float) -> float:
+        if abs(delay) > _MOST_DELAY_S:
+            raise ValueError(
+                f"{delay:g} s is more than {_MOST_DELAY_S:g} s; for milliseconds write "
+                f"'{delay:g} ms'"
+            )
+        return delay
 
     @field_validator("role")
     @classmethod

@@ -2,20 +2,22 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import field_validator
 
+from fusion_core.data.pose import Pose
 from fusion_core.profile.fields import Metres, Radians, Settings
+from fusion_core.profile.sizes import at_most
 
 
 class Mount(Settings):
     """The sensor's pose in base_link: turned by roll, then pitch, then yaw, about fixed axes."""
 
-    x: Metres = 0.0
-    y: Metres = 0.0
-    z: Metres = 0.0
+    x: Annotated[Metres, at_most(60, 4)] = 0.0
+    y: Annotated[Metres, at_most(10, 0.8)] = 0.0
+    z: Annotated[Metres, at_most(10, 1.5)] = 0.0
     roll: Radians = 0.0
     pitch: Radians = 0.0
     yaw: Radians = 0.0
@@ -28,6 +30,10 @@ class Mount(Settings):
                 f"{angle:g} rad is more than a turn; for degrees write '{angle:g} deg'"
             )
         return angle
+
+    @cached_property
+    def pose(self) -> Pose:
+        return Pose(self.rotation, np.array([self.x, self.y, self.z]))
 
     @cached_property
     def rotation(self) -> np.ndarray[Any, Any]:

@@ -1,13 +1,13 @@
 """The truck's surroundings at one moment, as shapes for the page. x is ahead and y to the left."""
 
+import math
 from typing import NamedTuple
 
-import numpy as np
-
 from fusion_core.analysis.recall import Recall
-from fusion_core.analysis.surroundings import OBJECT_ROLES, lane_lines, objects_in, size_of
+from fusion_core.analysis.surroundings import lane_lines, objects_in, outlines
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
+from fusion_core.data.roles import OBJECT_ROLES
 from fusion_core.profile.profile import Profile
 
 _FRESH_NS = SECOND_NS // 2
@@ -20,6 +20,7 @@ class Box(NamedTuple):
     width: float
     style: str
     label: str
+    yaw_deg: float = 0.0
 
 
 class BirdsEye(NamedTuple):
@@ -62,17 +63,18 @@ def birds_eye(recall: Recall, profile: Profile, at_ns: int) -> BirdsEye | None:
 
 
 def _tracks(tracks: DataContainer, lead: DataContainer | None) -> list[Box]:
-    places, lead_id = objects_in(tracks).tolist(), lead and lead.get("id")
-    ids, kinds = (np.resize(tracks.get(key, 0.0), len(places)).tolist() for key in ("id", "kind"))
+    lead_id = lead and lead.get("id")
     return [
         Box(
-            at.real,
-            at.imag,
-            *size_of(kind),
-            "lead" if n == lead_id else "track",
-            str(n).removesuffix(".0"),
+            each.middle.real - each.length / 2,
+            each.middle.imag,
+            round(each.length, 2),
+            round(each.width, 2),
+            "lead" if each.id == lead_id else "track",
+            str(each.id).removesuffix(".0"),
+            math.degrees(each.yaw),
         )
-        for at, n, kind in zip(places, ids, kinds, strict=True)
+        for each in outlines(tracks)
     ]
 
 

@@ -12,6 +12,7 @@ from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.errors import UserError
 from fusion_core.health.plugins import PluginHealth
 from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.inputs.screen import Screen
 from fusion_core.inputs.simulator import Drive
 from fusion_core.observers import Observers
 from fusion_core.plugin.lockstep_host import LockstepHost
@@ -24,7 +25,7 @@ from fusion_core.report.digest import Digest
 from fusion_core.runs.out_folder import REPORT_NAME, out_folder
 from fusion_core.runs.outages import Outages
 from fusion_core.runs.stall_watch import PATIENCE_S, watch
-from fusion_core.store.troubles import Troubles, offset_message
+from fusion_core.store.troubles import Troubles, is_only_slow, offset_message
 from fusion_core.wire import topics
 from fusion_core.wire.numbering import Numbering
 
@@ -32,8 +33,6 @@ log = logging.getLogger("fusion")
 
 # Timers run through this much of a pause in the input. The rest is skipped: it might be years.
 _MOST_PAUSE_NS = 600 * SECOND_NS
-# A sensor that is always later than this is not slow, but on another clock.
-_MOST_DELAY_NS = 5 * SECOND_NS
 _REPORTS_BETWEEN_PROGRESS = 1000
 # The start of a recording shows which sensors it has, before any plugin can take their names.
 _READ_AHEAD_NS, _MAX_READ_AHEAD_BYTES = 5 * SECOND_NS, 16 * 2**20
@@ -108,6 +107,7 @@ class Run:
         self.observers = Observers()
         self._write_error: OSError | None = None
         self._source = source
+        self._screen = Screen(profile, source.findings, refuses=isinstance(source, RecordedInput))
         self._plugins = plugins
         self._sinks = sinks
         self._options = options
@@ -133,6 +133,7 @@ class Run:
                 self._advance(arrival_ns)
                 if not (self.outages.all and self.outages.withholds(arrival_ns, report)):
                     self._inputs.add(report._shape.sensor)
+                    report = self._screen.passed(report)
                     report = with_origin(report, numbering.next(report._shape.sensor))
                     self._to_sinks(topics.DATA, arrival_ns, report)
                     host.deliver(report)
@@ -140,6 +141,7 @@ class Run:
                     self._options.on_progress(source.progress)
                     if cancelled.is_set() or self._write_error:
                         return
+            self._screen.refuse_doubts()
             host.settle()
             self._check_intake()
             self._health.look(at_end=True)
@@ -194,8 +196,7 @@ class Run:
         off_clock = [each for each in inputs if each.counts.far == each.counts.received]
         for each in off_clock:
             counts = each.counts
-            is_only_slow = -_MOST_DELAY_NS < counts.far_by_ns < 0
-            if not is_only_slow and (counts.received > 1 or len(off_clock) == len(inputs)):
+            if not is_only_slow(counts) and (counts.received > 1 or len(off_clock) == len(inputs)):
                 raise UserError(offset_message(each.sensor, counts))
         for trouble in Troubles(store).news():
             log.warning("%s", trouble)

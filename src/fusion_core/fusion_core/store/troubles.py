@@ -10,6 +10,8 @@ from fusion_core.wire.receiver import Receiver
 
 # Fewer reports than this, all far from the clock, may be chance.
 _FEWEST_FOR_AN_OFFSET = 3
+# A sensor that is always later than this is not slow, but on another clock.
+_MOST_DELAY_NS = 5 * SECOND_NS
 
 
 class TopicTroubles:
@@ -88,7 +90,18 @@ class Troubles(TopicTroubles):
         return is_new
 
 
+def is_only_slow(counts: Counts) -> bool:
+    return -_MOST_DELAY_NS < counts.far_by_ns < 0
+
+
 def offset_message(sensor: str, counts: Counts) -> str:
+    if is_only_slow(counts):
+        late_s = -counts.far_by_ns / SECOND_NS
+        return (
+            f"Every report of '{sensor}' arrives about {late_s:.1f} s after its stamp. If the "
+            "stamps are right, leave them. Only if its sender's clock is behind, set that right, "
+            f"or give the sensor 'delay: {-late_s:.1f}'."
+        )
     side = "ahead of" if counts.far_by_ns > 0 else "behind"
     return (
         f"Every report of '{sensor}' is stamped about {abs(counts.far_by_ns) / SECOND_NS:,.1f} s "

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Iterable
 
-import numpy as np
-
-from fusion_core.analysis.surroundings import lane_lines, objects_in, size_of
+from fusion_core.analysis.surroundings import lane_lines, objects_in, outlines
 from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import Kind
 from fusion_core.profile.model import Vehicle
@@ -56,14 +54,13 @@ def detections(scan: DataContainer, role: str) -> list[Fields]:
 
 
 def tracks(report: DataContainer, lead_id: object) -> list[Fields]:
-    places, markers = objects_in(report).tolist(), [_CLEAR]
-    ids, kinds = (np.resize(report.get(key, 0.0), len(places)).tolist() for key in ("id", "kind"))
-    for row, (place, number, kind) in enumerate(zip(places, ids, kinds, strict=True)):
-        (length, width), colour = size_of(kind), _LEAD if number == lead_id else _TRACK
+    markers = [_CLEAR]
+    for row, (number, kind, middle, length, width, yaw) in enumerate(outlines(report)):
+        colour = _LEAD if number == lead_id else _TRACK
         box = _marker(report.stamp_ns, "boxes", _CUBE, colour, (length, width, _HEIGHT_M), id=row)
         name = Kind(int(kind)).name.lower() if kind in list(Kind)[1:] else ""
-        label = _text(report.stamp_ns, "ids", f"{number:.0f} {name}".strip(), place, _WHITE, 1.2)
-        markers += [box | {"pose": pose(place + length / 2, z=_HEIGHT_M / 2)}, label | {"id": row}]
+        label = _text(report.stamp_ns, "ids", f"{number:.0f} {name}".strip(), middle, _WHITE, 1.2)
+        markers += [box | {"pose": pose(middle, yaw, _HEIGHT_M / 2)}, label | {"id": row}]
     return markers
 
 

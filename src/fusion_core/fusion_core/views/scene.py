@@ -11,14 +11,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from fusion_core.analysis.surroundings import OBJECT_ROLES, grid_cells
+from fusion_core.analysis.surroundings import grid_cells
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
+from fusion_core.data.roles import OBJECT_ROLES
 from fusion_core.profile.profile import Profile
 from fusion_core.views import markers
 from fusion_core.views.messages import Fields, header, point, pose, serialised, turned
 from fusion_core.wire.parser import LITTLE_ENDIAN
-from fusion_core.wire.topics import KEYS_PREFIX
+from fusion_core.wire.topics import KEYS_PREFIX, OWN_TF_MARK
 
 log = logging.getLogger("fusion")
 
@@ -193,7 +194,13 @@ def _transform(
 ) -> Fields:
     transform = {"translation": point(place), "rotation": turned(yaw)}
     head = header(report.stamp_ns, parent)
-    return {"transforms": [{"header": head, "child_frame_id": child, "transform": transform}]}
+    link = {"header": head, "child_frame_id": child, "transform": transform}
+    mark = {
+        "header": header(report.stamp_ns, "base_link"),
+        "child_frame_id": OWN_TF_MARK,
+        "transform": {"rotation": turned(0.0)},
+    }
+    return {"transforms": [link, mark]}
 
 
 def _fix(report: DataContainer) -> Fields:

@@ -22,6 +22,9 @@ RESTART_PREFIX = "restart."
 PLUGIN_PREFIX = "plugin."
 SHADOW_PREFIX = "shadow."
 
+# Each of our own tf messages names this frame, so that none is ever taken for an input.
+OWN_TF_MARK = "fusion_view"
+
 BRIDGE_SOURCE = ADAPTER_SOURCE
 
 CORE_NODE = "/fusion/core"

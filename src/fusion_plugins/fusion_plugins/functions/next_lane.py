@@ -11,7 +11,7 @@ from fusion_core import Kind
 CLEAR_FOR_S = 8.0
 ROOM_M = 12.0
 FAR_M = 120.0
-# A track is an object's rear; what is not known to be short may be as long as a truck.
+# A track without a length is an object's rear. What is not known to be short may be a truck.
 SHORT_KINDS = (Kind.CAR, Kind.MOTORCYCLE, Kind.BICYCLE)
 SHORT_M, LONG_M = 5.0, 19.0
 
@@ -31,8 +31,14 @@ def is_free(
     x, width = tracks["x"], lane["left"] - lane["right"]
     middle = (lane["left"] + lane["right"]) / 2 + side * width
     across = tracks["y"] - (middle + lane["heading"] * x + lane["curvature"] * x**2 / 2)
-    later = x + tracks["vx"] * CLEAR_FOR_S
     lengths = np.where(np.isin(tracks["kind"], SHORT_KINDS), SHORT_M, LONG_M)
+    if "length" in tracks:
+        measured = np.fmax(tracks["length"], tracks["width"])
+        x, lengths = (
+            x - np.nan_to_num(tracks["length"]) / 2,
+            np.where(tracks["length"] > 0, measured, lengths),
+        )
+    later = x + tracks["vx"] * CLEAR_FOR_S
     is_behind = np.maximum(x, later) + lengths < rear - ROOM_M
     is_ahead = np.minimum(x, later) > front + ROOM_M
     is_ahead &= (tracks["vx"] >= least_vx) | (x > front + FAR_M)

@@ -40,6 +40,10 @@ class Localization(Plugin):
         self.ego.update()
         for report in self.system.unread("gnss"):
             if report.sensor == self.gnss.name and (fix := self.fix_in(report)):
+                if "mount_x" in report:
+                    self.localizer.filter.antenna = complex(
+                        report["mount_x"], report.get("mount_y", 0)
+                    )
                 self.localizer.add(fix)
         now_ns = self.system.now_ns()
         estimate, origin = self.localizer.estimate(self.ego.seconds(now_ns)), self.localizer.origin

@@ -71,7 +71,7 @@ class PoseFilter:
         self.path, self.path_yaw = 0j, 0.0
         """The same driving in a frame of its own, which no fix moves."""
         self._odometry = odometry
-        self._antenna = antenna
+        self.antenna = antenna
 
     def advance(self, to_s: float) -> None:
         for piece in self._odometry.pieces(self.time_s, max(to_s, self.time_s)):
@@ -83,7 +83,7 @@ class PoseFilter:
 
     def antenna_on_path(self, stamp_s: float) -> complex:
         travel = self.travel_to(stamp_s - self.state[model.GNSS_DELAY])
-        offset = travel.offset + self._antenna * cmath.rect(1.0, travel.yaw)
+        offset = travel.offset + self.antenna * cmath.rect(1.0, travel.yaw)
         return self.path + offset * cmath.rect(1.0, self.path_yaw - self.state[YAW])
 
     def residual(self, stamp_s: float, fix: Place) -> Residual:
@@ -94,7 +94,7 @@ class PoseFilter:
         velocity = model.true_speed(state, self._odometry.speed.at(time_s)[0]) * heading
         by_state = np.zeros(STATE_COUNT, complex)
         by_state[list(travel.offset_by)] = list(travel.offset_by.values())
-        by_state[YAW] += 1j * self._antenna * heading
+        by_state[YAW] += 1j * self.antenna * heading
         by_state[[EAST, NORTH, WANDER_EAST, WANDER_NORTH, model.GNSS_DELAY]] = (
             1,
             1j,
@@ -103,7 +103,7 @@ class PoseFilter:
             -velocity,
         )
         wander = complex(state[WANDER_EAST], state[WANDER_NORTH])
-        offset = self.place.offset_to(fix) - travel.offset - self._antenna * heading - wander
+        offset = self.place.offset_to(fix) - travel.offset - self.antenna * heading - wander
         return Residual(offset, velocity, travel.yaw, np.array([by_state.real, by_state.imag]))
 
     def correct(self, residual: Residual, scatter_m: float) -> bool:

@@ -19,6 +19,8 @@ _STANDING_SPEED = 1.5
 # In a marked lane, a known vehicle enters once this much of its width is in the way.
 _HALF_WIDTHS_M: dict[int, float] = {Kind.CAR: 0.9, Kind.TRUCK: 1.25, Kind.BUS: 1.25}
 _OVERLAP_M = 0.25
+# Without a lane the path is less sure, so this much of a box must be in the way.
+_UNMARKED_OVERLAP_M = 0.5
 # Without a lane, a correction of the wheel looks like a bend of this curvature, and loses no lead.
 _TWITCH = 5e-4
 # It must have been inside, or outside, for this long.
@@ -34,6 +36,8 @@ _ALWAYS_TRUSTED_M = 15.0
 _ACCELERATION_S, _SURE_SPEED = 0.2, 0.2
 # An object may seem to be this far behind the bumper when it touches it.
 _TOUCHING_M = 1.0
+# Dirt on a radar keeps pace this near the bumper, where at this speed no road user turns up.
+_DIRT_M, _DIRT_FROM_SPEED, _DIRT_CLOSING_SPEED = 2.0, 3.0, 0.5
 
 
 class Lead(NamedTuple):
@@ -72,9 +76,12 @@ class LeadChooser:
             is_standing = own_speed is not None and ground < _STANDING_SPEED
             is_in, since_s = before.get(number, (False, time_s))
             twitch_m = 0.0 if path.is_lane or is_standing or not is_in else _TWITCH * along**2 / 2
-            kind = track.kind if path.is_lane else Kind.UNKNOWN
-            margin_m = _margin(is_in, is_standing, kind) + twitch_m
+            margin_m = _margin(is_in, is_standing, _reach(track, path, direction)) + twitch_m
             is_seen_in = abs(left) <= self._half_width + margin_m
+            if is_seen_in and not is_in and self._is_dirt(track, speed):
+                is_seen_in = False
+            if track.box and (is_in or is_seen_in):
+                along += track.box.nearest_along(direction, left, self._half_width)
             # A lead that has come to a stop stays one, however slowly the truck creeps up.
             if is_seen_in and is_standing and not is_in:
                 is_seen_in = along - self._bumper <= self._trusted_m(track, path, abs(speed))
@@ -93,6 +100,15 @@ class LeadChooser:
         self.lead = nearest and self._describe(time_s, *nearest, speed)
         self._time_s, self._own_speed = time_s, speed
         return self.lead
+
+    def _is_dirt(self, track: Track, speed: float) -> bool:
+        return (
+            track.motion.place.real - self._bumper < _DIRT_M
+            and speed > _DIRT_FROM_SPEED
+            and abs(track.motion.velocity.real) < _DIRT_CLOSING_SPEED
+            and not track.box
+            and any(self._tracker.cameras_that_miss(track))
+        )
 
     def _trusted_m(self, track: Track, path: Path, speed: float) -> float:
         """How far off something that stands may be, and yet be taken for an obstacle."""
@@ -127,9 +143,17 @@ class LeadChooser:
         )
 
 
-def _margin(is_in: bool, is_standing: bool, kind: int) -> float:
+def _reach(track: Track, path: Path, direction: float) -> float:
+    """How far beside the truck its middle may be, while enough of it is in the way."""
+    usual_m = _HALF_WIDTHS_M.get(track.kind, 0.0) if path.is_lane else 0.0
+    half_m = track.box.half_across(direction) if track.box else 0.0
+    half_m = half_m if track.box and track.box.width else max(half_m, usual_m)
+    return half_m - (_OVERLAP_M if path.is_lane else _UNMARKED_OVERLAP_M)
+
+
+def _margin(is_in: bool, is_standing: bool, reach_m: float) -> float:
     enters, leaves = (
         (_STANDING_ENTERS_M, _STANDING_LEAVES_M) if is_standing else (_ENTERS_M, _LEAVES_M)
     )
-    wider = max(_HALF_WIDTHS_M.get(kind, 0.0) - _OVERLAP_M - enters, 0.0)
+    wider = max(reach_m - enters, 0.0)
     return (leaves if is_in else enters) + wider

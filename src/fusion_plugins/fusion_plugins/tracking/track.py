@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 
+from fusion_plugins.tracking.box import Box
 from fusion_plugins.tracking.kinematics import Kinematics
 
 # Evidence is counted in plain detections. A false return seldom comes three times in one place.
@@ -50,6 +51,8 @@ class Track:
         """From 1, once it is confirmed."""
         self.seen_s = time_s
         self.kind = 0
+        self.box: Box | None = None
+        """With one, its place is its middle, and else its face."""
         self.sensors: dict[str, float] = {}
         """When each sensor that has seen it last did."""
         self._amount = self._missed_s = 0.0
@@ -104,6 +107,7 @@ class Track:
         """The two have turned out to be one object."""
         for sensor, time_s in other.sensors.items():
             self.sensors[sensor] = max(time_s, self.sensors.get(sensor, time_s))
+        self.box = self.box or other.box
         self._amount = max(self._amount, other._amount)
         self._missed_s = min(self._missed_s, other._missed_s)
         self.seen_s = max(self.seen_s, other.seen_s)

@@ -1,47 +1,25 @@
 """From the scans of any number of sensors to tracks. Knows nothing of plugins."""
 
 import math
-from collections.abc import Callable, Mapping
-from itertools import count, repeat
-from typing import Any
+from collections.abc import Callable
+from itertools import count
 
 from fusion_plugins.motion.ego import Motion
+from fusion_plugins.tracking.box import Box
 from fusion_plugins.tracking.kinematics import Kinematics, Step
 from fusion_plugins.tracking.pairing import best_pairs, doubles
+from fusion_plugins.tracking.scan import Found
 from fusion_plugins.tracking.sensor_model import SensorModel
 from fusion_plugins.tracking.track import Track, weight_of
 
-KEYS = ("x", "y", "vx", "vy", "kind", "score")
 # A scan that is later than this says little of the present.
 MOST_DELAY_S = 1.0
-# Of a longer scan, the nearest objects are tracked.
-MOST_OBJECTS = 256
-# What is further off is a sensor's code for nothing.
-_FARTHEST_M = 2000.0
 # A sensor that has not reported for this many of its periods, and its delay, has died.
 _VOUCHES_PERIODS = 1.5
 _USUAL_DELAY_S = 0.25
 _USUAL_PERIOD_S = 0.1
 # No track outlasts a pause of this length.
 _LONGEST_PAUSE_S = 5.0
-_ABSENT = repeat(math.nan)
-
-# One object's values, in the order of KEYS. What the sensor does not give is NaN.
-Found = tuple[float, ...]
-
-
-def objects_in(report: Mapping[str, Any]) -> list[Found] | None:
-    """Those that have a position. None if the report is no scan."""
-    try:
-        columns = [_ABSENT if (each := report.get(key)) is None else each.tolist() for key in KEYS]
-    except AttributeError:
-        return None
-    if _ABSENT in columns[:2] or len({len(each) for each in columns if each is not _ABSENT}) > 1:  # type: ignore[arg-type]
-        return None
-    found = [e for e in zip(*columns, strict=False) if math.hypot(e[0], e[1]) < _FARTHEST_M]
-    if len(found) > MOST_OBJECTS:
-        return sorted(found, key=lambda each: math.hypot(each[0], each[1]))[:MOST_OBJECTS]
-    return found
 
 
 class Tracker:
@@ -66,32 +44,73 @@ class Tracker:
             self._cameras[name] = model
         start_s = max(min(time_s, self.time_s), time_s - _LONGEST_PAUSE_S)
         motion = self._motion_between(start_s, max(time_s, self.time_s))
-        step, yaw_rate = Step(motion), motion.yaw_rate
-        detections = [model.detection(complex(e[0], e[1]), e[2], e[3], yaw_rate) for e in found]
-        if is_late := time_s < self.time_s:
+        step, is_late = Step(motion), time_s < self.time_s
+        if is_late:
             # It is compared with where the tracks were then.
-            detections = list(map(step.blurred, detections))
             for track in self.tracks:
                 track.motion.rewind(step)
         else:
             self.time_s, self.tracks = time_s, [t for t in self.tracks if not t.is_lost(time_s)]
             for track in self.tracks:
                 track.motion.predict(step)
-        missed, new = dict(enumerate(self.tracks)), dict(enumerate(detections))
-        for row, column, misfit in best_pairs(self.tracks, detections):
-            track = missed.pop(row)
-            track.motion.correct(new.pop(column))
-            self._count_hit(track, name, model, time_s, found[column], misfit)
-        for track in missed.values():
-            self._count_miss(track, name, model, time_s)
-        for column, detection in new.items():
-            self.tracks.append(track := Track(time_s, Kinematics(detection)))
-            self._count_hit(track, name, model, time_s, found[column], None)
+                if track.box:
+                    track.box = track.box.turned(-motion.turn)
+        self._correct(name, model, time_s, found, motion.yaw_rate, step if is_late else None)
         for track in self.tracks if is_late else ():
             track.motion.predict(step, is_sure=True)
-        if detections:
-            self._merge()
+        if found:
+            self._merge(model)
         return True
+
+    def _correct(
+        self,
+        name: str,
+        model: SensorModel,
+        time_s: float,
+        found: list[Found],
+        yaw_rate: float,
+        since: Step | None,
+    ) -> None:
+        """A point is an object's face, so where points meet boxes, faces are compared."""
+        places = [complex(each[0], each[1]) for each in found]
+        boxes = [Box.of(*each[6:9]) if each[6] > 0 or each[7] > 0 else None for each in found]
+        faces: dict[Track, complex] = {}
+        to_faces = [0j] * len(found)
+        if _is_mixed([*boxes, *(track.box for track in self.tracks)]):
+            faces = self._move_to_faces(model.mount)
+            to_faces = [
+                box.to_face(place - model.mount) if box else 0j
+                for place, box in zip(places, boxes, strict=True)
+            ]
+        detections = [
+            model.detection(place + to_face, each[2], each[3], yaw_rate)
+            for place, to_face, each in zip(places, to_faces, found, strict=True)
+        ]
+        if since:
+            detections = list(map(since.blurred, detections))
+        missed, new = dict(enumerate(self.tracks)), dict(enumerate(detections))
+        hits: list[tuple[Track, int, float | None]] = []
+        for row, column, misfit in best_pairs(self.tracks, detections):
+            missed[row].motion.correct(new.pop(column))
+            hits.append((missed.pop(row), column, misfit))
+        for column, detection in new.items():
+            self.tracks.append(track := Track(time_s, Kinematics(detection)))
+            hits.append((track, column, None))
+        for track, column, fit in hits:
+            self._count_hit(track, name, model, time_s, found[column], fit)
+            if box := boxes[column]:
+                track.box = track.box.updated(box) if track.box else box
+                if to_faces[column]:
+                    faces[track] = track.box.to_face(places[column] - model.mount)
+        for track in missed.values():
+            self._count_miss(track, name, model, time_s)
+        _move_back(faces)
+
+    def _move_to_faces(self, mount: complex) -> dict[Track, complex]:
+        faces = {t: t.box.to_face(t.motion.place - mount) for t in self.tracks if t.box}
+        for track, to_face in faces.items():
+            track.motion.place += to_face
+        return faces
 
     def cameras_that_miss(self, track: Track) -> list[bool]:
         """Of a track that no camera has ever seen: whether it is in each one's range.
@@ -122,7 +141,7 @@ class Tracker:
         found: Found,
         misfit: float | None,
     ) -> None:
-        kind, score = found[4:]
+        kind, score = found[4:6]
         track.hit(name, time_s, weight_of(score, misfit))
         if 0 < kind < math.inf:
             track.vote(int(kind), model.noise.kind_weight)
@@ -147,13 +166,27 @@ class Tracker:
                 return True
         return False
 
-    def _merge(self) -> None:
+    def _merge(self, model: SensorModel) -> None:
         """Of two tracks of one object, the one that was confirmed first stays."""
         tracks, gone = self.tracks, set[int]()
+        is_mixed = _is_mixed([track.box for track in tracks])
+        faces = self._move_to_faces(model.mount) if is_mixed else {}
         for pair in doubles(tracks):
             kept, other = sorted(pair, key=lambda row: (tracks[row].id or math.inf, row))
             if gone.isdisjoint(pair):
+                if not tracks[kept].box and tracks[other] in faces:
+                    faces[tracks[kept]] = faces[tracks[other]]
                 tracks[kept].absorb(tracks[other])
                 gone.add(other)
+        _move_back(faces)
         if gone:
             self.tracks = [track for row, track in enumerate(tracks) if row not in gone]
+
+
+def _is_mixed(boxes: list[Box | None]) -> bool:
+    return any(boxes) and not all(boxes)
+
+
+def _move_back(faces: dict[Track, complex]) -> None:
+    for track, to_face in faces.items():
+        track.motion.place -= to_face

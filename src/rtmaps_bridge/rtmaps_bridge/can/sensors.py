@@ -5,11 +5,12 @@ from functools import partial
 from typing import Any
 
 from fusion_core import DataContainer
+from fusion_core.data.roles import OBJECT_ROLES
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.can.keys import Key
 from rtmaps_bridge.can.signals import CONDITION_LIFE_NS, Sender, Wanted
-from rtmaps_bridge.mapping.mounting import OBJECT_ROLES, mounted_report
+from rtmaps_bridge.mapping.mounting import mounted_report
 
 Emit = Callable[[DataContainer], None]
 

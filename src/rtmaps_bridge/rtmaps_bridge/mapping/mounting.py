@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 
 from fusion_core import DataContainer
-from fusion_core.data.roles import ROLE_UNITS
+from fusion_core.data.pose import Pose
+from fusion_core.data.roles import OBJECT_ROLES, ROLE_UNITS
 from fusion_core.profile.model import Sensor
+from rtmaps_bridge.mapping.objects import RAW_UNITS, placed_objects
 from rtmaps_bridge.mapping.scaling import typed
-
-OBJECT_ROLES = ("radar", "camera", "objects")
 
 _RATES = ("roll_rate", "pitch_rate", "yaw_rate")
 _ACCELERATIONS = ("accel_x", "accel_y", "accel_z")
 # Keys that a profile may map, and that become the role's own.
 _RAW_UNITS = {
     "imu": dict.fromkeys(_RATES, "rad/s") | dict.fromkeys(_ACCELERATIONS, "m/s^2"),
-    **{role: {"range": "m", "bearing": "rad", "range_rate": "m/s"} for role in OBJECT_ROLES},
+    **dict.fromkeys(OBJECT_ROLES, RAW_UNITS),
 }
 # An axis that gives less than this share of a result may be missing: it is within 6° of square.
 _NEGLIGIBLE = 0.1
+# The range of what is too near to be measured, if the scanner gives no least range.
+TOO_NEAR_M = 0.01
 
 
 def wanted_unit(sensor: Sensor, key: str) -> str | None:
@@ -45,66 +47,59 @@ def mounted_report(
     sensor: Sensor, stamp_ns: int, values: dict[str, Any], units: dict[str, str]
 ) -> DataContainer:
     """`values` are in SI and the sensor's own axes. Raises ValueError."""
+    return DataContainer(sensor.name, stamp_ns, mounted(sensor, values), units_of(sensor, units))
+
+
+def mounted(sensor: Sensor, values: dict[str, Any], pose: Pose | None = None) -> dict[str, Any]:
+    """`pose` takes the place of the sensor's mount. Raises ValueError."""
     role, mount = sensor.role, sensor.mount
-    for key, value in values.items():
-        is_scalar = (
-            role not in OBJECT_ROLES and key != "ranges" and wanted_unit(sensor, key) is not None
-        )
-        if is_scalar and isinstance(value, np.ndarray | list):
-            raise ValueError(f"'{key}' should be one number, not an array")
     if role in OBJECT_ROLES:
-        values = _objects(sensor, values)
-    elif role == "imu" and (mount.roll or mount.pitch or mount.yaw):
-        values = _turned(sensor, _turned(sensor, values, _RATES), _ACCELERATIONS)
+        return placed_objects(pose or mount.pose, values)
+    for key, value in values.items():
+        is_array = isinstance(value, np.ndarray | list)
+        if is_array and key != "ranges" and wanted_unit(sensor, key) is not None:
+            raise ValueError(f"'{key}' should be one number, not an array")
+    if role == "imu" and (pose or mount.roll or mount.pitch or mount.yaw):
+        rotation = (pose or mount.pose).rotation.tolist()
+        values = _turned(rotation, _turned(rotation, values, _RATES), _ACCELERATIONS)
     elif role == "lane":
         values |= {key: values[key] + mount.y for key in ("left", "right") if key in values}
     elif role == "laser":
-        values = laser_mounted(sensor, values)
+        values = laser_mounted(pose or mount.pose, values)
+    return typed(role, values)
+
+
+def units_of(sensor: Sensor, given: dict[str, str]) -> dict[str, str]:
+    """With those of the keys that mounting adds."""
+    role = sensor.role or ""
     if role in OBJECT_ROLES or role in ("laser", "imu"):
-        units = {**units, **ROLE_UNITS[role], **_RAW_UNITS.get(role, {})}
-    return DataContainer(sensor.name, stamp_ns, typed(role, values), units)
+        return {**given, **ROLE_UNITS[role], **_RAW_UNITS.get(role, {})}
+    return given
 
 
-def laser_mounted(sensor: Sensor, values: dict[str, Any]) -> dict[str, Any]:
-    mount = sensor.mount
+def laser_mounted(pose: Pose, values: dict[str, Any]) -> dict[str, Any]:
     # Seen from above, a scanner that hangs upside down turns the other way.
-    turn = math.copysign(1.0, mount.rotation[2, 2])
-    angles = {key: turn * values[key] for key in ("angle_min", "angle_increment") if key in values}
-    yaw = math.atan2(mount.rotation[1, 0], mount.rotation[0, 0])
-    return values | angles | {"mount_x": mount.x, "mount_y": mount.y, "mount_yaw": yaw}
+    turn = math.copysign(1.0, pose.rotation[2, 2])
+    angles = values.keys() & {"angle_min", "angle_increment"}
+    changed = {key: turn * values[key] for key in angles}
+    if isinstance(ranges := values.get("ranges"), np.ndarray):
+        changed["ranges"] = np.where(ranges == -math.inf, TOO_NEAR_M, ranges)
+    return values | changed | mount_keys(pose, "laser")
 
 
-def _turned(sensor: Sensor, values: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+def mount_keys(pose: Pose, role: str | None) -> dict[str, float]:
+    """Tell plugins where a sensor sits."""
+    x, y, _ = pose.position.tolist()
+    return {"mount_x": x, "mount_y": y, "mount_yaw": pose.facing(role)}
+
+
+def _turned(
+    rotation: list[list[float]], values: dict[str, Any], keys: tuple[str, ...]
+) -> dict[str, Any]:
     """An axis that cannot be worked out from those that are there is left out."""
     turned = {key: value for key, value in values.items() if key not in keys}
-    for key, shares in zip(keys, sensor.mount.rotation.tolist(), strict=True):
+    for key, shares in zip(keys, rotation, strict=True):
         parts = list(zip(keys, shares, strict=True))
         if all(part in values or abs(share) <= _NEGLIGIBLE for part, share in parts):
             turned[key] = sum(values.get(part, 0.0) * share for part, share in parts)
     return turned
-
-
-def _objects(sensor: Sensor, given: dict[str, Any]) -> dict[str, Any]:
-    listed = {key for key in given if wanted_unit(sensor, key) is not None}
-    values = given | {key: np.atleast_1d(np.asarray(given[key], dtype=float)) for key in listed}
-    if len({len(values[key]) for key in listed}) > 1:
-        raise ValueError(f"the arrays {', '.join(sorted(listed))} differ in length")
-    if "range" in values and "bearing" in values:
-        distance, bearing = values.pop("range"), values.pop("bearing")
-        values |= {"x": distance * np.cos(bearing), "y": distance * np.sin(bearing)}
-    if "x" not in values or "y" not in values:
-        raise ValueError("objects need x and y, or range and bearing")
-    if "range_rate" in values and "vx" not in values:
-        # Only the part along the line of sight is known.
-        bearing, rate = np.arctan2(values["y"], values["x"]), values.pop("range_rate")
-        values |= {"vx": rate * np.cos(bearing), "vy": rate * np.sin(bearing)}
-    mount = sensor.mount
-    if mount.roll or mount.pitch or mount.yaw:
-        for along, across in (("x", "y"), ("vx", "vy"), ("ax", "ay")):
-            if along in values:
-                own = [values[along], values.get(across, np.zeros(len(values[along])))]
-                values[along], values[across] = mount.rotation[:2, :2] @ own
-        values.pop("ay", None)
-    values |= {"x": values["x"] + mount.x, "y": values["y"] + mount.y}
-    placed = np.isfinite(values["x"]) & np.isfinite(values["y"])
-    return {k: v[placed] if wanted_unit(sensor, k) is not None else v for k, v in values.items()}

@@ -106,7 +106,7 @@ def _play(
         raise UserError("A recording plays on its own clock. Set use_sim_time to true.")
     source = what if isinstance(what, Drive) else RecordedInput(what, profile)
     rate = process.parameter("rate", 1.0)
-    player = Player(source, rate, process.parameter("loop", False))
+    player = Player(source, profile, rate, process.parameter("loop", False))
     clock = process.node.create_publisher(ClockMessage, topics.CLOCK, qos.CLOCK_OUT)
     data.open()
     if process.node.count_publishers(topics.CLOCK) > 1:

@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from fusion_core.inputs.adapter import Converter, Feed, TopicReader
 from fusion_core.ros.pump import Pump
 from fusion_core.wire.topics import KEYS_PREFIX
 from rtmaps_bridge.ros.side_node import SideNode, message_class
+from rtmaps_bridge.topics.live import is_latched
 
 log = logging.getLogger("fusion")
 
@@ -89,8 +90,7 @@ class TopicListener:
         if topics != self._topics:
             self._topics = topics
             converters = self._adapter.converters(topics)
-            for doubt in self._adapter.findings.doubts:
-                self._adapter.findings.note(doubt)
+            self._adapter.findings.tell_doubts()
             # What a publisher sent before it left is still wanted.
             self._pump.spin_once(0.0)
             self._converters = converters
@@ -116,6 +116,8 @@ class TopicListener:
             return
         reliability = ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=_DEPTH, reliability=reliability)
+        if is_latched(topic) and is_reliable:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         subscription = self._pump.subscribe(cls, topic, qos, partial(self._take, topic), raw=False)
         self._subscribed[topic] = _Subscribed(subscription, type_name, is_reliable)
         log.info("Reading %s (%s).", topic, type_name)
@@ -125,3 +127,4 @@ class TopicListener:
             with self._adapter.findings.surviving(f"messages on {topic} that make no report"):
                 for report in self._converters[topic](message):
                     self._feed(report)
+        self._adapter.findings.tell_doubts()

@@ -6,20 +6,25 @@ from functools import partial
 from typing import Any
 
 from fusion_core import DataContainer
+from fusion_core.data.roles import OBJECT_ROLES
 from fusion_core.errors import choices
 from fusion_core.inputs.adapter import AdapterSetup, Converter, Feed, TopicReader
 from fusion_core.profile.fields import Settings
 from fusion_core.profile.model import Sensor
 from fusion_core.profile.profile import Profile
 from fusion_core.wire.topics import KEYS_PREFIX, NAMESPACE
-from rtmaps_bridge.topics.live import absolute, listen
+from rtmaps_bridge.topics.live import absolute, is_latched, listen
 from rtmaps_bridge.topics.mapped import MappedReader, SensorSettings, Topic
 from rtmaps_bridge.topics.output import OutputSettings, TopicOutput
-from rtmaps_bridge.topics.reader import Reader
-from rtmaps_bridge.topics.standard_types import AUTOMATIC_ROLES, READERS, STAND_INS
+from rtmaps_bridge.topics.placing import Placer, SensorReader
+from rtmaps_bridge.topics.standard_types import AUTOMATIC, DECLARED, READERS
+from rtmaps_bridge.topics.transforms import Transforms
 
 # For these a wrong choice of topic gives a wrong route, so a replay refuses to go without one.
 _MOTION_ROLES = ("wheels", "imu", "gnss")
+# These roles have axes or a place, which tf may give.
+_PLACED_ROLES = (*_MOTION_ROLES, "laser", *OBJECT_ROLES)
+_TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 
 class TopicSettings(Settings):
@@ -34,18 +39,19 @@ class TopicAdapter(TopicReader):
         own_topic = setup.settings(TopicSettings).topic
         # Each sensor of a standard type, and its topic if the profile names one.
         self._sensors: list[tuple[Sensor, str | None]] = []
-        self._mapped: list[tuple[str, str, MappedReader]] = []
+        self._mapped: list[tuple[str, MappedReader]] = []
         for sensor, settings in setup.sensors(SensorSettings):
             try:
                 self._add(sensor, settings, settings.topic or own_topic)
             except ValueError as error:
                 raise setup.error(("sensors", sensor.name), error) from None
-        roles = AUTOMATIC_ROLES if own_topic is None else ()
+        roles = tuple(AUTOMATIC) if own_topic is None else ()
         self._sensors += [(sensor, None) for role in roles for sensor in setup.unclaimed(role)]
         declared = setup.profile.sensors
         self._renamed_roles = [r for r in roles if setup.profile.with_role(r) and r not in declared]
         self._chosen: dict[str, str] = {}
-        self._readers: dict[tuple[str, str, str], Reader] = {}
+        self._placers: dict[tuple[str, str, str], Placer] = {}
+        self._transforms = Transforms()
         self._listener: Any = None
         self._add_outputs(setup)
 
@@ -55,7 +61,7 @@ class TopicAdapter(TopicReader):
         if settings.keys:
             if topic is None:
                 raise ValueError("with 'keys', it needs a 'topic'")
-            self._mapped.append((sensor.name, topic, MappedReader(sensor, settings, self.findings)))
+            self._mapped.append((topic, MappedReader(sensor, settings, self.findings)))
         elif sensor.role in READERS and not (settings.when or settings.stamp):
             self._sensors.append((sensor, topic))
         else:
@@ -96,25 +102,45 @@ class TopicAdapter(TopicReader):
 
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         types = {absolute(topic): type_name for topic, type_name in topics.items()}
-        readers: dict[str, list[Reader | MappedReader]] = {}
-        for name, topic, mapped in self._mapped:
+        placers: dict[str, list[Placer]] = {}
+        for topic, mapped in self._mapped:
             if topic in types:
-                readers.setdefault(topic, []).append(mapped)
+                placers.setdefault(topic, []).append(self._placer(mapped, topic, types[topic]))
             elif get_close_matches(topic, types, cutoff=0.8):
+                name = mapped.sensor.name
                 self.findings.note(f"No topic {topic} for '{name}'. {choices(topic, types)}")
         # What the profile maps by hand, or publishes itself, is no candidate for a role.
-        taken = readers.keys() | self._own_topics
+        taken = placers.keys() | self._own_topics
         free = {topic: type_name for topic, type_name in types.items() if topic not in taken}
         for sensor, named in self._sensors:
             found = self._named(sensor, named, types) if named else self._choose(sensor, free)
             if found is not None:
-                readers.setdefault(found, []).append(self._reader(sensor, found, types[found]))
-        self._note_left_over(free, readers.keys())
-        return {
-            topic: partial(_convert, readers[absolute(topic)])
-            for topic in topics
-            if absolute(topic) in readers
+                reader = READERS[str(sensor.role)][types[found]](sensor, self.findings)
+                placers.setdefault(found, []).append(self._placer(reader, found, types[found]))
+        self._note_left_over(free, placers.keys())
+        converters: dict[str, Converter] = {
+            topic: partial(_convert, each) for topic, each in placers.items()
         }
+        if any(each.sensor.role in _PLACED_ROLES for row in placers.values() for each in row):
+            tf_topics = _tf_topics(types)
+            converters |= {topic: partial(self._take_tf, topic) for topic in tf_topics}
+            for placer in self._placers.values():
+                placer.expects_tf = bool(tf_topics)
+        return {t: converters[absolute(t)] for t in topics if absolute(t) in converters}
+
+    def rewind(self) -> None:
+        self._transforms = Transforms()
+        for placer in self._placers.values():
+            placer.start(self._transforms)
+
+    def finish(self) -> Iterator[DataContainer]:
+        for placer in self._placers.values():
+            yield from placer.release(is_over=True)
+
+    def _take_tf(self, topic: str, message: Any) -> Iterator[DataContainer]:
+        self._transforms.add(message, is_static=is_latched(topic))
+        for placer in self._placers.values():
+            yield from placer.release()
 
     def start(self, feed: Feed) -> None:
         self._listener = listen(self, feed)
@@ -125,18 +151,18 @@ class TopicAdapter(TopicReader):
     def _note_left_over(self, types: Mapping[str, str], read: Container[str]) -> None:
         for role in self._renamed_roles:
             for topic, type_name in types.items():
-                fits = type_name in READERS[role] and (role, type_name) not in STAND_INS
-                if fits and topic not in read and _is_measured(topic):
+                if type_name in AUTOMATIC[role][0] and topic not in read and _is_measured(topic):
                     self.findings.note(
                         f"{topic} is not read, as the profile gives the role '{role}' to other "
                         f"sensors. To read it too, add 'sensors: {{{role}: {{}}}}'."
                     )
 
-    def _reader(self, sensor: Sensor, topic: str, type_name: str) -> Reader:
-        key = (sensor.name, topic, type_name)
-        if key not in self._readers:
-            self._readers[key] = READERS[str(sensor.role)][type_name](sensor, self.findings)
-        return self._readers[key]
+    def _placer(self, reader: SensorReader, topic: str, type_name: str) -> Placer:
+        """One that has been at work keeps what it has learnt."""
+        key = (reader.sensor.name, topic, type_name)
+        if key not in self._placers:
+            self._placers[key] = Placer(reader, topic, self._transforms, self.findings)
+        return self._placers[key]
 
     def _named(self, sensor: Sensor, topic: str, types: Mapping[str, str]) -> str | None:
         readable = READERS[str(sensor.role)]
@@ -154,14 +180,10 @@ class TopicAdapter(TopicReader):
     def _choose(self, sensor: Sensor, types: Mapping[str, str]) -> str | None:
         peers = [(other, named) for other, named in self._sensors if other.role == sensor.role]
         taken = {named for _, named in peers}
-        fitting = [
-            topic
-            for topic, type_name in sorted(types.items())
-            if type_name in READERS[str(sensor.role)] and topic not in taken and _is_measured(topic)
-        ]
-        best = [
-            topic for topic in fitting if (sensor.role, types[topic]) not in STAND_INS
-        ] or fitting
+        free = [topic for topic in sorted(types) if topic not in taken and _is_measured(topic)]
+        groups = (DECLARED if sensor.adapter else AUTOMATIC)[str(sensor.role)]
+        fitting = ([topic for topic in free if types[topic] in group] for group in groups)
+        best = next(filter(None, fitting), [])
         if not best:
             return None
         if len(best) == 1 and sum(named is None for _, named in peers) == 1:
@@ -189,7 +211,14 @@ def _is_measured(topic: str) -> bool:
     return not topic.startswith(f"{NAMESPACE}/") and not {"cmd", "command"} & set(words)
 
 
-def _convert(readers: list[Reader | MappedReader], message: Any) -> Iterator[DataContainer]:
-    for reader in readers:
-        if (report := reader.report(message)) is not None:
-            yield report
+def _tf_topics(types: Mapping[str, str]) -> list[str]:
+    """Those of a namespace count only where there is one tree in all."""
+    found = [t for t, type_name in types.items() if type_name in _TF_TYPES]
+    found = [t for t in found if t.rpartition("/")[2] in ("tf", "tf_static")]
+    spaces = {topic.rpartition("/")[0] for topic in found}
+    return [t for t in found if t.count("/") == 1 or len(spaces - {""}) == 1]
+
+
+def _convert(placers: list[Placer], message: Any) -> Iterator[DataContainer]:
+    for placer in placers:
+        yield from placer.take(message)

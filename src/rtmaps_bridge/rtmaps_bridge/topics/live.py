@@ -12,6 +12,11 @@ def absolute(topic: str) -> str:
     return "/" + topic.lstrip("/")
 
 
+def is_latched(topic: str) -> bool:
+    """Whether what was sent on it before we listened still holds."""
+    return topic.endswith("/tf_static")
+
+
 def need_ros() -> None:
     if not find_spec("rclpy"):
         raise UnavailableError("it needs ROS 2, and none is sourced")

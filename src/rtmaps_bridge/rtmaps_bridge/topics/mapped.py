@@ -1,6 +1,6 @@
 """Reads a topic of any type into a sensor, by the profile's field paths."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -11,10 +11,12 @@ from fusion_core.clock import SECOND_NS
 from fusion_core.inputs.findings import Findings
 from fusion_core.profile.fields import Name, as_list
 from fusion_core.profile.model import Sensor
-from rtmaps_bridge.mapping.mounting import check_keys, mounted_report, wanted_unit
+from rtmaps_bridge.mapping.mounting import check_keys, mounted, units_of, wanted_unit
 from rtmaps_bridge.mapping.scaling import ScaleSettings, as_name, make_scaling
 from rtmaps_bridge.topics.field_paths import FieldPath, PathError
 from rtmaps_bridge.topics.live import absolute
+from rtmaps_bridge.topics.reader import with_frame
+from rtmaps_bridge.topics.transforms import Placement
 
 Topic = Annotated[str, AfterValidator(absolute)]
 
@@ -37,6 +39,8 @@ class SensorSettings(Settings):
     """For each path, the values that it may have. One with `[]` picks among the objects."""
     stamp: str | None = None
     """The path of a time. By default `header.stamp` or `stamp`, if there is one."""
+    twist: Literal["truck", "world"] = "truck"
+    """Along whose axes a standard type gives the speed."""
 
 
 class MappedReader:
@@ -44,14 +48,15 @@ class MappedReader:
 
     def __init__(self, sensor: Sensor, settings: SensorSettings, findings: Findings) -> None:
         check_keys(sensor, settings.keys)
-        self._sensor = sensor
+        self.sensor = sensor
         self._findings = findings
+        self.has_frame_axes = _has_frame_axes(sensor, settings)
         # ROS messages are in SI, unless the profile says otherwise.
         self._keys = [
             (name, FieldPath(key.field), make_scaling(key, None, wanted_unit(sensor, name)))
             for name, key in settings.keys.items()
         ]
-        self._units = {name: scaling.unit for name, _, scaling in self._keys}
+        self._units = units_of(sensor, {name: scaling.unit for name, _, scaling in self._keys})
         self._conditions = [
             (FieldPath(path), {as_name(each) for each in allowed})
             for path, allowed in settings.when.items()
@@ -62,15 +67,17 @@ class MappedReader:
             for path in ([settings.stamp] if settings.stamp else ["header.stamp", "stamp"])
         ]
 
-    def report(self, message: Any) -> DataContainer | None:
+    def report(self, message: Any, by_tf: Placement | None) -> DataContainer | None:
         """Raises UserError if the profile does not fit the type, and ValueError for one message."""
         try:
             values = self._values(message)
             if values:
-                return mounted_report(self._sensor, self._stamp_ns(message), values, self._units)
+                values = mounted(self.sensor, values, by_tf.pose if by_tf else None)
+                values = with_frame(self.sensor, values, by_tf) if by_tf else values
+                return DataContainer(self.sensor.name, self._stamp_ns(message), values, self._units)
         except PathError as error:
-            raise UserError(f"The profile's sensor '{self._sensor.name}': {error}") from None
-        self._findings.skip(f"messages of '{self._sensor.name}' without a valid measurement")
+            raise UserError(f"The profile's sensor '{self.sensor.name}': {error}") from None
+        self._findings.skip(f"messages of '{self.sensor.name}' without a valid measurement")
         return None
 
     def _values(self, message: Any) -> dict[str, Any]:
@@ -102,3 +109,12 @@ class MappedReader:
                     raise
                 del self._stamps[0]
         return 0
+
+
+def _has_frame_axes(sensor: Sensor, settings: SensorSettings) -> bool:
+    """False where the keys may have done by hand the turning that tf would do once more."""
+    if sensor.role != "imu":
+        x = settings.keys.get("x")
+        return "z" in settings.keys or (x is not None and x.field.endswith(".x"))
+    rate = settings.keys.get("yaw_rate")
+    return rate is not None and rate.field.endswith(".z") and rate.scale > 0

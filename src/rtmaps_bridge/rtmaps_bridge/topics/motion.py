@@ -1,8 +1,10 @@
-"""Readers for the truck's own motion and position."""
+"""Readers for the truck's own motion."""
 
 import math
 from typing import Any
 
+from fusion_core.clock import SECOND_NS, stamp_of
+from fusion_core.data.pose import Pose, rotation_of
 from fusion_core.inputs.findings import Findings
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.topics.reader import Reader, finite
@@ -13,41 +15,106 @@ _VERTICAL_ACCELERATION = 7.0
 _SAMPLES_TO_JUDGE = 20
 # As the first element of a covariance, this marks a field that the IMU does not measure.
 _NOT_MEASURED = -1.0
+# An IMU that feels this much along z from its start gives gravity in g.
+_ONE_G = (0.8, 1.2)
+_LASTING_NS, _FEWEST_LASTING = SECOND_NS, 5
+# A point of a truck moves sideways no faster than this in m/s, a share of its speed, and its swing.
+_MOST_SLIP, _SLIP_SHARE, _LONGEST_LEVER_M = 0.5, 0.1, 7.0
+
+
+class _Lasting:
+    """Tells a state from a glitch."""
+
+    def __init__(self) -> None:
+        self._since_ns = self._count = 0
+
+    def has_lasted(self, holds: bool, message: Any) -> bool:
+        if not holds:
+            self._count = 0
+            return False
+        stamp_ns = stamp_of(message.header.stamp)
+        self._since_ns, self._count = self._since_ns if self._count else stamp_ns, self._count + 1
+        is_long = stamp_ns - self._since_ns >= _LASTING_NS or not stamp_ns
+        return is_long and self._count >= (_FEWEST_LASTING if stamp_ns else _SAMPLES_TO_JUDGE)
 
 
 class TwistSpeed(Reader):
-    def values(self, message: Any) -> dict[str, Any]:
-        return finite(speed=_turned(self.sensor, self._twist(message).linear)[0])
+    def __init__(self, sensor: Sensor, findings: Findings) -> None:
+        super().__init__(sensor, findings)
+        self._is_in_world = (sensor.model_extra or {}).get("twist") == "world"
+        self._sideways = _Lasting()
+
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        twist = self._twist(message)
+        if self._is_in_world:
+            return finite(speed=self._speed_in_world(message, twist.linear))
+        ahead, left, _ = _turned(self.sensor, pose, twist.linear)
+        most = _MOST_SLIP + _SLIP_SHARE * abs(ahead) + _LONGEST_LEVER_M * abs(twist.angular.z)
+        if self._sideways.has_lasted(abs(left) > most, message):
+            name = self.sensor.name
+            self.findings.doubt(
+                f"'{name}' says that the truck moves sideways, so its twist is not in the truck's "
+                "frame. If it is along the world's axes, say so in a profile: "
+                f"'sensors: {{{name}: {{from: ros, twist: world}}}}'. Else give its 'mount'.",
+                name,
+            )
+            return {}
+        return finite(speed=ahead)
 
     def _twist(self, message: Any) -> Any:
         return message.twist
 
+    def _speed_in_world(self, message: Any, linear: Any) -> float:
+        """Without a heading, reversing looks like driving ahead."""
+        return math.hypot(linear.x, linear.y)
 
-class OdometrySpeed(TwistSpeed):
+
+class CovarianceSpeed(TwistSpeed):
     def _twist(self, message: Any) -> Any:
         return message.twist.twist
 
 
+class OdometrySpeed(CovarianceSpeed):
+    def _speed_in_world(self, message: Any, linear: Any) -> float:
+        q = message.pose.pose.orientation
+        (x, _, _), (y, _, _), (z, _, _) = rotation_of(q.x, q.y, q.z, q.w)
+        return float(x * linear.x + y * linear.y + z * linear.z)
+
+
 class OdometryYawRate(Reader):
-    def values(self, message: Any) -> dict[str, Any]:
-        return finite(yaw_rate=_turned(self.sensor, message.twist.twist.angular)[2])
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        return finite(yaw_rate=_turned(self.sensor, pose, message.twist.twist.angular)[2])
+
+
+class ReportedSpeed(Reader):
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        return finite(speed=message.longitudinal_velocity)
+
+
+class ReportedYawRate(Reader):
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        return finite(yaw_rate=message.heading_rate)
 
 
 class Imu(Reader):
-    """Unless the profile gives roll or pitch, gravity shows which axis the yaw rate is about."""
+    """Without tf, or roll or pitch in the profile, gravity shows the axis of the yaw rate."""
 
     def __init__(self, sensor: Sensor, findings: Findings) -> None:
         super().__init__(sensor, findings)
         self._is_judged = bool(sensor.mount.model_fields_set & {"roll", "pitch"})
         self._up: tuple[str, float] | None = None
         self._agreeing = 0
+        self._is_in_g = False
+        self._in_g: _Lasting | None = _Lasting()
 
-    def values(self, message: Any) -> dict[str, Any]:
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         has_rates = message.angular_velocity_covariance[0] != _NOT_MEASURED
         has_accelerations = message.linear_acceleration_covariance[0] != _NOT_MEASURED
-        if has_accelerations and not self._is_judged:
+        if has_accelerations and self._in_g:
+            self._look_for_g(self._in_g, message, pose)
+        if has_accelerations and not (self._is_judged or pose):
             self._find_up(message.linear_acceleration)
-        if self._up:
+        if self._up and not pose:
             # Which way it faces is unknown, so its accelerations are of no use.
             axis, sign = self._up
             return (
@@ -55,12 +122,28 @@ class Imu(Reader):
             )
         values = {}
         if has_rates:
-            values["yaw_rate"] = _turned(self.sensor, message.angular_velocity)[2]
-        if has_accelerations:
+            values["yaw_rate"] = _turned(self.sensor, pose, message.angular_velocity)[2]
+        if has_accelerations and not self._is_in_g:
             values["accel_x"], values["accel_y"], _ = _turned(
-                self.sensor, message.linear_acceleration
+                self.sensor, pose, message.linear_acceleration
             )
         return finite(**values)
+
+    def _look_for_g(self, lasting: _Lasting, message: Any, pose: Pose | None) -> None:
+        up = _turned(self.sensor, pose, message.linear_acceleration)[2]
+        if abs(up) > _VERTICAL_ACCELERATION:
+            self._in_g = None
+        elif lasting.has_lasted(_ONE_G[0] < abs(up) < _ONE_G[1], message):
+            self._in_g, self._is_in_g, self._is_judged = None, True, True
+            self._up = ("z", -1.0) if message.linear_acceleration.z < 0 and up < 0 else None
+            name, turned = self.sensor.name, ", mount: {roll: 180 deg}" if up < 0 else ""
+            self.findings.doubt(
+                f"'{name}' feels a gravity of 1, so its accelerations are in g, and its rates may "
+                "be in deg/s. Map it in a profile, each key with its 'unit': "
+                f"'sensors: {{{name}: {{from: ros, topic: TOPIC{turned}, keys: {{yaw_rate: "
+                "angular_velocity.z, accel_x: {field: linear_acceleration.x, unit: g}}}}'.",
+                name,
+            )
 
     def _find_up(self, acceleration: Any) -> None:
         felt = finite(x=acceleration.x, y=acceleration.y, z=acceleration.z)
@@ -80,21 +163,8 @@ class Imu(Reader):
             )
 
 
-class Fix(Reader):
-    def values(self, message: Any) -> dict[str, Any]:
-        latitude, longitude = message.latitude, message.longitude
-        is_on_earth = abs(latitude) <= 90 and abs(longitude) <= 180 and (latitude or longitude)
-        if message.status.status == message.status.STATUS_NO_FIX or not is_on_earth:
-            return {}
-        values = finite(latitude=latitude, longitude=longitude, altitude=message.altitude)
-        variance = float(message.position_covariance[0] + message.position_covariance[4]) / 2
-        if message.position_covariance_type != message.COVARIANCE_TYPE_UNKNOWN and variance > 0:
-            values |= finite(accuracy=math.sqrt(variance))
-        return values
-
-
-def _turned(sensor: Sensor, vector: Any) -> list[float]:
+def _turned(sensor: Sensor, pose: Pose | None, vector: Any) -> list[float]:
     mount, parts = sensor.mount, [vector.x, vector.y, vector.z]
-    if mount.roll or mount.pitch or mount.yaw:
-        parts = (mount.rotation @ parts).tolist()
+    if pose or mount.roll or mount.pitch or mount.yaw:
+        parts = ((pose or mount.pose).rotation @ parts).tolist()
     return parts

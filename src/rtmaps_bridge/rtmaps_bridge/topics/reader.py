@@ -6,27 +6,52 @@ from typing import Any
 
 from fusion_core import DataContainer
 from fusion_core.clock import stamp_of
-from fusion_core.data.roles import ROLE_UNITS
+from fusion_core.data.pose import Pose
+from fusion_core.data.roles import OBJECT_ROLES, ROLE_UNITS
 from fusion_core.inputs.findings import Findings
 from fusion_core.profile.model import Sensor
+from rtmaps_bridge.mapping.mounting import mount_keys
+from rtmaps_bridge.topics.transforms import Placement
 
 
 class Reader(ABC):
+    has_frame_axes = True
+
     def __init__(self, sensor: Sensor, findings: Findings) -> None:
         self.sensor = sensor
         self.findings = findings
         self._units = ROLE_UNITS[str(sensor.role)]
 
     @abstractmethod
-    def values(self, message: Any) -> dict[str, Any]:
-        """In SI units and base_link. Empty if the message holds no measurement."""
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        """In SI units and base_link. Empty if the message holds no measurement.
 
-    def report(self, message: Any) -> DataContainer | None:
-        values = self.values(message)
+        `pose` is where tf puts the message's frame; without one, the mount counts.
+        """
+
+    def report(self, message: Any, by_tf: Placement | None) -> DataContainer | None:
+        values = self.values(message, by_tf.pose if by_tf else None)
         if not values:
             self.findings.skip(f"messages of '{self.sensor.name}' without a valid measurement")
             return None
+        values = with_frame(self.sensor, values, by_tf) if by_tf else values
         return DataContainer(self.sensor.name, stamp_of(message.header.stamp), values, self._units)
+
+
+def with_frame(sensor: Sensor, values: dict[str, Any], by_tf: Placement) -> dict[str, Any]:
+    """Adds what tf says of an object list: where its sensor sits, or that it is of the world."""
+    if sensor.role not in OBJECT_ROLES or not by_tf.pose:
+        return values
+    if by_tf.is_world:
+        return over_the_ground(sensor, values)
+    return values | mount_keys(by_tf.pose, sensor.role)
+
+
+def over_the_ground(sensor: Sensor, values: dict[str, Any]) -> dict[str, Any]:
+    """Names the velocities so, unless the profile knows better."""
+    if sensor.velocity == "relative":
+        return values
+    return {f"ground_{key}" if key in ("vx", "vy") else key: each for key, each in values.items()}
 
 
 def finite(**values: float) -> dict[str, Any]:

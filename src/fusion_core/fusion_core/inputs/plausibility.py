@@ -1,0 +1,70 @@
+"""Finds signals that no truck can have, which are mostly given in another unit."""
+
+import math
+from typing import NamedTuple
+
+from fusion_core.clock import SECOND_NS
+
+# Anything shorter is a glitch, which plugins must cope with anyway.
+_LASTS_NS, _FEWEST_REPORTS = SECOND_NS, 5
+# No tyre holds a truck in a bend that needs this, in m/s².
+_MOST_LATERAL = 15.0
+# A value that leaps past the limit from under this share of it is a fault, and no wrong unit.
+_NEAR_SHARE = 0.5
+
+
+class Limit(NamedTuple):
+    most: float
+    likely: dict[str, float]
+    """Units that it may be in, the likeliest first, each with its size in the key's unit."""
+
+
+_SPEED = Limit(55.0, {"km/h": 1 / 3.6, "cm/s": 0.01, "mm/s": 0.001})
+_ACCELERATION = Limit(30.0, {"cm/s^2": 0.01, "mm/s^2": 0.001})
+_DEGREES = {"deg": math.pi / 180}
+_MARKING = Limit(30.0, {"cm": 0.01, "mm": 0.001})
+LIMITS = {
+    "wheels": {"speed": _SPEED},
+    "imu": {
+        "yaw_rate": Limit(3.0, {"deg/s": math.pi / 180}),
+        "accel_x": _ACCELERATION,
+        "accel_y": _ACCELERATION,
+    },
+    "gnss": {"speed": _SPEED},
+    "steering": {"angle": Limit(20.0, _DEGREES)},
+    "engine": {"speed": Limit(750.0, {"rpm": math.tau / 60})},
+    "driver": {"set_speed": _SPEED, "accelerator": Limit(1.1, {"%": 0.01})},
+    "lane": {"left": _MARKING, "right": _MARKING, "heading": Limit(1.6, _DEGREES)},
+}
+
+
+class SignalWatch:
+    """One key of one sensor."""
+
+    def __init__(self, key: str, limit: Limit) -> None:
+        self.key = key
+        self.is_wrong_unit = True
+        """Whether it was past the limit from the start, or rose to it as a real signal would."""
+        self._limit = limit
+        self._since_ns = self._count = 0
+
+    def is_impossible(self, stamp_ns: int, value: float, speed: float) -> bool:
+        most = self._most(speed)
+        if not abs(value) > most:
+            self._count, self.is_wrong_unit = 0, abs(value) > most * _NEAR_SHARE
+            return False
+        if not self._count:
+            self._since_ns = stamp_ns
+        self._count += 1
+        return self._count >= _FEWEST_REPORTS and stamp_ns - self._since_ns >= _LASTS_NS
+
+    def likely_unit(self, value: float, speed: float) -> str | None:
+        fitting = (
+            u for u, size in self._limit.likely.items() if abs(value) * size <= self._most(speed)
+        )
+        return next(fitting, None) if self.is_wrong_unit else None
+
+    def _most(self, speed: float) -> float:
+        if self.key == "yaw_rate" and 0 < abs(speed) <= _SPEED.most:
+            return min(self._limit.most, _MOST_LATERAL / abs(speed))
+        return self._limit.most

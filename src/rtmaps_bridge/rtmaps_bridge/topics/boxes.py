@@ -1,0 +1,165 @@
+"""Readers for objects that have a size and a heading."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fusion_core import Kind
+from fusion_core.data.pose import Pose, rotation_of
+from rtmaps_bridge.topics.reader import over_the_ground
+from rtmaps_bridge.topics.surroundings import ObjectReader
+
+_KINDS = {kind.name.lower(): kind for kind in Kind} | {
+    "van": Kind.CAR,
+    "trailer": Kind.TRUCK,
+    "motorbike": Kind.MOTORCYCLE,
+    "cyclist": Kind.BICYCLE,
+    "person": Kind.PEDESTRIAN,
+}
+_AUTOWARE_KINDS = {
+    1: Kind.CAR,
+    2: Kind.TRUCK,
+    3: Kind.BUS,
+    4: Kind.TRUCK,
+    5: Kind.MOTORCYCLE,
+    6: Kind.BICYCLE,
+    7: Kind.PEDESTRIAN,
+    8: Kind.ANIMAL,
+}
+_POLYGON = 2
+_UNKNOWN = (math.nan,) * 3
+_UNTURNED = (0.0, 0.0, 0.0, 1.0)
+# Of a UUID, this many bytes fit into a float.
+_ID_BYTES = 6
+
+Vector = tuple[float, ...]
+
+
+class BoxReader(ObjectReader):
+    def boxes(
+        self, own: dict[str, Any], shapes: list[tuple[Vector, Vector]], pose: Pose | None
+    ) -> dict[str, Any]:
+        """Each shape is a quaternion in the message's frame, and the sizes along its axes."""
+        rotation = (pose or self.sensor.mount.pose).rotation.tolist()
+        if not any(max(size) > 0 for _, size in shapes):
+            return self.placed(own, pose)
+        length, width, height, yaw = np.array([_box(rotation, *each) for each in shapes]).T
+        sizes = {"length": length, "width": width, "height": height}
+        return self.placed(own | sizes, pose, yaw=yaw)
+
+
+class Detections(BoxReader):
+    """vision_msgs, as it has been since Noetic."""
+
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        detections = message.detections
+        best = [
+            max((getattr(r, "hypothesis", r) for r in each.results), key=_score, default=None)
+            for each in detections
+        ]
+        own = _columns("x y z", [_xyz(each.bbox.center.position) for each in detections])
+        own["kind"] = [_KINDS.get(_class_of(each), Kind.UNKNOWN) for each in best]
+        own["score"] = [each.score if each else math.nan for each in best]
+        ids = [getattr(each, "id", None) or getattr(each, "tracking_id", "") for each in detections]
+        if ids and all(each.isdecimal() for each in ids):
+            own["id"] = list(map(float, ids))
+        shapes = [(_xyzw(e.bbox.center.orientation), _xyz(e.bbox.size)) for e in detections]
+        return self.boxes(own, shapes, pose)
+
+
+class RadarTracks(BoxReader):
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        tracks = message.tracks
+        own = _columns("x y z vx vy vz", [_xyz(e.position) + _xyz(e.velocity) for e in tracks])
+        own["id"] = [_number_of(each.uuid) for each in tracks]
+        if any(each.acceleration.x or each.acceleration.y for each in tracks):
+            own |= _columns("ax ay", [_xyz(each.acceleration)[:2] for each in tracks])
+        values = self.boxes(own, [(_UNTURNED, _xyz(each.size)) for each in tracks], pose)
+        values.pop("ay", None)
+        return values
+
+
+class AutowareObjects(BoxReader):
+    """Detected or tracked. A twist is over the ground, and along the object's own axes."""
+
+    def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
+        objects, rows, shapes = message.objects, [], []
+        for each in objects:
+            kinematics = each.kinematics
+            place = kinematics.pose_with_covariance.pose
+            quaternion = _xyzw(place.orientation)
+            axes = np.array(rotation_of(*quaternion))
+            offset, size = _bounds(each.shape)
+            velocity = axes @ _xyz(kinematics.twist_with_covariance.twist.linear)
+            has_twist = getattr(kinematics, "has_twist", True)
+            rows.append(
+                (*axes @ offset + _xyz(place.position), *(velocity if has_twist else _UNKNOWN))
+            )
+            shapes.append((quaternion, size))
+        own = _columns("x y z vx vy vz", rows)
+        if not np.isfinite(own["vx"]).any():
+            own = {key: own[key] for key in "xyz"}
+        best = [max(e.classification, key=_probability, default=None) for e in objects]
+        own["kind"] = [_AUTOWARE_KINDS.get(each.label if each else 0, 0) for each in best]
+        own["score"] = [each.existence_probability or math.nan for each in objects]
+        if objects and hasattr(objects[0], "object_id"):
+            own["id"] = [_number_of(each.object_id) for each in objects]
+        return over_the_ground(self.sensor, self.boxes(own, shapes, pose))
+
+
+def _box(frame: list[list[float]], quaternion: Vector, size: Vector) -> Vector:
+    """Of its three axes the steepest is its height, and the first of the others its length."""
+    own = rotation_of(*quaternion)
+    axes = [[a * x + b * y + c * z for a, b, c in frame] for x, y, z in zip(*own, strict=True)]
+    up = max(range(3), key=lambda axis: abs(axes[axis][2]))
+    along, across = (axis for axis in range(3) if axis != up)
+    height = sum(abs(axis[2]) * each for axis, each in zip(axes, size, strict=True) if each > 0)
+    return (
+        size[along] if size[along] > 0 else math.nan,
+        size[across] if size[across] > 0 else math.nan,
+        height if size[up] > 0 else math.nan,
+        math.atan2(axes[along][1], axes[along][0]) if any(quaternion) else math.nan,
+    )
+
+
+def _bounds(shape: Any) -> tuple[Vector, Vector]:
+    """Its middle along its own axes, and its size."""
+    corners, (x, y, z) = shape.footprint.points, _xyz(shape.dimensions)
+    if shape.type != _POLYGON or not corners:
+        return (0.0, 0.0, 0.0), (x, y or x * (shape.type != 0), z)
+    xs, ys = [each.x for each in corners], [each.y for each in corners]
+    middle = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2, 0.0
+    return middle, (max(xs) - min(xs), max(ys) - min(ys), z)
+
+
+def _columns(keys: str, rows: list[Vector]) -> dict[str, Any]:
+    names = keys.split()
+    return dict(zip(names, np.array(rows, dtype=float).reshape(-1, len(names)).T, strict=True))
+
+
+def _class_of(hypothesis: Any) -> str:
+    """A class that is a number means nothing without the detector's own list."""
+    return str(getattr(hypothesis, "class_id", None) or getattr(hypothesis, "id", "")).lower()
+
+
+def _number_of(uuid: Any) -> float:
+    """Drivers count in a UUID's first bytes or in its last, so all of them go into the number."""
+    data = bytes(uuid.uuid)
+    return float(int.from_bytes(data, "little") % (2 ** (8 * _ID_BYTES) - 1))
+
+
+def _score(hypothesis: Any) -> float:
+    return float(hypothesis.score)
+
+
+def _probability(classification: Any) -> float:
+    return float(classification.probability)
+
+
+def _xyz(vector: Any) -> Vector:
+    return vector.x, vector.y, vector.z
+
+
+def _xyzw(quaternion: Any) -> Vector:
+    return quaternion.x, quaternion.y, quaternion.z, quaternion.w

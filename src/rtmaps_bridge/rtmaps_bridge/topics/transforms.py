@@ -1,0 +1,134 @@
+"""The tree of frames that /tf and /tf_static describe, at any time of the last seconds."""
+
+import math
+from bisect import bisect_left, insort
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fusion_core.clock import SECOND_NS, stamp_of
+from fusion_core.data.pose import IDENTITY, Pose, rotation_of
+from fusion_core.wire.topics import OWN_TF_MARK
+
+BASE = "base_link"
+# It lies under base_link and moves with it, though ROS 1 says so on /tf.
+_FOOTPRINT = "base_footprint"
+_KEPT_NS = 10 * SECOND_NS
+_MOST_SAMPLES, _MOST_FRAMES = 10_000, 4096
+# Across a longer gap, a straight line is no account of how a frame has moved.
+_LONGEST_GAP_NS = SECOND_NS
+
+# x, y, z and a quaternion.
+_Numbers = tuple[float, ...]
+
+
+class Placement(NamedTuple):
+    pose: Pose | None
+    """In base_link. None if the frames are linked, but not at that time."""
+    is_world: bool
+    """Whether the truck moves in the frame."""
+
+
+class _Link:
+    """A frame's pose in its parent."""
+
+    def __init__(self, parent: str, *, is_static: bool) -> None:
+        self.parent = parent
+        self.is_static = is_static
+        self.has_moved = False
+        self.samples: list[tuple[int, _Numbers]] = []
+
+    def add(self, stamp_ns: int, numbers: _Numbers) -> None:
+        samples = self.samples
+        if self.is_static or (samples and stamp_ns < samples[-1][0] - _KEPT_NS):
+            samples.clear()
+        self.has_moved |= bool(samples) and numbers != samples[-1][1]
+        insort(samples, (stamp_ns, numbers), key=itemgetter(0))
+        if samples[0][0] < stamp_ns - 2 * _KEPT_NS or len(samples) > 2 * _MOST_SAMPLES:
+            first = bisect_left(samples, stamp_ns - _KEPT_NS, key=itemgetter(0))
+            del samples[: max(first, len(samples) - _MOST_SAMPLES)]
+
+    def at(self, stamp_ns: int, *, may_stand: bool) -> Pose | None:
+        samples = self.samples
+        # A mounting may be repeated on /tf now and then. Zero is ROS's word for the latest.
+        if self.is_static or not stamp_ns or (may_stand and not self.has_moved):
+            return _pose(samples[-1][1])
+        index = bisect_left(samples, stamp_ns, key=itemgetter(0))
+        if index < len(samples) and samples[index][0] == stamp_ns:
+            return _pose(samples[index][1])
+        if not 0 < index < len(samples):
+            return None
+        (first_ns, first), (last_ns, last) = samples[index - 1 : index + 1]
+        if last_ns - first_ns > _LONGEST_GAP_NS and first != last:
+            return None
+        # A quaternion and its negative are one rotation, and the way between them is none.
+        if sum(a * b for a, b in zip(first[3:], last[3:], strict=True)) < 0:
+            last = (*last[:3], *(-each for each in last[3:]))
+        share = (stamp_ns - first_ns) / (last_ns - first_ns)
+        return _pose(tuple(a + (b - a) * share for a, b in zip(first, last, strict=True)))
+
+
+class Transforms:
+    def __init__(self) -> None:
+        self._links: dict[str, _Link] = {}
+        self._static: dict[str, Placement | None] = {}
+
+    def add(self, message: Any, *, is_static: bool) -> None:
+        """Raises ValueError."""
+        if any(each.child_frame_id == OWN_TF_MARK for each in message.transforms):
+            return
+        for each in message.transforms:
+            parent, child = frame_name(each.header.frame_id), frame_name(each.child_frame_id)
+            t, q = each.transform.translation, each.transform.rotation
+            numbers = (t.x, t.y, t.z, q.x, q.y, q.z, q.w)
+            if not (math.isfinite(sum(numbers)) and any(numbers[3:]) and parent != child):
+                raise ValueError(f"the transform from '{parent}' to '{child}' is none")
+            link = self._links.get(child)
+            if is_static or not link or link.parent != parent or link.is_static:
+                if not link and len(self._links) >= _MOST_FRAMES:
+                    raise ValueError(f"tf has more than {_MOST_FRAMES} frames")
+                link = self._links[child] = _Link(parent, is_static=is_static)
+                self._static.clear()
+            link.add(stamp_of(each.header.stamp), numbers)
+
+    def placement(self, frame: str, stamp_ns: int) -> Placement | None:
+        """None if no chain of transforms links the frame with base_link."""
+        if frame in self._static:
+            return self._static[frame]
+        own, base = self._ancestors(frame), self._ancestors(BASE)
+        common = next((each for each in own if each in base), None)
+        if common is None:
+            return None
+        down, up = ([self._links[f] for f in way[: way.index(common)]] for way in (own, base))
+        driven = next((k for k in up if not k.is_static and k.parent != _FOOTPRINT), None)
+        frame_pose, base_pose = (_chained(links, stamp_ns, driven) for links in (down, up))
+        pose = frame_pose.within(base_pose.inverse()) if frame_pose and base_pose else None
+        if all(link.is_static for link in down + up):
+            self._static[frame] = Placement(pose, driven is not None)
+        return Placement(pose, driven is not None)
+
+    def _ancestors(self, frame: str) -> list[str]:
+        way = [frame]
+        while (link := self._links.get(way[-1])) and link.parent not in way:
+            way.append(link.parent)
+        return way
+
+
+def frame_name(frame_id: str) -> str:
+    # ROS 1 allowed a first slash.
+    return frame_id.lstrip("/")
+
+
+def _chained(links: list[_Link], stamp_ns: int, driven: _Link | None) -> Pose | None:
+    """`driven` is the link along which the truck drives."""
+    pose = IDENTITY
+    for link in links:
+        if (outer := link.at(stamp_ns, may_stand=link is not driven)) is None:
+            return None
+        pose = pose.within(outer)
+    return pose
+
+
+def _pose(numbers: _Numbers) -> Pose:
+    return Pose(np.array(rotation_of(*numbers[3:])), np.array(numbers[:3]))
