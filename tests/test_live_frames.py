@@ -75,7 +75,7 @@ def test_tf_and_detections_give_the_same_lead_live_as_from_their_bag(probe, tmp_
             until(lambda step=step: len(echoed(run)) > step, run.__str__)
         run.interrupt()
     with rosbag2.Writer(tmp_path / "bag", version=8) as bag:
-        types = {topic: "tf2_msgs/msg/TFMessage" for topic in publishers}
+        types = dict.fromkeys(publishers, "tf2_msgs/msg/TFMessage")
         types["/found"] = "geometry_msgs/msg/PoseArray"
         ways = {t: bag.add_connection(t, name, typestore=typestore()) for t, name in types.items()}
         for number, (topic, message) in enumerate(sent):

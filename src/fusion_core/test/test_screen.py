@@ -159,3 +159,16 @@ def test_delay_is_taken_off_a_stamp_once(profile):
 def test_only_a_sensor_on_another_clock_is_told_to_stamp_on_arrival():
     assert "stamps: arrival" not in offset_message("gnss", Counts(far_by_ns=-3 * 10**9))
     assert "stamps: arrival" in offset_message("gnss", Counts(far_by_ns=-37 * 10**9))
+
+
+def test_wrong_velocities_are_found_among_dense_returns_that_come_and_go(profile):
+    chance = random.Random(4)
+    posts = [(chance.uniform(0, 260), chance.uniform(-12, 12)) for _ in range(300)]
+
+    def returns(t):
+        seen = [(x - SPEED * t, y) for x, y in posts if chance.random() < 0.5]
+        x, y = zip(*[(x, y) for x, y in seen if 5 < x < 120], strict=True)
+        return {"x": x, "y": y, "vx": [0.0] * len(x)}
+
+    with pytest.raises(UserError, match="velocity: ground"):
+        screened(profile(), "radar", returns, 6)

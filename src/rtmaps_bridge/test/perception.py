@@ -41,7 +41,10 @@ TYPES = {f"vision_msgs/msg/{name}": each for name, each in VISION.items()} | {
     "gps_msgs/msg/GPSStatus": "int16 status\nuint16 motion_source",
     "gps_msgs/msg/GPSFix": HEADER
     + "GPSStatus status\nfloat64[9] position_covariance\nuint8 position_covariance_type\n"
-    + "".join(f"float64 {n}\n" for n in "latitude longitude altitude track speed err_horz".split()),
+    + "".join(
+        f"float64 {n}\n"
+        for n in ["latitude", "longitude", "altitude", "track", "speed", "err_horz"]
+    ),
 }
 NOETIC = {
     "vision_msgs/msg/ObjectHypothesisWithPose": "int64 id\nfloat64 score",

@@ -59,7 +59,7 @@ def test_pitch_of_a_sensor_that_sees_in_a_plane_lifts_nothing_over_the_truck(rep
     assert replay(towards(size=(4, 2, 1)), profile)["lead"][-1]["present"]
 
 
-@pytest.mark.parametrize("radar_from_s, boxes_from_s", [(0, 1), (1, 0)])
+@pytest.mark.parametrize(("radar_from_s", "boxes_from_s"), [(0, 1), (1, 0)])
 def test_radar_point_on_the_rear_and_the_box_are_one_track(replay, radar_from_s, boxes_from_s):
     points = [radar(t, "", (70 - 5 * t, 0, -5)) for t in times(3) if t >= radar_from_s]
     boxes = [

@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections import deque
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,9 @@ _FASTEST = 70.0
 # A reading of the velocities explains the scan if it finds this share of the objects, and this
 # many more than another reading does.
 _EXPLAINS, _BETTER = 0.6, 0.4
+# Among dense returns any reading finds many by chance. There, over this many comparisons, one must
+# alone find this many times as many as the other alone does, and lead by this many sigmas.
+_DENSE_COMPARISONS, _DENSE_TIMES, _DENSE_SIGMAS = 8, 3.0, 6.0
 
 # Each other way to read `vx`, with what to say of it. `{}` is the sensor's name.
 _READINGS = {
@@ -57,6 +61,7 @@ class VelocityWatch:
         self._ruled_out: set[str] = set()
         self._blamed = ""
         self._votes: list[str | None] = []
+        self._alone: deque[dict[str, tuple[int, int]]] = deque(maxlen=_DENSE_COMPARISONS)
 
     def add(self, report: DataContainer, speed: float | None, yaw_rate: float) -> None:
         before = self._before
@@ -65,16 +70,15 @@ class VelocityWatch:
             return
         self._before = scan = _scan_of(report)
         if before and scan and 0 < apart_s <= _MOST_APART_S:
-            shares = self._shares(before, scan, apart_s, speed, yaw_rate)
-            if shares:
-                self._judge(shares)
+            if found := self._found(before, scan, apart_s, speed, yaw_rate):
+                self._judge(found)
         elif not scan:
             self._votes.clear()
 
-    def _shares(
+    def _found(
         self, before: _Scan, scan: _Scan, apart_s: float, speed: float | None, yaw_rate: float
-    ) -> dict[str, float]:
-        """For each reading, and "" for the given one: how many objects are where it puts them."""
+    ) -> dict[str, Array]:
+        """For each reading, and "" for the given one: which objects are where it puts them."""
         places, vx = before.places, before.vx
         rows = np.flatnonzero(np.abs(places.imag) <= _MOST_SLOPE * np.abs(places.real) + _ASIDE_M)
         if not len(rows):
@@ -86,31 +90,36 @@ class VelocityWatch:
         is_candidate = np.abs(ways.imag - vy * apart_s) <= _ASIDE_M + 0.01 * distances
         is_candidate &= np.abs(scan.vx - vx) <= 3.0 + 0.1 * np.abs(vx)
         is_candidate &= np.abs(ways.real) <= _FASTEST * apart_s
-        readings = {"": vx, "sign": -vx, "km/h": vx / 3.6, "other": before.seen_vx[rows, None]}
-        if speed is not None:
-            readings |= {"ground": vx - speed, "relative": vx + speed}
+        readings = {} if speed is None else {"ground": vx - speed, "relative": vx + speed}
+        readings |= {"": vx, "sign": -vx, "km/h": vx / 3.6, "other": before.seen_vx[rows, None]}
         expected = np.array(list(readings.values())) * apart_s
         within = _WITHIN_M + self._range_share * distances + _WAY_SHARE * np.abs(expected)
         is_found = (is_candidate & (np.abs(ways.real - expected) <= within)).any(axis=2)
         sure, later = np.nonzero(is_candidate & (is_candidate.sum(axis=1, keepdims=True) == 1))
         scan.seen_vx[later] = ways.real[sure, later] / apart_s
-        return dict(zip(readings, is_found.mean(axis=1).tolist(), strict=True))
+        return dict(zip(readings, is_found, strict=True))
 
-    def _judge(self, shares: dict[str, float]) -> None:
-        given = shares.pop("")
-        worse = {
-            name
-            for name, share in shares.items()
-            if given >= _EXPLAINS and (name == "other" or share <= given - _BETTER)
-        }
-        better = [n for n in _READINGS if shares.get(n, 0.0) >= max(_EXPLAINS, given + _BETTER)]
+    def _judge(self, found: dict[str, Array]) -> None:
+        given, count = found.pop(""), np.count_nonzero
+        alone = {n: (int(count(f & ~given)), int(count(given & ~f))) for n, f in found.items()}
+        self._alone.append(alone)
+        enough, lead = _EXPLAINS * len(given), _BETTER * len(given)
+        leads, worse = {}, {"other"} if count(given) >= enough else set()
+        for name, (own, givens) in alone.items():
+            sums = [
+                sum(each) for each in zip(*(e[name] for e in self._alone if name in e), strict=True)
+            ]
+            if (own - givens >= lead and count(found[name]) >= enough) or _outnumbers(*sums):
+                leads[name] = sums[0] - sums[1] if name != "other" else 0
+            elif (givens - own >= lead and count(given) >= enough) or _outnumbers(*sums[::-1]):
+                worse.add(name)
         self._ruled_out |= worse
-        vote = better[0] if better else "" if self._blamed in worse else None
+        vote = max(leads, key=leads.__getitem__) if leads else "" if self._blamed in worse else None
         self._votes = votes = [*self._votes[1 - _IN_A_ROW :], vote]
         if len(votes) < _IN_A_ROW:
             return
         if not self._blamed and all(votes):
-            self._blamed = str(vote) if len(set(votes)) == 1 else "other"
+            self._blamed = str(max(reversed(votes), key=votes.count))
             self.is_from_start = self._blamed not in self._ruled_out
             self.contradiction = (
                 f"The velocities of '{self._sensor}' contradict how its objects move. "
@@ -118,6 +127,10 @@ class VelocityWatch:
             )
         elif votes == [""] * _IN_A_ROW:
             self._blamed = self.contradiction = ""
+
+
+def _outnumbers(one: int, other: int) -> bool:
+    return one > _DENSE_TIMES * other and one - other >= _DENSE_SIGMAS * math.sqrt(one + other)
 
 
 def arrays_of(report: DataContainer, *keys: str) -> list[Array] | None:

@@ -37,12 +37,12 @@ class Motion(NamedTuple):
 
 
 class Ego:
-    """Times are seconds since it was made."""
+    """Times are seconds since `start_ns`, or else since it was made."""
 
-    def __init__(self, system: SystemFunctions) -> None:
+    def __init__(self, system: SystemFunctions, start_ns: int | None = None) -> None:
         odometry = self.odometry = Odometry(system.vehicle.wheelbase, system.vehicle.steering_ratio)
         self._system = system
-        self._start_ns = system.now_ns()
+        self._start_ns = system.now_ns() if start_ns is None else start_ns
         self._feeds = [
             (role, system.sensor(role).name, key, series, most)
             for role, key, series, most in (

@@ -19,7 +19,8 @@ _STANDING_SPEED = 1.5
 # In a marked lane, a known vehicle enters once this much of its width is in the way.
 _HALF_WIDTHS_M: dict[int, float] = {Kind.CAR: 0.9, Kind.TRUCK: 1.25, Kind.BUS: 1.25}
 _OVERLAP_M = 0.25
-# Without a lane the path is less sure, so this much of a box must be in the way.
+# Without a lane the path is less sure, so this much of a box must be in the way, and as much more
+# as the path would move if the driver straightened the wheel.
 _UNMARKED_OVERLAP_M = 0.5
 # Without a lane, a correction of the wheel looks like a bend of this curvature, and loses no lead.
 _TWITCH = 5e-4
@@ -76,7 +77,7 @@ class LeadChooser:
             is_standing = own_speed is not None and ground < _STANDING_SPEED
             is_in, since_s = before.get(number, (False, time_s))
             twitch_m = 0.0 if path.is_lane or is_standing or not is_in else _TWITCH * along**2 / 2
-            margin_m = _margin(is_in, is_standing, _reach(track, path, direction)) + twitch_m
+            margin_m = _margin(is_in, is_standing, _reach(track, path, along, direction)) + twitch_m
             is_seen_in = abs(left) <= self._half_width + margin_m
             if is_seen_in and not is_in and self._is_dirt(track, speed):
                 is_seen_in = False
@@ -143,12 +144,14 @@ class LeadChooser:
         )
 
 
-def _reach(track: Track, path: Path, direction: float) -> float:
+def _reach(track: Track, path: Path, along: float, direction: float) -> float:
     """How far beside the truck its middle may be, while enough of it is in the way."""
     usual_m = _HALF_WIDTHS_M.get(track.kind, 0.0) if path.is_lane else 0.0
     half_m = track.box.half_across(direction) if track.box else 0.0
     half_m = half_m if track.box and track.box.width else max(half_m, usual_m)
-    return half_m - (_OVERLAP_M if path.is_lane else _UNMARKED_OVERLAP_M)
+    if path.is_lane:
+        return half_m - _OVERLAP_M
+    return half_m - _UNMARKED_OVERLAP_M - abs(path.curvature) * along**2 / 2
 
 
 def _margin(is_in: bool, is_standing: bool, reach_m: float) -> float:

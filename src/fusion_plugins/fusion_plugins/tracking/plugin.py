@@ -67,7 +67,8 @@ class ObjectTracker(Plugin):
             self.tell(f"'{report.sensor}' is skipped: it needs arrays x and y, all of one length.")
             return
         if self.started is None:
-            ego = Ego(self.system)
+            # Counted from a stamp, times round alike in a live run and in its replay.
+            ego = Ego(self.system, report.stamp_ns)
             self.started, vehicle = (ego, Tracker(ego.between)), self.system.vehicle
             self.chooser = LeadChooser(vehicle.width, vehicle.bumper, self.started[1])
         ego, tracker = self.started
