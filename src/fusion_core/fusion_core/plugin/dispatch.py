@@ -45,7 +45,8 @@ class Dispatch:
 
     def run(self) -> None:
         life, waiting = self._life, self._life.inbox.for_handlers
-        while not life.ending and (waiting or not life.draining):
+        # In this order: a last report may come just before the draining begins.
+        while not life.ending and (not life.draining or waiting):
             if life.tuning.waiting:
                 life.tuning.apply()
                 self._set_timers()

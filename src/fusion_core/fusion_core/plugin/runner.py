@@ -151,6 +151,9 @@ class Runner:
             self.inherited_missed = old.missed
             self._missed_before += old.missed + old.backlog
             self._life.commanded |= old._life.commanded
+        if self.tried.is_set() and self.state is State.STARTING:
+            # From now on reports are its to answer, though its thread may be slow to wake.
+            self.state = State.RUNNING
         self._is_on_trial = False
         self.strand.wake()
 
