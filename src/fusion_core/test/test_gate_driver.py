@@ -548,6 +548,19 @@ def test_clock_that_jumps_back_starts_a_lap_afresh_but_lifts_nothing_on_a_truck(
     assert truck.hold(40, {"kick_down": False}, cruise=0.5) == DRIVING
 
 
+@pytest.mark.parametrize(("has_braked", "state"), [(True, held_by("brake")), (False, DRIVING)])
+def test_on_a_bench_a_jump_of_the_clock_neither_lifts_nor_makes_a_cancellation(
+    profile_of, has_braked, state
+):
+    truck = Truck(
+        profile_of(PROFILE.replace("acceleration: {", "acceleration: {needs_driver: false, "))
+    )
+    truck.hold(1000, {"brake": has_braked})
+    truck.gate.note_clock_jump()
+    truck.clock.set(500 * MS)
+    assert truck.hold(40, cruise=0.5) == state
+
+
 def test_answer_of_the_brakes_shows_in_the_decision_for_as_long_as_it_is_fresh(truck, caplog):
     truck.sense("brake_system", refuses=0, demand_limit=-2.5)
     truck.hold(40, cruise=-3.0)

@@ -2,12 +2,14 @@
 
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fusion_core.testing import Bench
 from fusion_plugins.functions.approach import Approach
+from fusion_plugins.functions.next_lane import is_free
 
 LANE = {"left": 1.75, "right": -1.75, "heading": 0.0, "curvature": 0.0}
 INPUTS = {
@@ -154,3 +156,22 @@ def test_cruise_control_does_not_drive_into_the_obstacle_after_an_emergency_stop
     bench.advance(10.0)
     assert bench.requests("acceleration")[-1]["demand"] > 0
     assert bench.command("acceleration") is None
+
+
+@pytest.mark.parametrize(
+    ("x", "speed", "length", "is_clear"),
+    [
+        (160, 0, math.nan, True),
+        (100, 0, math.nan, False),
+        (160, -20, math.nan, False),
+        (-35, 22, 16.0, True),
+        (-28, 22, 16.0, False),
+    ],
+)
+def test_next_lane_is_free_of_far_posts_and_of_boxes_that_are_wholly_behind(
+    x, speed, length, is_clear
+):
+    values = {"x": x, "y": 3.5, "vx": speed - 22, "kind": 0, "length": length, "width": 2.5}
+    tracks = {key: np.array([value], float) for key, value in values.items()}
+    lane = {"left": 1.75, "right": -1.75, "heading": 0.0, "curvature": 0.0}
+    assert is_free(tracks, lane, 1, -11.4, 5.1, 22.0, 20.0) is is_clear

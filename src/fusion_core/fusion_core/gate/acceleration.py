@@ -37,14 +37,12 @@ class AccelerationArbiter(Arbiter):
             self._hazards.note_warning(request.origin.source, request.get("cause"), now_ns)
 
     def note_clock_jump(self) -> None:
-        """A new lap starts like the first. On a truck, whatever was known is in doubt."""
+        """A new lap starts like the first. On a truck, what was cancelled stays so."""
         self._is_emergency_braking, self._hazards = False, Hazards()
-        cancellation = self._cancellation
-        if not self._is_armed:
-            self._cancellation = Cancellation()
+        if self._is_armed:
+            self._cancellation.forget_times()
         else:
-            cancellation.forget_times()
-            cancellation.cancel_driving(rules.NOT_ENGAGED, -math.inf)
+            self._cancellation = Cancellation()
 
     def resume(self, plugin: str, at_ns: int) -> None:
         self._cancellation.resume(plugin, at_ns)

@@ -11,6 +11,7 @@ from fusion_core import Kind
 CLEAR_FOR_S = 8.0
 ROOM_M = 12.0
 FAR_M = 120.0
+STANDING_SPEED = 1.5
 # A track without a length is an object's rear. What is not known to be short may be a truck.
 SHORT_KINDS = (Kind.CAR, Kind.MOTORCYCLE, Kind.BICYCLE)
 SHORT_M, LONG_M = 5.0, 19.0
@@ -22,11 +23,12 @@ def is_free(
     side: int,
     rear: float,
     front: float,
-    least_vx: float,
+    speed: float,
+    least_speed: float,
 ) -> bool:
     """`side` is 1 for the left and -1 for the right. `rear` and `front` are the truck's x.
 
-    What is not far ahead, and slower than `least_vx`, would soon have to be passed.
+    What is not far ahead, and slower than `least_speed`, would soon have to be passed.
     """
     x, width = tracks["x"], lane["left"] - lane["right"]
     middle = (lane["left"] + lane["right"]) / 2 + side * width
@@ -41,5 +43,8 @@ def is_free(
     later = x + tracks["vx"] * CLEAR_FOR_S
     is_behind = np.maximum(x, later) + lengths < rear - ROOM_M
     is_ahead = np.minimum(x, later) > front + ROOM_M
-    is_ahead &= (tracks["vx"] >= least_vx) | (x > front + FAR_M)
+    ground, is_far = tracks["vx"] + speed, x > front + FAR_M
+    is_ahead &= (ground >= least_speed) | is_far
+    # That far off, a post beside the road cannot be told from something that stands in the lane.
+    is_ahead |= is_far & (np.abs(ground) < STANDING_SPEED)
     return not np.any((np.abs(across) < width * 0.65) & ~is_behind & ~is_ahead)

@@ -114,9 +114,9 @@ class Overtaking(Plugin):
     def is_free(self, lane: DataContainer, tracks: DataContainer, side: int) -> bool:
         vehicle = self.system.vehicle
         speed = self.speed or 0.0
-        least_vx = max(speed, self.set_speed or 0.0) - SLOWER_BY - speed
+        least = max(speed, self.set_speed or 0.0) - SLOWER_BY
         return is_free(
-            tracks, lane, side, vehicle.bumper - vehicle.length, vehicle.bumper, least_vx
+            tracks, lane, side, vehicle.bumper - vehicle.length, vehicle.bumper, speed, least
         )
 
     def let_go(self) -> None:
