@@ -201,6 +201,16 @@ def test_damaged_chunk_is_counted_and_the_rest_is_read(tmp_path, compression):
     assert findings.skipped.total() == len(lost)
 
 
+def test_message_that_is_no_longer_known_for_one_is_counted(tmp_path):
+    file = write_mcap(tmp_path / "a.mcap", range(12), use_chunking=False)
+    content = bytearray(file.read_bytes())
+    # Its opcode stands 31 bytes before its data.
+    content[content.index(twist(5)) - 31] = 0x99
+    file.write_bytes(content)
+    found, findings = read(file)
+    assert (len(found), findings.skipped.total()) == (11, 1)
+
+
 @pytest.mark.parametrize("zeros", [0, 50])
 @pytest.mark.parametrize("use_chunking", [True, False])
 def test_plain_mcap_is_read_up_to_the_message_that_is_cut(tmp_path, use_chunking, zeros):

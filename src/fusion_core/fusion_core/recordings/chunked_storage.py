@@ -43,6 +43,8 @@ class ChunkedStorage(Storage):
         self.size = file.stat().st_size
         self.by_id: dict[int, Channel] = {}
         self.blocks: list[Block] = []
+        self.stated_count = 0
+        """How many messages the file says that it holds, if its index is otherwise of no use."""
         with file.open("rb") as stream:
             is_indexed = False
             with suppress(Exception):  # What a damaged index raises depends on the damage.
@@ -50,6 +52,7 @@ class ChunkedStorage(Storage):
             if not is_indexed:
                 self._scan(stream)
         self.channels = list(self.by_id.values())
+        self.damaged = max(self.damaged, self.stated_count - self.count)
         self.blocks.sort(key=itemgetter(0, 1))
         self.first_ns = self.blocks[0].first_ns if self.blocks else self.first_ns
 
@@ -82,8 +85,10 @@ class ChunkedStorage(Storage):
 
     def _entries_between(self, stream: BinaryIO, start: int, end: int) -> list[Entry] | None:
         """None if the stretch is damaged."""
+        if not start < end <= self.size:
+            return None
         stream.seek(start)
-        records = stream.read(max(min(end, self.size) - start, 0))
+        records = stream.read(end - start)
         try:
             return self.entries(records)
         except Exception:  # Each decompressor has errors of its own.

@@ -24,6 +24,7 @@ _HEAD = struct.Struct("<BQ")
 # Channel and log time, leaving out the sequence and the publish time.
 _MESSAGE = struct.Struct("<H4xQ8x")
 _MESSAGE_OPCODE = int(Opcode.MESSAGE)
+_LAST_OPCODES = {int(Opcode.DATA_END), int(Opcode.FOOTER)}
 # After a chunk's times, size and checksum: the lengths of its compression's name and its records.
 _PLAIN_CHUNK = struct.Struct("<28xIQ")
 _FOOTER_BYTES = _HEAD.size + 20 + len(MAGIC)
@@ -49,7 +50,7 @@ class McapStorage(ChunkedStorage):
         for record in StreamReader(stream, skip_magic=True).records:
             self._declare(record)
             if isinstance(record, records.Statistics):
-                counts = record.channel_message_counts
+                counts, self.stated_count = record.channel_message_counts, record.message_count
             elif isinstance(record, records.ChunkIndex):
                 ids, at = tuple(record.message_index_offsets), record.chunk_start_offset
                 self.blocks.append(
@@ -76,7 +77,7 @@ class McapStorage(ChunkedStorage):
                 break
             opcode, length = _HEAD.unpack(head)
             end = start + _HEAD.size + length
-            if opcode in (Opcode.DATA_END, Opcode.FOOTER):
+            if opcode in _LAST_OPCODES:
                 return
             if end > self.size:
                 if opcode != Opcode.CHUNK or not _is_plain(stream.read(_PLAIN_CHUNK.size), length):
