@@ -6,7 +6,7 @@ import os
 import pytest
 from commands import START_NS, circle, exported, fusion, in_process, write_bag
 
-from fusion_core import UserError
+from fusion_core import DataContainer, UserError
 from fusion_core.profile.profile import Profile
 from fusion_core.recordings.bag_writer import BagWriter
 from fusion_core.recordings.notes import profile_for, profile_to_run, run_notes
@@ -165,3 +165,22 @@ def test_recordings_that_need_different_profiles_ask_for_one(tmp_path):
         profile_to_run([narrow, tmp_path / "drive.log"], None)
     usual = noted_bag(tmp_path / "usual", run_notes(Profile("simulated"), []))
     assert list(profile_to_run([usual, tmp_path / "drive.log"], None).adapters) == ["j1939", "ros"]
+
+
+def test_delay_and_velocity_over_the_ground_count_once_in_a_replay_of_a_replay(tmp_path):
+    (tmp_path / "v.yaml").write_text(
+        "extends: truck\nsensors: {radar: {delay: 30 ms, velocity: ground}}"
+    )
+    scans = [
+        DataContainer(
+            "radar", START_NS + n * 10**8, {"x": [70.0 - 0.6 * n], "y": [0.0], "vx": [4.0]}
+        )
+        for n in range(1, 20)
+    ]
+    bag = write_bag(tmp_path / "bag", sorted([*circle(2), *scans], key=lambda each: each.stamp_ns))
+    one, two = tmp_path / "one", tmp_path / "two"
+    in_process("replay", bag, "--vehicle", tmp_path / "v.yaml", "--out", one)
+    in_process("replay", one, "--out", two)
+    assert in_process("diff", one, two).startswith("No difference")
+    first = exported(two, "--sensor", "radar")[0]
+    assert (first["stamp_ns"], first["values"]["vx"]) == (START_NS + 70_000_000, [-6.0])

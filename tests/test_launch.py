@@ -5,10 +5,8 @@ import math
 import os
 import re
 import signal
-import sqlite3
 import subprocess
 import time
-from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -244,18 +242,9 @@ def test_bag_of_a_killed_recorder_is_read(probe, tmp_path, storage):
         publisher.publish(probe.codec.encode(report))
         return sum(file.stat().st_size for file in bag.glob("*")) > 2_000_000
 
-    def has_committed_the_end():
-        with closing(sqlite3.connect(f"file:{bag}/bag_0.db3?mode=ro", uri=True)) as database:
-            query = "SELECT 1 FROM messages WHERE instr(data, CAST('the_end' AS BLOB))"
-            return database.execute(query).fetchone()
-
     with Program([*record, "--topics", "/fusion/data"]) as recorder:
         recorder.expect("Subscribed to topic")
         until(send)
-        if storage == "sqlite3":
-            # rosbag2 keeps SQLite's journal in memory, so a kill within a commit tears the file.
-            publisher.publish(probe.codec.encode(DataContainer("the_end", time.time_ns(), {})))
-            until(has_committed_the_end)
         os.killpg(recorder.process.pid, signal.SIGKILL)
     done = fusion("export", bag, "--sensor", "s")
     # A message that DDS had to send again arrived after its successors.

@@ -1,4 +1,7 @@
-"""The layouts of the types that adapters read, for bags from before Iron, which hold none."""
+"""The layouts of the types that adapters read, for bags from before Iron, which hold none.
+
+They have the fields, and none of the constants.
+"""
 
 from collections.abc import Iterator
 from functools import cache
@@ -89,16 +92,6 @@ _CAN_FD = {
     "FdFrame": f"{_HEADER}; uint32 id; bool is_extended; bool is_error; uint8 len; uint8[<=64] data"
 }
 
-_ORIENTATIONS = _all("uint8", "UNAVAILABLE=0 SIGN_UNKNOWN=1 AVAILABLE=2")
-# Those that say what a measurement is worth, by the type that has them.
-_CONSTANTS = {
-    "DetectedObjectKinematics": _ORIENTATIONS,
-    "TrackedObjectKinematics": _ORIENTATIONS,
-    "Shape": _all("uint8", "BOUNDING_BOX=0 CYLINDER=1 POLYGON=2"),
-    "GPSStatus": _all("int16", "STATUS_NO_FIX=-1 STATUS_FIX=0"),
-    "GPSFix": "uint8 COVARIANCE_TYPE_UNKNOWN=0",
-}
-
 # Each package's releases that differ, the newest first.
 _PACKAGES = {
     "autoware_auto_perception_msgs": [_AUTOWARE_AUTO_PERCEPTION],
@@ -134,7 +127,7 @@ def _with_package(package: str, release: int) -> Typestore:
     store = get_typestore(Stores.ROS2_JAZZY)
     types = {}
     for name, fields in _PACKAGES[package][release].items():
-        text = f"{_CONSTANTS.get(name, '')}; {fields}".replace("; ", "\n")
+        text = fields.replace("; ", "\n")
         types.update(get_types_from_msg(text, f"{package}/msg/{name}"))
     store.register(types)
     return store
