@@ -1,7 +1,9 @@
 """Checks that several recordings make one drive: on one clock, and with no sensor twice."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.bounded_cache import BoundedCache
@@ -14,6 +16,8 @@ from fusion_core.recordings.recording import Recording
 _MOST_APART_NS = 3600 * SECOND_NS
 # The end of one file and the start of the next may share a few reports of a sensor.
 _MOST_CHANGES_OF_FILE = 10
+_HOUR_NS = 3600 * SECOND_NS
+_FURTHEST_ZONE_HOURS = 14
 
 
 @dataclass
@@ -61,6 +65,33 @@ class Overlaps:
             earlier = spans[:position]
             if not any(e.end_ns >= span.start_ns or e.sensors & span.sensors for e in earlier):
                 raise _apart(spans[0], span)
+
+
+def check_time_zones(starts_ns: Mapping[Recording, int]) -> None:
+    """Refuses to merge local time with another clock. Given the recordings that have no shift."""
+    local = next((each for each in starts_ns if each.local_clock), None)
+    if local is None:
+        return
+    other = next((each for each in starts_ns if each.local_clock != local.local_clock), None)
+    if other is None:
+        return
+    hours = round((starts_ns[local] - starts_ns[other]) / _HOUR_NS)
+    hours = hours if 0 < abs(hours) <= _FURTHEST_ZONE_HOURS else 1
+    other_clock = "another such clock" if other.local_clock else "UTC"
+    raise UserError(
+        f"{local.path} has no time zone, so it cannot be merged with {other.path} as it is. It "
+        f"starts at {_date(starts_ns[local])} by its own clock, and the other at "
+        f"{_date(starts_ns[other])} by {other_clock}. Add the difference of the clocks to its "
+        f"name: {local.path}@{-hours:+}h if it is {abs(hours)} h "
+        f"{'ahead' if hours > 0 else 'behind'}, or {local.path}@+0 if they agree."
+    )
+
+
+def _date(stamp_ns: int) -> str:
+    try:
+        return str(datetime(1970, 1, 1) + timedelta(seconds=stamp_ns // SECOND_NS))
+    except OverflowError:
+        return f"{stamp_ns // SECOND_NS:,} s"
 
 
 def _apart(first: _Span, second: _Span) -> UserError:

@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from fusion_core.data.units import quantity
 from fusion_core.errors import UserError
 from fusion_core.inputs.adapter import make_adapters
 from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.overlaps import Overlaps
+from fusion_core.inputs.overlaps import Overlaps, check_time_zones
 from fusion_core.inputs.stamping import stamped
 from fusion_core.profile.profile import Profile
 from fusion_core.recordings.recording import Arrival, Recording, RecordingSetup, open_recording
@@ -22,6 +23,8 @@ from fusion_core.wire.codec import fits_header
 _MOST_DISORDER_NS = SECOND_NS
 _MOST_SHOWN = 8
 _CHECK_PROFILE = "Compare that with the profile's channels and topics; --vehicle gives another."
+
+_Arrivals = Iterator[tuple[int, DataContainer | None]]
 
 
 class RecordedInput:
@@ -35,11 +38,12 @@ class RecordedInput:
         self._profile = profile
         adapters = make_adapters(profile, self.findings)
         self._setups = {
-            shift_ns: RecordingSetup(profile, adapters, self.findings, outputs)
+            shift_ns or 0: RecordingSetup(profile, adapters, self.findings, outputs)
             for _, shift_ns in shifted
         }
         self._recordings = {
-            open_recording(path, self._setups[shift_ns]): shift_ns for path, shift_ns in shifted
+            open_recording(path, self._setups[shift_ns or 0]): shift_ns
+            for path, shift_ns in shifted
         }
 
     @property
@@ -58,7 +62,15 @@ class RecordedInput:
         """Arrival times never go back. Each pass starts from the beginning."""
         for setup in self._setups.values():
             setup.shared.clear()
-        streams = [self._checked(recording) for recording in self._recordings]
+        starts_ns, arrivals = {}, {}
+        for recording in self._recordings:
+            starts_ns[recording], arrivals[recording] = self._started(recording)
+        check_time_zones({r: ns for r, ns in starts_ns.items() if self._recordings[r] is None})
+        lead_ns = self._lead_ns(starts_ns)
+        streams = [
+            self._checked(recording, arrivals[recording], (shift_ns or 0) + lead_ns)
+            for recording, shift_ns in self._recordings.items()
+        ]
         overlaps, is_empty = Overlaps(), True
         is_merged = len(streams) > 1
         merged = heapq.merge(*streams, key=itemgetter(0)) if is_merged else streams[0]
@@ -72,12 +84,37 @@ class RecordedInput:
             raise self._nothing_in(", ".join(map(str, self.paths)), self.findings.unused)
         overlaps.check_one_drive()
 
+    def _started(self, recording: Recording) -> tuple[int, _Arrivals]:
+        """The time of its first arrival, and all of them."""
+        unused_before, arrivals = self.findings.unused.copy(), iter(recording.arrivals())
+        first = next(arrivals, None)
+        if first is None:
+            raise self._nothing_in(str(recording.path), self.findings.unused - unused_before)
+        return first[0], chain([first], arrivals)
+
+    def _lead_ns(self, starts_ns: dict[Recording, int]) -> int:
+        """What to add to all times, if a recording without a date starts before its trigger."""
+        early = {
+            recording: start_ns + (self._recordings[recording] or 0)
+            for recording, start_ns in starts_ns.items()
+            if start_ns < 0
+        }
+        first = min(early, key=early.__getitem__, default=None)
+        if first is None or early[first] >= 0:
+            return 0
+        seconds = -(early[first] // SECOND_NS)
+        self.findings.note(
+            f"{first.path} starts at {early[first] / SECOND_NS:,.3f} s. ROS has no time before "
+            f"zero, so {seconds:,} s are added to all times."
+        )
+        return seconds * SECOND_NS
+
     def _checked(
-        self, recording: Recording
+        self, recording: Recording, arrivals: _Arrivals, shift_ns: int
     ) -> Iterator[tuple[int, DataContainer | None, Recording]]:
         now_ns: int | None = None
-        unused_before, shift_ns = self.findings.unused.copy(), self._recordings[recording]
-        for recorded_ns, report in recording.arrivals():
+        unused_before = self.findings.unused.copy()
+        for recorded_ns, report in arrivals:
             arrival_ns, stamp_ns = recorded_ns + shift_ns, 0
             if report is not None:
                 if shift_ns and report.stamp_ns:
@@ -110,11 +147,11 @@ class RecordedInput:
         )
 
 
-def _with_shift(path: Path) -> tuple[Path, int]:
+def _with_shift(path: Path) -> tuple[Path, int | None]:
     """`drive.asc@-2h` is drive.asc, with two hours taken off its times."""
     name, _, shift = path.name.rpartition("@")
     if path.exists() or not name or not shift.startswith(("+", "-")):
-        return path, 0
+        return path, None
     try:
         return path.with_name(name), round(quantity(shift, "s") * 10**6) * 1000
     except (ValueError, OverflowError) as error:

@@ -32,6 +32,11 @@ class Recording(ABC):
     """Offered as an entry point in `fusion.recordings`. It feeds the adapters that it knows."""
 
     description: ClassVar[str]
+    local_clock = ""
+    """Set by the first arrival if its dates have no time zone, to a name for what wrote them.
+
+    Only recordings with the same name are merged without a shift.
+    """
 
     def __init__(self, path: Path, setup: RecordingSetup) -> None:
         self.path = path
