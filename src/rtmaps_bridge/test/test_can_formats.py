@@ -145,7 +145,7 @@ def test_blf(read, tmp_path, caplog):
 
 def test_mf4(read, tmp_path):
     pytest.importorskip("asammdf", reason="needs asammdf, the mf4 extra")
-    written(tmp_path / "a.mf4", can.MF4Writer, 1)
+    written(tmp_path / "a.mf4", can.MF4Writer, 0)
     found = read("a.mf4")
     assert [(stamp - found[0][0], values) for stamp, values in found] == [
         (pytest.approx(stamp, abs=1000), values) for stamp, values in EXPECTED

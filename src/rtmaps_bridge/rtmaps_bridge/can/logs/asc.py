@@ -1,86 +1,96 @@
 """Reads Vector's .asc logs. python-can's adds up no relative times, and ends at a cut line."""
 
 import re
-from datetime import datetime, timezone
+from itertools import islice, pairwise
 
 from fusion_core import UserError
 from fusion_core.clock import SECOND_NS
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
+from rtmaps_bridge.can.logs.asc_date import date_ns
 from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, fits_id, hex_bytes, unsigned
 
-_DATE = re.compile(
-    r"(?:date|begin triggerblock)\s+\S+\s+(\S+)\s+(\d+)\s+"
-    r"(\d+):(\d+):([\d.]+)\s*([ap]m)?\s+(\d{4})",
-    re.IGNORECASE,
+# BusMaster does not say what its times are, and goes on with the next line's words.
+_BASE = re.compile(
+    r"base\s+(hex|dec)(?:\s+timestamps\s+(absolute|relative))?"
+    r"(?:\s+(?:no\s+)?internal\s+events\s+logged)?\s*(?://.*)?"
 )
-_BASE = re.compile(r"base\s+(hex|dec)(?:\s+timestamps\s+(absolute|relative))?")
-# CANoe writes its dates in English or German.
-_MONTHS = (
-    "jan",
-    "feb",
-    "mar|m.r|mrz",
-    "apr",
-    "ma[yi]",
-    "jun",
-    "jul",
-    "aug",
-    "sep",
-    "o[ck]t",
-    "nov",
-    "de[cz]",
-)
+_TIME = re.compile(r"-?\d{1,15}[.,]\d+(?=\s)")
 _HEADER_STARTS = ("date", "base", "internal", "no internal", "begin", "end", "//")
-_DIRECTIONS = ("Rx", "Tx")
+_DIRECTIONS = {"Rx", "Tx", "RX", "TX", "rx", "tx"}
+_LINES_TO_JUDGE_TIMES = 200
+_DAY_NS = 86_400 * SECOND_NS
+# A bus may be silent for this long after logging has started.
+_LONGEST_WAIT_NS = 600 * SECOND_NS
 
 
 class Asc(TextLog):
     _start_ns = 0
     _base = 16
     _is_relative = False
+    _names_its_times = False
     _elapsed_ns = 0
     _has_frames = False
 
     def parse(self, line: str) -> Frame | None:
         words = line.split()
-        if not line[0].isdecimal():
+        if not line[0].isdecimal() and line[0] != "-":
             self._header(line, words)
             return None
         # In a relative log each event counts from the one before it, whatever their kinds.
         self._elapsed_ns = decimal_ns(words[0]) + (self._elapsed_ns if self._is_relative else 0)
-        self._has_frames = True
-        if words[1] == "CANFD":
+        if not self._has_frames:
+            self._has_frames = True
+            if not self._names_its_times:
+                self._judge_times()
+        if words[1].isdecimal():
+            return self._classic_frame(words[1], words[2:])
+        if words[1] == "CANFD" and words[2].isdecimal():
             return self._fd_frame(words[2], words[3:])
-        return self._classic_frame(words[1], words[2:]) if words[1].isdecimal() else None
+        self.count_event()
+        return None
 
     def _header(self, line: str, words: list[str]) -> None:
-        if not line.lower().startswith(_HEADER_STARTS):
+        lower = line.lower()
+        if not lower.startswith(_HEADER_STARTS):
             raise ValueError(line)
         if words[0].lower() == "base":
-            if not (base := _BASE.fullmatch(line.lower())):
+            if not (base := _BASE.fullmatch(lower)):
                 raise UserError(
                     f"{self.place}: this should read like 'base hex timestamps absolute'."
                 )
             self._base = 10 if base[1] == "dec" else 16
-            self._is_relative = base[2] == "relative"
+            self._is_relative, self._names_its_times = base[2] == "relative", bool(base[2])
         # Times count from the start of the measurement, also in later trigger blocks.
-        elif not self._has_frames and (date := _DATE.match(line)):
-            name, day, hour, minute, seconds, half, year = date.groups()
-            months = [n for n, each in enumerate(_MONTHS, 1) if re.fullmatch(each, name.lower())]
-            if not months:
-                raise UserError(f"{self.place}: '{name}' is no English or German month.")
-            hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-            start = datetime(
-                int(year), months[0], int(day), hours, int(minute), tzinfo=timezone.utc
+        elif not self._has_frames and lower.startswith(("date", "begin")):
+            if (start_ns := date_ns(lower)) is not None:
+                self._start_ns, self.is_local_time = start_ns, True
+            elif lower.startswith("date"):
+                self.findings.note(
+                    f"{self.place}: {line[:60]!r} is not read as a date, as it is not like "
+                    "'date Tue Nov 14 22:13:20 2023'. Without one, times count from zero."
+                )
+
+    def _judge_times(self) -> None:
+        """For a header that does not say whether they are absolute."""
+        lines = islice(Asc(self.path, self.findings).lines(), _LINES_TO_JUDGE_TIMES)
+        times = [decimal_ns(match[0]) for line in lines if (match := _TIME.match(line))]
+        # Only the pauses between frames keep going up and down, or stay the same throughout.
+        falls = sum(after < before for before, after in pairwise(times))
+        if falls > max(2, len(times) / 10) or (len(times) > 3 and len({*times[1:]}) == 1):
+            raise UserError(
+                f"{self.path} does not say what its times are, and they do not rise. If each "
+                "counts from the one before, its header needs 'base hex timestamps relative'."
             )
-            self._start_ns = int(start.timestamp()) * SECOND_NS + decimal_ns(seconds)
-        elif not self._has_frames and words[0].lower() == "date":
-            raise ValueError(line)
+        # BusMaster can write the time of day, and then its first is that of the header.
+        time_of_day_ns = self._start_ns % _DAY_NS
+        if -SECOND_NS < self._elapsed_ns - time_of_day_ns < min(_LONGEST_WAIT_NS, time_of_day_ns):
+            self._start_ns -= time_of_day_ns
 
     def _classic_frame(self, channel: str, words: list[str]) -> Frame | None:
         if words[0].lower() == "errorframe":
             count_error_frame(self.findings, channel, self.place)
         elif words[0].endswith(":") or words[1] not in _DIRECTIONS:
-            return None  # Statistics, a status, or a request to send.
+            self.count_event()  # Statistics, a status, or a request to send.
         elif words[2].lower() == "r":
             count_remote_frame(self.findings, channel)
         else:
@@ -91,11 +101,16 @@ class Asc(TextLog):
         if words[1].lower() == "errorframe":
             count_error_frame(self.findings, channel, self.place)
             return None
+        if words[0] not in _DIRECTIONS:
+            self.count_event()
+            return None
         # The message's name may stand between the id and the two flags.
         rest = words[2:] if words[2] in ("0", "1") else words[3:]
-        if words[0] not in _DIRECTIONS:
+        length = unsigned(rest[3])
+        if not length and unsigned(rest[2], 16):  # It has a length code, and no data.
+            count_remote_frame(self.findings, channel)
             return None
-        return self._frame(channel, words[1], rest[4:], unsigned(rest[3]))
+        return self._frame(channel, words[1], rest[4:], length)
 
     def _frame(self, channel: str, name: str, data: list[str], length: int) -> Frame:
         # A decimal number at the end of a line that is cut may have lost digits.

@@ -12,7 +12,7 @@ from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
 from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, hex_bytes
 
 _FLAGS = re.IGNORECASE | re.ASCII
-_TIME = r"\((?:(\d{4}-\d\d-\d\d \d\d:\d\d:)(?=\d\d\.))?(\d{1,12}\.\d{1,9})\)\s+"
+_TIME = r"\((?:(\d{4}-\d\d-\d\d \d\d:\d\d:)(?=\d\d\.))?(-?\d{1,12}\.\d{1,9})\)\s+"
 _ID = r"([0-9A-F]{3}|[0-9A-F]{8})"
 _LOG = re.compile(
     _TIME
@@ -31,6 +31,8 @@ class Candump(TextLog):
     def __init__(self, path: Path, findings: Findings) -> None:
         super().__init__(path, findings)
         lines = list(islice(self.lines(), _LINES_TO_JUDGE_TIMES))
+        if lines and lines[0].startswith("***BUSMASTER"):
+            raise UserError(f"{path} is BusMaster's own log. Export it as .asc with its converter.")
         times = [decimal_ns(m[2]) for line in lines if (m := _SCREEN.fullmatch(line)) and not m[1]]
         if not times and any(_UNTIMED.fullmatch(line) for line in lines):
             raise UserError(f"{path} has no times. Record with `candump -l` or `candump -ta`.")
@@ -62,6 +64,7 @@ class Candump(TextLog):
     def _stamp(self, date: str | None, seconds: str) -> int:
         stamp_ns = decimal_ns(seconds)
         if date:
+            self.is_local_time = True
             minute = datetime.fromisoformat(date + "00").replace(tzinfo=timezone.utc)
             return int(minute.timestamp()) * SECOND_NS + stamp_ns
         if self._elapsed_ns is not None:

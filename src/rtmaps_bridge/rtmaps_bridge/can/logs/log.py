@@ -1,13 +1,15 @@
 """The bases of the log readers."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from io import TextIOWrapper
 from pathlib import Path
 
+from fusion_core import UserError
 from fusion_core.clock import SECOND_NS
 from fusion_core.inputs.findings import Findings
 from rtmaps_bridge.can.frame import Frame
+from rtmaps_bridge.files.compression import unpacked
 
 # Far more than a CAN FD frame takes. A longer line is read in pieces, and skipped.
 _LONGEST_LINE = 4096
@@ -19,6 +21,11 @@ class Log(ABC):
     """One pass through one file."""
 
     unit = "frame"
+    # Both are known by the first frame.
+    is_local_time = False
+    """Its times count from a date that has no time zone."""
+    counts_from_zero = False
+    """It calls the first bus 0, where most formats call it 1."""
 
     def __init__(self, path: Path, findings: Findings) -> None:
         self.path = path
@@ -29,10 +36,34 @@ class Log(ABC):
 
     @property
     def place(self) -> str:
-        return f"{self.path}, {self.unit} {self.number}"
+        return self.place_of(self.number)
+
+    def place_of(self, number: int) -> str:
+        return f"{self.path}, {self.unit} {number}"
 
     @abstractmethod
     def __iter__(self) -> Iterator[Frame]: ...
+
+
+class BinaryLog(Log):
+    @abstractmethod
+    def frames(self) -> Iterator[Frame]:
+        """Raises whatever the format's library does."""
+
+    def __iter__(self) -> Iterator[Frame]:
+        try:
+            yield from self.frames()
+        except UserError:
+            raise
+        except Exception as error:  # What a damaged file raises depends on where it is damaged.
+            if not self.number:
+                raise UserError(
+                    f"{self.path} is damaged, or no log of its kind: {error!r}"
+                ) from None
+            self.note_cut()
+
+    def note_cut(self) -> None:
+        self.findings.note(f"{self.path} is cut off or damaged after frame {self.number:,}.")
 
 
 class TextLog(Log):
@@ -57,12 +88,17 @@ class TextLog(Log):
             if frame:
                 yield frame
 
+    def count_event(self) -> None:
+        self.findings.leave("events that are no CAN frames, such as statistics")
+
     def lines(self) -> Iterator[str]:
-        size = self.path.stat().st_size
-        with self.path.open(encoding="utf-8-sig", errors="replace") as file:
+        with (
+            unpacked(self.path, self.findings) as (content, progress),
+            TextIOWrapper(content, encoding="utf-8-sig", errors="replace") as file,
+        ):
             for self.number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
                 if self.number % _LINES_BETWEEN_PROGRESS == 0:
-                    self.progress = os.lseek(file.fileno(), 0, os.SEEK_CUR) / size
+                    self.progress = progress()
                 if line := text.strip():
                     self.may_be_cut = not text[-1].isspace()
                     yield line
@@ -87,6 +123,8 @@ def decimal_ns(text: str, unit_ns: int = SECOND_NS) -> int:
     """Exact, which a float is not at today's dates. A comma may stand for the point."""
     whole, _, fraction = text.replace(",", ".").partition(".")
     if not (whole + fraction).isdecimal() or len(whole) > 15:
+        if text.startswith("-") and text[1:2].isdecimal():  # From before a trigger.
+            return -decimal_ns(text[1:], unit_ns)
         raise ValueError(text)
     return int(whole + fraction) * unit_ns // int(10 ** len(fraction))
 

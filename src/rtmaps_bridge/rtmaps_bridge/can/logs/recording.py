@@ -1,94 +1,113 @@
 """A CAN log as a recording: each frame goes to the profile's CAN adapters."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from fusion_core import DataContainer
 from fusion_core.adapters import Recording, RecordingSetup
-from fusion_core.clock import SECOND_NS
+from fusion_core.data.bounded_cache import BoundedCache
+from fusion_core.inputs.findings import Findings
 from fusion_core.inputs.one_source import OneSource
 from rtmaps_bridge.can.adapter import CanAdapter
-from rtmaps_bridge.can.frame import Frame
-from rtmaps_bridge.can.logs.asc import Asc
-from rtmaps_bridge.can.logs.binary import Blf, Mf4
-from rtmaps_bridge.can.logs.candump import Candump
+from rtmaps_bridge.can.frame import Frame, bus_name
+from rtmaps_bridge.can.logs.buses import RivalBuses, is_for
+from rtmaps_bridge.can.logs.formats import FORMATS, is_log, open_log
 from rtmaps_bridge.can.logs.log import Log
-from rtmaps_bridge.can.logs.trc import Trc
+from rtmaps_bridge.files.compression import format_suffix
+from rtmaps_bridge.files.wild_stamps import WildStampFilter
 
-_FORMATS: dict[str, type[Log]] = {
-    ".log": Candump,
-    ".txt": Candump,
-    ".candump": Candump,
-    ".asc": Asc,
-    ".trc": Trc,
-    ".blf": Blf,
-    ".mf4": Mf4,
-}
-# A frame this far in time from both its neighbours, which agree, has a damaged stamp.
-_WILD_NS = SECOND_NS
+# An MF4 file may hold decoded signals too, so it is a recording of its own kind.
+_SUFFIXES = [suffix for suffix in FORMATS if suffix != ".mf4"]
+# Far more than any logger has. A damaged log can make up names without end.
+_MOST_BUSES = 256
+
+
+class _Decoding:
+    """What the logs of one drive share.
+
+    One bus's gear gives the sign to another's speed, and a scan goes on in the next file.
+    """
+
+    def __init__(self, adapters: list[CanAdapter], findings: Findings) -> None:
+        self.decoders = {each: each.new_decoder() for each in adapters}
+        self.one_source = OneSource(findings)
+        self.unfinished: set[Recording] = set()
+        self.rivals = {each: RivalBuses(each.name, findings) for each in adapters}
 
 
 class CanLogRecording(Recording):
-    description = f"a CAN log ({', '.join(_FORMATS)})"
+    description = f"a CAN log ({', '.join(_SUFFIXES)}, each also as .gz)"
 
     @classmethod
     def recognises(cls, path: Path) -> bool:
-        return path.is_file() and path.suffix.lower() in _FORMATS
+        return is_log(path) and format_suffix(path) in _SUFFIXES
 
-    def __init__(self, path: Path, setup: RecordingSetup) -> None:
+    def __init__(
+        self, path: Path, setup: RecordingSetup, new_log: Callable[[], Log] | None = None
+    ) -> None:
         super().__init__(path, setup)
         self._adapters = [adapter for adapter in setup.adapters if isinstance(adapter, CanAdapter)]
         self._shared = setup.shared
-        self._place = (Log.unit, 0)
+        self._new_log = new_log or partial(open_log, path, self.findings)
+        self._place: Callable[[], str] = lambda: str(path)
 
     @property
     def place(self) -> str:
-        return "{}, {} {}".format(self.path, *self._place)
+        return self._place()
 
     def arrivals(self) -> Iterator[tuple[int, DataContainer | None]]:
-        # One bus's gear gives the sign to another's speed, and a scan goes on in the next file.
         if CanLogRecording not in self._shared:
-            decoders = [(adapter, adapter.new_decoder()) for adapter in self._adapters]
-            self._shared[CanLogRecording] = (decoders, OneSource(self.findings), set())
-        decoders, one_source, unfinished = self._shared[CanLogRecording]
-        unfinished.add(self)
-        stamp_ns = 0
-        for frame in self._frames():
+            self._shared[CanLogRecording] = _Decoding(self._adapters, self.findings)
+        shared: _Decoding = self._shared[CanLogRecording]
+        shared.unfinished.add(self)
+        decoders, admits, rivals = shared.decoders, shared.one_source.admits, shared.rivals
+        log = self._new_log()
+        owners: BoundedCache[str, list[CanAdapter]] = BoundedCache(_MOST_BUSES)
+        stamp_ns: int | None = None
+        for frame in self._sound_frames(log):
+            channel = frame.channel
+            if (adapters := owners.get(channel)) is None:
+                self.local_clock = format_suffix(self.path) if log.is_local_time else ""
+                own = [each for each in decoders if is_for(each, channel, log.counts_from_zero)]
+                adapters = owners.keep(channel, own)
             uses = [
                 (adapter, reports)
-                for adapter, decoder in decoders
-                if adapter.is_own(frame.channel) and (reports := decoder.decode(frame)) is not None
+                for adapter in adapters
+                if (reports := decoders[adapter].decode(frame)) is not None
             ]
             if not uses:
                 self.findings.leave(frame.label)
                 continue
-            stamp_ns = frame.stamp_ns
+            stamp_ns, self.progress = frame.stamp_ns, log.progress
             yield stamp_ns, None
             for adapter, reports in uses:
+                if rivals[adapter].only_bus != channel:
+                    rivals[adapter].take(frame, bool(reports))
                 for report in reports:
-                    if one_source.admits(report.sensor, adapter.name, stamp_ns):
+                    if admits(report.sensor, adapter.name, stamp_ns):
                         yield stamp_ns, report
-        unfinished.remove(self)
-        for adapter, decoder in () if unfinished else decoders:
-            for report in decoder.finish():
-                if one_source.admits(report.sensor, adapter.name, stamp_ns):
-                    yield stamp_ns, report
+        shared.unfinished.remove(self)
         self.progress = 1.0
+        if stamp_ns is None:
+            self._note_foreign_buses(owners)
+            return
+        for adapter, decoder in () if shared.unfinished else decoders.items():
+            for report in decoder.finish():
+                if admits(report.sensor, adapter.name, stamp_ns):
+                    yield stamp_ns, report
 
-    def _frames(self) -> Iterator[Frame]:
-        log = _FORMATS[self.path.suffix.lower()](self.path, self.findings)
-        before: Frame | None = None
-        held: Frame | None = None
-        for after in log:
-            self.progress = log.progress
-            if held and before and _agree(before, after) and not _agree(before, held):
-                self.findings.skip("frames with a damaged time", self.place)
-            elif held:
-                yield (before := held)
-            held, self._place = after, (log.unit, log.number)
-        if held:
-            yield held
+    def _sound_frames(self, log: Log) -> WildStampFilter[Frame]:
+        def on_wild(number: int) -> None:
+            self.findings.skip("frames with a damaged time", log.place_of(number))
 
+        frames = WildStampFilter(log, lambda: log.number, on_wild)
+        self._place = lambda: log.place_of(frames.position)
+        return frames
 
-def _agree(one: Frame, other: Frame) -> bool:
-    return abs(one.stamp_ns - other.stamp_ns) < _WILD_NS
+    def _note_foreign_buses(self, owners: dict[str, list[CanAdapter]]) -> None:
+        if self._adapters and (foreign := [bus for bus, own in owners.items() if not own]):
+            self.findings.note(
+                f"No adapter is for {', '.join(map(bus_name, foreign))} of {self.path}. If one "
+                f"should be, give it `log_channel: {foreign[0]}`."
+            )

@@ -43,7 +43,9 @@ class Trc(TextLog):
             stamp_ns = self._start_ns + decimal_ns(cells["O"], _MILLISECOND_NS)
             frame_id, is_extended = unsigned(cells["I"], 16), len(cells["I"]) > 4
             return Frame(stamp_ns, channel, frame_id, is_extended, hex_bytes(data, length))
-        elif kind not in _OTHER_TYPES:
+        elif kind in _OTHER_TYPES:
+            self.count_event()
+        else:
             raise ValueError(line)
         return None
 
@@ -58,3 +60,4 @@ class Trc(TextLog):
         elif name == ";$STARTTIME":
             start_ns = decimal_ns(value, _DAY_NS) - _DAYS_TO_1970 * _DAY_NS
             self._start_ns = max(round(start_ns, -3), 0)
+            self.is_local_time = bool(self._start_ns)

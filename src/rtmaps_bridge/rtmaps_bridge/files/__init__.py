@@ -1,0 +1,1 @@
+"""What the readers of CAN logs and of tables share."""

@@ -1,0 +1,1 @@
+"""Tables of decoded signals: CSV files, and the channels of MF4 files."""
