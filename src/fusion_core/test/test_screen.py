@@ -52,7 +52,7 @@ def recorded(report):
     ("misread", "advice"),
     [
         (lambda vx, t: vx + SPEED, "velocity: ground"),
-        (lambda vx, t: -vx, "scale: -1"),
+        (lambda vx, t: -vx, "velocity: opposite"),
         (lambda vx, t: vx * 3.6, "unit: km/h"),
         (lambda vx, t: vx * 2.24, "other speeds"),
     ],
@@ -172,3 +172,16 @@ def test_wrong_velocities_are_found_among_dense_returns_that_come_and_go(profile
 
     with pytest.raises(UserError, match="velocity: ground"):
         screened(profile(), "radar", returns, 6)
+
+
+@pytest.mark.parametrize("speed", [6.0, 25.0])
+def test_barriers_reflection_that_slides_along_contradicts_nothing(profile, speed):
+    wall = {"x": [12, 30, 55], "y": [3, 3, 3], "vx": [-speed] * 3}
+    assert "vx" in screened(profile(), "radar", lambda t: wall, speed=speed)[-1]
+
+
+def test_velocities_can_be_turned_round_or_ignored(profile):
+    wrong = traffic(lambda vx, t: -vx)
+    opposite = screened(profile("sensors: {radar: {velocity: opposite}}"), "radar", wrong)
+    ignored = screened(profile("sensors: {radar: {velocity: ignored}}"), "radar", wrong)
+    assert (opposite[-1]["vx"][0], set(ignored[-1])) == (-7, {"x", "y", "ignored_vx"})

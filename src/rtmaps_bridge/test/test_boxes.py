@@ -79,7 +79,11 @@ def test_radar_point_on_the_rear_and_the_box_are_one_track(replay, radar_from_s,
 
 def test_scan_past_the_limit_keeps_the_car_ahead_and_counts_the_rest(replay):
     def scan(t):
-        posts = [(30 + row * 2.5 - 10 * t, y, -10) for row in range(27) for y in range(6, 26, 2)]
+        posts = [
+            (30 + row * 2.5 - 10 * t, y, -10)
+            for row in range(27)
+            for y in (-2.8, 2.8, *range(6, 22, 2))
+        ]
         return radar(t, "", *posts, (120 - 10 * t, 0.3, -10))
 
     found = replay([*driving(30, 0.8), *map(scan, times(0.8))])
@@ -96,3 +100,9 @@ def test_point_that_keeps_pace_at_the_bumper_unseen_by_the_camera_is_no_lead(
     scans = [each for t in times(2) for each in (radar(t, "r", (gap, 0, 0)), detections(t, ""))]
     found = replay([tf(0, "base_link", "r", (BUMPER, 0, 0)), *driving(speed, 2), *scans], CAMERA)
     assert found["lead"][-1]["present"] is is_lead
+
+
+@pytest.mark.parametrize(("x", "is_lead"), [(2.0, True), (-2.5, False)])
+def test_long_box_beside_the_cab_is_a_lead_once_its_front_is_in_the_way(replay, x, is_lead):
+    scans = [detections(t, "", box(x, 1.2, 2, (16, 2.5, 4))) for t in times(1)]
+    assert replay([*driving(20, 1), *scans])["lead"][-1]["present"] is is_lead

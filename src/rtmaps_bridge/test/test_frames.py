@@ -1,6 +1,8 @@
 import cmath
 import math
+import re
 
+import numpy as np
 import pytest
 from perception import (
     BUMPER,
@@ -10,6 +12,7 @@ from perception import (
     detections,
     driving,
     message,
+    radar,
     tf,
     times,
     turned,
@@ -17,6 +20,7 @@ from perception import (
 from standard_messages import xyz
 
 from fusion_core import DataContainer, UserError
+from fusion_core.data.pose import rotation_of
 from fusion_core.profile.profile import Profile
 from fusion_core.views.scene import Scene
 
@@ -101,8 +105,10 @@ def test_world_frame_is_interpolated_at_the_stamp_though_tf_comes_later(replay, 
     [
         ("velodyne", [], "no tf links it with base_link"),
         ("velodyne", [tf(0, "roof", "velodyne")], "no tf links it with base_link"),
+        ("base_footprint", [], r"mount: \{\}"),
+        ("odom_combined", [], "the truck moves in it"),
         ("odom", [], "the truck moves in it"),
-        ("odom", [tf(-500, "odom", "base_link", topic="/tf", late_s=500)], "one clock"),
+        ("odom", [tf(-500, "odom", "base_link", topic="/tf", late_s=500)], "their clock"),
     ],
 )
 def test_objects_that_cannot_be_placed_are_refused(replay, frame, more, words):
@@ -160,3 +166,53 @@ def test_keys_that_turn_the_axes_by_hand_are_not_turned_again(replay):
     found = replay(messages, profile)
     assert found["imu"][0]["yaw_rate"] == -0.25
     assert (*found["camera"][0]["x"], *found["camera"][0]["y"]) == pytest.approx((34, -1))
+
+
+@pytest.mark.parametrize(
+    ("rotation", "keys"),
+    [
+        (OPTICAL, "x: @.z, y: {field: @.x, scale: -1}, z: {field: @.y, scale: -1}"),
+        ({"x": 1.0}, "x: @.x, y: {field: @.y, scale: -1}"),
+        (turned(math.pi), "x: {field: @.x, scale: -1}, y: {field: @.y, scale: -1}"),
+    ],
+)
+def test_objects_turned_by_hand_take_only_their_place_from_tf(replay, rotation, keys):
+    keys = re.sub(r"@(\.\w)", r'"detections[].bbox.center.position\1"', keys)
+    own = np.array(rotation_of(*(rotation.get(part, 0) for part in "xyzw"))).T @ [30, 2, 0]
+    messages = [tf(0, "base_link", "s", (4, 0, 1), rotation), detections(0.1, "s", box(*own))]
+    profile = f"sensors: {{camera: {{from: ros, topic: /objects, keys: {{{keys}}}}}}}"
+    (report,) = replay(messages, profile)["camera"]
+    assert (*report["x"], *report["y"]) == pytest.approx((34, 2))
+
+
+def test_mount_without_a_rotation_leaves_a_frame_that_tf_shows_to_be_optical_to_tf(replay):
+    messages = [tf(0, "base_link", "CAM", (4, 0, 2), OPTICAL), detections(1, "CAM", box(0, 1, 9))]
+    (report,) = replay(messages, "sensors: {objects: {mount: {x: 4}}}")["objects"]
+    assert place_of(report) == (13, 0, 1)
+
+
+def test_radars_that_look_aside_and_back_share_a_topic_and_the_one_ahead_is_the_lead(replay):
+    links = [tf(0, "base_link", n, (3, 0, 0), turned(yaw)) for n, yaw in (("b", 3), ("f", 0.6))]
+    ahead = cmath.rect(40, -0.6)
+    scans = [
+        each
+        for t in times(2)
+        for each in (radar(t, "b", (20, 0, 0)), radar(t, "f", (ahead.real, ahead.imag, 0)))
+    ]
+    found = replay([*links, *driving(15, 2), *scans])
+    assert found["lead"][-1]["gap"] == pytest.approx(43 - BUMPER, abs=0.1)
+
+
+def test_slow_correction_holds_and_the_delay_counts_for_tf_too(replay):
+    links = [tf(t, "map", "odom", (0.01 * t, 0, 0), topic="/tf") for t in (0, 2, 4)]
+    links += [tf(t, "odom", "a/base_link", (10 * t, 0, 0), topic="/tf") for t in times(5)]
+    scans = [detections(t, "map", box(90)) for t in times(5)[10:]]
+    reports = replay([*links, *scans], "sensors: {objects: {delay: 0.2}}")["objects"]
+    expected = [90 - 10 * (t - 0.2) for t in times(5)[10:]]
+    assert [each["x"][0] for each in reports] == pytest.approx(expected, abs=0.05)
+
+
+def test_mounting_that_is_repeated_on_tf_above_base_link_is_no_world(replay):
+    links = [tf(t, "chassis", n, topic="/tf") for t in times(1) for n in ("base_link", "front")]
+    found = replay([*links, *driving(15, 1), radar(0.5, "front", (30, 0, -1))])
+    assert list(found["radar"][0]["vx"]) == [-1]

@@ -186,3 +186,22 @@ def test_imu_in_g_is_refused_and_the_advice_mends_it(replay, up):
     assert dict(replay(messages, advice)["imu"][-1]) == pytest.approx(
         {"yaw_rate": 0.2, "accel_x": 0.980665}
     )
+
+
+def test_twist_that_has_the_truck_race_backwards_is_refused(replay):
+    with pytest.raises(UserError, match="fast backwards"):
+        replay(driving(-17, 2))
+
+
+def test_what_autoware_calls_drivable_is_left_out_and_counted(replay):
+    scan = autoware(0, "DetectedObjects", 20, 0, 0)
+    scan[3]["objects"][0]["classification"] = [{"label": 10, "probability": 1.0}]
+    assert len(replay([scan])["objects"][0]["x"]) == 0
+    assert replay.findings.unused == {"objects of 'objects' labelled as drivable": 1}
+
+
+def test_detection_with_an_empty_box_is_where_its_class_says_or_nowhere(replay):
+    posed = {"results": [{"pose": {"pose": {"position": xyz(33, 4)}}}]}
+    scan = message(0, "/d", "vision_msgs/msg/Detection3DArray", detections=[{}, posed])
+    (report,) = replay([scan])["objects"]
+    assert (list(report["x"]), replay.findings.skipped.total()) == ([33], 1)

@@ -121,6 +121,12 @@ class Screen:
         sensor = self._profile.sensors.get(report.sensor)
         if sensor and sensor.velocity == "ground" and "vx" in report and "ground_vx" not in report:
             report = _renamed(report, ("vx", "vy"), "ground_")
+        elif sensor and sensor.velocity and report.sensor not in self._recorded:
+            if sensor.velocity == "ignored":
+                return _renamed(report, ("vx", "vy"), "ignored_")
+            if sensor.velocity == "opposite":
+                turned = {key: -report[key] for key in ("vx", "vy") if arrays_of(report, key)}
+                return _remade(report, {**report, **turned}, report.units)
         is_done = "vx" in report or f"{DISTRUSTED}vx" in report
         if is_done or speed is None or not arrays_of(report, "ground_vx"):
             return report

@@ -20,7 +20,7 @@ _MOST_OBJECTS, _MOST_CANDIDATES = 48, 512
 _WITHIN_M, _WAY_SHARE, _ASIDE_M = 0.6, 0.1, 1.0
 _RANGE_SHARES = {"camera": 0.1}
 _USUAL_RANGE_SHARE = 0.005
-_FASTEST = 70.0
+_FASTEST, _STANDS = 70.0, 1.5
 # A reading of the velocities explains the scan if it finds this share of the objects, and this
 # many more than another reading does.
 _EXPLAINS, _BETTER = 0.6, 0.4
@@ -32,9 +32,9 @@ _DENSE_COMPARISONS, _DENSE_TIMES, _DENSE_SIGMAS = 8, 3.0, 6.0
 _READINGS = {
     "ground": "They fit speeds over the ground. If so, give '{}' the key 'velocity: ground'.",
     "relative": "They fit speeds relative to the truck. If so, give '{}' 'velocity: relative'.",
-    "sign": "They fit with the other sign. If so, map the velocity of '{}' with 'scale: -1'.",
+    "sign": "They fit with the other sign. If so, give '{}' the key 'velocity: opposite'.",
     "km/h": "They fit km/h. If so, map the velocity of '{}' with 'unit: km/h'.",
-    "other": "The objects move steadily at other speeds. Check what '{}' maps as its velocity.",
+    "other": "They move steadily at other speeds. Mend that, or give '{}' 'velocity: ignored'.",
 }
 
 
@@ -43,6 +43,7 @@ class _Scan(NamedTuple):
     places: Array
     vx: Array
     vy: Array
+    is_from_ground: bool
     seen_vx: Array
     """What the way from the scan before says, where only one object can have come it."""
 
@@ -90,14 +91,25 @@ class VelocityWatch:
         is_candidate = np.abs(ways.imag - vy * apart_s) <= _ASIDE_M + 0.01 * distances
         is_candidate &= np.abs(scan.vx - vx) <= 3.0 + 0.1 * np.abs(vx)
         is_candidate &= np.abs(ways.real) <= _FASTEST * apart_s
-        readings = {} if speed is None else {"ground": vx - speed, "relative": vx + speed}
+        readings = (
+            {}
+            if speed is None
+            else ({"relative": vx + speed} if scan.is_from_ground else {"ground": vx - speed})
+        )
         readings |= {"": vx, "sign": -vx, "km/h": vx / 3.6, "other": before.seen_vx[rows, None]}
         expected = np.array(list(readings.values())) * apart_s
         within = _WITHIN_M + self._range_share * distances + _WAY_SHARE * np.abs(expected)
         is_found = (is_candidate & (np.abs(ways.real - expected) <= within)).any(axis=2)
         sure, later = np.nonzero(is_candidate & (is_candidate.sum(axis=1, keepdims=True) == 1))
         scan.seen_vx[later] = ways.real[sure, later] / apart_s
-        return dict(zip(readings, is_found, strict=True))
+        found = dict(zip(readings, is_found, strict=True))
+        if scan.is_from_ground:
+            return found
+        # A barrier's reflection slides along with the truck, though its Doppler shift is true.
+        stands = vx < -_STANDS if speed is None else np.abs(vx + speed) < _STANDS + 0.1 * abs(speed)
+        stays = is_candidate & (np.abs(ways.real) <= _WITHIN_M + self._range_share * distances)
+        counts = found[""] | ~(stands & stays).any(axis=1)
+        return {name: each[counts] for name, each in found.items()} if counts.any() else {}
 
     def _judge(self, found: dict[str, Array]) -> None:
         given, count = found.pop(""), np.count_nonzero
@@ -151,4 +163,6 @@ def _scan_of(report: DataContainer) -> _Scan | None:
         return None
     across = np.nan_to_num(vy[0][kept], posinf=0, neginf=0) if vy else np.zeros(len(kept))
     unseen = np.full(len(kept), math.nan)
-    return _Scan(report.stamp_ns, x[kept] + 1j * y[kept], vx[kept], across, unseen)
+    return _Scan(
+        report.stamp_ns, x[kept] + 1j * y[kept], vx[kept], across, "ground_vx" in report, unseen
+    )

@@ -72,8 +72,8 @@ class Sensor(Settings):
     stamps: Stamps | None = None
     delay: Seconds = 0.0
     """By how much its stamps are late."""
-    velocity: Literal["relative", "ground"] | None = None
-    """What its objects' velocities are measured against, if not what their type says."""
+    velocity: Literal["relative", "ground", "opposite", "ignored"] | None = None
+    """How to read its objects' velocities, if not as their type says."""
 
     @field_validator("delay")
     @classmethod

@@ -37,6 +37,8 @@ _ALWAYS_TRUSTED_M = 15.0
 _ACCELERATION_S, _SURE_SPEED = 0.2, 0.2
 # An object may seem to be this far behind the bumper when it touches it.
 _TOUCHING_M = 1.0
+# A box beside the cab that reaches no further ahead than this may be the truck itself.
+_OWN_BODY_M = 2.0
 # Dirt on a radar keeps pace this near the bumper, where at this speed no road user turns up.
 _DIRT_M, _DIRT_FROM_SPEED, _DIRT_CLOSING_SPEED = 2.0, 3.0, 0.5
 
@@ -70,7 +72,12 @@ class LeadChooser:
         nearest: tuple[float, Track, float] | None = None
         for track in tracks:
             number, place = track.id, track.motion.place
-            if place.real < self._bumper - _TOUCHING_M:
+            front_m = (
+                place.real + track.box.length * abs(track.box.axis().real) / 2
+                if track.box
+                else place.real
+            )
+            if place.real < self._bumper - _TOUCHING_M and front_m < self._bumper + _OWN_BODY_M:
                 continue
             along, left, direction = path.locate(place, speed)
             ground = ((track.motion.velocity + speed) * cmath.rect(1.0, -direction)).real

@@ -16,6 +16,7 @@ _NO_TRACKS = [()] * len(TRACK_KEYS)
 TRACK_UNITS = {"x": "m", "y": "m", "vx": "m/s", "vy": "m/s"}
 BOX_UNITS = {"length": "m", "width": "m", "yaw": "rad"}
 _UNITS = TRACK_UNITS | BOX_UNITS
+_MOUNT_KEYS = ("mount_x", "mount_y", "mount_yaw")
 _NO_BOX = (math.nan,) * len(BOX_UNITS)
 LEAD_UNITS = {
     "gap": "m",
@@ -73,7 +74,7 @@ class ObjectTracker(Plugin):
             self.chooser = LeadChooser(vehicle.width, vehicle.bumper, self.started[1])
         ego, tracker = self.started
         ego.update()
-        model, time_s = self.model_of(report, role), ego.seconds(report.stamp_ns)
+        (name, model), time_s = self.model_of(report, role), ego.seconds(report.stamp_ns)
         if len(found) > MOST_OBJECTS:
             self.dropped += len(found) - MOST_OBJECTS
             self.tell(
@@ -81,7 +82,7 @@ class ObjectTracker(Plugin):
             )
             paths = [self.path(ego, time_s), Path()]
             found = most_relevant(found, paths, ego.speed_at(time_s) or 0.0)
-        if not tracker.add(report.sensor, model, time_s, found):
+        if not tracker.add(name, model, time_s, found):
             self.tell(f"'{report.sensor}' is skipped while it is over {MOST_DELAY_S:g} s late.")
             return
         self.newest_ns = max(self.newest_ns, report.stamp_ns)
@@ -129,20 +130,23 @@ class ObjectTracker(Plugin):
             path = path._replace(curvature=own.curvature) if path else own
         return path
 
-    def model_of(self, report: DataContainer, role: str) -> SensorModel:
-        """A scan that tf has placed says where its sensor sits."""
-        if model := self.models.get(report.sensor):
-            return model
+    def model_of(self, report: DataContainer, role: str) -> tuple[str, SensorModel]:
+        """A scan that tf has placed says where its sensor sits. Several may share one topic."""
+        name = report.sensor
+        if "mount_yaw" in report:
+            name += "".join(f" {round(report.get(key, 0.0))}" for key in _MOUNT_KEYS)
+        if model := self.models.get(name):
+            return name, model
         sensor = self.system.sensor(report.sensor)
         mount, view = sensor.mount, sensor.field_of_view
-        model = self.models[report.sensor] = SensorModel(
+        model = self.models[name] = SensorModel(
             role,
             complex(report.get("mount_x", mount.x), report.get("mount_y", mount.y)),
             report.get("mount_yaw", mount.pose.facing(role)),
             (view.range, view.angle) if view else None,
             sensor.noise,
         )
-        return model
+        return name, model
 
     def tell(self, text: str) -> None:
         if text not in self.told:

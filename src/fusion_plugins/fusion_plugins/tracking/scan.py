@@ -37,14 +37,15 @@ def objects_in(report: Mapping[str, Any], clearance: float) -> list[Found] | Non
 
 
 def most_relevant(found: list[Found], paths: list[Path], speed: float) -> list[Found]:
-    """First what may be in the way, then what moves, then the rest; of each, the nearest."""
+    """First what may be in the way, by how squarely; then the nearest of what moves, and stands."""
 
     def rank(each: Found) -> tuple[int, float]:
         place = complex(each[0], each[1])
         reach_m = _BESIDE_PATH_M + _BESIDE_PATH_SHARE * each[0]
         reach_m += each[6] / 2 if each[6] > 0 else 0.0
-        if each[0] > 0 and any(abs(path.locate(place, speed)[1]) <= reach_m for path in paths):
-            return 0, abs(place)
+        aside = min(abs(path.locate(place, speed)[1]) for path in paths)
+        if each[0] > 0 and aside <= reach_m:
+            return 0, aside / reach_m
         return (1 if abs(each[2] + speed) > _MOVING_SPEED else 2), abs(place)
 
     return sorted(found, key=rank)[:MOST_OBJECTS]

@@ -91,8 +91,8 @@ class SensorModel:
         if not self.view:
             self._farthest_m = max(self._farthest_m, distance)
             self._widest = max(self._widest, abs(cmath.phase(sight / self._facing)))
-            # A lidar sees all round, whichever way its x axis points.
-            if self.role == "objects" and abs(cmath.phase(sight)) < _NARROW_VIEW / 2:
+            # It may see far more widely than is assumed, or along another axis than x.
+            if abs(cmath.phase(sight)) < _NARROW_VIEW / 2:
                 self.looks_ahead = True
         along = along_m**2 + (along_share * distance) ** 2
         of_place = covariance(along, across_m**2 + (across_rad * distance) ** 2, direction)

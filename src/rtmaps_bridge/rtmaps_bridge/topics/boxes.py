@@ -27,6 +27,8 @@ _AUTOWARE_KINDS = {
     7: Kind.PEDESTRIAN,
     8: Kind.ANIMAL,
 }
+# What it can drive over, and under.
+_DRIVABLE = (10, 11)
 _POLYGON = 2
 _UNKNOWN = (math.nan,) * 3
 _UNTURNED = (0.0, 0.0, 0.0, 1.0)
@@ -58,7 +60,7 @@ class Detections(BoxReader):
             max((getattr(r, "hypothesis", r) for r in each.results), key=_score, default=None)
             for each in detections
         ]
-        own = _columns("x y z", [_xyz(each.bbox.center.position) for each in detections])
+        own = _columns("x y z", list(map(_position_of, detections)))
         own["kind"] = [_KINDS.get(_class_of(each), Kind.UNKNOWN) for each in best]
         own["score"] = [each.score if each else math.nan for each in best]
         ids = [getattr(each, "id", None) or getattr(each, "tracking_id", "") for each in detections]
@@ -84,7 +86,10 @@ class AutowareObjects(BoxReader):
     """Detected or tracked. A twist is over the ground, and along the object's own axes."""
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
-        objects, rows, shapes = message.objects, [], []
+        objects = [each for each in message.objects if _label_of(each) not in _DRIVABLE]
+        if count := len(message.objects) - len(objects):
+            self.findings.leave(f"objects of '{self.sensor.name}' labelled as drivable", count)
+        rows, shapes = [], []
         for each in objects:
             kinematics = each.kinematics
             place = kinematics.pose_with_covariance.pose
@@ -100,8 +105,7 @@ class AutowareObjects(BoxReader):
         own = _columns("x y z vx vy vz", rows)
         if not np.isfinite(own["vx"]).any():
             own = {key: own[key] for key in "xyz"}
-        best = [max(e.classification, key=_probability, default=None) for e in objects]
-        own["kind"] = [_AUTOWARE_KINDS.get(each.label if each else 0, 0) for each in best]
+        own["kind"] = [_AUTOWARE_KINDS.get(_label_of(each), Kind.UNKNOWN) for each in objects]
         own["score"] = [each.existence_probability or math.nan for each in objects]
         if objects and hasattr(objects[0], "object_id"):
             own["id"] = [_number_of(each.object_id) for each in objects]
@@ -136,6 +140,19 @@ def _bounds(shape: Any) -> tuple[Vector, Vector]:
 def _columns(keys: str, rows: list[Vector]) -> dict[str, Any]:
     names = keys.split()
     return dict(zip(names, np.array(rows, dtype=float).reshape(-1, len(names)).T, strict=True))
+
+
+def _position_of(detection: Any) -> Vector:
+    """Some detectors leave the box empty, and give a pose with the class."""
+    if any(middle := _xyz(detection.bbox.center.position)):
+        return middle
+    poses = [_xyz(each.pose.pose.position) for each in detection.results if hasattr(each, "pose")]
+    return next(filter(any, poses), _UNKNOWN)
+
+
+def _label_of(found: Any) -> int:
+    best = max(found.classification, key=_probability, default=None)
+    return int(best.label) if best else 0
 
 
 def _class_of(hypothesis: Any) -> str:

@@ -20,6 +20,8 @@ from rtmaps_bridge.topics.transforms import Placement
 
 Topic = Annotated[str, AfterValidator(absolute)]
 
+_AXES = {".x": 0, ".y": 1, ".z": 2}
+
 
 class KeySettings(ScaleSettings):
     field: str
@@ -50,7 +52,7 @@ class MappedReader:
         check_keys(sensor, settings.keys)
         self.sensor = sensor
         self._findings = findings
-        self.has_frame_axes = _has_frame_axes(sensor, settings)
+        self._settings = settings
         # ROS messages are in SI, unless the profile says otherwise.
         self._keys = [
             (name, FieldPath(key.field), make_scaling(key, None, wanted_unit(sensor, name)))
@@ -78,6 +80,18 @@ class MappedReader:
         except PathError as error:
             raise UserError(f"The profile's sensor '{self.sensor.name}': {error}") from None
         self._findings.skip(f"messages of '{self.sensor.name}' without a valid measurement")
+        return None
+
+    def forward(self, *, is_optical: bool) -> tuple[int, float] | None:
+        keys = self._settings.keys
+        if self.sensor.role == "imu":
+            rate = keys.get("yaw_rate")
+            return None if rate and rate.field.endswith(".z") and rate.scale > 0 else (0, 1.0)
+        x = keys.get("x")
+        axis = _AXES.get(x.field[-2:]) if x else None
+        is_mirrored = any(keys[key].scale < 0 for key in keys.keys() & {"x", "y", "bearing"})
+        if axis or is_mirrored or (is_optical and axis is None):
+            return axis or (2 if is_optical else 0), x.scale if x else 1.0
         return None
 
     def _values(self, message: Any) -> dict[str, Any]:
@@ -109,12 +123,3 @@ class MappedReader:
                     raise
                 del self._stamps[0]
         return 0
-
-
-def _has_frame_axes(sensor: Sensor, settings: SensorSettings) -> bool:
-    """False where the keys may have done by hand the turning that tf would do once more."""
-    if sensor.role != "imu":
-        x = settings.keys.get("x")
-        return "z" in settings.keys or (x is not None and x.field.endswith(".x"))
-    rate = settings.keys.get("yaw_rate")
-    return rate is not None and rate.field.endswith(".z") and rate.scale > 0

@@ -20,6 +20,7 @@ _ONE_G = (0.8, 1.2)
 _LASTING_NS, _FEWEST_LASTING = SECOND_NS, 5
 # A point of a truck moves sideways no faster than this in m/s, a share of its speed, and its swing.
 _MOST_SLIP, _SLIP_SHARE, _LONGEST_LEVER_M = 0.5, 0.1, 7.0
+_FASTEST_REVERSING = 10.0
 
 
 class _Lasting:
@@ -50,11 +51,11 @@ class TwistSpeed(Reader):
             return finite(speed=self._speed_in_world(message, twist.linear))
         ahead, left, _ = _turned(self.sensor, pose, twist.linear)
         most = _MOST_SLIP + _SLIP_SHARE * abs(ahead) + _LONGEST_LEVER_M * abs(twist.angular.z)
-        if self._sideways.has_lasted(abs(left) > most, message):
+        if self._sideways.has_lasted(abs(left) > most or ahead < -_FASTEST_REVERSING, message):
             name = self.sensor.name
             self.findings.doubt(
-                f"'{name}' says that the truck moves sideways, so its twist is not in the truck's "
-                "frame. If it is along the world's axes, say so in a profile: "
+                f"'{name}' says that the truck moves sideways or fast backwards, so its twist is not "
+                "in the truck's frame. If it is along the world's axes, say so in a profile: "
                 f"'sensors: {{{name}: {{from: ros, twist: world}}}}'. Else give its 'mount'.",
                 name,
             )

@@ -1,28 +1,37 @@
 """Finds where the frame of each of a sensor's messages is, and waits for tf where it must."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 from fusion_core import DataContainer
 from fusion_core.clock import SECOND_NS, stamp_of
+from fusion_core.data.pose import Pose
 from fusion_core.data.roles import OBJECT_ROLES
 from fusion_core.inputs.findings import Findings
 from fusion_core.profile.model import Sensor
 from fusion_core.profile.mount import Mount
-from rtmaps_bridge.topics.transforms import BASE, Placement, Transforms, frame_name
+from rtmaps_bridge.topics.transforms import (
+    BASE,
+    Placement,
+    Transforms,
+    frame_name,
+    is_named_as_world,
+)
 
-_WORLD_NAMES = ("map", "odom", "world", "earth", "utm", "enu")
 # A message waits this long for tf, by its sensor's own stamps. No scan is of use much later.
 _WAIT_NS, _MOST_WAITING = SECOND_NS // 2, 100
 # If none of its first messages could be placed in this time, tf is not merely late.
 _GIVE_UP_NS, _MOST_LEFT_OUT = 3 * SECOND_NS, 300
+_MOST_NAMED = 8
 
 
 class SensorReader(Protocol):
     sensor: Sensor
-    has_frame_axes: bool
-    """Whether it reads all of the frame's axes as they are, so that any turn can be applied."""
+
+    def forward(self, *, is_optical: bool) -> tuple[int, float] | None:
+        """Where its keys turn the axes by hand: the frame's axis that they make x, and its sign."""
 
     def report(self, message: Any, by_tf: Placement | None) -> DataContainer | None:
         """Without `by_tf`, the sensor's mount places the message."""
@@ -86,51 +95,56 @@ class Placer:
     def _placement(self, frame: str, stamp_ns: int, *, may_wait: bool) -> Placement | None:
         if frame in ("", BASE):
             return None
-        found = self._transforms.placement(frame, stamp_ns)
-        is_world = found.is_world if found else frame.rpartition("/")[2].lower() in _WORLD_NAMES
+        sensor = self.sensor
+        measured_ns = stamp_ns and stamp_ns - round(sensor.delay * SECOND_NS)
+        found = self._transforms.placement(frame, measured_ns)
+        is_world = found.is_world if found else is_named_as_world(frame)
         if not self._is_objects:
             return self._of_own_frame(None if is_world else found, may_wait=may_wait)
+        pose = found.pose if found else None
         is_optical = "optical" in frame.lower()
-        if not self._reader.has_frame_axes and (
-            is_optical or (found and found.pose and found.pose.is_optical)
-        ):
-            return self._turned_by_hand(found)
-        is_enough = self._is_mounted and (not is_optical or self.sensor.mount.pose.is_optical)
-        if is_enough and not is_world:
+        if not sensor.mount.model_fields_set & {"roll", "pitch"} and sensor.role != "radar":
+            is_optical |= bool(pose and pose.is_optical)
+        forward = None if is_world else self._reader.forward(is_optical=is_optical)
+        lacks_rotation = is_optical and not forward and not sensor.mount.pose.is_optical
+        if self._is_mounted and not (is_world or lacks_rotation):
             return None
-        if found and found.pose:
+        if pose and forward:
+            yaw = pose.heading_of(forward[0]) + (math.pi if forward[1] < 0 else 0.0)
+            return Placement(Pose(Mount(yaw=yaw).rotation, pose.position), is_world=False)
+        if pose:
             return found
-        name = self.sensor.name
-        if found:
-            way_out = "tf has no pose of it at the time of their stamps. Do both use one clock?"
-        elif is_world:
-            way_out = f"the truck moves in it, and no tf says how. Supply /tf from it to {BASE}."
-        else:
-            turned = ", roll: -90 deg, yaw: -90 deg" if is_optical else ""
-            way_out = (
-                f"no tf links it with {BASE}. Supply /tf_static, or say in a profile where it "
-                f"sits: 'sensors: {{{name}: {{mount: {{x: 4.8, z: 1.5{turned}}}}}}}'."
-            )
+        way_out = self._way_out(frame, found, is_world=is_world, lacks_rotation=lacks_rotation)
         raise _UnplacedError(
-            f"The objects of '{name}' on {self._topic} are in the frame '{frame}', which cannot "
-            f"be placed: {way_out}"
+            f"The objects of '{sensor.name}' on {self._topic} are in the frame '{frame}', which "
+            f"cannot be placed: {way_out}"
         )
 
-    def _turned_by_hand(self, found: Placement | None) -> Placement | None:
-        """Its keys have made an image's axes into x forward and y left."""
-        if self._is_mounted:
-            return None
-        if not (found and found.pose):
-            raise _UnplacedError(
-                f"The objects of '{self.sensor.name}' on {self._topic} are in an optical frame "
-                "that no tf places. Give the sensor a 'mount'."
+    def _way_out(
+        self, frame: str, found: Placement | None, *, is_world: bool, lacks_rotation: bool
+    ) -> str:
+        if found:
+            return (
+                "tf has no pose of it at the time of their stamps. Does tf come twice a second or "
+                "more, and on their clock?"
             )
-        x, y, z = found.pose.position.tolist()
-        return found._replace(pose=Mount(x=x, y=y, z=z, yaw=found.pose.heading_of(2)).pose)
+        frames = self._transforms.frames()
+        known = f" (tf has {', '.join(frames[:_MOST_NAMED])})" if frames else ""
+        if is_world:
+            return f"the truck moves in it, and no tf says how{known}. Supply /tf down to {BASE}."
+        turned = ", roll: -90 deg, yaw: -90 deg" if lacks_rotation else ""
+        mount = "" if "base" in frame.lower() else f"x: 4.8, z: 1.5{turned}"
+        return (
+            f"no tf links it with {BASE}{known}. Supply /tf_static or, if it is fixed to the "
+            "truck, say in a profile where it sits from the rear axle, like "
+            f"'sensors: {{{self.sensor.name}: {{mount: {{{mount}}}}}}}'."
+        )
 
     def _of_own_frame(self, found: Placement | None, *, may_wait: bool) -> Placement | None:
         """What is no object list is taken to be at base_link, if nothing says otherwise."""
-        if self._is_mounted or (self.sensor.role == "imu" and not self._reader.has_frame_axes):
+        if self._is_mounted or (
+            self.sensor.role == "imu" and self._reader.forward(is_optical=False)
+        ):
             return None
         if found and found.pose:
             return found
@@ -143,7 +157,8 @@ class Placer:
         name, self._left_out = self.sensor.name, self._left_out + 1
         self._first_ns = stamp_ns if self._first_ns is None else self._first_ns
         is_long = abs(stamp_ns - self._first_ns) > _GIVE_UP_NS or self._left_out > _MOST_LEFT_OUT
-        self._findings.skip(f"messages of '{name}' whose frame cannot be placed")
+        why = problem if self._has_placed else ""
+        self._findings.skip(f"messages of '{name}' whose frame cannot be placed", why)
         if not self._has_placed and (is_over or is_long):
             self._findings.doubt(problem, name)
 

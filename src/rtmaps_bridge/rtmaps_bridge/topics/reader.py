@@ -15,8 +15,6 @@ from rtmaps_bridge.topics.transforms import Placement
 
 
 class Reader(ABC):
-    has_frame_axes = True
-
     def __init__(self, sensor: Sensor, findings: Findings) -> None:
         self.sensor = sensor
         self.findings = findings
@@ -28,6 +26,9 @@ class Reader(ABC):
 
         `pose` is where tf puts the message's frame; without one, the mount counts.
         """
+
+    def forward(self, *, is_optical: bool) -> tuple[int, float] | None:
+        return None
 
     def report(self, message: Any, by_tf: Placement | None) -> DataContainer | None:
         values = self.values(message, by_tf.pose if by_tf else None)
@@ -49,7 +50,7 @@ def with_frame(sensor: Sensor, values: dict[str, Any], by_tf: Placement) -> dict
 
 def over_the_ground(sensor: Sensor, values: dict[str, Any]) -> dict[str, Any]:
     """Names the velocities so, unless the profile knows better."""
-    if sensor.velocity == "relative":
+    if sensor.velocity not in (None, "ground"):
         return values
     return {f"ground_{key}" if key in ("vx", "vy") else key: each for key, each in values.items()}
 

@@ -1,6 +1,7 @@
 """The tree of frames that /tf and /tf_static describe, at any time of the last seconds."""
 
 import math
+import re
 from bisect import bisect_left, insort
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -12,8 +13,7 @@ from fusion_core.data.pose import IDENTITY, Pose, rotation_of
 from fusion_core.wire.topics import OWN_TF_MARK
 
 BASE = "base_link"
-# It lies under base_link and moves with it, though ROS 1 says so on /tf.
-_FOOTPRINT = "base_footprint"
+_WORLD_WORDS = {"map", "odom", "world", "earth", "utm", "enu"}
 _KEPT_NS = 10 * SECOND_NS
 _MOST_SAMPLES, _MOST_FRAMES = 10_000, 4096
 # Across a longer gap, a straight line is no account of how a frame has moved.
@@ -49,18 +49,19 @@ class _Link:
             first = bisect_left(samples, stamp_ns - _KEPT_NS, key=itemgetter(0))
             del samples[: max(first, len(samples) - _MOST_SAMPLES)]
 
-    def at(self, stamp_ns: int, *, may_stand: bool) -> Pose | None:
+    def at(self, stamp_ns: int, *, is_driven: bool, is_slow: bool) -> Pose | None:
+        """A slow link, such as from map to odom, only corrects, so its last value holds."""
         samples = self.samples
         # A mounting may be repeated on /tf now and then. Zero is ROS's word for the latest.
-        if self.is_static or not stamp_ns or (may_stand and not self.has_moved):
+        if self.is_static or not stamp_ns or not (is_driven or self.has_moved):
             return _pose(samples[-1][1])
         index = bisect_left(samples, stamp_ns, key=itemgetter(0))
         if index < len(samples) and samples[index][0] == stamp_ns:
             return _pose(samples[index][1])
         if not 0 < index < len(samples):
-            return None
+            return _pose(samples[min(index, len(samples) - 1)][1]) if is_slow else None
         (first_ns, first), (last_ns, last) = samples[index - 1 : index + 1]
-        if last_ns - first_ns > _LONGEST_GAP_NS and first != last:
+        if last_ns - first_ns > _LONGEST_GAP_NS and first != last and not is_slow:
             return None
         # A quaternion and its negative are one rotation, and the way between them is none.
         if sum(a * b for a, b in zip(first[3:], last[3:], strict=True)) < 0:
@@ -96,17 +97,31 @@ class Transforms:
         """None if no chain of transforms links the frame with base_link."""
         if frame in self._static:
             return self._static[frame]
-        own, base = self._ancestors(frame), self._ancestors(BASE)
+        own, base = self._ancestors(frame), self._ancestors(self._base())
         common = next((each for each in own if each in base), None)
         if common is None:
             return None
         down, up = ([self._links[f] for f in way[: way.index(common)]] for way in (own, base))
-        driven = next((k for k in up if not k.is_static and k.parent != _FOOTPRINT), None)
-        frame_pose, base_pose = (_chained(links, stamp_ns, driven) for links in (down, up))
+        # ROS 1 repeats mountings on /tf too, so the truck drives along the first link that moves.
+        driven = next((link for link in up if link.has_moved), None) or next(
+            (link for link in up if not link.is_static and is_named_as_world(link.parent)), None
+        )
+        slow = up[up.index(driven) + 1 :] if driven and driven.has_moved else []
+        frame_pose, base_pose = (_chained(links, stamp_ns, driven, slow) for links in (down, up))
         pose = frame_pose.within(base_pose.inverse()) if frame_pose and base_pose else None
         if all(link.is_static for link in down + up):
             self._static[frame] = Placement(pose, driven is not None)
         return Placement(pose, driven is not None)
+
+    def frames(self) -> list[str]:
+        return sorted({*self._links, *(link.parent for link in self._links.values())})
+
+    def _base(self) -> str:
+        """Where a truck's frames have a prefix, and there is only one truck, its own."""
+        if BASE in self._links:
+            return BASE
+        bases = [each for each in self.frames() if each.rpartition("/")[2] == BASE]
+        return bases[0] if len(bases) == 1 else BASE
 
     def _ancestors(self, frame: str) -> list[str]:
         way = [frame]
@@ -115,16 +130,21 @@ class Transforms:
         return way
 
 
+def is_named_as_world(frame: str) -> bool:
+    return not _WORLD_WORDS.isdisjoint(re.findall("[a-z]+", frame.rpartition("/")[2].lower()))
+
+
 def frame_name(frame_id: str) -> str:
     # ROS 1 allowed a first slash.
     return frame_id.lstrip("/")
 
 
-def _chained(links: list[_Link], stamp_ns: int, driven: _Link | None) -> Pose | None:
-    """`driven` is the link along which the truck drives."""
+def _chained(
+    links: list[_Link], stamp_ns: int, driven: _Link | None, slow: list[_Link]
+) -> Pose | None:
     pose = IDENTITY
     for link in links:
-        if (outer := link.at(stamp_ns, may_stand=link is not driven)) is None:
+        if (outer := link.at(stamp_ns, is_driven=link is driven, is_slow=link in slow)) is None:
             return None
         pose = pose.within(outer)
     return pose
