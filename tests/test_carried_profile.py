@@ -184,3 +184,15 @@ def test_delay_and_velocity_over_the_ground_count_once_in_a_replay_of_a_replay(t
     assert in_process("diff", one, two).startswith("No difference")
     first = exported(two, "--sensor", "radar")[0]
     assert (first["stamp_ns"], first["values"]["vx"]) == (START_NS + 70_000_000, [-6.0])
+
+
+def test_plugins_secret_parameter_is_in_no_file_of_a_result(tmp_path):
+    (tmp_path / "p.py").write_text(
+        "from fusion_core import Parameter, Plugin\n"
+        "class P(Plugin):\n    api_token = Parameter('')\n    def init(self): self.system.store('a', {})\n"
+    )
+    bag = write_bag(tmp_path / "bag", circle(1))
+    options = "--plugin", "p.py", "--set", "p.api_token=sesame", "--out", "out"
+    fusion("replay", bag, *options, cwd=tmp_path)
+    assert exported(tmp_path / "out", "--sensor", "plugin.p")[0]["values"]["parameter.api_token"]
+    assert not [file for file in (tmp_path / "out").iterdir() if b"sesame" in file.read_bytes()]

@@ -6,6 +6,7 @@ from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_NAME_LENGTH
 from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile.carried import withheld
 from fusion_core.wire.topics import PLUGIN_PREFIX
 
 
@@ -13,7 +14,8 @@ def introduction(spec: PluginSpec) -> DataContainer:
     """Each parameter is a key after 'parameter.', with its unit; a list is JSON."""
     declared = parameters_of(spec.cls)
     values: dict[str, object] = {"class": spec.cls.__name__, "version": spec.version}
-    for name, value in spec.parameters.items():
+    for name, given in spec.parameters.items():
+        value = withheld(name, given)
         is_plain = isinstance(value, bool | float) or (
             isinstance(value, int) and abs(value) < 2**63
         )

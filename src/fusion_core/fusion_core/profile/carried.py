@@ -34,6 +34,11 @@ def is_secret(parameter: str, value: Any) -> bool:
     return isinstance(value, str) and bool(_SECRET_NAME.search(parameter.lower()))
 
 
+def withheld(parameter: str, value: Any) -> Any:
+    """The value, as a bag or a report may show it."""
+    return "withheld" if is_secret(parameter, value) else value
+
+
 def describe(profile: Profile) -> Description:
     """The profile with all that it extends, as written, and without secrets or local paths."""
     if profile.description is not None:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fusion_core.recordings.bag_files import METADATA as METADATA
-
 
 def whole_records(file: Path) -> Iterator[Any]:
     from mcap.records import Chunk, Message

@@ -11,6 +11,7 @@ from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.inputs.simulator import VERDICT_HEADINGS, Drive
 from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile.carried import withheld
 from fusion_core.profile.profile import Profile
 from fusion_core.report import charts, route
 from fusion_core.report.digest import Digest
@@ -60,7 +61,7 @@ def write_page(
 def _settings(spec: PluginSpec) -> str:
     declared = parameters_of(spec.cls)
     return ", ".join(
-        f"{name} = {value} {declared[name].unit}".rstrip()
+        f"{name} = {withheld(name, value)} {declared[name].unit}".rstrip()
         for name, value in spec.parameters.items()
     )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from fusion_core.errors import UserError
-from fusion_core.recordings.mending import METADATA
+from fusion_core.recordings.bag_files import METADATA
 
 BAG_NAME = "replay"
 REPORT_NAME = "report.html"

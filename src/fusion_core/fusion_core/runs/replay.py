@@ -103,7 +103,7 @@ class Run:
         if isinstance(source, RecordedInput):
             source.refuse_doubts()
         self.host = LockstepHost(profile, self._sent)
-        self.outages = Outages(options.drops, profile)
+        self.outages = Outages(options.drops, profile, self.host.store.inputs)
         self.observers = Observers()
         self._write_error: OSError | None = None
         self._source = source

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
+from rosbags.typesys.store import Typestore
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.wire.schema import typestore
@@ -15,7 +16,7 @@ Fields = dict[str, Any]
 
 def serialised(message_type: str, fields: Fields) -> bytes:
     """What `fields` leaves out is zero or empty. A nested message is a dict too."""
-    return bytes(typestore().serialize_cdr(_built(message_type, fields), message_type))
+    return bytes(typestore().serialize_cdr(built(typestore(), message_type, fields), message_type))
 
 
 def header(stamp_ns: int, frame: str) -> Fields:
@@ -38,27 +39,27 @@ def pose(place: complex, yaw: float = 0.0, z: float = 0.0) -> Fields:
     return {"position": point(place, z), "orientation": turned(yaw)}
 
 
-def _built(message_type: str, fields: Fields) -> Any:
-    values = dict(_defaults(message_type))
-    descriptions = dict(typestore().fielddefs[message_type][1])
+def built(store: Typestore, message_type: str, fields: Fields) -> Any:
+    values = dict(_defaults(store, message_type))
+    descriptions = dict(store.fielddefs[message_type][1])
     for name, value in fields.items():
-        values[name] = _converted(descriptions[name], value)
-    return typestore().types[message_type](**values)
+        values[name] = _converted(store, descriptions[name], value)
+    return store.types[message_type](**values)
 
 
 @cache
-def _defaults(message_type: str) -> Fields:
-    return {name: _converted(each, None) for name, each in typestore().fielddefs[message_type][1]}
+def _defaults(store: Typestore, message_type: str) -> Fields:
+    return {name: _converted(store, each, None) for name, each in store.fielddefs[message_type][1]}
 
 
-def _converted(description: Any, value: Any) -> Any:
+def _converted(store: Typestore, description: Any, value: Any) -> Any:
     kind, detail = description
     if kind == Nodetype.NAME:
-        return _built(detail, value or {})
+        return built(store, detail, value or {})
     if kind == Nodetype.BASE:
         return value if value is not None else "" if detail[0] == "string" else 0
     item, length = detail
     if item[0] == Nodetype.BASE and item[1][0] != "string":
         given = np.zeros(length if kind == Nodetype.ARRAY else 0) if value is None else value
         return np.asarray(given, dtype=item[1][0])
-    return [_converted(item, each) for each in value or ()]
+    return [_converted(store, item, each) for each in value or ()]

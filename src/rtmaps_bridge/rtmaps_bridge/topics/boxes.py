@@ -1,6 +1,8 @@
 """Readers for objects that have a size and a heading."""
 
+import cmath
 import math
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -94,12 +96,12 @@ class AutowareObjects(BoxReader):
             kinematics = each.kinematics
             place = kinematics.pose_with_covariance.pose
             quaternion = _xyzw(place.orientation)
-            axes = np.array(rotation_of(*quaternion))
+            axes = rotation_of(*quaternion)
             offset, size = _bounds(each.shape)
-            velocity = axes @ _xyz(kinematics.twist_with_covariance.twist.linear)
-            has_twist = getattr(kinematics, "has_twist", True)
+            velocity = _turned(axes, _xyz(kinematics.twist_with_covariance.twist.linear))
+            middle = map(add, _turned(axes, offset), _xyz(place.position))
             rows.append(
-                (*axes @ offset + _xyz(place.position), *(velocity if has_twist else _UNKNOWN))
+                (*middle, *(velocity if getattr(kinematics, "has_twist", True) else _UNKNOWN))
             )
             shapes.append((quaternion, size))
         own = _columns("x y z vx vy vz", rows)
@@ -114,17 +116,29 @@ class AutowareObjects(BoxReader):
 
 def _box(frame: list[list[float]], quaternion: Vector, size: Vector) -> Vector:
     """Of its three axes the steepest is its height, and the first of the others its length."""
-    own = rotation_of(*quaternion)
-    axes = [[a * x + b * y + c * z for a, b, c in frame] for x, y, z in zip(*own, strict=True)]
-    up = max(range(3), key=lambda axis: abs(axes[axis][2]))
-    along, across = (axis for axis in range(3) if axis != up)
-    height = sum(abs(axis[2]) * each for axis, each in zip(axes, size, strict=True) if each > 0)
+    x, y, z, w = quaternion
+    if x or y or frame[2][2] != 1.0:
+        own = zip(*rotation_of(x, y, z, w), strict=True)
+        axes = [_turned(frame, axis) for axis in own]
+        up = max(range(3), key=lambda axis: abs(axes[axis][2]))
+        along, across = (axis for axis in range(3) if axis != up)
+        rises = [abs(axis[2]) * each for axis, each in zip(axes, size, strict=True) if each > 0]
+        size = size[along], size[across], sum(rises) if size[up] > 0 else 0.0
+        ahead = complex(*axes[along][:2])
+    else:
+        ahead = complex(w, z) ** 2 * complex(frame[0][0], frame[1][0])
+    length, width, height = size
     return (
-        size[along] if size[along] > 0 else math.nan,
-        size[across] if size[across] > 0 else math.nan,
-        height if size[up] > 0 else math.nan,
-        math.atan2(axes[along][1], axes[along][0]) if any(quaternion) else math.nan,
+        length if length > 0 else math.nan,
+        width if width > 0 else math.nan,
+        height if height > 0 else math.nan,
+        cmath.phase(ahead) if x or y or z or w else math.nan,
     )
+
+
+def _turned(rotation: list[list[float]], vector: Vector) -> list[float]:
+    x, y, z = vector
+    return [a * x + b * y + c * z for a, b, c in rotation]
 
 
 def _bounds(shape: Any) -> tuple[Vector, Vector]:

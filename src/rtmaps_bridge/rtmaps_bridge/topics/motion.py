@@ -54,8 +54,8 @@ class TwistSpeed(Reader):
         if self._sideways.has_lasted(abs(left) > most or ahead < -_FASTEST_REVERSING, message):
             name = self.sensor.name
             self.findings.doubt(
-                f"'{name}' says that the truck moves sideways or fast backwards, so its twist is not "
-                "in the truck's frame. If it is along the world's axes, say so in a profile: "
+                f"'{name}' says that the truck moves sideways or fast backwards, so its twist is "
+                "not in the truck's frame. If it is along the world's axes, say so in a profile: "
                 f"'sensors: {{{name}: {{from: ros, twist: world}}}}'. Else give its 'mount'.",
                 name,
             )
