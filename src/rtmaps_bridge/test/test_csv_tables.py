@@ -182,6 +182,7 @@ def test_damaged_row_is_counted_and_loses_no_other(read, play, caplog, row, coun
 @pytest.mark.parametrize(
     ("text", "sensors", "warning"),
     [
+        (re.sub(r"18250.*", "", TABLE), SENSORS, "has no value for load.mass"),
         (TABLE.rstrip(), SENSORS, "If it was cut off"),
         (TABLE.replace("0.75", "0.5"), SENSORS, "several values of 'wheels' at one time"),
         (TABLE, SENSORS.replace("Speed", "{column: Speed, unit: mph}"), "in km/h, but .* in mph"),

@@ -93,7 +93,7 @@ def _opened(path: Path, file: BinaryIO) -> Any:
         try:
             return MDF(file, process_bus_logging=False)
         except Exception as error:  # What a damaged file raises depends on where it is damaged.
-            problem = str(error).replace(str(file), path.name)
+            problem = str(error).replace(str(file), path.name).partition(". From_FileLike")[0]
         gc.collect()
     finally:
         sys.unraisablehook = hook

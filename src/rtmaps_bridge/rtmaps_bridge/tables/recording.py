@@ -102,6 +102,8 @@ class TableRecording(Recording):
                     yield stamp_ns, report
         if last_ns is not None:
             yield from ((last_ns, each.scan(last_ns)) for each in scanners)
+            for fed in (*sensors, *scanners):
+                fed.note_unseen_keys()
 
     def _clock_name(self, adapter: TableAdapter) -> str:
         """One adapter's tables are one logger's."""

@@ -53,6 +53,11 @@ class TableSensor:
         except ValueError as error:
             raise setup.error(("sensors", sensor.name, *at), error) from None
         self._units = {name: scaling.unit for name, _, scaling in self._keys if scaling}
+        self._unseen = set(settings.keys)
+
+    def note_unseen_keys(self) -> None:
+        for name in sorted(self._unseen):
+            self._findings.note(f"{self._table.path} has no value for {self._sensor.name}.{name}.")
 
     def _scaling(self, name: str, key: KeySettings, column: Column) -> Scaling:
         self._table.note_other_unit(column, key.unit)
@@ -78,6 +83,8 @@ class TableSensor:
             else:
                 what = f"values of {self._sensor.name}.{name} that its 'values' does not list"
                 self._findings.skip(what, f"{self._table.place}: {cell!r}")
+        if self._unseen:
+            self._unseen -= values.keys()
         return values
 
     def _is_valid(self, stamp_ns: int, cells: list[Any]) -> bool:
