@@ -111,7 +111,7 @@ def _row(work: str, path: Path, count: int, *readers: Any, most: float | None = 
     return Row(work, ours, bare, "µs", most=most)
 
 
-def _peak_bytes(path: Path, profile: Path) -> int:
+def peak_bytes(path: Path, profile: Path) -> int:
     command = [sys.executable, "-c", _PEAK, str(path), str(profile)]
     return 1024 * int(subprocess.run(command, capture_output=True, check=True).stdout)
 
@@ -137,7 +137,7 @@ def rows() -> Iterator[Row]:
             yield _row(work, table, COUNT, ours, bare)
         for kind, suffix, _, _ in formats:
             short, long = (
-                _peak_bytes(_write_table(folder / f"{count}{suffix}", count), profile)
+                peak_bytes(_write_table(folder / f"{count}{suffix}", count), profile)
                 for count in MEMORY_COUNTS
             )
             yield Row(f"Peak memory for {kind} of ten times the length", long, short, "MiB", 1.05)
