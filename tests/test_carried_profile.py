@@ -189,7 +189,8 @@ def test_delay_and_velocity_over_the_ground_count_once_in_a_replay_of_a_replay(t
 def test_plugins_secret_parameter_is_in_no_file_of_a_result(tmp_path):
     (tmp_path / "p.py").write_text(
         "from fusion_core import Parameter, Plugin\n"
-        "class P(Plugin):\n    api_token = Parameter('')\n    def init(self): self.system.store('a', {})\n"
+        "class P(Plugin):\n    api_token = Parameter('')\n"
+        "    def init(self): self.system.store('a', {})\n"
     )
     bag = write_bag(tmp_path / "bag", circle(1))
     options = "--plugin", "p.py", "--set", "p.api_token=sesame", "--out", "out"

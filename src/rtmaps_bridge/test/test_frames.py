@@ -216,3 +216,9 @@ def test_mounting_that_is_repeated_on_tf_above_base_link_is_no_world(replay):
     links = [tf(t, "chassis", n, topic="/tf") for t in times(1) for n in ("base_link", "front")]
     found = replay([*links, *driving(15, 1), radar(0.5, "front", (30, 0, -1))])
     assert list(found["radar"][0]["vx"]) == [-1]
+
+
+@pytest.mark.parametrize("topic", ["", "topic: /objects, "])
+def test_topic_of_a_mounted_camera_is_not_read_once_more_without_the_mount(replay, topic):
+    profile = f"sensors: {{camera: {{from: ros, {topic}mount: {{x: 4}}}}}}"
+    assert "objects" not in replay([detections(0, "eye", box(20))], profile)

@@ -1,8 +1,11 @@
 import struct
 
 import pytest
+from standard_messages import twist, write_bag
 
 from fusion_core import UserError
+from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.profile.profile import Profile
 
 LAUNCH_US = 1_617_376_788_692_000
 REC = """\
@@ -130,3 +133,12 @@ def test_absurd_declaration_loses_no_other_stream(play, declared, counted):
     more = f"00:01.700000 @ Record {declared}\n00:01.700000 / {'a' * 255}#0\n"
     assert summary(play({**FILES, "run.rec": REC + more})) == EXPECTED
     assert any(counted in what for what in play.findings.skipped)
+
+
+def test_launch_time_without_utc_is_not_merged_with_a_bag_on_a_guess(tmp_path):
+    (tmp_path / "run.rec").write_text(
+        REC.replace("15:19:48.692 (02/04/2021)", "22:13:19.000 (14/11/2023)")
+    )
+    bag = write_bag(tmp_path / "bag", [twist(1.0)] * 100)
+    with pytest.raises(UserError, match="time zone"):
+        list(RecordedInput([tmp_path / "run.rec", bag], Profile()))

@@ -54,6 +54,7 @@ class RecFile:
         self.path = path
         self.line = 0
         self.launch_us = 0
+        self.is_local_time = False
         self.offset = "0"
 
     def __iter__(self) -> Iterator[Declaration | Sample | Damaged]:
@@ -85,6 +86,7 @@ class RecFile:
                     launch = datetime.strptime(" ".join(times[-1]), "%H:%M:%S.%f %d/%m/%Y")
                 except ValueError:
                     raise UserError(f"{self.path}, line {self.line}: that is no date.") from None
+                self.is_local_time = len(times) == 1
                 self.launch_us = (
                     round(launch.replace(tzinfo=timezone.utc).timestamp() * 1000) * 1000
                 )

@@ -53,6 +53,7 @@ class RecRecording(Recording):
     @property
     def place(self) -> str:
         return f"{self.path}, line {self._file.line}"
+        self.local_clock = ".rec" if self._file.is_local_time else ""
 
     def arrivals(self) -> Iterator[Arrival]:
         file, findings = self._file, self.findings

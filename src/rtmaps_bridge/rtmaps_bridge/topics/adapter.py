@@ -179,7 +179,14 @@ class TopicAdapter(TopicReader):
 
     def _choose(self, sensor: Sensor, types: Mapping[str, str]) -> str | None:
         peers = [(other, named) for other, named in self._sensors if other.role == sensor.role]
-        taken = {named for _, named in peers}
+        # One list of objects is not two sensors, as a camera's and as `objects` too.
+        roles = OBJECT_ROLES if sensor.role in OBJECT_ROLES else (sensor.role,)
+        taken = {named for other, named in self._sensors if other.role in roles}
+        taken |= {
+            self._chosen.get(o.name)
+            for o, _ in self._sensors
+            if o.role in roles and o.role != sensor.role
+        }
         free = [topic for topic in sorted(types) if topic not in taken and _is_measured(topic)]
         groups = (DECLARED if sensor.adapter else AUTOMATIC)[str(sensor.role)]
         fitting = ([topic for topic in free if types[topic] in group] for group in groups)
