@@ -13,6 +13,8 @@ Array = np.ndarray[Any, Any]
 
 # Scans this far apart are compared, and this many comparisons in a row decide.
 _APART_S, _MOST_APART_S, _IN_A_ROW = 0.29, 1.1, 3
+# While nothing speaks for another reading, it rests this long between two comparisons.
+_REST_NS = 1_000_000_000
 # A radar measures along its line of sight, so only objects near the x axis say much of `vx`.
 _MOST_SLOPE = 0.45
 _MOST_OBJECTS, _MOST_CANDIDATES = 48, 512
@@ -59,12 +61,16 @@ class VelocityWatch:
         self._sensor = sensor
         self._range_share = _RANGE_SHARES.get(role, _USUAL_RANGE_SHARE)
         self._before: _Scan | None = None
+        self._rests_from_ns = -_REST_NS
         self._ruled_out: set[str] = set()
         self._blamed = ""
+        self._has_agreed = False
         self._votes: list[str | None] = []
         self._alone: deque[dict[str, tuple[int, int]]] = deque(maxlen=_DENSE_COMPARISONS)
 
     def add(self, report: DataContainer, speed: float | None, yaw_rate: float) -> None:
+        if 0 <= report._stamp_ns - self._rests_from_ns < _REST_NS:
+            return
         before = self._before
         apart_s = (report.stamp_ns - before.stamp_ns) / 1e9 if before else math.inf
         if 0 <= apart_s < _APART_S:
@@ -73,6 +79,11 @@ class VelocityWatch:
         if before and scan and 0 < apart_s <= _MOST_APART_S:
             if found := self._found(before, scan, apart_s, speed, yaw_rate):
                 self._judge(found)
+            is_clear = not found or all(own <= givens for own, givens in self._alone[-1].values())
+            # Only a second comparison in a row can show a steady speed that no reading names.
+            is_clear &= not found or self._has_agreed
+            if is_clear and not (self._blamed or any(self._votes)):
+                self._before, self._rests_from_ns = None, report._stamp_ns
         elif not scan:
             self._votes.clear()
 
@@ -116,7 +127,8 @@ class VelocityWatch:
         alone = {n: (int(count(f & ~given)), int(count(given & ~f))) for n, f in found.items()}
         self._alone.append(alone)
         enough, lead = _EXPLAINS * len(given), _BETTER * len(given)
-        leads, worse = {}, {"other"} if count(given) >= enough else set()
+        self._has_agreed = bool(count(given) >= enough)
+        leads, worse = {}, {"other"} if self._has_agreed else set()
         for name, (own, givens) in alone.items():
             sums = [
                 sum(each) for each in zip(*(e[name] for e in self._alone if name in e), strict=True)

@@ -48,12 +48,12 @@ class RecRecording(Recording):
                 self._last_numbers[entry.stream] = entry.number
         self._lines = self._file.line
         self._shifts_us = _shifts({name: _quickest(each) for name, each in lowest_us.items()})
+        self.local_clock = ".rec" if self._file.is_local_time else ""
         self._note_oddities()
 
     @property
     def place(self) -> str:
         return f"{self.path}, line {self._file.line}"
-        self.local_clock = ".rec" if self._file.is_local_time else ""
 
     def arrivals(self) -> Iterator[Arrival]:
         file, findings = self._file, self.findings
