@@ -148,7 +148,9 @@ def test_overloaded_core_says_so_and_counts_what_it_skips(probe):
         until(flood, core.__str__)
         source.send("last", 1)
         until(lambda: probe.sensor("last").stored, core.__str__)
-        assert probe.listing().lost + probe.sensor("flood").received == next(sent)
+        # In one answer, since reports that it has kept back still pass from lost to taken.
+        listing = probe.listing()
+        assert listing.lost + sum(each.received for each in listing.sensors) == next(sent) + 1
 
 
 def test_core_follows_the_clock_topic_and_starts_afresh_when_it_jumps_back(probe):
