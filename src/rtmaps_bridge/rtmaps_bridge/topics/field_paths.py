@@ -3,6 +3,7 @@
 import dataclasses
 import re
 from array import array
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -45,12 +46,19 @@ class FieldPath:
         for position, (name, index) in enumerate(steps):
             value = self._field(value, name, index is not None)
             if index == "":
-                return [self._walk(each, steps[position + 1 :]) for each in value]
+                return self._walk_each(value, steps[position + 1 :])
             if index is not None:
                 if int(index) >= len(value):
                     return None
                 value = value[int(index)]
         return value
+
+    def _walk_each(self, elements: Any, steps: list[tuple[str, str | None]]) -> list[Any]:
+        if not (len(elements) and steps) or any(index is not None for _, index in steps):
+            return [self._walk(each, steps) for each in elements]
+        # All are of one type, so a path that fits the first fits them all.
+        self._walk(elements[0], steps)
+        return list(map(attrgetter(".".join(name for name, _ in steps)), elements))
 
     def _write(self, message: Any, steps: list[tuple[str, str | None]], value: Any) -> None:
         (name, index), rest = steps[0], steps[1:]
@@ -94,6 +102,8 @@ class FieldPath:
     def _plain(self, value: Any) -> Any:
         if isinstance(value, array | np.ndarray):
             return np.asarray(value)
+        if isinstance(value, list) and {*map(type, value)} <= {float, int, bool, str}:
+            return value
         if isinstance(value, _SEQUENCES):
             return [self._plain(each) for each in value]
         if names := _field_names(value):
