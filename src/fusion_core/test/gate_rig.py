@@ -106,3 +106,25 @@ class Truck:
     def state(self, *keys):
         last = next(e for e in reversed(self.decisions) if e.sensor != "actuator.warning")
         return tuple(last[key] for key in keys or ("winner", "value", "override"))
+
+
+DRIVING, SLOWING, STOPPING = ("cruise", 0.5, ""), ("cruise", -1.0, ""), ("aeb", -6.0, "")
+RESUME = "resume.acceleration"
+
+
+def held_by(override):
+    return "", 0.0, override
+
+
+def engaged_truck(profile):
+    """Armed."""
+    truck = Truck(profile)
+    truck.engage()
+    truck.wait(1)
+    return truck
+
+
+def tap_the_brake(truck):
+    truck.sense("driver", brake=True)
+    truck.sense("driver", brake=False)
+    truck.wait(1)
