@@ -249,6 +249,25 @@ def test_standard_topics_are_read_live_whatever_their_qos(probe, runner):
             run.interrupt()
 
 
+def test_other_nodes_reports_are_read_and_checked_as_the_bridges_are(probe, tmp_path):
+    (tmp_path / "v.yaml").write_text("sensors: {radar: {velocity: ground}}")
+    with node("core", vehicle=tmp_path / "v.yaml") as core:
+        source = Source(probe)
+
+        def keys_after(speed):
+            for sensor, values in (
+                ("wheels", {"speed": speed}),
+                ("radar", {"x": [40.0], "y": [0.0], "vx": [0.0]}),
+            ):
+                report = DataContainer(sensor, time.time_ns(), values)
+                source.publisher.publish(probe.codec.encode(report, source.numbering.next(sensor)))
+            return {key for each in probe.listing().sensors for key in each.keys}
+
+        until(lambda: "ground_vx" in keys_after(0.0), core.__str__)
+        until(lambda: "distrusted_speed" in keys_after(85.0), core.__str__)
+        core.expect("which no truck has")
+
+
 def test_wrong_profile_ends_a_node_with_one_message(ros_domain):
     with node("core", vehicle="truk") as core:
         assert core.wait() == 2

@@ -7,6 +7,8 @@ from collections.abc import Callable, Container
 from fusion_core.data.container import DataContainer
 from fusion_core.gate.arming import is_stale
 from fusion_core.gate.monitor import monitored_sensors
+from fusion_core.inputs.findings import Findings
+from fusion_core.inputs.screen import Screen
 from fusion_core.inputs.stamping import stamped
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
@@ -31,6 +33,7 @@ class Intake:
         self.store.listen(Untracking())
         self._profile = profile
         self._own_sources = own_sources
+        self._screen = Screen(profile, Findings(), refuses=False)
         self._stale = self._stale_told = 0
         self._troubles = Troubles(self.store, inlet.receivers)
 
@@ -67,12 +70,15 @@ class Intake:
         return LONGEST_WAIT_S if due_s is None else min(due_s, LONGEST_WAIT_S)
 
     def _store_data(self, reports: list[DataContainer]) -> None:
-        # The bridge has seen to its own stamps; other senders, and played bags, have not.
+        # The bridge has seen to its own reports; other senders, and played bags, have not.
         run_id = self.inlet.run.id
         for position, report in enumerate(reports):
             if report._origin[0] != topics.BRIDGE_SOURCE or report._origin[1] != run_id:
                 now_ns = self.store.clock.now_ns() or report.stamp_ns
-                reports[position] = stamped(report, now_ns, self._profile)
+                report = stamped(report, now_ns, self._profile)
+                # Any name may come on the topic, and the screen remembers each that it is given.
+                has_role = self._profile.role_of(report._shape.sensor)
+                reports[position] = self._screen.passed(report) if has_role else report
         self.insert(reports)
 
     def _store_results(self, results: list[DataContainer]) -> None:
