@@ -7,6 +7,7 @@ from fusion_core.clock import SECOND_NS
 
 # Anything shorter is a glitch, which plugins must cope with anyway.
 _LASTS_NS, _FEWEST_REPORTS = SECOND_NS, 5
+_FEWEST_UNSTAMPED = 20
 # No tyre holds a truck in a bend that needs this, in m/s².
 _MOST_LATERAL = 15.0
 # A value that leaps past the limit from under this share of it is a fault, and no wrong unit.
@@ -38,6 +39,24 @@ LIMITS = {
 }
 
 
+class Lasting:
+    """Tells a state from a glitch. Where the stamps are zero, it goes by the count alone."""
+
+    def __init__(self) -> None:
+        self._since_ns = self._count = 0
+
+    def has_lasted(self, holds: bool, stamp_ns: int) -> bool:
+        if not holds:
+            self._count = 0
+            return False
+        if not self._count:
+            self._since_ns = stamp_ns
+        self._count += 1
+        if not stamp_ns:
+            return self._count >= _FEWEST_UNSTAMPED
+        return self._count >= _FEWEST_REPORTS and stamp_ns - self._since_ns >= _LASTS_NS
+
+
 class SignalWatch:
     """One key of one sensor."""
 
@@ -46,17 +65,14 @@ class SignalWatch:
         self.is_wrong_unit = True
         """Whether it was past the limit from the start, or rose to it as a real signal would."""
         self._limit = limit
-        self._since_ns = self._count = 0
+        self._excess = Lasting()
 
     def is_impossible(self, stamp_ns: int, value: float, speed: float) -> bool:
         most = self._most(speed)
-        if not abs(value) > most:
-            self._count, self.is_wrong_unit = 0, abs(value) > most * _NEAR_SHARE
-            return False
-        if not self._count:
-            self._since_ns = stamp_ns
-        self._count += 1
-        return self._count >= _FEWEST_REPORTS and stamp_ns - self._since_ns >= _LASTS_NS
+        is_past = abs(value) > most
+        if not is_past:
+            self.is_wrong_unit = abs(value) > most * _NEAR_SHARE
+        return self._excess.has_lasted(is_past, stamp_ns)
 
     def likely_unit(self, value: float, speed: float) -> str | None:
         fitting = (

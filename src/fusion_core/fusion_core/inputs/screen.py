@@ -48,7 +48,7 @@ class Screen:
             check = self._checks[sensor] = self._check_of(sensor)
             if report.origin.source == BRIDGE_SOURCE:
                 self._recorded.add(sensor)
-        if self._findings.doubts:
+        if self._refuses and self._findings.doubts:
             self.refuse_doubts()
         return check(report) if check else report
 

@@ -111,7 +111,3 @@ def profile_for(recordings: Sequence[Path], given: str | None) -> Profile:
         if all(FORMAT_KEY in notes_in(path) for path in recordings):
             return Profile(DEFAULT_PROFILE)
         raise
-
-
-def profile_name_for(recordings: Sequence[Path]) -> str:
-    return profile_for(recordings, None).name

@@ -13,14 +13,8 @@ from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.can.layout import CutShortError, Layout, has_unknown_page, multiplexers_of
 from rtmaps_bridge.can.settings import Conditions
-from rtmaps_bridge.mapping.scaling import as_name
+from rtmaps_bridge.mapping.scaling import NO_VALUE, as_name
 
-# How DBC files name the values that are none.
-_NO_VALUE = re.compile(
-    r"(signal[ _]?)?(sna|n/?a|not[ _]?available|unavailable|"
-    r"invalid|error([ _]?indicator)?|reserved)",
-    re.IGNORECASE,
-)
 # What J1939 databases call the special values of a short signal, among other words.
 _SPECIAL = re.compile(r"error|avail|reserved|no.?action|n.?t.?care|not.?(used|def|supp)", re.I)
 # A flag or gear from another message holds this long, or for three of that message's periods.
@@ -49,7 +43,7 @@ class Tap:
         self.is_in_frame = False
         """Whether its message's last frame had it, which a multiplexer may prevent."""
         self._names = {raw: str(name) for raw, name in (signal.choices or {}).items()}
-        self._not_values = {raw for raw, name in self._names.items() if _NO_VALUE.fullmatch(name)}
+        self._not_values = {raw for raw, name in self._names.items() if NO_VALUE.fullmatch(name)}
         if signal.raw_invalid is not None:
             self._not_values.add(signal.raw_invalid)
         has_special_values = is_j1939 and not signal.is_signed and not signal.is_float

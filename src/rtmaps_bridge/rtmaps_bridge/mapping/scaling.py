@@ -1,6 +1,7 @@
 """From a source's number to a key's value."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,12 @@ import numpy as np
 from fusion_core.adapters import Settings
 from fusion_core.data.units import conversion, si_unit
 
+# How DBC files, and the channels that were decoded with them, name the values that are none.
+NO_VALUE = re.compile(
+    r"(signal[ _]?)?(sna|n/?a|not[ _]?available|unavailable|"
+    r"invalid|error([ _]?indicator)?|reserved)",
+    re.IGNORECASE,
+)
 # Keys of the roles that are not floats.
 _TYPES: dict[str, type] = {
     "brake": bool,

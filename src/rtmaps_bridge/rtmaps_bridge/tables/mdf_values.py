@@ -1,21 +1,15 @@
 """From an MF4 channel's raw samples to numbers, names and arrays."""
 
-import re
 from typing import Any
 
 import numpy as np
 
+from rtmaps_bridge.mapping.scaling import NO_VALUE
 from rtmaps_bridge.tables.table import Selection
 
 # The conversions that give names to values, and to ranges of them.
 _NAMING_CONVERSIONS = (7, 8)
 _TEXT_ENCODINGS = {6: "latin-1", 7: "utf-8", 8: "utf-16-le", 9: "utf-16-be"}
-# How the DBC files that such channels were decoded with name the values that are none.
-_NO_VALUE = re.compile(
-    r"(signal[ _]?)?(sna|n/?a|not[ _]?available|unavailable|"
-    r"invalid|error([ _]?indicator)?|reserved)",
-    re.IGNORECASE,
-)
 
 
 def cells_of(raw: Any, channel: Any, selection: Selection) -> list[Any]:
@@ -70,6 +64,6 @@ def _cell(physical: Any, number: Any, selection: Selection) -> Any:
         return name
     # A switch's or a gear's number is its value. A measurement's name, such as Init, marks none.
     is_measurement = selection.column.unit not in ("", "-")
-    if _NO_VALUE.fullmatch(name) or (name and is_measurement) or isinstance(number, bytes):
+    if NO_VALUE.fullmatch(name) or (name and is_measurement) or isinstance(number, bytes):
         return None
     return float(number)

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
-from fusion_core.clock import SECOND_NS, stamp_of
+from fusion_core.clock import stamp_of
 from fusion_core.data.pose import Pose, rotation_of
 from fusion_core.inputs.findings import Findings
+from fusion_core.inputs.plausibility import Lasting
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.topics.reader import Reader, finite
 
@@ -17,33 +18,16 @@ _SAMPLES_TO_JUDGE = 20
 _NOT_MEASURED = -1.0
 # An IMU that feels this much along z from its start gives gravity in g.
 _ONE_G = (0.8, 1.2)
-_LASTING_NS, _FEWEST_LASTING = SECOND_NS, 5
 # A point of a truck moves sideways no faster than this in m/s, a share of its speed, and its swing.
 _MOST_SLIP, _SLIP_SHARE, _LONGEST_LEVER_M = 0.5, 0.1, 7.0
 _FASTEST_REVERSING = 10.0
-
-
-class _Lasting:
-    """Tells a state from a glitch."""
-
-    def __init__(self) -> None:
-        self._since_ns = self._count = 0
-
-    def has_lasted(self, holds: bool, message: Any) -> bool:
-        if not holds:
-            self._count = 0
-            return False
-        stamp_ns = stamp_of(message.header.stamp)
-        self._since_ns, self._count = self._since_ns if self._count else stamp_ns, self._count + 1
-        is_long = stamp_ns - self._since_ns >= _LASTING_NS or not stamp_ns
-        return is_long and self._count >= (_FEWEST_LASTING if stamp_ns else _SAMPLES_TO_JUDGE)
 
 
 class TwistSpeed(Reader):
     def __init__(self, sensor: Sensor, findings: Findings) -> None:
         super().__init__(sensor, findings)
         self._is_in_world = (sensor.model_extra or {}).get("twist") == "world"
-        self._sideways = _Lasting()
+        self._sideways = Lasting()
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         twist = self._twist(message)
@@ -51,7 +35,8 @@ class TwistSpeed(Reader):
             return finite(speed=self._speed_in_world(message, twist.linear))
         ahead, left, _ = _turned(self.sensor, pose, twist.linear)
         most = _MOST_SLIP + _SLIP_SHARE * abs(ahead) + _LONGEST_LEVER_M * abs(twist.angular.z)
-        if self._sideways.has_lasted(abs(left) > most or ahead < -_FASTEST_REVERSING, message):
+        is_odd = abs(left) > most or ahead < -_FASTEST_REVERSING
+        if self._sideways.has_lasted(is_odd, stamp_of(message.header.stamp)):
             name = self.sensor.name
             self.findings.doubt(
                 f"'{name}' says that the truck moves sideways or fast backwards, so its twist is "
@@ -106,7 +91,7 @@ class Imu(Reader):
         self._up: tuple[str, float] | None = None
         self._agreeing = 0
         self._is_in_g = False
-        self._in_g: _Lasting | None = _Lasting()
+        self._in_g: Lasting | None = Lasting()
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         has_rates = message.angular_velocity_covariance[0] != _NOT_MEASURED
@@ -130,11 +115,11 @@ class Imu(Reader):
             )
         return finite(**values)
 
-    def _look_for_g(self, lasting: _Lasting, message: Any, pose: Pose | None) -> None:
+    def _look_for_g(self, lasting: Lasting, message: Any, pose: Pose | None) -> None:
         up = _turned(self.sensor, pose, message.linear_acceleration)[2]
         if abs(up) > _VERTICAL_ACCELERATION:
             self._in_g = None
-        elif lasting.has_lasted(_ONE_G[0] < abs(up) < _ONE_G[1], message):
+        elif lasting.has_lasted(_ONE_G[0] < abs(up) < _ONE_G[1], stamp_of(message.header.stamp)):
             self._in_g, self._is_in_g, self._is_judged = None, True, True
             self._up = ("z", -1.0) if message.linear_acceleration.z < 0 and up < 0 else None
             name, turned = self.sensor.name, ", mount: {roll: 180 deg}" if up < 0 else ""

@@ -109,9 +109,10 @@ class Transforms:
         slow = up[up.index(driven) + 1 :] if driven and driven.has_moved else []
         frame_pose, base_pose = (_chained(links, stamp_ns, driven, slow) for links in (down, up))
         pose = frame_pose.within(base_pose.inverse()) if frame_pose and base_pose else None
+        found = Placement(pose, driven is not None)
         if all(link.is_static for link in down + up):
-            self._static[frame] = Placement(pose, driven is not None)
-        return Placement(pose, driven is not None)
+            self._static[frame] = found
+        return found
 
     def frames(self) -> list[str]:
         return sorted({*self._links, *(link.parent for link in self._links.values())})

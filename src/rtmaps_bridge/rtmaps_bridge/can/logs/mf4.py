@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from fusion_core.inputs.findings import Findings
+from rtmaps_bridge.can.dbc import HIGHEST_STANDARD_ID
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
 from rtmaps_bridge.can.logs.log import BinaryLog
 from rtmaps_bridge.files.mdf import FRAME_KINDS, MdfFile
 
 _ID_MASK = 2**29 - 1
-_HIGHEST_STANDARD_ID = 0x7FF
 
 
 class Mf4(BinaryLog):
@@ -69,7 +69,7 @@ class Mf4(BinaryLog):
 def _ids(fields: dict[str, Any]) -> tuple[list[int], list[bool]]:
     """Each id, and whether it is extended. Without a field for that, the id's top bit says so."""
     ids = fields["ID"].astype(np.int64)
-    is_extended = fields["IDE"].astype(bool) if "IDE" in fields else ids > _HIGHEST_STANDARD_ID
+    is_extended = fields["IDE"].astype(bool) if "IDE" in fields else ids > HIGHEST_STANDARD_ID
     return (ids & _ID_MASK).tolist(), is_extended.tolist()
 
 
