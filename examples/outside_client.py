@@ -3,17 +3,21 @@
 It follows the gate's decisions, asks for the speed once a second, and adds a sensor of its own.
 """
 
-from contextlib import suppress
+import signal
 from typing import Any
 
 import rclpy
 from fusion_msgs.msg import DataContainer, KeyValue
 from fusion_msgs.srv import GetLatest
-from rclpy.executors import ExternalShutdownException
+from rclpy.signals import SignalHandlerOptions
 
 
 def main() -> None:
-    rclpy.init()
+    # A KeyboardInterrupt that falls within rclpy's own code comes out of it as a RuntimeError.
+    signals: list[int] = []
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, lambda number, frame: signals.append(number))
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("outside_client")
     latest = node.create_client(GetLatest, "/fusion/get_latest")
     data = node.create_publisher(DataContainer, "/fusion/data", 10)
@@ -41,8 +45,8 @@ def main() -> None:
 
     node.create_subscription(DataContainer, "/fusion/actuators", on_decision, 10)
     node.create_timer(1.0, each_second)
-    with suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(node)
+    while not signals:
+        rclpy.spin_once(node, timeout_sec=0.1)
 
 
 if __name__ == "__main__":
