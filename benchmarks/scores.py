@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from statistics import median
 
-from fusion_core.inputs.simulator import Verdict
+from fusion_core.adapters.simulator import Verdict
 from scoring import position, stone_soup_tracker, surroundings, tracking
 
 ROUNDS = 5

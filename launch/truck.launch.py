@@ -18,15 +18,15 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from ruamel.yaml import YAML
 
-from fusion_core.inputs.simulator import SIMULATED_PROFILE
-from fusion_core.loading.folder import Folder
+from fusion_core.adapters.simulator import SIMULATED_PROFILE
+from fusion_core.bags.notes import profile_to_run
+from fusion_core.data.topics import plugin_node_name
+from fusion_core.engine.loading.folder import Folder
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.carried import left_out
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.notes import profile_to_run
 from fusion_core.ros.launch_lock import hold_launch_lock
 from fusion_core.ros.supervision import Supervisor, end_launch
-from fusion_core.wire.topics import plugin_node_name
 
 # Holds Ctrl-C back until the node has its handler, which then unblocks it.
 _PREFIX = "env --block-signal=INT" if sys.platform == "linux" else ""

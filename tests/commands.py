@@ -13,10 +13,10 @@ from pathlib import Path
 from typer.testing import CliRunner
 
 from fusion_core import DataContainer
+from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.cli.main import app
-from fusion_core.recordings.bag_writer import BagWriter
-from fusion_core.wire import topics
-from fusion_core.wire.numbering import Numbering
+from fusion_core.data import topics
+from fusion_core.data.numbering import Numbering
 
 FUSION = [sys.executable, "-c", "from fusion_core.cli.main import main; main()"]
 BENCH = Path(__file__).resolve().parents[1] / "benchmarks" / "rig" / "bench_truck.py"

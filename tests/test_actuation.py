@@ -14,7 +14,7 @@ from commands import BENCH, Program, circle, fusion, until, write_bag
 from rtmaps_stand_in import Diagram
 
 from fusion_core import DataContainer
-from fusion_core.wire.numbering import Numbering
+from fusion_core.data.numbering import Numbering
 from rtmaps_bridge.topics.field_paths import FieldPath
 
 PROFILE = BENCH.with_suffix(".yaml")

@@ -7,10 +7,10 @@ import pytest
 from commands import START_NS, circle, exported, fusion, in_process, write_bag
 
 from fusion_core import DataContainer, UserError
+from fusion_core.bags.bag_writer import BagWriter
+from fusion_core.bags.notes import profile_for, profile_to_run, run_notes
+from fusion_core.data import topics
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.bag_writer import BagWriter
-from fusion_core.recordings.notes import profile_for, profile_to_run, run_notes
-from fusion_core.wire import topics
 
 TRUCK = """\
 extends: simulated

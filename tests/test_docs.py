@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from commands import FUSION, Program, fusion, in_process, until
 
-from fusion_core.inputs.adapter import make_adapters
-from fusion_core.inputs.findings import Findings
+from fusion_core.adapters.adapter import make_adapters
+from fusion_core.adapters.findings import Findings
+from fusion_core.engine.loading.choice import choose_plugins
 from fusion_core.installation import data_folder
-from fusion_core.loading.choice import choose_plugins
 from fusion_core.profile.profile import Profile
-from rtmaps_bridge.simulation.measures import MEASURES
+from fusion_sim.measures import MEASURES
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]

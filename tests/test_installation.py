@@ -21,7 +21,7 @@ from fusion_core.installation import DATA_FOLDERS, data_folder
 CHECKOUT = Path(__file__).resolve().parents[1]
 LIBRARIES = sysconfig.get_path("purelib")
 PROJECT = distribution("truck-fusion")
-PACKAGES = ("fusion_core", "fusion_plugins", "rtmaps_bridge")
+PACKAGES = ("fusion_core", "fusion_plugins", "fusion_sim", "rtmaps_bridge")
 
 # Prints what an installation holds. Its arguments are the distributions to look into.
 SURVEY = f"""

@@ -16,8 +16,8 @@ from commands import START_NS, Program, circle, exported, fusion, until, write_b
 from ros_tools import launch, needs, ros2
 
 from fusion_core import DataContainer
+from fusion_core.bags.notes import profile_in
 from fusion_core.installation import data_folder
-from fusion_core.recordings.notes import profile_in
 
 pytestmark = pytest.mark.ros
 srv = pytest.importorskip("fusion_msgs.srv", reason="needs ROS 2 with fusion_msgs built")

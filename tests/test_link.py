@@ -13,10 +13,10 @@ from commands import PATIENCE_S, until
 from rtmaps_stand_in import COMPONENT, Diagram
 
 from fusion_core import DataContainer, UserError
+from fusion_core.adapters.adapter import make_adapters
+from fusion_core.adapters.findings import Findings
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Origin
-from fusion_core.inputs.adapter import make_adapters
-from fusion_core.inputs.findings import Findings
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.link import protocol, server
 

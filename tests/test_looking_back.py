@@ -9,9 +9,9 @@ from commands import Page, circle, exported, fusion, in_process, write_bag
 from sample_plugins import echo
 
 from fusion_core import DataContainer, UserError
+from fusion_core.engine.outages import Outages
 from fusion_core.installation import data_folder
 from fusion_core.profile.profile import Profile
-from fusion_core.runs.outages import Outages
 
 BRAKING = """\
 from fusion_core import *

@@ -10,7 +10,7 @@ import pytest
 from commands import FUSION, START_NS, Program, circle, exported, fusion, until, write_bag
 
 from fusion_core import DataContainer
-from fusion_core.wire.numbering import Numbering
+from fusion_core.data.numbering import Numbering
 
 pytestmark = pytest.mark.ros
 rclpy = pytest.importorskip("rclpy", reason="needs ROS 2")

@@ -22,7 +22,7 @@ from ros_tools import launch, needs
 from sample_plugins import LINE, echo
 
 from fusion_core import DataContainer
-from fusion_core.report import digest, page
+from fusion_core.analysis.report import digest, page
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from commands import exported, fusion, in_process
 
-from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.can.logs.candump import Candump
 

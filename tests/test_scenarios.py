@@ -3,10 +3,10 @@
 import pytest
 from commands import fusion
 
-from fusion_core.inputs.simulator import make_simulator
-from fusion_core.loading.choice import choose_plugins
+from fusion_core.adapters.simulator import make_simulator
+from fusion_core.engine.loading.choice import choose_plugins
+from fusion_core.engine.replay import Options, Run
 from fusion_core.profile.profile import Profile
-from fusion_core.runs.replay import Options, Run
 
 PROFILE = Profile("simulated")
 SIMULATOR = make_simulator(PROFILE)

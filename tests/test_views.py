@@ -12,7 +12,7 @@ from ros_tools import launch, needs
 from rosbags.highlevel import AnyReader
 from ruamel.yaml import YAML
 
-from fusion_core.views.scene import KEY_TYPE, TYPES
+from fusion_core.analysis.views.scene import KEY_TYPE, TYPES
 
 LAUNCH = Path(__file__).resolve().parents[1] / "launch"
 DISPLAYS = {

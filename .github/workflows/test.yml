@@ -32,6 +32,6 @@ jobs:
         with:
           python-version: "3.12"
       - run: python -m pip install -r requirements/runtime.txt -r requirements/dev.txt .
-      - run: pytest src/fusion_core/test src/fusion_plugins/test src/rtmaps_bridge/test
+      - run: pytest src/fusion_core/test src/fusion_plugins/test src/fusion_sim/test src/rtmaps_bridge/test
       - run: fusion replay bags/test_track --out out/lap
       - run: fusion simulate stationary_target

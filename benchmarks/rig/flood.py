@@ -10,13 +10,13 @@ from itertools import cycle
 from fusion_msgs.msg import DataContainer as Message
 
 from fusion_core import DataContainer
+from fusion_core.data import topics
 from fusion_core.data.container import with_stamp
+from fusion_core.data.numbering import Numbering
 from fusion_core.ros import qos
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.run_follower import RunFollower
-from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
 from rig.threads import say
 from speed.workload import SENSORS
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from fusion_core import DataContainer
 from fusion_core.adapters import AdapterSetup, Feed, Output
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.data.container import with_stamp
-from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.installation import data_folder
 from fusion_core.profile.profile import Profile
 from rig.threads import Threaded

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pymap3d
 
-from fusion_core.inputs.recorded import RecordedInput
-from fusion_core.inputs.simulator import Verdict
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.adapters.simulator import Verdict
 from fusion_core.profile.profile import Profile
 from scoring.replaying import Row, replayed
 

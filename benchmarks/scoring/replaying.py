@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from fusion_core import DataContainer
-from fusion_core.inputs.recorded import RecordedInput
-from fusion_core.inputs.simulator import Drive, Verdict
-from fusion_core.loading.choice import choose_plugins
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.adapters.simulator import Drive, Verdict
+from fusion_core.engine.loading.choice import choose_plugins
+from fusion_core.engine.replay import Options, Run
 from fusion_core.profile.profile import Profile
-from fusion_core.runs.replay import Options, Run
 
 # A score, and its reference in words.
 Row = tuple[Verdict, str]

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fusion_core import DataContainer
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.adapters.simulator import Verdict
 from fusion_core.analysis.surroundings import grid_cells, objects_in
-from fusion_core.inputs.recorded import RecordedInput
-from fusion_core.inputs.simulator import Verdict
 from fusion_core.profile.profile import Profile
-from rtmaps_bridge.simulation.drive import START_NS, STEP_NS, SimulatedDrive
-from rtmaps_bridge.simulation.world import Commands, World
+from fusion_sim.drive import START_NS, STEP_NS, SimulatedDrive
+from fusion_sim.world import Commands, World
 from scoring.replaying import Row, replayed
 
 Array = np.ndarray[Any, Any]

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from fusion_core import DataContainer
-from fusion_core.inputs.recorded import RecordedInput
-from fusion_core.loading.choice import choose_plugins
-from fusion_core.plugin.lockstep_host import LockstepHost
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.engine.loading.choice import choose_plugins
 from fusion_core.profile.profile import Profile
 
 Array = np.ndarray[Any, Any]

@@ -12,10 +12,10 @@ from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.analysis.views.messages import Fields, built, header
+from fusion_core.bags.known_types import layouts
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.known_types import layouts
-from fusion_core.views.messages import Fields, built, header
 from fusion_core.wire.schema import typestore
 from speed.readers import peak_bytes
 from speed.table import Row, interleaved

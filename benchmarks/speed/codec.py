@@ -8,9 +8,9 @@ from fusion_msgs.msg import DataContainer as Message
 from rclpy.serialization import deserialize_message, serialize_message
 
 from fusion_core import DataContainer
+from fusion_core.adapters.receiver import Receiver
+from fusion_core.data.numbering import Numbering
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
-from fusion_core.wire.receiver import Receiver
 from speed.table import Row, interleaved
 from speed.workload import UNITS, Sample, plain_message, samples
 

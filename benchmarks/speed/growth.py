@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from fusion_core import DataContainer
-from fusion_core.recordings.bag_writer import BagWriter
-from fusion_core.wire import topics
-from fusion_core.wire.numbering import Numbering
+from fusion_core.bags.bag_writer import BagWriter
+from fusion_core.data import topics
+from fusion_core.data.numbering import Numbering
 from speed.replay import replayed
 from speed.table import ROUNDS, Row
 from speed.workload import UNITS, samples

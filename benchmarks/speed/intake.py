@@ -21,17 +21,17 @@ from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
 
 from fusion_core import DataContainer
 from fusion_core.backends.backend import open_backend
+from fusion_core.data import topics
+from fusion_core.data.numbering import Numbering
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
 from fusion_core.ros.fast_dds import fast_dds_profile
-from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
 from fusion_core.ros.process import Process
 from fusion_core.ros.run_follower import Run
+from fusion_core.ros.subscriptions import Subscriptions
 from fusion_core.store.dcdb import Taker
-from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
 from speed.table import Row, interleaved
 from speed.workload import UNITS, read_plain, samples
 
@@ -53,25 +53,27 @@ def framework(store: str, arrays: bool) -> tuple[float, float]:
 
 def _framework(profile: Profile, arrays: bool) -> tuple[float, float]:
     process = Process("core", threading.Event())
-    inlet = Inlet(process, Run(RUN_ID, is_armed=False))
-    intake = Intake(inlet, profile)
+    subscriptions = Subscriptions(process, Run(RUN_ID, is_armed=False))
+    intake = Intake(subscriptions, profile)
     backend = open_backend(profile, intake.store)
     intake.subscribe()
     reader = _Reader()
     intake.store.listen(reader)
 
     def take() -> int:
-        inlet.spin_once(1.0)
+        subscriptions.spin_once(1.0)
         return reader.count
 
     seconds = _timed(take, FILLING_BURSTS, reader.reset, arrays)
     summaries = intake.store.sensors()
-    if inlet.receivers[topics.DATA].lost or not all(each.counts.evicted for each in summaries):
+    if subscriptions.receivers[topics.DATA].lost or not all(
+        each.counts.evicted for each in summaries
+    ):
         raise RuntimeError("reports were lost, or the restrictions were not at work")
     backend.close()
     if backend.check().level:
         raise RuntimeError(backend.check().message)
-    inlet.close()
+    subscriptions.close()
     process.node.destroy_node()
     return seconds, reader.total
 

@@ -10,10 +10,10 @@ from statistics import mean
 
 from fusion_core import DataContainer, Plugin
 from fusion_core.clock import Clock
-from fusion_core.collector import calm_collector
-from fusion_core.plugin.live_host import LiveHost
+from fusion_core.engine.hosts.live_host import LiveHost
+from fusion_core.engine.process.collector import calm_collector
+from fusion_core.engine.task import SWITCH_INTERVAL_S
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.profile.profile import Profile
 from speed.table import Row
 from speed.workload import SENSORS, UNITS, samples
@@ -62,7 +62,7 @@ def _run(plugins: int, sensors: list[str]) -> float:
 
 
 def _draw(title: str, seconds: list[float], name: str) -> None:
-    from fusion_core.report.svg import COLOURS, as_svg, new_figure
+    from fusion_core.analysis.report.svg import COLOURS, as_svg, new_figure
 
     figure = new_figure(4.6, 3.2)
     axes = figure.add_axes((0.14, 0.15, 0.83, 0.75))

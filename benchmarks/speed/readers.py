@@ -15,8 +15,8 @@ import can
 import numpy as np
 from asammdf import MDF, Signal
 
-from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.can.logs.formats import open_log
 from speed.table import Row, interleaved
@@ -39,7 +39,7 @@ sensors:
 _PEAK = """
 import sys
 from pathlib import Path
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 for _ in RecordedInput([Path(sys.argv[1])], Profile(sys.argv[2])):
     pass

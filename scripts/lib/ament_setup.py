@@ -1,4 +1,4 @@
-"""What the three setup.py files share. Entry points come from the root pyproject.toml."""
+"""What the packages' setup.py files share. Entry points come from the root pyproject.toml."""
 
 import sys
 from pathlib import Path

@@ -2,7 +2,7 @@
 <package format="3">
   <name>rtmaps_bridge</name>
   <version>0.1.0</version>
-  <description>Adapters that bring a truck's sensors in, and the simulated truck.</description>
+  <description>Adapters that bring a truck's sensors in.</description>
   <maintainer email="maintainers@example.invalid">The maintainers</maintainer>
   <license>Apache-2.0</license>
 

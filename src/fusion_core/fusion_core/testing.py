@@ -7,19 +7,19 @@ from itertools import count
 from typing import Any
 
 from fusion_core.clock import SECOND_NS, to_ns
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer, Values, with_origin
+from fusion_core.data.numbering import Numbering
 from fusion_core.data.roles import ROLE_UNITS
+from fusion_core.engine.health.plugins import PluginHealth
+from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.engine.loading.choice import choose_entries, spec_in_profile
 from fusion_core.errors import choices
 from fusion_core.health.check import Level
-from fusion_core.health.plugins import PluginHealth
-from fusion_core.loading.choice import choose_entries, spec_in_profile
 from fusion_core.plugin.base import Plugin
-from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
-from fusion_core.wire import topics
-from fusion_core.wire.numbering import Numbering
 
 # Not zero, so that there is time for stamps before the start.
 START_NS = 1000 * SECOND_NS

@@ -1,11 +1,11 @@
 """The gate and the bridge's watchdog together, on clocks that the tests move."""
 
 from fusion_core import DataContainer, SimulatedClock
+from fusion_core.adapters.output import Output
+from fusion_core.adapters.watchdog import Watchdog
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import UNSENT, Origin
 from fusion_core.gate.gate import Gate
-from fusion_core.outputs.output import Output
-from fusion_core.outputs.watchdog import Watchdog
 
 MS = 10**6
 PROFILE = """

@@ -3,11 +3,11 @@
 import time
 
 from fusion_core import DataContainer, SimulatedClock
-from fusion_core.health.plugins import PluginHealth
-from fusion_core.plugin.live_host import LiveHost
-from fusion_core.plugin.lockstep_host import LockstepHost
+from fusion_core.data import topics
+from fusion_core.engine.health.plugins import PluginHealth
+from fusion_core.engine.hosts.live_host import LiveHost
+from fusion_core.engine.hosts.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.wire import topics
 
 MS = 10**6
 PROFILE = """

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fusion_core import DCDB, DataContainer
+from fusion_core.adapters.receiver import Receiver
 from fusion_core.data.container import with_origin
-from fusion_core.wire.backfill import Backfill
+from fusion_core.data.numbering import Numbering
+from fusion_core.engine.intake.backfill import Backfill
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
-from fusion_core.wire.receiver import Receiver
 
 
 def sent(stamps, source="bridge", run_id=1):

@@ -14,12 +14,12 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from fusion_core import UserError
-from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.bags.bag import Bag
+from fusion_core.bags.deserializers import deserializer
+from fusion_core.bags.storage import Channel
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.bag import Bag
-from fusion_core.recordings.deserializers import deserializer
-from fusion_core.recordings.storage import Channel
 
 START_NS, STEP_NS = 1_600_000_000 * 10**9, 10**7
 TWIST = "geometry_msgs/msg/TwistStamped"

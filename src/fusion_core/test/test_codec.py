@@ -10,11 +10,11 @@ from rosbags.typesys import get_types_from_msg
 from wire_examples import as_message, assert_same, series
 
 from fusion_core import DataContainer, Status
+from fusion_core.adapters.receiver import Receiver
+from fusion_core.data.numbering import Numbering
 from fusion_core.wire import codec, schema
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
 from fusion_core.wire.parser import MalformedError, parse, skim
-from fusion_core.wire.receiver import Receiver
 
 MESSAGES = Path(__file__).resolve().parents[2] / "fusion_msgs" / "msg"
 

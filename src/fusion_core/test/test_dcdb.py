@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from fusion_core import DCDB, DataContainer, DataRestriction, SimulatedClock, Status
+from fusion_core.adapters.receiver import Receiver
 from fusion_core.clock import PlayedClock
 from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.data.numbering import Numbering
+from fusion_core.engine.intake.warnings import IntakeWarnings
 from fusion_core.store import history, stamp_screen
 from fusion_core.store.pages import MOST_OPEN, Pages
-from fusion_core.store.troubles import Troubles
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
-from fusion_core.wire.receiver import Receiver
 
 S = 10**9
 
@@ -93,7 +93,7 @@ def test_invented_sensors_are_refused_but_leave_room_for_the_profiles(clock):
     store.insert_many(report(1, f"s{n}") for n in range(MAX_SENSORS + 5))
     store.insert(report(1, "wheels"))
     assert (len(store.sensors()), store.refused) == (MAX_SENSORS + 1, 5)
-    assert "5 reports of sensors past the limit" in Troubles(store).news()[0]
+    assert "5 reports of sensors past the limit" in IntakeWarnings(store).news()[0]
 
 
 def test_wild_stamp_neither_evicts_nor_stays_latest_and_is_counted(store, clock):
@@ -173,7 +173,7 @@ def test_each_lap_gets_its_own_reports_in_either_order(
 
 @pytest.mark.parametrize(("stamp", "words"), [(400, "300.0 s ahead of"), (40, "60.0 s behind")])
 def test_input_all_far_from_the_clock_is_told_once_with_the_offset(store, stamp, words):
-    troubles = Troubles(store)
+    troubles = IntakeWarnings(store)
     store.insert_many([report(stamp)] * 5 + [report(100, "sound")] * 5)
     (news,) = troubles.news()
     assert all(part in news for part in ("'s'", words, "stamps: arrival"))
@@ -261,7 +261,7 @@ def test_sensor_whose_clock_runs_ahead_never_passes_for_fresh(store, clock):
 
 def test_sensor_with_two_senders_is_told(store):
     receiver, codec = Receiver(), Codec()
-    troubles, senders = Troubles(store, {"/t": receiver}), [Numbering("a"), Numbering("b")]
+    troubles, senders = IntakeWarnings(store, {"/t": receiver}), [Numbering("a"), Numbering("b")]
     told = []
     for _ in range(3):
         receiver.receive(codec.encode(report(1), each.next("s")) for each in senders)

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fusion_core import DataContainer, Plugin, every, on
+from fusion_core.adapters.watchdog import Watchdog
+from fusion_core.engine.hosts.lockstep_host import LockstepHost
 from fusion_core.gate.arming import is_stale
-from fusion_core.outputs.watchdog import Watchdog
-from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 

@@ -6,10 +6,10 @@ from gate_rig import PROFILE, Truck
 from host_rig import MS, eventually
 
 from fusion_core import DataContainer, Plugin, SimulatedClock, on
+from fusion_core.adapters.receiver import Receiver
+from fusion_core.engine.health.gate import GateHealth
+from fusion_core.engine.health.sensors import SensorHealth
 from fusion_core.health.check import Level
-from fusion_core.health.gate import GateHealth
-from fusion_core.health.sensors import SensorHealth
-from fusion_core.wire.receiver import Receiver
 
 
 def test_sensor_shows_its_rate_age_late_and_lost_reports_and_its_silence(profile_of):

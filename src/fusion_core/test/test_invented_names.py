@@ -8,24 +8,23 @@ import pytest
 from host_rig import MS, Rig
 
 from fusion_core import DataContainer, Plugin, SimulatedClock, on
-from fusion_core.analysis.recall import KEPT_NS
+from fusion_core.adapters.receiver import Receiver
+from fusion_core.analysis.recent_reports import KEPT_NS
+from fusion_core.analysis.report.digest import Digest
+from fusion_core.analysis.views.scene import Scene
 from fusion_core.clock import SECOND_NS
-from fusion_core.data import units
+from fusion_core.data import topics, units
 from fusion_core.data.container import with_origin
 from fusion_core.data.limits import MAX_KEYS, MAX_NAME_LENGTH, MAX_REPORT_BYTES, MAX_SENSORS
 from fusion_core.data.origin import Cause, Origin
+from fusion_core.engine.health.sensors import SensorHealth
 from fusion_core.gate.gate import Gate
-from fusion_core.health.sensors import SensorHealth
 from fusion_core.profile.profile import Profile
-from fusion_core.report.digest import Digest
 from fusion_core.store.dcdb import DCDB
 from fusion_core.store.restriction import DataRestriction
-from fusion_core.views.scene import Scene
-from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.layout import compile_layout
 from fusion_core.wire.parser import MalformedError
-from fusion_core.wire.receiver import Receiver
 
 MANY = MAX_SENSORS + 200
 
@@ -91,7 +90,7 @@ def test_causes_count_against_a_historys_bytes(value):
 
 def test_layout_that_has_written_a_text_can_be_let_go():
     report = DataContainer("s", 0, {"v": "text"})
-    layout = compile_layout(report._shape, "")
+    layout = compile_layout(report.shape, "")
     layout.encode(report, Origin())
     kept = weakref.ref(layout)
     del layout

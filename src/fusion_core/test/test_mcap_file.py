@@ -4,8 +4,8 @@ import pytest
 from mcap.reader import NonSeekingReader, SeekingReader
 from mcap.records import ChunkIndex, Message
 
-from fusion_core.recordings.mcap_file import McapFile
-from fusion_core.recordings.mending import whole_records
+from fusion_core.bags.mcap_file import McapFile
+from fusion_core.bags.mending import whole_records
 
 MESSAGES = [(number % 2 + 1, 1000 + number, bytes([number]) * number) for number in range(100)]
 

@@ -3,8 +3,8 @@
 import pytest
 
 from fusion_core import DCDB, DataContainer
+from fusion_core.engine.hosts import overload
 from fusion_core.plugin import inbox as inbox_module
-from fusion_core.plugin import overload
 from fusion_core.plugin.inbox import Inbox
 from fusion_core.plugin.names import Names
 from fusion_core.profile.profile import Profile

@@ -6,7 +6,8 @@ import pytest
 from host_rig import MS, eventually
 
 from fusion_core import Parameter, Plugin, UserError, every, on
-from fusion_core.plugin import inbox, live_host
+from fusion_core.engine.hosts import live_host
+from fusion_core.plugin import inbox
 from fusion_core.plugin.spec import PluginSpec
 
 

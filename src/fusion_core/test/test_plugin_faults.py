@@ -6,9 +6,9 @@ import pytest
 from host_rig import MS, PROFILE, Rig, eventually
 
 from fusion_core import Plugin, every, on
-from fusion_core.health import plugins as health
+from fusion_core.engine.health import plugins as health
+from fusion_core.engine.hosts import live_host, lockstep_host, meter
 from fusion_core.health.check import Level
-from fusion_core.plugin import live_host, lockstep_host, meter
 from fusion_core.plugin.spec import PluginSpec
 
 

@@ -9,11 +9,11 @@ import pytest
 from host_rig import Rig, eventually
 
 from fusion_core import UserError
-from fusion_core.loading import roster as roster_module
-from fusion_core.loading.choice import choose_entries, choose_plugins, entry_for
-from fusion_core.loading.folder import Folder
-from fusion_core.loading.journal import Journal
-from fusion_core.loading.roster import Roster
+from fusion_core.engine.loading import loader as roster_module
+from fusion_core.engine.loading.choice import choose_entries, choose_plugins, entry_for
+from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.loading.journal import Journal
+from fusion_core.engine.loading.loader import PluginLoader
 
 PLUGIN = """\
 from fusion_core import *
@@ -52,16 +52,16 @@ def start(folder, profile_of, monkeypatch, caplog):
         profile, watched = profile_of(profile), Folder(folder)
         rig = Rig(profile, is_live=True)
         rig.tick(0)
-        rig.roster = Roster(rig.host, profile, threading.Event(), watched, journal, **options)
+        rig.loader = PluginLoader(rig.host, profile, threading.Event(), watched, journal, **options)
         started.append(rig)
-        rig.roster.start(choose_entries(profile, folder=watched))
+        rig.loader.start(choose_entries(profile, folder=watched))
         rig.settle()
         rig.made = lambda: [tuple(each.values()) for each in rig.results("made")]
         return rig
 
     yield start
     for rig in started:
-        rig.roster.stop()
+        rig.loader.stop()
         rig.host.stop()
 
 
@@ -76,7 +76,7 @@ def test_new_file_starts_changed_file_reloads_and_removed_file_stops(start, fold
     eventually(lambda: rig.made() == [(1, 1), (2, 1)])
     file.unlink()
     eventually(lambda: not rig.host.runners)
-    assert rig.roster.refusals() == {}
+    assert rig.loader.refusals() == {}
 
 
 @pytest.mark.parametrize(
@@ -94,11 +94,11 @@ def test_broken_version_leaves_the_old_one_running_and_says_why(start, folder, c
     rig = start()
     old = rig.host.runners["mine"]
     save(folder / "mine.py", broken)
-    eventually(lambda: why in caplog.text and "keeps its old version" in str(rig.roster.refusals()))
+    eventually(lambda: why in caplog.text and "keeps its old version" in str(rig.loader.refusals()))
     assert rig.host.runners == {"mine": old}
-    assert why in rig.check("mine", refusals=rig.roster.refusals()).message
+    assert why in rig.check("mine", refusals=rig.loader.refusals()).message
     save(folder / "mine.py", source(3))
-    eventually(lambda: rig.made() == [(1, 1), (3, 1)] and not rig.roster.refusals())
+    eventually(lambda: rig.made() == [(1, 1), (3, 1)] and not rig.loader.refusals())
 
 
 @pytest.mark.parametrize("where", ["import", "init"])
@@ -152,7 +152,7 @@ def test_profiles_settings_hold_for_a_file_in_the_folder(start, folder):
         "plugins:\n  mine: {parameters: {gain: 2}}\n"
         "  again: {file: plugins/mine.py, parameters: {gain: 3}}\n  later: {}"
     )
-    assert "no plugin file" in rig.roster.refusals()["later"].text
+    assert "no plugin file" in rig.loader.refusals()["later"].text
     save(folder / "mine.py", source(5))
     eventually(lambda: sorted(rig.made()) == [(1, 2), (1, 3), (5, 2), (5, 3)])
 
@@ -161,13 +161,13 @@ def test_file_named_like_another_plugin_is_refused(start, folder):
     save(folder / "dead_reckoning.py", source())
     rig = start("plugins: {dead_reckoning: {}}")
     assert rig.made() == []
-    assert "Rename the file" in rig.roster.refusals()["dead_reckoning.py"].text
+    assert "Rename the file" in rig.loader.refusals()["dead_reckoning.py"].text
 
 
 def test_value_set_by_hand_outlasts_a_reload_unless_that_changes_its_default(start, folder):
     save(folder / "mine.py", source(1))
     rig = start()
-    rig.roster.tune("mine", {"gain": 7})
+    rig.loader.tune("mine", {"gain": 7})
     save(folder / "mine.py", source(2))
     eventually(lambda: rig.made() == [(1, 1), (1, 7), (2, 7)])
     save(folder / "mine.py", source(2, gain=4))
@@ -178,13 +178,13 @@ def test_successor_has_what_was_loaded_unloaded_and_set_by_hand(start, folder, t
     for name in ("gone", "kept"):
         save(folder / f"{name}.py", source(1))
     (tmp_path / "extra.py").write_text(source(2))
-    first = start(journal=Journal(tmp_path / "journal.json")).roster
+    first = start(journal=Journal(tmp_path / "journal.json")).loader
     first.load(*entry_for(str(tmp_path / "extra.py")))
     ids = first.ids()
     first.unload("gone")
     first.tune("extra", {"gain": 7})
     rig = start(journal=Journal(tmp_path / "journal.json"))
-    assert rig.roster.ids()["extra"] == ids["extra"] == 3
+    assert rig.loader.ids()["extra"] == ids["extra"] == 3
     assert (sorted(rig.host.runners), sorted(rig.made())) == (["extra", "kept"], [(1, 1), (2, 7)])
 
 
@@ -203,4 +203,4 @@ def test_missing_folder_is_named(tmp_path):
 
 def test_class_that_forgets_to_be_a_plugin_is_named(start, folder):
     save(folder / "a.py", "from fusion_core import *\nclass A:\n @every(1)\n def f(self): ...")
-    assert "class A(Plugin)" in start().roster.refusals()["a"].text
+    assert "class A(Plugin)" in start().loader.refusals()["a"].text

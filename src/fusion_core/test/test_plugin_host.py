@@ -8,10 +8,10 @@ import pytest
 from host_rig import MS
 
 from fusion_core import Clock, DataContainer, Parameter, Plugin, SimulatedClock, Status, every, on
-from fusion_core.plugin import host as host_module
+from fusion_core.engine.hosts import host as host_module
+from fusion_core.engine.hosts.live_host import LiveHost
+from fusion_core.engine.hosts.lockstep_host import LockstepHost
 from fusion_core.plugin import inbox
-from fusion_core.plugin.live_host import LiveHost
-from fusion_core.plugin.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 
 
@@ -277,8 +277,8 @@ def test_live_plugin_that_hangs_is_abandoned_and_holds_up_no_other(profile_of, m
     host.add(PluginSpec("busy", Busy))
     host.store.wait_for("running", 1, -1, math.inf)
     # The other one gets all the time that it needs.
-    finish = host.runners["busy"].strand.finish
-    monkeypatch.setattr(host.runners["busy"].strand, "finish", lambda _: finish(60))
+    finish = host.runners["busy"].task.finish
+    monkeypatch.setattr(host.runners["busy"].task, "finish", lambda _: finish(60))
     host.stop()
     assert stopped.is_set()
     assert "did not stop" in host.failures()["stuck"]

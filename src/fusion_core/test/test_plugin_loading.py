@@ -1,7 +1,7 @@
 import pytest
 
 from fusion_core import Parameter, Plugin, UserError, every, on
-from fusion_core.loading.choice import choose_plugins, entry_for, make_spec
+from fusion_core.engine.loading.choice import choose_plugins, entry_for, make_spec
 from fusion_core.plugin.spec import PluginSpec
 
 

@@ -2,12 +2,13 @@
 
 import pytest
 
-from fusion_core.loading.journal import Journal
-from fusion_core.loading.post_mortem import blame
-from fusion_core.plugin import dispatch, strand
+from fusion_core.engine import task as task
+from fusion_core.engine.hosts import dispatch
+from fusion_core.engine.loading.journal import Journal
+from fusion_core.engine.loading.post_mortem import blame
 
 OURS = f'  File "{dispatch.__file__}", line 1 in _deliver\n'
-PARKED = f'  File "{strand.__file__}", line 1 in park\n'
+PARKED = f'  File "{task.__file__}", line 1 in park\n'
 PLUGINS = ("old", "middle", "new")
 
 

@@ -5,12 +5,12 @@ import pytest
 from host_rig import eventually
 
 from fusion_core import DataContainer, SimulatedClock, UserError
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.bags.bag_writer import BagWriter
+from fusion_core.bags.recorder import Recorder
+from fusion_core.data import topics
 from fusion_core.health.check import Level
-from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.bag_writer import BagWriter
-from fusion_core.recordings.recorder import Recorder
-from fusion_core.wire import topics
 
 S = 10**9
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from fusion_core import DataContainer
-from fusion_core.report.route import Line, aligned, final_miss_m
-from fusion_core.report.sensor_table import SensorTable
-from fusion_core.report.trace import Trace
+from fusion_core.analysis.report.route import Line, aligned, final_miss_m
+from fusion_core.analysis.report.sensor_table import SensorTable
+from fusion_core.analysis.report.trace import Trace
 
 MS = 10**6
 

@@ -3,15 +3,15 @@ import random
 import pytest
 
 from fusion_core import DataContainer, UserError
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.screen import Screen
+from fusion_core.adapters.stamping import stamped
 from fusion_core.data.container import with_origin
-from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.screen import Screen
-from fusion_core.inputs.stamping import stamped
+from fusion_core.data.numbering import Numbering
+from fusion_core.data.topics import BRIDGE_SOURCE
+from fusion_core.engine.intake.warnings import offset_message
 from fusion_core.profile.profile import Profile
 from fusion_core.store.summary import Counts
-from fusion_core.store.troubles import offset_message
-from fusion_core.wire.numbering import Numbering
-from fusion_core.wire.topics import BRIDGE_SOURCE
 
 SPEED = 17.0
 

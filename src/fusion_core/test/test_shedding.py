@@ -5,10 +5,10 @@ from collections import deque
 import pytest
 
 from fusion_core import DataContainer
-from fusion_core.wire import shedding
+from fusion_core.adapters.receiver import Receiver
+from fusion_core.data.numbering import Numbering
+from fusion_core.engine.intake import shedding
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
-from fusion_core.wire.receiver import Receiver
 
 FULL, DEPTH = 32, 2048
 DECODE_US, TAKE_US = 100, 5

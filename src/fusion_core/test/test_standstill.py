@@ -8,13 +8,13 @@ from host_rig import MS, Rig, eventually
 from test_plugin_folder import save
 
 from fusion_core import UserError
+from fusion_core.engine.loading import loader as roster_module
+from fusion_core.engine.loading.choice import choose_entries, entry_for
+from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.loading.journal import Journal
+from fusion_core.engine.loading.loader import PluginLoader
+from fusion_core.engine.loading.standstill import Standstill
 from fusion_core.health.check import Level
-from fusion_core.loading import roster as roster_module
-from fusion_core.loading.choice import choose_entries, entry_for
-from fusion_core.loading.folder import Folder
-from fusion_core.loading.journal import Journal
-from fusion_core.loading.roster import Roster
-from fusion_core.loading.standstill import Standstill
 
 PROFILE = "actuators: {acceleration: {plugins: [aeb]}}"
 PLUGIN = """\
@@ -44,18 +44,18 @@ def start(tmp_path, profile_of, monkeypatch):
         rig.host.is_armed = armed
         rig.tick(0)
         rig.feed("wheels", 0, speed=20.0)
-        rig.roster = Roster(rig.host, profile, threading.Event(), folder, journal)
+        rig.loader = PluginLoader(rig.host, profile, threading.Event(), folder, journal)
         started.append(rig)
-        rig.roster.start(choose_entries(profile, folder=folder), is_respawn=is_respawn)
+        rig.loader.start(choose_entries(profile, folder=folder), is_respawn=is_respawn)
         rig.made = lambda: [each["version"] for each in rig.results("made")]
         rig.waits = lambda: (
-            "waits for standstill" in getattr(rig.roster.refusals().get("aeb"), "text", "")
+            "waits for standstill" in getattr(rig.loader.refusals().get("aeb"), "text", "")
         )
         return rig
 
     yield start
     for rig in started:
-        rig.roster.stop()
+        rig.loader.stop()
         rig.host.stop()
 
 
@@ -66,7 +66,7 @@ def test_new_version_waits_for_standstill_and_the_health_says_so(start, write, b
     rig = start()
     write("aeb", 2)
     eventually(rig.waits)
-    check = rig.check("aeb", refusals=rig.roster.refusals())
+    check = rig.check("aeb", refusals=rig.loader.refusals())
     assert (check.level, check.values["state"] == "not running") == (Level.WARN, not before)
     write("aeb", 3)
     write("logger", 9)
@@ -123,10 +123,10 @@ def test_truck_that_moves_off_during_init_keeps_the_old_version(start, write):
 def test_restarted_container_brings_back_the_old_version_but_no_new_one(start, write):
     write("aeb", 1)
     journal = Journal()
-    start(journal).roster.stop()
+    start(journal).loader.stop()
     same = start(journal, is_respawn=True)
     eventually(lambda: same.made() == [1])
-    same.roster.stop()
+    same.loader.stop()
     write("aeb", 2)
     changed = start(journal, is_respawn=True)
     eventually(changed.waits)
@@ -136,7 +136,7 @@ def test_restarted_container_brings_back_the_old_version_but_no_new_one(start, w
 def test_loading_by_hand_is_refused_at_speed(start, tmp_path):
     (tmp_path / "_mine.py").write_text(PLUGIN.format(1, ""))
     with pytest.raises(UserError, match="load it at standstill"):
-        start().roster.load("aeb", entry_for(str(tmp_path / "_mine.py"))[1])
+        start().loader.load("aeb", entry_for(str(tmp_path / "_mine.py"))[1])
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ import pytest
 from host_rig import MS
 
 from fusion_core import Plugin, every, on
+from fusion_core.data import topics
 from fusion_core.data.origin import Cause
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.wire import topics
 
 
 def test_result_is_visible_at_once_and_stamped_like_its_trigger(bench):

@@ -6,9 +6,9 @@ import pytest
 
 from fusion_core import DataContainer
 from fusion_core.adapters import Output, SharedOutput
+from fusion_core.adapters.watchdog import Watchdog
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Origin
-from fusion_core.outputs.watchdog import Watchdog
 
 MS = 10**6
 

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from fusion_core import DataContainer
-from fusion_core.plugin.lockstep_host import LockstepHost
+from fusion_core.engine.hosts.lockstep_host import LockstepHost
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 from fusion_plugins.dead_reckoning import DeadReckoning

@@ -7,10 +7,10 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from standard_messages import START_NS, VISION, build, xyz
 
-from fusion_core.inputs.recorded import RecordedInput
-from fusion_core.loading.choice import choose_plugins
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.engine.loading.choice import choose_plugins
+from fusion_core.engine.replay import Options, Run
 from fusion_core.profile.profile import Profile
-from fusion_core.runs.replay import Options, Run
 
 HEADER = "std_msgs/Header header\n"
 AUTOWARE = "autoware_perception_msgs/msg/"

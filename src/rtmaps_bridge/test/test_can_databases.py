@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from standard_messages import typestore, write_bag
 
 from fusion_core import UserError
-from fusion_core.inputs.adapter import make_adapters
-from fusion_core.inputs.findings import Findings
+from fusion_core.adapters.adapter import make_adapters
+from fusion_core.adapters.findings import Findings
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.can.layout import Layout
 

@@ -3,7 +3,7 @@ import math
 import pytest
 
 from fusion_core import UserError
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 
 DBC = """\

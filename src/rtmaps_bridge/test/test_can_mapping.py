@@ -6,8 +6,8 @@ import pytest
 from can.interfaces.virtual import VirtualBus
 
 from fusion_core import DataContainer, UserError
-from fusion_core.inputs.adapter import make_adapters
-from fusion_core.inputs.findings import Findings
+from fusion_core.adapters.adapter import make_adapters
+from fusion_core.adapters.findings import Findings
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.can import message_output
 

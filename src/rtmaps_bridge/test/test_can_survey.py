@@ -6,8 +6,8 @@ import pytest
 from standard_messages import write_bag
 
 from fusion_core import UserError
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.cli.inspect import inspect
-from fusion_core.inputs.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 
 DBC = """\

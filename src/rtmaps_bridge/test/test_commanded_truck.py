@@ -15,12 +15,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from fusion_core import DataContainer, SimulatedClock
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.watchdog import Watchdog
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Origin
 from fusion_core.gate.arming import restart_notice
 from fusion_core.gate.gate import Gate
-from fusion_core.inputs.findings import Findings
-from fusion_core.outputs.watchdog import Watchdog
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.can.addresses import AddressWatch
 from rtmaps_bridge.j1939.acceleration import AccelerationOutput, AccelerationSettings

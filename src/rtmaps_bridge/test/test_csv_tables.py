@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fusion_core import UserError
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 
 S = 10**9

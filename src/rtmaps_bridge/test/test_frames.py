@@ -20,9 +20,9 @@ from perception import (
 from standard_messages import xyz
 
 from fusion_core import DataContainer, UserError
+from fusion_core.analysis.views.scene import Scene
 from fusion_core.data.pose import rotation_of
 from fusion_core.profile.profile import Profile
-from fusion_core.views.scene import Scene
 
 
 @pytest.fixture

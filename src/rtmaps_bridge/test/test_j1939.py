@@ -6,7 +6,7 @@ from itertools import groupby
 
 import pytest
 
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.j1939 import requests
 

@@ -9,16 +9,16 @@ import pytest
 from ecus import LIMIT, TORQUE, Brakes, Ecus, Engine
 
 from fusion_core import Clock, DataContainer, UserError
+from fusion_core.adapters.adapter import make_adapters
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.live import LiveInput
+from fusion_core.adapters.watchdog import Watchdog
 from fusion_core.data.container import with_origin
+from fusion_core.data.numbering import Numbering
 from fusion_core.data.origin import Origin
+from fusion_core.engine.sender import Sender
 from fusion_core.health.check import Level
-from fusion_core.inputs.adapter import make_adapters
-from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.live import LiveInput
-from fusion_core.outputs.sender import Sender
-from fusion_core.outputs.watchdog import Watchdog
 from fusion_core.profile.profile import Profile
-from fusion_core.wire.numbering import Numbering
 from rtmaps_bridge.can import adapter as can_adapter
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.j1939 import driver_torque

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from fusion_core.inputs.findings import Findings
+from fusion_core.adapters.findings import Findings
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.link import protocol
 from rtmaps_bridge.link.protocol import ProtocolError

@@ -4,7 +4,7 @@ import pytest
 from standard_messages import twist, write_bag
 
 from fusion_core import UserError
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 
 LAUNCH_US = 1_617_376_788_692_000

@@ -5,7 +5,7 @@ import pytest
 from standard_messages import START_NS, fix, imu, odometry, twist, write_bag, xyz
 
 from fusion_core import DataContainer, Kind, UserError
-from fusion_core.inputs.recorded import RecordedInput
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 from fusion_core.wire import schema
 from fusion_core.wire.codec import Codec

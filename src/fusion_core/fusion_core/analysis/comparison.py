@@ -13,8 +13,8 @@ import numpy as np
 
 from fusion_core.analysis.wording import value_text
 from fusion_core.clock import SECOND_NS
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
-from fusion_core.wire import topics
 
 # A report whose partner has not come this much later has none.
 _PATIENCE_NS = 10 * SECOND_NS

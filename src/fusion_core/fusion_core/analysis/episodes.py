@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
-from fusion_core.wire.topics import ACTUATOR_PREFIX
+from fusion_core.data.topics import ACTUATOR_PREFIX
 
 # A release that is shorter than this does not end an episode.
 _PAUSE_NS = SECOND_NS // 2

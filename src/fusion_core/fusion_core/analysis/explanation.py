@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from fusion_core.analysis.recall import Recall
+from fusion_core.analysis.recent_reports import RecentReports
 from fusion_core.analysis.wording import values_text
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import Cause
+from fusion_core.data.topics import ACTUATOR_PREFIX, PLUGIN_PREFIX, REQUEST_PREFIX, SHADOW_PREFIX
 from fusion_core.gate.rules import LIMITED_BY_BRAKES, REFUSED_BY_BRAKES
 from fusion_core.gate.timing import LIFE_NS
 from fusion_core.profile.actuators import ACCELERATION_KEYS, DECISION_KEYS
-from fusion_core.wire.topics import ACTUATOR_PREFIX, PLUGIN_PREFIX, REQUEST_PREFIX, SHADOW_PREFIX
 
 # A plugin has a memory, so a result also rests on what its last results rested on.
 MEMORY_NS = SECOND_NS
@@ -33,7 +33,7 @@ class Line(NamedTuple):
     text: str
 
 
-def actuators_in(recall: Recall) -> list[str]:
+def actuators_in(recall: RecentReports) -> list[str]:
     prefixes = ACTUATOR_PREFIX, REQUEST_PREFIX
     return sorted({name.removeprefix(each) for each in prefixes for name in recall.names(each)})
 
@@ -41,7 +41,7 @@ def actuators_in(recall: Recall) -> list[str]:
 class Explanation:
     """`lines` is empty if nobody asked for the actuator then."""
 
-    def __init__(self, recall: Recall, actuator: str, at_ns: int) -> None:
+    def __init__(self, recall: RecentReports, actuator: str, at_ns: int) -> None:
         self._recall = recall
         self._actuator = actuator
         self._at_ns = at_ns

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from fusion_core.recordings.notes import profile_in
+from fusion_core.bags.notes import profile_in
 
 
 def profile_changes(a: Path, b: Path) -> list[str]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.recording import RecordingSetup
+from fusion_core.bags.bag_recording import BagRecording
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
-from fusion_core.inputs.findings import Findings
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.bag_recording import BagRecording
-from fusion_core.recordings.recording import RecordingSetup
-from fusion_core.wire import topics
 
 
 def read_run(path: Path) -> Iterator[tuple[str, int, DataContainer]]:

@@ -38,7 +38,7 @@ class Spool:
 
     def arrived(self, report: DataContainer) -> None:
         if self._nbytes < _MOST_BYTES:
-            self._nbytes += report._nbytes
+            self._nbytes += report.nbytes
             self.laps[-1].waiting.append(report)
         else:
             self.lose(self.laps[-1], (report,))
@@ -53,7 +53,7 @@ class Spool:
             count = len(lap.waiting) if everything or following else lap.ripe
             reports = [lap.waiting.popleft() for _ in range(count)]
             lap.ripe = len(lap.waiting)
-            self._nbytes -= sum([report._nbytes for report in reports])
+            self._nbytes -= sum([report.nbytes for report in reports])
             if following:
                 moved_on = set(map(id, following.waiting))
                 reports = [report for report in reports if id(report) not in moved_on]
@@ -64,6 +64,6 @@ class Spool:
     def lose(self, lap: SpooledLap, reports: Iterable[DataContainer]) -> None:
         for report in reports:
             self.lost += 1
-            stamp_ns, sensor = report._stamp_ns, report._shape.sensor
+            stamp_ns, sensor = report.stamp_ns, report.sensor
             first_ns, last_ns = lap.gaps.get(sensor, (stamp_ns, stamp_ns))
             lap.gaps[sensor] = min(first_ns, stamp_ns), max(last_ns, stamp_ns)

@@ -85,7 +85,7 @@ class SqliteBackend(Backend):
             return held
         span = max(start_ns, -(2**63)), min(end_ns, 2**63 - 1)
         found = self._find(sensor, lap, held, lambda file, scope: file.between(scope, sensor, span))
-        reports = [each for each in found.reports if start_ns <= each._stamp_ns <= end_ns]
+        reports = [each for each in found.reports if start_ns <= each.stamp_ns <= end_ns]
         if not found.is_known:
             return answer((), Status.UNKNOWN_SENSOR)
         is_holed = any(
@@ -162,7 +162,7 @@ class SqliteBackend(Backend):
                 return found._replace(reports=sorted(found.reports, key=by_stamp))
             with self.memory.lock:
                 waiting, unwritten = list(lap.waiting), lap.gaps.get(sensor)
-        reports = found.reports + [each for each in waiting if each._shape.sensor == sensor]
+        reports = found.reports + [each for each in waiting if each.sensor == sensor]
         gaps = [*found.gaps, *([unwritten] if unwritten else [])]
         return _Found(
             sorted(reports + _not_among(reports, held), key=by_stamp),
@@ -277,10 +277,10 @@ class SqliteBackend(Backend):
 
 
 def _not_among(reports: list[DataContainer], held: list[DataContainer]) -> list[DataContainer]:
-    left = Counter((each._stamp_ns, each._origin[:4]) for each in reports)
+    left = Counter((each.stamp_ns, each.origin.serial) for each in reports)
     missing = []
     for each in held:
-        left[each._stamp_ns, each._origin[:4]] -= 1
-        if left[each._stamp_ns, each._origin[:4]] < 0:
+        left[each.stamp_ns, each.origin.serial] -= 1
+        if left[each.stamp_ns, each.origin.serial] < 0:
             missing.append(each)
     return missing

@@ -52,7 +52,7 @@ _ADD_GAP = (
 _OF_SENSOR = "FROM blocks WHERE timeline = ? AND ? IN (0, lap) AND sensor = ?"
 
 Span = tuple[int, int]
-by_stamp = attrgetter("_stamp_ns")
+by_stamp = attrgetter("stamp_ns")
 
 
 class Scope(NamedTuple):
@@ -146,7 +146,7 @@ class StoreFile:
         blocks = sorted(self._db.execute(query, (*scope, sensor, *span)))
         _check_size(sum(nbytes for _, nbytes in blocks))
         reports = (report for block, _ in blocks for report in self._read(block))
-        return [report for report in reports if span[0] <= report._stamp_ns <= span[1]]
+        return [report for report in reports if span[0] <= report.stamp_ns <= span[1]]
 
     def latest(self, scope: Scope, sensor: str, count: int) -> list[DataContainer]:
         """In arrival order: the newest `count`, and some more."""
@@ -159,7 +159,7 @@ class StoreFile:
             total, total_bytes = total + in_block, total_bytes + nbytes
             _check_size(total_bytes)
         read = {block: self._read(block) for block in blocks}
-        stamps = sorted(report._stamp_ns for each in read.values() for report in each)[-count:]
+        stamps = sorted(report.stamp_ns for each in read.values() for report in each)[-count:]
         # With late reports, blocks overlap.
         query = f"SELECT id {_OF_SENSOR} AND last_ns >= ? ORDER BY id"
         wanted = self._db.execute(query, (*scope, sensor, stamps[0])).fetchall() if stamps else []
@@ -220,7 +220,7 @@ class StoreFile:
     def _block(self, reports: list[DataContainer]) -> tuple[object, ...]:
         stamps = list(map(by_stamp, reports))
         messages = zlib.compress(bundle(map(self._codec.encode, reports)), 1)
-        nbytes = sum(report._nbytes for report in reports)
+        nbytes = sum(report.nbytes for report in reports)
         return reports[0].sensor, min(stamps), max(stamps), len(reports), nbytes, messages
 
     def _read(self, block: int) -> list[DataContainer]:

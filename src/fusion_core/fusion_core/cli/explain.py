@@ -7,11 +7,11 @@ import typer
 
 from fusion_core.cli.terminal import say
 from fusion_core.clock import SECOND_NS, to_ns
+from fusion_core.data import topics
 from fusion_core.errors import UserError
-from fusion_core.wire import topics
 
 if TYPE_CHECKING:
-    from fusion_core.analysis.recall import Recall
+    from fusion_core.analysis.recent_reports import RecentReports
 
 # In a live recording, a report may stand after what it caused.
 _OVERTAKEN_NS = SECOND_NS
@@ -27,12 +27,12 @@ def explain(
 ) -> None:
     """Say why the actuators did what they did at one time."""
     from fusion_core.analysis.episodes import Episodes
-    from fusion_core.analysis.recall import Recall
+    from fusion_core.analysis.recent_reports import RecentReports
     from fusion_core.analysis.run_reader import read_run
 
     if at != at:
         raise UserError("--at needs a number of seconds.")
-    recall, episodes, arrival_ns, is_due = Recall(), Episodes(), 0, at is not None
+    recall, episodes, arrival_ns, is_due = RecentReports(), Episodes(), 0, at is not None
     for topic, arrival_ns, report in read_run(run):
         if (
             is_due
@@ -59,7 +59,7 @@ def explain(
         say(f"  and {more:,} more")
 
 
-def _say_why(recall: "Recall", at_s: float) -> bool:
+def _say_why(recall: "RecentReports", at_s: float) -> bool:
     from fusion_core.analysis.explanation import Explanation, actuators_in
 
     at_ns = (recall.start_ns or 0) + to_ns(at_s)

@@ -10,15 +10,15 @@ from typing import Annotated
 
 import typer
 
+from fusion_core.bags.notes import profile_for
 from fusion_core.cli.formats import csv_cell, json_line
 from fusion_core.cli.options import Inputs, Vehicle
 from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_KEYS, MAX_SENSORS
+from fusion_core.data.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
 from fusion_core.errors import UserError, choices
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.notes import profile_for
-from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
 
 # Each call starts from the beginning.
 _Reports = Callable[[], Iterator[DataContainer]]
@@ -55,7 +55,7 @@ def export(
 
 
 def _recorded_reports(inputs: list[Path], profile: Profile, sensor: str) -> _Reports:
-    from fusion_core.inputs.recorded import RecordedInput
+    from fusion_core.adapters.recorded import RecordedInput
 
     source = RecordedInput(inputs, profile, outputs=True)
 

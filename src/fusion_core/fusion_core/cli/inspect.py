@@ -8,13 +8,13 @@ from typing import Annotated, Protocol
 import typer
 
 from fusion_core import discovery
+from fusion_core.adapters.findings import Findings
+from fusion_core.analysis.report.sensor_table import HEADINGS, SensorTable
+from fusion_core.bags.notes import profile_for
 from fusion_core.cli.options import Inputs, Vehicle
 from fusion_core.cli.terminal import say, show_table
 from fusion_core.clock import SECOND_NS
 from fusion_core.errors import UserError
-from fusion_core.inputs.findings import Findings
-from fusion_core.recordings.notes import profile_for
-from fusion_core.report.sensor_table import HEADINGS, SensorTable
 
 
 class Survey(Protocol):
@@ -81,9 +81,9 @@ def _show_signals(inputs: list[Path], databases: list[Path], profile: Path | Non
 
 
 def _show_sensors(inputs: list[Path], vehicle: str | None) -> None:
+    from fusion_core.adapters.recorded import RecordedInput
     from fusion_core.backends.store_file import is_store_file
     from fusion_core.cli.stored import show_laps
-    from fusion_core.inputs.recorded import RecordedInput
 
     if len(inputs) == 1 and is_store_file(inputs[0]):
         show_laps(inputs[0])

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fusion_core.cli.terminal import exit_if_failed
-from fusion_core.exit_guard import exit_guard
-from fusion_core.freeze_alarm import freeze_alarm
-from fusion_core.loading.choice import choose_plugins
-from fusion_core.loading.folder import Folder
+from fusion_core.engine.loading.choice import choose_plugins
+from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.process.exit_guard import exit_guard
+from fusion_core.engine.process.freeze_alarm import freeze_alarm
+from fusion_core.engine.stall_watch import StuckError, import_watched
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
-from fusion_core.runs.stall_watch import StuckError, import_watched
 
 _FREEZE_MARGIN_S = 3.0
 _STDERR = 2

@@ -16,8 +16,8 @@ from fusion_core.cli.replay import replay
 from fusion_core.cli.run import run
 from fusion_core.cli.simulate import simulate
 from fusion_core.cli.terminal import show_log, tell
+from fusion_core.engine.process.signals import leave
 from fusion_core.errors import UserError
-from fusion_core.signals import leave
 
 # As for a wrong argument. A run that works, but in which a plugin fails, gives 1.
 _USER_ERROR_STATUS = 2

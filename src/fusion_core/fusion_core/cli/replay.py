@@ -20,8 +20,8 @@ from fusion_core.cli.options import (
 from fusion_core.cli.progress import progress
 from fusion_core.cli.run_profile import as_run, choose_profile
 from fusion_core.cli.terminal import exit_if_failed, say
-from fusion_core.collector import calm_collector
-from fusion_core.runs.stall_watch import PATIENCE_S
+from fusion_core.engine.process.collector import calm_collector
+from fusion_core.engine.stall_watch import PATIENCE_S
 
 
 def replay(
@@ -41,10 +41,10 @@ def replay(
     patience: Patience = PATIENCE_S,
 ) -> None:
     """Run the plugins over recordings, as fast as the CPU allows."""
-    from fusion_core.inputs.recorded import RecordedInput
-    from fusion_core.report.summary import summary
-    from fusion_core.runs import replay as engine
-    from fusion_core.runs.out_folder import REPORT_NAME
+    from fusion_core.adapters.recorded import RecordedInput
+    from fusion_core.analysis.out_folder import REPORT_NAME
+    from fusion_core.analysis.report.summary import summary
+    from fusion_core.engine import replay as engine
 
     # All paths are settled before any plugin runs, since one may change the working folder.
     profile, out = choose_profile(inputs, vehicle, plugin, only, plugin_dir), out.absolute()

@@ -13,15 +13,15 @@ from fusion_core.cli.health_table import health_table
 from fusion_core.cli.options import Added, Only, Vehicle
 from fusion_core.cli.run_profile import choose_profile
 from fusion_core.cli.terminal import exit_if_failed, tell
-from fusion_core.collector import calm_collector
+from fusion_core.data.topics import REQUEST_PREFIX
+from fusion_core.engine.loading.choice import choose_entries
+from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.process.collector import calm_collector
+from fusion_core.engine.process.exit_guard import exit_guard
+from fusion_core.engine.process.signals import stop_on_signals
+from fusion_core.engine.task import SWITCH_INTERVAL_S
 from fusion_core.errors import UserError, choices
-from fusion_core.exit_guard import exit_guard
-from fusion_core.loading.choice import choose_entries
-from fusion_core.loading.folder import Folder
-from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.profile.carried import with_plugins
-from fusion_core.signals import stop_on_signals
-from fusion_core.wire.topics import REQUEST_PREFIX
 
 _NETWORKS = ("localhost", "subnet")
 
@@ -57,9 +57,9 @@ def run(
 ) -> None:
     """Run the plugins live, in one process, until Ctrl-C."""
     stop = stop_on_signals()
-    from fusion_core.inputs.player import Player
-    from fusion_core.inputs.recorded import RecordedInput
-    from fusion_core.runs.live import LiveRun
+    from fusion_core.adapters.player import Player
+    from fusion_core.adapters.recorded import RecordedInput
+    from fusion_core.engine.live import LiveRun
 
     if network not in _NETWORKS:
         raise UserError(f"No network '{network}'. {choices(network, _NETWORKS)}")

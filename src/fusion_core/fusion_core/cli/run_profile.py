@@ -4,13 +4,13 @@ import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from fusion_core.loading.choice import choose_entries, entry_for
-from fusion_core.loading.folder import Folder
+from fusion_core.bags.notes import profile_to_run
+from fusion_core.engine.loading.choice import choose_entries, entry_for
+from fusion_core.engine.loading.folder import Folder
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile import carried
 from fusion_core.profile.model import PluginEntry
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.notes import profile_to_run
 
 log = logging.getLogger("fusion")
 

@@ -8,6 +8,12 @@ from typing import Annotated
 
 import typer
 
+from fusion_core.adapters.simulator import (
+    SIMULATED_PROFILE,
+    VERDICT_HEADINGS,
+    Verdict,
+    make_simulator,
+)
 from fusion_core.cli.lockstep import guarded, load_plugins
 from fusion_core.cli.options import (
     Added,
@@ -20,16 +26,10 @@ from fusion_core.cli.options import (
 )
 from fusion_core.cli.run_profile import as_run
 from fusion_core.cli.terminal import exit_if_failed, say, show_table
-from fusion_core.collector import calm_collector
+from fusion_core.engine.process.collector import calm_collector
+from fusion_core.engine.stall_watch import PATIENCE_S
 from fusion_core.errors import UserError, choices
-from fusion_core.inputs.simulator import (
-    SIMULATED_PROFILE,
-    VERDICT_HEADINGS,
-    Verdict,
-    make_simulator,
-)
 from fusion_core.profile.profile import Profile
-from fusion_core.runs.stall_watch import PATIENCE_S
 
 _MOST_SEEDS = 10_000
 
@@ -64,7 +64,7 @@ def simulate(
     patience: Patience = PATIENCE_S,
 ) -> None:
     """Run scenarios in closed loop on the simulated truck, with pass or fail."""
-    from fusion_core.runs.replay import Options, Run, replay
+    from fusion_core.engine.replay import Options, Run, replay
 
     profile, out = Profile(vehicle), out and out.absolute()
     simulator = make_simulator(profile)

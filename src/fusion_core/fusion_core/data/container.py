@@ -8,7 +8,7 @@ import numpy as np
 
 from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.limits import MAX_REPORT_BYTES
-from fusion_core.data.origin import BYTES_PER_CAUSE, UNSENT, Origin, OriginFields
+from fusion_core.data.origin import BYTES_PER_CAUSE, UNSENT, Origin, OriginFields, origin_of
 from fusion_core.data.shape import SHAPE_CACHE_BYTES, Shape, ValueType, shape_of
 from fusion_core.data.values import Normaliser, normalise, normaliser_of
 
@@ -26,7 +26,26 @@ class MissingKeyError(KeyError):
         return str(self.args[0])
 
 
-class DataContainer(Mapping[str, Any]):
+class _Draft:
+    """A report while it is being made. It is frozen by becoming a DataContainer.
+
+    So its fields are plain slots, which read three times as fast as properties.
+    """
+
+    __slots__ = ("_origin", "_values", "nbytes", "sensor", "shape", "stamp_ns")
+
+    sensor: str
+    stamp_ns: int
+    """The time of measurement."""
+    nbytes: int
+    """An estimate of the memory that it takes, as counted by a Data Restriction."""
+    shape: Shape
+    """Its keys, units and types. Reports that are alike in these mostly share the object."""
+    _origin: OriginFields
+    _values: tuple[Any, ...]
+
+
+class DataContainer(_Draft, Mapping[str, Any]):
     """An immutable report: named values, measured at one time.
 
     It reads like a dict, `report["speed"]`, or by position, `report.at(0)`. A value is a bool, an
@@ -34,17 +53,11 @@ class DataContainer(Mapping[str, Any]):
     """
 
     # An array is handed out as a view, since its shape and dtype can be set though it is read-only.
-    # The codec and the store, which handle every report, use these directly.
-    __slots__ = ("_nbytes", "_origin", "_shape", "_stamp_ns", "_values")
-    _nbytes: int
-    _origin: OriginFields
-    _shape: Shape
-    _stamp_ns: int
-    _values: tuple[Any, ...]
+    __slots__ = ()
 
-    def __init__(
-        self, sensor: str, stamp_ns: int, values: Values, units: Mapping[str, str] | None = None
-    ) -> None:
+    def __new__(
+        cls, sensor: str, stamp_ns: int, values: Values, units: Mapping[str, str] | None = None
+    ) -> "DataContainer":
         if type(stamp_ns) is not int:
             stamp_ns = checked_stamp(stamp_ns, "stamp_ns")
         named = values if type(values) is dict else dict(values)
@@ -54,47 +67,39 @@ class DataContainer(Mapping[str, Any]):
         if known is None or known[1] != units:
             known = _learn(signature, sensor, named, units)
         shape, _, to_check = known
-        self._nbytes = shape.nbytes
+        nbytes = shape.nbytes
         if to_check:
-            given = self._checked(given, to_check)
-        self._shape = shape
-        self._stamp_ns = stamp_ns
-        self._values = given
-        self._origin = UNSENT
+            given, nbytes = _checked(given, to_check, nbytes)
+        report: Any = _Draft()
+        report.sensor = shape.sensor
+        report.stamp_ns = stamp_ns
+        report.nbytes = nbytes
+        report.shape = shape
+        report._origin = UNSENT
+        report._values = given
+        report.__class__ = cls
+        return report  # type: ignore[no-any-return]
 
-    def _checked(self, given: tuple[Any, ...], checks: _Checks) -> tuple[Any, ...]:
-        values = list(given)
-        for position, key, normalised in checks:
-            _, values[position], size = normalised(key, given[position])
-            self._nbytes += size
-        if self._nbytes > MAX_REPORT_BYTES:
-            raise ValueError(f"a report may hold {MAX_REPORT_BYTES >> 20} MiB; this is larger")
-        return tuple(values)
+    def __setattr__(self, name: str, value: object = None) -> None:
+        raise AttributeError(f"a report cannot be changed, and so neither can its '{name}'")
 
-    @property
-    def sensor(self) -> str:
-        return self._shape.sensor
-
-    @property
-    def stamp_ns(self) -> int:
-        """The time of measurement."""
-        return self._stamp_ns
+    __delattr__ = __setattr__
 
     @property
     def units(self) -> dict[str, str]:
         """The unit of each key that has one."""
-        shape = self._shape
+        shape = self.shape
         return {key: unit for key, unit in zip(shape.keys, shape.units, strict=True) if unit}
 
     @property
     def origin(self) -> Origin:
         """Who sent it, its numbers, and for a result the reports that it rests on."""
-        return Origin._make(self._origin)
+        return origin_of(self._origin)
 
     @property
-    def nbytes(self) -> int:
-        """An estimate of the memory that it takes, as counted by a Data Restriction."""
-        return self._nbytes
+    def source(self) -> str:
+        """Who sent it: `origin.source`, in less time."""
+        return self._origin[0]
 
     def at(self, position: int) -> Any:
         try:
@@ -104,28 +109,28 @@ class DataContainer(Mapping[str, Any]):
 
     def __getitem__(self, key: str) -> Any:
         try:
-            value = self._values[self._shape.index[key]]
+            value = self._values[self.shape.index[key]]
         except KeyError:
             raise MissingKeyError(f"no key {key!r}; {self._contents()}") from None
         return value.view() if type(value) is _Array else value
 
     def get(self, key: str, default: Any = None) -> Any:
-        position = self._shape.index.get(key)
+        position = self.shape.index.get(key)
         if position is None:
             return default
         value = self._values[position]
         return value.view() if type(value) is _Array else value
 
     def values(self) -> tuple[Any, ...]:  # type: ignore[override]
-        if not self._shape.has_arrays:
+        if not self.shape.has_arrays:
             return self._values
         return tuple([each.view() if type(each) is _Array else each for each in self._values])
 
     def __contains__(self, key: object) -> bool:
-        return key in self._shape.index
+        return key in self.shape.index
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._shape.keys)
+        return iter(self.shape.keys)
 
     def __len__(self) -> int:
         return len(self._values)
@@ -140,7 +145,7 @@ class DataContainer(Mapping[str, Any]):
             return NotImplemented
         return self._identity() == other._identity() and all(
             np.array_equal(a, b, equal_nan=True) if kind in _FLOATING else a == b
-            for kind, a, b in zip(self._shape.types, self._values, other._values, strict=True)
+            for kind, a, b in zip(self.shape.types, self._values, other._values, strict=True)
         )
 
     def __hash__(self) -> int:
@@ -148,46 +153,52 @@ class DataContainer(Mapping[str, Any]):
 
     def __repr__(self) -> str:
         units = f", units={self.units!r}" if self.units else ""
-        return f"DataContainer({self.sensor!r}, {self._stamp_ns}, {dict(self)!r}{units})"
+        return f"DataContainer({self.sensor!r}, {self.stamp_ns}, {dict(self)!r}{units})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Through the constructor, so that a copy's arrays are read-only too.
-        arguments = (self.sensor, self._stamp_ns, dict(self), self.units)
-        return DataContainer, arguments, (None, {"_origin": self._origin, "_nbytes": self._nbytes})
+        return _copy, (self.sensor, self.stamp_ns, dict(self), self.units, self._origin)
+
+    def bits(self) -> tuple[object, ...]:
+        """Equal for two reports that agree bit for bit, also in a zero's sign and in a NaN."""
+        values = zip(self.shape.types, self._values, strict=True)
+        return self._identity(), [
+            np.float64(each).tobytes() if kind in _FLOATING else each for kind, each in values
+        ]
 
     def _identity(self) -> tuple[object, ...]:
-        shape = self._shape
-        return shape.sensor, self._stamp_ns, shape.keys, shape.units, shape.types
+        shape = self.shape
+        return shape.sensor, self.stamp_ns, shape.keys, shape.units, shape.types
 
     def _contents(self) -> str:
-        return f"this report of '{self.sensor}' has: {', '.join(self._shape.keys) or 'no keys'}"
+        return f"this report of '{self.sensor}' has: {', '.join(self.shape.keys) or 'no keys'}"
 
 
 _FLOATING = (ValueType.FLOAT, ValueType.ARRAY)
 _Array = np.ndarray
-_new = object.__new__
 
 
 def assemble(
     shape: Shape, stamp_ns: int, values: tuple[Any, ...], origin: OriginFields, nbytes: int
 ) -> DataContainer:
     """A report from parts that are known to be sound, without the constructor's checks."""
-    report = _new(DataContainer)
-    report._shape = shape
-    report._stamp_ns = stamp_ns
-    report._values = values
+    report: Any = _Draft()
+    report.sensor = shape.sensor
+    report.stamp_ns = stamp_ns
+    report.nbytes = nbytes
+    report.shape = shape
     report._origin = origin
-    report._nbytes = nbytes
-    return report
+    report._values = values
+    report.__class__ = DataContainer
+    return report  # type: ignore[no-any-return]
 
 
 def with_origin(report: DataContainer, origin: OriginFields) -> DataContainer:
-    nbytes = report._nbytes + BYTES_PER_CAUSE * (len(origin[5]) - len(report._origin[5]))
-    return assemble(report._shape, report._stamp_ns, report._values, origin, nbytes)
+    nbytes = report.nbytes + BYTES_PER_CAUSE * (len(origin[5]) - len(report._origin[5]))
+    return assemble(report.shape, report.stamp_ns, report._values, origin, nbytes)
 
 
 def with_stamp(report: DataContainer, stamp_ns: int) -> DataContainer:
-    return assemble(report._shape, stamp_ns, report._values, report._origin, report._nbytes)
+    return assemble(report.shape, stamp_ns, report._values, report._origin, report.nbytes)
 
 
 def checked_stamp(stamp_ns: Any, name: str) -> int:
@@ -195,6 +206,24 @@ def checked_stamp(stamp_ns: Any, name: str) -> int:
         return index(stamp_ns)
     except TypeError:
         raise TypeError(f"{name} must be whole nanoseconds, an int, not {stamp_ns!r}") from None
+
+
+def _copy(
+    sensor: str, stamp_ns: int, values: Values, units: dict[str, str], origin: OriginFields
+) -> DataContainer:
+    """Unpickles through the constructor, so that a copy's arrays are read-only too."""
+    return with_origin(DataContainer(sensor, stamp_ns, values, units), origin)
+
+
+def _checked(given: tuple[Any, ...], checks: _Checks, nbytes: int) -> tuple[tuple[Any, ...], int]:
+    """The values in their immutable forms, and `nbytes` with their sizes added."""
+    values = list(given)
+    for position, key, normalised in checks:
+        _, values[position], size = normalised(key, given[position])
+        nbytes += size
+    if nbytes > MAX_REPORT_BYTES:
+        raise ValueError(f"a report may hold {MAX_REPORT_BYTES >> 20} MiB; this is larger")
+    return tuple(values), nbytes
 
 
 def _learn(

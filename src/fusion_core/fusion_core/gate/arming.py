@@ -6,10 +6,10 @@ from collections.abc import Collection
 
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.data.origin import Origin
+from fusion_core.data.topics import RESTART_PREFIX
 from fusion_core.errors import UserError, choices
 from fusion_core.gate.timing import STALE_NS
 from fusion_core.profile.profile import Profile
-from fusion_core.wire.topics import RESTART_PREFIX
 
 log = logging.getLogger("fusion")
 
@@ -41,4 +41,4 @@ def restart_notice(container: str, run_id: int) -> DataContainer:
 
 
 def is_stale(report: DataContainer, now_ns: int) -> bool:
-    return now_ns - report._stamp_ns > STALE_NS
+    return now_ns - report.stamp_ns > STALE_NS

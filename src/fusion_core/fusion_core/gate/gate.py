@@ -4,15 +4,15 @@ import logging
 from collections import Counter, deque
 from collections.abc import Callable
 
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer, with_origin
+from fusion_core.data.numbering import Numbering, Outlet
 from fusion_core.gate import rules
 from fusion_core.gate.acceleration import AccelerationArbiter
 from fusion_core.gate.arbiter import Arbiter, Decision, Situation, SteerArbiter
 from fusion_core.gate.monitor import Event, Monitor, monitored_sensors
 from fusion_core.profile.profile import Profile
 from fusion_core.store.dcdb import DCDB
-from fusion_core.wire import topics
-from fusion_core.wire.numbering import Numbering, Outlet
 
 log = logging.getLogger("fusion")
 

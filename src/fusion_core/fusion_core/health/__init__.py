@@ -1,1 +1,1 @@
-"""How sensors, plugins and the gate are doing, for `/diagnostics` and the terminal."""
+"""The form in which any part states its health."""

@@ -33,7 +33,15 @@ class CauseTrail:
                 _widen(spans, first, last)
         return tuple(
             [
-                cause_of((name, one._stamp_ns, one._origin[3], last._stamp_ns, last._origin[3]))
+                cause_of(
+                    (
+                        name,
+                        one.stamp_ns,
+                        one.origin.sensor_sequence,
+                        last.stamp_ns,
+                        last.origin.sensor_sequence,
+                    )
+                )
                 for name, (one, last) in spans.items()
             ]
         )
@@ -46,9 +54,9 @@ class CauseTrail:
 
 
 def _widen(spans: _Spans, first: DataContainer, last: DataContainer) -> None:
-    sensor = first._shape.sensor
+    sensor = first.sensor
     if sensor in spans:
         oldest, newest = spans[sensor]
-        first = first if first._stamp_ns < oldest._stamp_ns else oldest
-        last = last if last._stamp_ns >= newest._stamp_ns else newest
+        first = first if first.stamp_ns < oldest.stamp_ns else oldest
+        last = last if last.stamp_ns >= newest.stamp_ns else newest
     spans[sensor] = first, last

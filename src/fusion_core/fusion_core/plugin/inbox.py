@@ -63,11 +63,11 @@ class Inbox:
             waiting = self.for_handlers.oldest(len(self.for_handlers))
             by_sensor: defaultdict[str, deque[DataContainer]] = defaultdict(deque)
             for report in waiting:
-                by_sensor[report._shape.sensor].append(report)
+                by_sensor[report.sensor].append(report)
             share = max(kept // (len(by_sensor) or 1), 1)
             newest = {sensor: _newest(reports, share) for sensor, reports in by_sensor.items()}
             for report in waiting:
-                if own := newest[report._shape.sensor]:
+                if own := newest[report.sensor]:
                     self.for_handlers.append(own.popleft())
             self.missed += len(waiting) - len(self.for_handlers)
 
@@ -81,7 +81,7 @@ class Inbox:
     def _into(self, queue: Queue, wake: Callable[[], None] | None = None) -> Taker:
         def take(report: DataContainer) -> None:
             queue.append(report)
-            queue.most_bytes += report._nbytes
+            queue.most_bytes += report.nbytes
             if len(queue) > BACKLOG:
                 self.missed += len(queue.oldest(1))
             if queue.most_bytes > BACKLOG_BYTES:
@@ -92,10 +92,10 @@ class Inbox:
         return take
 
     def _make_room(self, queue: Queue) -> None:
-        queue.most_bytes = sum([each._nbytes for each in list(queue)])
+        queue.most_bytes = sum([each.nbytes for each in list(queue)])
         # More than is needed, so that a full queue does not come here for every report.
         while queue.most_bytes > BACKLOG_BYTES * 7 // 8 and (gone := queue.oldest(1)):
-            queue.most_bytes -= gone[0]._nbytes
+            queue.most_bytes -= gone[0].nbytes
             self.missed += 1
 
 

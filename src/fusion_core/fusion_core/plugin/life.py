@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from fusion_core.data.container import DataContainer
+from fusion_core.engine.hosts.meter import StepMeter
+from fusion_core.engine.task import Task
 from fusion_core.plugin.causes import CauseTrail
 from fusion_core.plugin.inbox import Inbox
-from fusion_core.plugin.meter import StepMeter
-from fusion_core.plugin.strand import Strand
 from fusion_core.plugin.tuning import Tuning
 from fusion_core.store.dcdb import DCDB
 
@@ -17,10 +17,10 @@ class Stopped(BaseException):
 
 class Life:
     def __init__(
-        self, store: DCDB, strand: Strand, inbox: Inbox, meter: StepMeter, tuning: Tuning
+        self, store: DCDB, task: Task, inbox: Inbox, meter: StepMeter, tuning: Tuning
     ) -> None:
         self.store = store
-        self.strand = strand
+        self.task = task
         self.inbox = inbox
         self.meter = meter
         self.tuning = tuning
@@ -46,7 +46,7 @@ class Life:
 
     def end(self) -> None:
         self.ending = True
-        self.strand.wake()
+        self.task.wake()
 
     def now_ns(self) -> int:
         now_ns = self.store.now_ns()
@@ -59,7 +59,7 @@ class Life:
             if is_over() and not self.ending:
                 return
             if not self.ending:
-                self.strand.park(deadline_ns())
+                self.task.park(deadline_ns())
         self.in_loop = False
         raise Stopped
 

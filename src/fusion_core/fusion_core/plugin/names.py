@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.data.topics import SHADOW_PREFIX
 from fusion_core.profile.profile import Profile
-from fusion_core.wire.topics import SHADOW_PREFIX
 
 
 class Names:

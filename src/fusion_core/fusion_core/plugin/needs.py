@@ -48,8 +48,8 @@ class Needs:
 
     def is_usable(self, need: Input, report: DataContainer, now_ns: int) -> bool:
         """Whether a report that has the key is as declared."""
-        if self._seen.get(need) is not report._shape:
-            self._seen[need] = report._shape
+        if self._seen.get(need) is not report.shape:
+            self._seen[need] = report.shape
             unit = self._profile.unit_of(report, need.key) if need.unit is not None else ""
             is_wrong = unit and unit != need.unit and not _is_same_unit(unit, need.unit)
             self._wrong_units[need] = unit if is_wrong else ""

@@ -9,19 +9,19 @@ from typing import Any
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer, Values, checked_stamp
 from fusion_core.data.origin import Cause
+from fusion_core.data.topics import ACTUATOR_PREFIX, REQUEST_PREFIX, RESUME_PREFIX
+from fusion_core.engine.hosts.outbox import Outbox
 from fusion_core.errors import choices
 from fusion_core.plugin.input import Input
 from fusion_core.plugin.life import Life, Stopped
 from fusion_core.plugin.names import Names
 from fusion_core.plugin.needs import Needs
-from fusion_core.plugin.outbox import Outbox
 from fusion_core.plugin.typos import Typos
 from fusion_core.profile.model import Sensor, Vehicle
 from fusion_core.profile.profile import Profile
 from fusion_core.store.answer import Answer
 from fusion_core.store.interpolation import interpolated
 from fusion_core.store.stamp_screen import AHEAD_NS
-from fusion_core.wire.topics import ACTUATOR_PREFIX, REQUEST_PREFIX, RESUME_PREFIX
 
 # What sleep(0) waits, so that a loop around it still lets a replay's clock move on.
 _YIELD_S = 0.001
@@ -72,7 +72,7 @@ class SystemFunctions:
 
         def done(answer: Answer) -> None:
             answers.append(answer)
-            self._life.strand.wake()
+            self._life.task.wake()
 
         def is_over() -> bool:
             self._store.now_ns()  # On the wall clock, this is what lets the timeout pass.
@@ -178,11 +178,11 @@ class SystemFunctions:
             self._check_running()
         now_ns, trigger, name = life.now_ns(), life.trigger, self._names.result(sensor)
         if stamp_ns is None:
-            stamp_ns = now_ns if trigger is None else trigger._stamp_ns
+            stamp_ns = now_ns if trigger is None else trigger.stamp_ns
         report = DataContainer(name, stamp_ns, values, units)
         if life.muted:
             return
-        if trigger is not None and trigger._shape.sensor == name:
+        if trigger is not None and trigger.sensor == name:
             raise ValueError(f"storing '{sensor}' would call this method for ever; use a new name")
         if name.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
             raise ValueError(f"'{name}' is the gate's; use command() or another name")
@@ -191,7 +191,7 @@ class SystemFunctions:
                 f"'{name}' is a sensor that an adapter feeds, and every plugin reads it. Store the "
                 "result under another name, and give it to its readers with 'inputs' in the profile"
             )
-        if report._stamp_ns > now_ns + AHEAD_NS:
+        if report.stamp_ns > now_ns + AHEAD_NS:
             raise ValueError("a result cannot be stamped over 1 s ahead; make that time a value")
         self._send(self._outbox.result, report)
 
@@ -206,7 +206,7 @@ class SystemFunctions:
         if main_key not in named:
             raise ValueError(f"a command to '{actuator}' needs '{main_key}'")
         life = self._life
-        if not life.strand.is_real_time or life.meter.may_request(actuator):
+        if not life.task.is_real_time or life.meter.may_request(actuator):
             self._request(actuator, named)
             life.commanded.add(actuator)
 
@@ -225,7 +225,7 @@ class SystemFunctions:
         self._check_running()
         self._units_of(actuator)
         life, shadow = self._life, self._names.prefix
-        if not life.strand.is_real_time or life.meter.may_request(actuator):
+        if not life.task.is_real_time or life.meter.may_request(actuator):
             report = DataContainer(shadow + RESUME_PREFIX + actuator, life.now_ns(), {})
             self._send(self._outbox.result if shadow else self._outbox.resume, report)
 

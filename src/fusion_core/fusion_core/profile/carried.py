@@ -126,7 +126,7 @@ def _plugins(entries: Mapping[str, PluginEntry]) -> dict[str, Any]:
 
 
 def _plugin(name: str, entry: PluginEntry) -> dict[str, Any]:
-    from fusion_core.loading.choice import entry_for
+    from fusion_core.engine.loading.choice import entry_for
 
     origin = entry if entry.file else entry_for(entry.type or name)[1]
     parameters = {key: each for key, each in entry.parameters.items() if not is_secret(key, each)}

@@ -45,7 +45,7 @@ class Profile:
 
     def unit_of(self, report: DataContainer, key: str) -> str:
         """The unit that a key of the report comes with, or else the one that its role gives it."""
-        own = report._shape.units[report._shape.index[key]]
+        own = report.shape.units[report.shape.index[key]]
         return own or ROLE_UNITS.get(self.role_of(report.sensor) or "", {}).get(key, "")
 
     def with_role(self, role: str) -> list[Sensor]:

@@ -6,23 +6,23 @@ from typing import Any
 from composition_interfaces.srv import ListNodes, LoadNode, UnloadNode
 from rclpy.parameter import Parameter
 
+from fusion_core.data.topics import NAMESPACE, plugin_node_name
+from fusion_core.engine.loading.choice import entry_for
+from fusion_core.engine.loading.loader import PluginLoader
 from fusion_core.errors import UserError
-from fusion_core.loading.choice import entry_for
-from fusion_core.loading.roster import Roster
 from fusion_core.profile.model import PluginEntry
 from fusion_core.ros.log import ros_text
 from fusion_core.ros.plugin_nodes import plain_value
 from fusion_core.ros.process import Process
-from fusion_core.wire.topics import NAMESPACE, plugin_node_name
 
 log = logging.getLogger("fusion")
 
 
 class Composition:
-    def __init__(self, process: Process, roster: Roster) -> None:
+    def __init__(self, process: Process, loader: PluginLoader) -> None:
         self._process = process
-        self._roster = roster
-        roster.ids()
+        self._loader = loader
+        loader.ids()
         node = process.node
         node.create_service(LoadNode, "~/_container/load_node", self._load)
         node.create_service(UnloadNode, "~/_container/unload_node", self._unload)
@@ -31,26 +31,26 @@ class Composition:
     async def _load(self, request: Any, response: Any) -> Any:
         try:
             name, entry = _entry(request)
-            await self._process.aside(lambda: self._roster.load(name, entry))
+            await self._process.aside(lambda: self._loader.load(name, entry))
         except (UserError, ValueError) as error:
             log.error("%s was not loaded: %s", request.plugin_name, error)
             response.error_message = ros_text(str(error))
             return response
-        response.success, response.unique_id = True, self._roster.ids().get(name, 0)
+        response.success, response.unique_id = True, self._loader.ids().get(name, 0)
         response.full_node_name = _full_name(name)
         return response
 
     async def _unload(self, request: Any, response: Any) -> Any:
-        names = [name for name, number in self._roster.ids().items() if number == request.unique_id]
+        names = [name for name, number in self._loader.ids().items() if number == request.unique_id]
         if names:
-            await self._process.aside(lambda: self._roster.unload(names[0]))
+            await self._process.aside(lambda: self._loader.unload(names[0]))
             response.success = True
         else:
             response.error_message = f"No plugin has the id {request.unique_id}."
         return response
 
     def _list(self, request: Any, response: Any) -> Any:
-        loaded = self._roster.ids()
+        loaded = self._loader.ids()
         response.unique_ids = list(loaded.values())
         response.full_node_names = list(map(_full_name, loaded))
         return response

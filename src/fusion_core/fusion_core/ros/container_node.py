@@ -8,29 +8,29 @@ from pathlib import Path
 
 from fusion_msgs.msg import DataContainer as Message
 
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
-from fusion_core.exit_guard import exit_guard
-from fusion_core.freeze_alarm import freeze_alarm
+from fusion_core.data.numbering import Outlet
+from fusion_core.engine.health.plugins import PluginHealth
+from fusion_core.engine.hosts.live_host import LiveHost
+from fusion_core.engine.loading.choice import choose_entries
+from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.loading.journal import Journal
+from fusion_core.engine.loading.loader import PluginLoader
+from fusion_core.engine.loading.post_mortem import FROZEN_S, blame
+from fusion_core.engine.process.exit_guard import exit_guard
+from fusion_core.engine.process.freeze_alarm import freeze_alarm
 from fusion_core.gate.arming import restart_notice, tell_of_absent_plugins
-from fusion_core.health.plugins import PluginHealth
-from fusion_core.loading.choice import choose_entries
-from fusion_core.loading.folder import Folder
-from fusion_core.loading.journal import Journal
-from fusion_core.loading.post_mortem import FROZEN_S, blame
-from fusion_core.loading.roster import Roster
-from fusion_core.plugin.live_host import LiveHost
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
 from fusion_core.ros.history import HistoryClient
-from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
 from fusion_core.ros.plugin_nodes import PluginNodes
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.run_follower import RunFollower
-from fusion_core.wire import topics
+from fusion_core.ros.subscriptions import Subscriptions
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Outlet
 
 # It may fail to start, and must not keep the plugins from running.
 _PATIENCE_WITH_RECORDER_S = 15.0
@@ -47,34 +47,34 @@ def serve(process: Process) -> None:
         if not isolated:
             stack.enter_context(exit_guard())
         outlet = _outlet(process, hosted)
-        inlet = stack.enter_context(closing(Inlet(process, follower)))
-        intake = _mirror(process, inlet, profile, hosted)
-        run = inlet.run
+        subscriptions = stack.enter_context(closing(Subscriptions(process, follower)))
+        intake = _mirror(process, subscriptions, profile, hosted)
+        run = subscriptions.run
         host = LiveHost(profile, intake.store, outlet, run.id, journal.announce, armed=run.is_armed)
         if run.is_armed and (not isolated or isolated in profile.actuators["acceleration"].plugins):
             outlet(topics.REQUESTS, restart_notice(process.node.get_name(), run.id))
-        inlet.on_new_run = lambda run: host.join(run.id)
-        roster = Roster(host, profile, process.stop, folder, journal, isolated)
+        subscriptions.on_new_run = lambda run: host.join(run.id)
+        loader = PluginLoader(host, profile, process.stop, folder, journal, isolated)
         stack.callback(host.stop)
-        stack.callback(roster.stop)
+        stack.callback(loader.stop)
         # Beside the intake, so that a plugin that is slow to load holds up no other.
         entries = choose_entries(profile, folder=folder)
-        starting = process.aside(lambda: roster.start(entries, is_respawn=process.restarts > 0))
-        starting.add_done_callback(lambda _: inlet.pump.wake())
+        starting = process.aside(lambda: loader.start(entries, is_respawn=process.restarts > 0))
+        starting.add_done_callback(lambda _: subscriptions.reader.wake())
         while not starting.done():
-            inlet.spin_once(intake.wait_s())
+            subscriptions.spin_once(intake.wait_s())
         starting.result()
         if not isolated:
             tell_of_absent_plugins(profile, [*host.runners, *entries])
-        PluginNodes(process, host, roster)
+        PluginNodes(process, host, loader)
         if find_spec("composition_interfaces"):
             from fusion_core.ros.composition import Composition
 
-            Composition(process, roster)
-        health, diagnostics = PluginHealth(host), Diagnostics(process, inlet.clock)
+            Composition(process, loader)
+        health, diagnostics = PluginHealth(host), Diagnostics(process, subscriptions.clock)
         intake.serve(
             lambda: diagnostics.publish(
-                health.look(roster.refusals(), roster.crashes(), process.restarts),
+                health.look(loader.refusals(), loader.crashes(), process.restarts),
                 follower.problems(),
             ),
             host.is_idle,
@@ -113,23 +113,25 @@ def _outlet(process: Process, hosted: set[str]) -> Outlet:
             process.wait_until_heard_by(topics.RECORDER_NODE, topic, give_up)
 
     def publish(topic: str, report: DataContainer) -> None:
-        hosted.add(report._origin[0])
+        hosted.add(report.source)
         publishers[topic].publish(codec.encode(report))
 
     return publish
 
 
-def _mirror(process: Process, inlet: Inlet, profile: Profile, hosted: set[str]) -> Intake:
-    intake = Intake(inlet, profile, own_sources=hosted)
+def _mirror(
+    process: Process, subscriptions: Subscriptions, profile: Profile, hosted: set[str]
+) -> Intake:
+    intake = Intake(subscriptions, profile, own_sources=hosted)
     history = HistoryClient(process, intake.store)
     history.fill()
 
     def catch_up(first: DataContainer) -> list[DataContainer] | None:
-        return [] if first._origin[0] in hosted else history.backfill.catch_up(first)
+        return [] if first.source in hosted else history.backfill.catch_up(first)
 
     intake.subscribe(catch_up)
-    inlet.take(topics.ACTUATORS, qos.COMMANDS, intake.insert)
-    inlet.take_clock()
+    subscriptions.take(topics.ACTUATORS, qos.COMMANDS, intake.insert)
+    subscriptions.take_clock()
     return intake
 
 

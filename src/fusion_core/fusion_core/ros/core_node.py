@@ -9,24 +9,24 @@ from fusion_msgs.msg import DataContainer as Message
 from fusion_msgs.srv import GetRun
 
 from fusion_core.backends.backend import open_backend
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
+from fusion_core.engine.gate_loop import GateLoop
+from fusion_core.engine.health.gate import GateHealth
+from fusion_core.engine.health.sensors import SensorHealth
+from fusion_core.engine.task import ThreadTask
 from fusion_core.gate.arming import check_arming
 from fusion_core.gate.gate import Gate
-from fusion_core.gate.gate_loop import GateLoop
-from fusion_core.health.gate import GateHealth
-from fusion_core.health.sensors import SensorHealth
-from fusion_core.plugin.strand import ThreadStrand
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
 from fusion_core.ros.fast_dds import has_users_profile, is_fast_dds
 from fusion_core.ros.history import HistoryService
-from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.intake import Intake
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.query_services import QueryServices
 from fusion_core.ros.run_follower import Run
-from fusion_core.wire import topics
+from fusion_core.ros.subscriptions import Subscriptions
 from fusion_core.wire.codec import Codec
 
 log = logging.getLogger("fusion")
@@ -57,22 +57,22 @@ def serve(process: Process) -> None:
             process.fail()
         diagnostics.publish([*sensor_health.look(), *gate_health.look(), backend.check()])
 
-    codec, inlet = Codec(), Inlet(process, run)
+    codec, subscriptions = Codec(), Subscriptions(process, run)
     publisher = process.node.create_publisher(Message, topics.ACTUATORS, qos.COMMANDS)
-    intake = Intake(inlet, profile)
+    intake = Intake(subscriptions, profile)
     store = intake.store
     with ExitStack() as stack:
         backend = stack.enter_context(closing(open_backend(profile, store, run.id)))
-        stack.callback(inlet.close)
+        stack.callback(subscriptions.close)
         gate = Gate(profile, store, publish, run.id, armed=armed)
-        loop = GateLoop(gate, store, ThreadStrand(store.clock))
+        loop = GateLoop(gate, store, ThreadTask(store.clock))
         stack.callback(loop.stop)
-        inlet.take(topics.REQUESTS, qos.COMMANDS, loop.decide_on)
+        subscriptions.take(topics.REQUESTS, qos.COMMANDS, loop.decide_on)
         intake.subscribe(can_wait=True)
-        inlet.take_clock()
-        sensor_health = SensorHealth(store, profile, inlet.receivers)
+        subscriptions.take_clock()
+        sensor_health = SensorHealth(store, profile, subscriptions.receivers)
         gate_health, diagnostics = GateHealth(loop, store), Diagnostics(process, store.clock)
-        QueryServices(process, inlet, backend, profile)
+        QueryServices(process, subscriptions, backend, profile)
         HistoryService(process, store)
         process.node.create_service(GetRun, topics.GET_RUN, get_run)
         intake.serve(look)

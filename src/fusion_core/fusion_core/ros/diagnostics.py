@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 
 from fusion_core.clock import SECOND_NS, Clock
+from fusion_core.data import topics
+from fusion_core.engine.hosts.back_off import FORGIVEN_S
 from fusion_core.health.check import Check, Level, Problem, check
-from fusion_core.plugin.back_off import FORGIVEN_S
 from fusion_core.ros.log import ros_text
 from fusion_core.ros.process import Process
-from fusion_core.wire import topics
 
 _DEPTH = 10
 

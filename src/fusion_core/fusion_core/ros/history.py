@@ -8,14 +8,14 @@ from fusion_msgs.msg import Status as StatusMessage
 from fusion_msgs.srv import GetHistory
 
 from fusion_core.clock import SimulatedClock
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
+from fusion_core.engine.intake.backfill import Backfill, Stretch
 from fusion_core.ros import qos
 from fusion_core.ros.process import Process
 from fusion_core.store.answer import Status, answer
 from fusion_core.store.dcdb import DCDB
 from fusion_core.store.pages import Pages
-from fusion_core.wire import topics
-from fusion_core.wire.backfill import Backfill, Stretch
 from fusion_core.wire.bundle import bundle, unbundle
 from fusion_core.wire.codec import Codec
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from fusion_core.signals import exit_at_once
+from fusion_core.engine.process.signals import exit_at_once
 
 # A node has this long to release and to close its files. Then it ends, whatever it is waiting for.
 _GRACE_S = 0.8

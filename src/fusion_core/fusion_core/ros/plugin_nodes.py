@@ -17,15 +17,15 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
+from fusion_core.data.topics import NAMESPACE, plugin_node_name
+from fusion_core.engine.hosts.live_host import LiveHost
+from fusion_core.engine.loading.loader import PluginLoader
 from fusion_core.errors import UserError
-from fusion_core.loading.roster import Roster
 from fusion_core.plugin.base import parameters_of
-from fusion_core.plugin.live_host import LiveHost
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.ros.log import ros_text
 from fusion_core.ros.process import LONGEST_SPIN_S, Process, end_spin
-from fusion_core.wire.topics import NAMESPACE, plugin_node_name
 
 
 def plain_value(parameter: RosParameter) -> Any:
@@ -35,13 +35,13 @@ def plain_value(parameter: RosParameter) -> Any:
 class PluginNodes:
     """They have a thread of their own, since setting a parameter may wait for an `init()`."""
 
-    def __init__(self, process: Process, host: LiveHost, roster: Roster) -> None:
+    def __init__(self, process: Process, host: LiveHost, loader: PluginLoader) -> None:
         self._process = process
         self._host = host
-        self._roster = roster
+        self._loader = loader
         self._nodes: dict[str, _PluginNode] = {}
         self._executor = SingleThreadedExecutor()
-        roster.on_change = wake = partial(end_spin, self._executor)
+        loader.on_change = wake = partial(end_spin, self._executor)
         process.start_thread("parameters", self._spin, wake=wake)
 
     def _spin(self) -> None:
@@ -60,13 +60,13 @@ class PluginNodes:
             node.destroy_node()
         for name, spec in specs.items():
             if name not in self._nodes:
-                self._nodes[name] = _PluginNode(name, self._roster)
+                self._nodes[name] = _PluginNode(name, self._loader)
                 self._executor.add_node(self._nodes[name].node)
             self._nodes[name].show(spec)
 
 
 class _PluginNode:
-    def __init__(self, name: str, roster: Roster) -> None:
+    def __init__(self, name: str, loader: PluginLoader) -> None:
         self.node = Node(
             plugin_node_name(name),
             namespace=NAMESPACE,
@@ -74,7 +74,7 @@ class _PluginNode:
             enable_rosout=False,
         )
         self._name = name
-        self._roster = roster
+        self._loader = loader
         self._spec: PluginSpec | None = None
         self._declared: dict[str, Parameter[Any]] = {}
         self._is_declaring = False
@@ -108,7 +108,7 @@ class _PluginNode:
     def _set(self, given: list[RosParameter]) -> SetParametersResult:
         try:
             if not self._is_declaring:
-                self._roster.tune(self._name, {each.name: plain_value(each) for each in given})
+                self._loader.tune(self._name, {each.name: plain_value(each) for each in given})
         except UserError as error:
             return SetParametersResult(successful=False, reason=ros_text(str(error)))
         return SetParametersResult(successful=True)

@@ -20,16 +20,16 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
+from fusion_core.data import topics
+from fusion_core.engine.process.signals import leave, stop_on_signals
+from fusion_core.engine.task import SWITCH_INTERVAL_S
 from fusion_core.errors import DATA_LOST_STATUS, UserError
 from fusion_core.observers import Observers
-from fusion_core.plugin.strand import SWITCH_INTERVAL_S
 from fusion_core.ros.call import Call
 from fusion_core.ros.fast_dds import fast_dds_profile
 from fusion_core.ros.launch_lock import end_with_launch
 from fusion_core.ros.log import ToRosLog
 from fusion_core.ros.matching import own_publishers
-from fusion_core.signals import leave, stop_on_signals
-from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
 
@@ -47,7 +47,7 @@ class Process:
         self.stop = stop
         self.node = Node(name, namespace=topics.NAMESPACE)
         self.use_sim_time: bool = self.node.get_parameter("use_sim_time").value
-        # rclpy has subscribed to /clock through the executor, at many times the pump's cost.
+        # rclpy has subscribed to /clock through the executor, at many times a batch reader's cost.
         for subscription in list(self.node.subscriptions):
             if subscription.topic_name == topics.CLOCK:
                 self.node.destroy_subscription(subscription)

@@ -12,23 +12,25 @@ from rclpy.serialization import deserialize_message
 from rclpy.task import Future
 
 from fusion_core.backends.backend import Backend
+from fusion_core.data import topics
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
-from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.process import Process
+from fusion_core.ros.subscriptions import Subscriptions
 from fusion_core.store.answer import Answer, Status, answer
 from fusion_core.store.pages import Page, Pages
 from fusion_core.store.summary import SensorSummary
-from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
 
 MOST_PENDING_WAITS = 1000
 
 
 class QueryServices:
-    def __init__(self, process: Process, inlet: Inlet, backend: Backend, profile: Profile) -> None:
+    def __init__(
+        self, process: Process, subscriptions: Subscriptions, backend: Backend, profile: Profile
+    ) -> None:
         self._executor = process.executor
-        self._inlet = inlet
+        self._subscriptions = subscriptions
         self._backend = backend
         self._store = backend.memory
         self._profile = profile
@@ -82,7 +84,7 @@ class QueryServices:
                 )
             except ValueError as error:
                 return _refuse(response, str(error))
-            self._inlet.pump.wake()  # So that it sees the new deadline.
+            self._subscriptions.reader.wake()  # So that it sees the new deadline.
             self._pending += 1
             await answered
             self._pending -= 1
@@ -119,7 +121,7 @@ class QueryServices:
         return response
 
     def _list_sensors(self, request: Any, response: Any) -> Any:
-        receivers = self._inlet.receivers.values()
+        receivers = self._subscriptions.receivers.values()
         response.sensors = [self._describe(summary) for summary in self._store.sensors()]
         response.lost = sum(receiver.lost for receiver in receivers)
         response.malformed = sum(receiver.malformed for receiver in receivers)
@@ -141,7 +143,9 @@ class QueryServices:
             received=counts.received,
             late=counts.late,
             evicted=counts.evicted,
-            lost=sum(r.lost_by_sensor[summary.sensor] for r in self._inlet.receivers.values()),
+            lost=sum(
+                r.lost_by_sensor[summary.sensor] for r in self._subscriptions.receivers.values()
+            ),
             wild=counts.wild,
         )
 

@@ -5,21 +5,21 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.adapters.simulator import LABEL
+from fusion_core.bags.notes import profile_to_run, run_notes
+from fusion_core.bags.recorder import Recorder
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
+from fusion_core.engine.intake.warnings import TopicWarnings
 from fusion_core.errors import UserError
-from fusion_core.inputs.recorded import RecordedInput
-from fusion_core.inputs.simulator import LABEL
 from fusion_core.profile.carried import with_plugins
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
-from fusion_core.recordings.notes import profile_to_run, run_notes
-from fusion_core.recordings.recorder import Recorder
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
-from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.run_follower import RunFollower
-from fusion_core.store.troubles import TopicTroubles
-from fusion_core.wire import topics
+from fusion_core.ros.subscriptions import Subscriptions
 
 log = logging.getLogger("fusion")
 
@@ -47,20 +47,23 @@ def serve(process: Process) -> None:
         diagnostics.publish([recorder.check()], follower.problems())
 
     with (
-        closing(Inlet(process, follower)) as inlet,
+        closing(Subscriptions(process, follower)) as subscriptions,
         closing(
-            Recorder(Path(folder), inlet.clock, notes, resume=process.restarts > 0)
+            Recorder(Path(folder), subscriptions.clock, notes, resume=process.restarts > 0)
         ) as recorder,
     ):
         for topic in (topics.DATA, *topics.OUTPUTS):
-            inlet.take(topic, qos.REPORTS, partial(add, topic))
-        inlet.take_clock()
-        troubles, diagnostics = TopicTroubles(inlet.receivers), Diagnostics(process, inlet.clock)
-        inlet.say_ready()
+            subscriptions.take(topic, qos.REPORTS, partial(add, topic))
+        subscriptions.take_clock()
+        troubles, diagnostics = (
+            TopicWarnings(subscriptions.receivers),
+            Diagnostics(process, subscriptions.clock),
+        )
+        subscriptions.say_ready()
         log.info("Recording in %s.", folder)
-        inlet.serve(look)
-        inlet.spin_once(0.0)
-    missed = sum(each.lost for each in inlet.receivers.values())
+        subscriptions.serve(look)
+        subscriptions.spin_once(0.0)
+    missed = sum(each.lost for each in subscriptions.receivers.values())
     process.note_loss(recorder.loss(missed))
 
 

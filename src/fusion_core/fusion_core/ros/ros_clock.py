@@ -5,12 +5,12 @@ from typing import Any
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from fusion_core.clock import SECOND_NS, SimulatedClock, stamp_of
+from fusion_core.data import topics
 from fusion_core.ros import qos
-from fusion_core.ros.pump import Pump
-from fusion_core.wire import topics
+from fusion_core.ros.batch_reader import BatchReader
 
 
-def follow_clock_topic(pump: Pump, clock: SimulatedClock) -> None:
+def follow_clock_topic(reader: BatchReader, clock: SimulatedClock) -> None:
     def consume(messages: list[Any]) -> None:
         times = [stamp_of(each.clock) for each in messages]
         # As everywhere in ROS, zero means that there is no time yet, or a simulator was reset.
@@ -22,7 +22,7 @@ def follow_clock_topic(pump: Pump, clock: SimulatedClock) -> None:
             if is_last or time_ns < (clock.now_ns() or time_ns + 1):
                 clock.set(time_ns)
 
-    pump.subscribe(ClockMessage, topics.CLOCK, qos.CLOCK_IN, consume, raw=False)
+    reader.subscribe(ClockMessage, topics.CLOCK, qos.CLOCK_IN, consume, raw=False)
 
 
 def clock_message(time_ns: int) -> ClockMessage:

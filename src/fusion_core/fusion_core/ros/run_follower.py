@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from fusion_msgs.srv import GetRun
 
+from fusion_core.data import topics
 from fusion_core.health.check import Level, Problem
 from fusion_core.ros.process import Process
-from fusion_core.wire import topics
 
 log = logging.getLogger("fusion")
 

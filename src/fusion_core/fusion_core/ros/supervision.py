@@ -10,9 +10,9 @@ from launch import LaunchContext
 from launch.actions import LogInfo, RegisterEventHandler, TimerAction
 from launch.event_handlers import OnProcessExit
 
+from fusion_core.data.topics import READY_SUFFIX
+from fusion_core.engine.hosts.back_off import BackOff
 from fusion_core.errors import DATA_LOST_STATUS, UNRELEASED_STATUS
-from fusion_core.plugin.back_off import BackOff
-from fusion_core.wire.topics import READY_SUFFIX
 
 # At once the first time, since plugins and commands are missing meanwhile.
 _PAUSES_S = (0.0, 0.5, 1.0, 2.0, 4.0, 4.0, 4.0)

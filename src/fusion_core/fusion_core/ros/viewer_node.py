@@ -8,14 +8,14 @@ from typing import Any
 from fusion_msgs.msg import KeyValue
 from fusion_msgs.srv import GetLatest, ListSensors
 
+from fusion_core.analysis.views.scene import KEY_TYPE, MOST_KEY_TOPICS, TYPES, Scene, key_topic
+from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
-from fusion_core.ros.inlet import Inlet
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.run_follower import RunFollower
-from fusion_core.views.scene import KEY_TYPE, MOST_KEY_TOPICS, TYPES, Scene, key_topic
-from fusion_core.wire import topics
+from fusion_core.ros.subscriptions import Subscriptions
 
 log = logging.getLogger("fusion")
 
@@ -24,9 +24,9 @@ _ASK_EVERY_S = 3.0
 
 
 class Viewer:
-    def __init__(self, process: Process, inlet: Inlet, profile: Profile) -> None:
+    def __init__(self, process: Process, subscriptions: Subscriptions, profile: Profile) -> None:
         self._process = process
-        self._inlet = inlet
+        self._subscriptions = subscriptions
         # Replaced, never changed, so that another thread can go through it.
         self._publishers: dict[str, Any] = {}
         self._wanted: set[str] = set()
@@ -43,10 +43,10 @@ class Viewer:
         """It does not even take the reports while nobody listens."""
         self._wanted = {t for t, each in self._publishers.items() if each.get_subscription_count()}
         for topic in topics.SHOWN:
-            if self._wanted and topic not in self._inlet.receivers:
-                self._inlet.take(topic, qos.VIEWED, self._show, can_wait=True)
-            elif not self._wanted and topic in self._inlet.receivers:
-                self._inlet.drop(topic)
+            if self._wanted and topic not in self._subscriptions.receivers:
+                self._subscriptions.take(topic, qos.VIEWED, self._show, can_wait=True)
+            elif not self._wanted and topic in self._subscriptions.receivers:
+                self._subscriptions.drop(topic)
 
     def _show(self, reports: list[DataContainer]) -> None:
         for report in reports:
@@ -84,10 +84,10 @@ class Viewer:
 def serve(process: Process) -> None:
     follower = RunFollower(process)
     profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
-    with closing(Inlet(process, follower)) as inlet:
-        viewer = Viewer(process, inlet, profile)
-        inlet.say_ready()
-        inlet.serve(viewer.look)
+    with closing(Subscriptions(process, follower)) as subscriptions:
+        viewer = Viewer(process, subscriptions, profile)
+        subscriptions.say_ready()
+        subscriptions.serve(viewer.look)
 
 
 def main() -> None:

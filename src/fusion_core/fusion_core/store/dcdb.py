@@ -10,7 +10,7 @@ from typing import Protocol
 from fusion_core.clock import Clock, to_ns
 from fusion_core.data.container import DataContainer, checked_stamp
 from fusion_core.data.limits import MAX_SENSORS
-from fusion_core.data.origin import ADAPTER_SOURCE
+from fusion_core.data.topics import BRIDGE_SOURCE
 from fusion_core.observers import Observers
 from fusion_core.store.answer import Answer, Status, answer
 from fusion_core.store.history import History
@@ -92,21 +92,21 @@ class DCDB:
             # With no time yet, this range is empty and the screen holds every report.
             low_ns, high_ns = (1, 0) if now_ns is None else (now_ns - JITTER_NS, now_ns + AHEAD_NS)
             for report in reports:
-                sensor = report._shape.sensor
+                sensor = report.sensor
                 if sensor in self._arrival_takers:
-                    self._arrival_takers[sensor](report, now_ns or report._stamp_ns)
+                    self._arrival_takers[sensor](report, now_ns or report.stamp_ns)
                 counts = self._counts.get(sensor) or self._enrol(sensor)
                 if counts is None:
                     continue
                 counts.received += 1
-                if sensor not in self.inputs and report._origin[0] == ADAPTER_SOURCE:
+                if sensor not in self.inputs and report.source == BRIDGE_SOURCE:
                     self.inputs.add(sensor)
-                if low_ns <= report._stamp_ns <= high_ns:
+                if low_ns <= report.stamp_ns <= high_ns:
                     self._store(report, counts)
                     continue
-                if now_ns is not None and abs(report._stamp_ns - now_ns) > AHEAD_NS:
+                if now_ns is not None and abs(report.stamp_ns - now_ns) > AHEAD_NS:
                     counts.far += 1
-                    counts.far_by_ns = report._stamp_ns - now_ns
+                    counts.far_by_ns = report.stamp_ns - now_ns
                 if self._screen.admits(report):
                     self._store(report, counts)
 
@@ -114,8 +114,8 @@ class DCDB:
         """Fills in another store's history. It is no news, so nothing is counted or told."""
         with self.lock:
             for report in reports:
-                sensor = report._shape.sensor
-                if report._origin[0] == ADAPTER_SOURCE:
+                sensor = report.sensor
+                if report.source == BRIDGE_SOURCE:
                     self.inputs.add(sensor)
                 if sensor in self._histories:
                     self._histories[sensor].add(report)
@@ -296,7 +296,7 @@ class DCDB:
         return counts
 
     def _store(self, report: DataContainer, counts: Counts) -> None:
-        sensor = report._shape.sensor
+        sensor = report.sensor
         history = self._histories.get(sensor)
         if history is None:
             restriction = self._restrictions.get(sensor, self._restriction)
@@ -307,7 +307,7 @@ class DCDB:
                 counts.late += 1
             counts.evicted += expected - history.count
         # As if nothing were ever evicted; the true total is taken when this runs out.
-        self._spare_bytes -= report._nbytes
+        self._spare_bytes -= report.nbytes
         if self._spare_bytes < 0:
             self._make_room()
         takers = self._takers.get(sensor)
@@ -321,7 +321,7 @@ class DCDB:
             except Exception as error:
                 self.observers.note(_LISTENER, error)
         if sensor in self._waits.by_sensor:
-            self._waits.by_sensor[sensor].arrived(report._stamp_ns, history)
+            self._waits.by_sensor[sensor].arrived(report.stamp_ns, history)
 
     def _make_room(self) -> None:
         spare = self._max_bytes - sum(history.nbytes for history in self._histories.values())

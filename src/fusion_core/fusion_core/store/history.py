@@ -37,11 +37,11 @@ class History:
 
     def add(self, report: DataContainer) -> bool:
         """Inserts the report and applies the restriction. False if it came late."""
-        stamp_ns = report._stamp_ns
+        stamp_ns = report.stamp_ns
         newest = self.newest
-        in_order = stamp_ns >= newest._stamp_ns
+        in_order = stamp_ns >= newest.stamp_ns
         if in_order:
-            if report._shape is not newest._shape:
+            if report.shape is not newest.shape:
                 self._note_keys(newest)
             self.newest = newest = report
             stamps = self._stamps[-1]
@@ -60,8 +60,8 @@ class History:
         else:
             self._insert_late(report)
         self.count += 1
-        self.nbytes += report._nbytes
-        too_old_ns = newest._stamp_ns - self._max_age_ns
+        self.nbytes += report.nbytes
+        too_old_ns = newest.stamp_ns - self._max_age_ns
         while (
             self._stamps[0][0] < too_old_ns
             or self.count > self._max_count
@@ -77,11 +77,11 @@ class History:
         if not stamps:
             del self._stamps[0], self._reports[0], self._borders[0]
         self.count -= 1
-        self.nbytes -= report._nbytes
+        self.nbytes -= report.nbytes
         span = self.evicted_span
         self.evicted_span = (span[0] if span else stamp_ns, stamp_ns)
         if self._holders:
-            for key in report._shape.keys:
+            for key in report.shape.keys:
                 if self._holders.get(key) is report:
                     del self._holders[key]
 
@@ -118,16 +118,16 @@ class History:
 
     def newest_with(self, key: str) -> DataContainer | None:
         newest = self.newest
-        return newest if not key or key in newest._shape.index else self._holders.get(key)
+        return newest if not key or key in newest.shape.index else self._holders.get(key)
 
     def around(self, key: str, stamp_ns: int) -> tuple[DataContainer, DataContainer] | None:
         last = self.newest_with(key)
-        if last is None or last._stamp_ns < stamp_ns:
+        if last is None or last.stamp_ns < stamp_ns:
             return None
         block = bisect_right(self._borders, stamp_ns)
         position = bisect_right(self._stamps[block], stamp_ns)
         before = next((each for each in self._walk(block, position - 1, -1) if key in each), None)
-        if before is None or before._stamp_ns == stamp_ns:
+        if before is None or before.stamp_ns == stamp_ns:
             return (before, before) if before else None
         return before, next(each for each in self._walk(block, position, 1) if key in each)
 
@@ -143,7 +143,7 @@ class History:
             position = 0 if step > 0 else len(blocks[block]) - 1
 
     def _insert_late(self, report: DataContainer) -> None:
-        stamp_ns = report._stamp_ns
+        stamp_ns = report.stamp_ns
         block = bisect_right(self._borders, stamp_ns)
         stamps, reports = self._stamps[block], self._reports[block]
         position = bisect_right(stamps, stamp_ns)
@@ -154,14 +154,14 @@ class History:
             self._stamps[block : block + 1] = stamps[:BLOCK], stamps[BLOCK:]
             self._reports[block : block + 1] = reports[:BLOCK], reports[BLOCK:]
             self.last_block = self._reports[-1]
-        if report._shape is not self.newest._shape:
+        if report.shape is not self.newest.shape:
             self._note_keys(report)
 
     def _note_keys(self, report: DataContainer) -> None:
         holders = self._holders
-        for key in report._shape.keys:
+        for key in report.shape.keys:
             holder = holders.get(key)
-            if holder is None or holder._stamp_ns <= report._stamp_ns:
+            if holder is None or holder.stamp_ns <= report.stamp_ns:
                 holders[key] = report
 
 

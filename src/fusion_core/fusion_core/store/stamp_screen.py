@@ -37,7 +37,7 @@ class StampScreen:
 
     def admits(self, report: DataContainer) -> bool:
         """Whether the report can be stored now. If not, it is held or given up."""
-        now_ns, stamp_ns = self.now_ns, report._stamp_ns
+        now_ns, stamp_ns = self.now_ns, report.stamp_ns
         if now_ns is not None and stamp_ns <= now_ns + AHEAD_NS:
             if stamp_ns < now_ns - JITTER_NS:
                 self._remember(now_ns, report)
@@ -97,9 +97,9 @@ class StampScreen:
     def _remember(self, now_ns: int, report: DataContainer) -> None:
         behind = self._behind
         behind.append((now_ns, report))
-        self._behind_bytes += report._nbytes
+        self._behind_bytes += report.nbytes
         while behind[0][0] < now_ns - OVERLAP_NS or self._behind_bytes > HOLD_BYTES:
-            self._behind_bytes -= behind.popleft()[1]._nbytes
+            self._behind_bytes -= behind.popleft()[1].nbytes
 
     def _is_of_previous_lap(self, stamp_ns: int) -> bool:
         return (

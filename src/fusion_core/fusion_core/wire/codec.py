@@ -41,10 +41,10 @@ class Codec:
     def encode(self, report: DataContainer, origin: OriginFields | None = None) -> bytes:
         """The message, with the report's own origin unless another is given."""
         origin = origin or report._origin
-        key = (report._shape, origin[0])
+        key = (report.shape, origin[0])
         layout = self._writers.get(key)
         if layout is None:
-            layout = self._writers.keep(key, compile_layout(*key), report._shape.nbytes)
+            layout = self._writers.keep(key, compile_layout(*key), report.shape.nbytes)
         try:
             return layout.encode(report, origin)
         except struct.error:
@@ -64,7 +64,7 @@ class Codec:
         name = sensor_bytes(data)
         is_simple = len(self._readers.get(name, ())) < _LAYOUTS_PER_SENSOR
         if is_simple and (report := self._by_known_layout(data, name)):
-            return report._shape.sensor, report._shape.keys
+            return report.sensor, report.shape.keys
         try:
             return skim(data)
         except MalformedError:
@@ -83,7 +83,7 @@ class Codec:
     def _learn(self, data: bytes, name: bytes) -> DataContainer:
         report, frame_id = parse(data)
         if data.startswith(LITTLE_ENDIAN):
-            layout = compile_layout(report._shape, report._origin[0], frame_id)
+            layout = compile_layout(report.shape, report._origin[0], frame_id)
             layouts = (layout, *self._readers.get(name, ())[: _LAYOUTS_PER_SENSOR - 1])
             # A cache that starts afresh keeps this sensor's other layouts, so they weigh too.
             self._readers.keep(name, layouts, sum(each.shape.nbytes for each in layouts))

@@ -115,7 +115,7 @@ class Layout:
 
     def encode(self, report: DataContainer, origin: OriginFields) -> bytes:
         _, run_id, sequence, sensor_sequence, expires_ns, causes = origin
-        sec, nanosec = divmod(report._stamp_ns, SECOND_NS)
+        sec, nanosec = divmod(report.stamp_ns, SECOND_NS)
         run = self._first
         arguments = run.template.copy()
         arguments[1::2] = (
@@ -164,7 +164,7 @@ class VariableLayout(Layout):
             values[position] = content = values[position].tobytes()
             key.append(len(content))
         write, template = _whole.get(tuple(key)) or self._join(tuple(key), values)
-        sec, nanosec = divmod(report._stamp_ns, SECOND_NS)
+        sec, nanosec = divmod(report.stamp_ns, SECOND_NS)
         arguments = template.copy()
         arguments[1::2] = (
             sec, nanosec, run_id, sequence, sensor_sequence, expires_ns, *values, len(causes),

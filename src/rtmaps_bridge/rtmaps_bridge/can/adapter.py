@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters import AdapterSetup, Feed, Output, UnavailableError
+from fusion_core.adapters.adapter import Converter, TopicReader
 from fusion_core.clock import stamp_of
 from fusion_core.errors import choices
-from fusion_core.inputs.adapter import Converter, TopicReader
 from fusion_core.profile.actuators import Actuator
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.can.addresses import LISTEN_S, AddressWatch

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from fusion_core.inputs.findings import Findings
+from fusion_core.adapters.findings import Findings
 
 
 class Frame(NamedTuple):

@@ -4,7 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
-from fusion_core.inputs.findings import Findings
+from fusion_core.adapters.findings import Findings
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.can.keys import Key

@@ -9,10 +9,10 @@ from typing import Any
 
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters import AdapterSetup, RecordingSetup
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.recording import open_recording
 from fusion_core.clock import SECOND_NS
-from fusion_core.inputs.findings import Findings
 from fusion_core.profile.profile import Profile
-from fusion_core.recordings.recording import open_recording
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.database import Database

@@ -6,8 +6,8 @@ from pydantic import Field, PlainValidator
 
 from fusion_core import DataContainer
 from fusion_core.adapters import Output, Settings
-from fusion_core.inputs.findings import Findings
-from fusion_core.outputs.watchdog import RELEASES
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.watchdog import RELEASES
 from rtmaps_bridge.can.addresses import AddressWatch
 from rtmaps_bridge.can.message_output import Send
 from rtmaps_bridge.can.settings import Address

@@ -9,20 +9,20 @@ from pathlib import Path
 from rosgraph_msgs.msg import Clock as ClockMessage
 
 from fusion_core import DataContainer, UserError
+from fusion_core.adapters.live import LiveInput
+from fusion_core.adapters.simulator import Drive, make_simulator
+from fusion_core.data import topics
+from fusion_core.engine.intake.warnings import TopicWarnings
+from fusion_core.engine.sender import Sender
 from fusion_core.errors import UNRELEASED_STATUS
 from fusion_core.gate.arming import check_arming
-from fusion_core.inputs.live import LiveInput
-from fusion_core.inputs.simulator import Drive, make_simulator
-from fusion_core.outputs.sender import Sender
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
-from fusion_core.ros.inlet import LONGEST_WAIT_S, Inlet
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.ros_clock import clock_message
 from fusion_core.ros.run_follower import Run, RunFollower
-from fusion_core.store.troubles import TopicTroubles
-from fusion_core.wire import topics
+from fusion_core.ros.subscriptions import LONGEST_WAIT_S, Subscriptions
 from rtmaps_bridge.ros.data_publisher import DataPublisher
 
 log = logging.getLogger("fusion")
@@ -42,9 +42,9 @@ def serve(process: Process) -> None:
     is_played = bool(recordings or drive)
     if armed:
         check_arming(profile, is_recorded=is_played or process.use_sim_time)
-    inlet = Inlet(process, follower)
+    subscriptions = Subscriptions(process, follower)
     data = DataPublisher(process)
-    source = LiveInput(profile, inlet.clock, armed=armed)
+    source = LiveInput(profile, subscriptions.clock, armed=armed)
     source.on_stale = data.skip
     sender = Sender(source.adapters, armed=armed)
 
@@ -62,17 +62,20 @@ def serve(process: Process) -> None:
             log.warning("%s", each)
         diagnostics.publish(sender.look(), follower.problems())
 
-    join(inlet.run)
-    inlet.on_new_run = join
+    join(subscriptions.run)
+    subscriptions.on_new_run = join
     if armed:
-        inlet.take(topics.ACTUATORS, qos.COMMANDS, partial(send, topics.ACTUATORS))
+        subscriptions.take(topics.ACTUATORS, qos.COMMANDS, partial(send, topics.ACTUATORS))
     elif drive:
-        inlet.take(topics.ACTUATORS, qos.COMMANDS, lambda each: list(map(drive.obey, each)))
+        subscriptions.take(topics.ACTUATORS, qos.COMMANDS, lambda each: list(map(drive.obey, each)))
     if sender.results:
-        inlet.take(topics.RESULTS, qos.REPORTS, partial(send, topics.RESULTS))
-    troubles, diagnostics = TopicTroubles(inlet.receivers), Diagnostics(process, inlet.clock)
+        subscriptions.take(topics.RESULTS, qos.REPORTS, partial(send, topics.RESULTS))
+    troubles, diagnostics = (
+        TopicWarnings(subscriptions.receivers),
+        Diagnostics(process, subscriptions.clock),
+    )
     with ExitStack() as stack:
-        stack.callback(inlet.close)
+        stack.callback(subscriptions.close)
         if is_played:
             playing = stack.enter_context(ThreadPoolExecutor(1)).submit(
                 _play, process, profile, data, drive or recordings
@@ -81,7 +84,7 @@ def serve(process: Process) -> None:
             stack.callback(playing.result)
             stack.callback(process.stop.set)
         else:
-            inlet.take_clock()
+            subscriptions.take_clock()
             stack.callback(source.stop)
             source.start(data.publish)
         # Stopped before anything else, so that the actuators are released at once.
@@ -90,7 +93,7 @@ def serve(process: Process) -> None:
         if not is_played:
             data.open()
             log.info("%s", source.summary())
-        inlet.serve(look, lambda: _LONGEST_ARMED_WAIT_S if armed else LONGEST_WAIT_S)
+        subscriptions.serve(look, lambda: _LONGEST_ARMED_WAIT_S if armed else LONGEST_WAIT_S)
     for name, failure in sender.failures().items():
         log.error("%s failed: %s", name.capitalize(), failure)
         process.status = UNRELEASED_STATUS
@@ -99,8 +102,8 @@ def serve(process: Process) -> None:
 def _play(
     process: Process, profile: Profile, data: DataPublisher, what: Drive | list[Path]
 ) -> None:
-    from fusion_core.inputs.player import Player
-    from fusion_core.inputs.recorded import RecordedInput
+    from fusion_core.adapters.player import Player
+    from fusion_core.adapters.recorded import RecordedInput
 
     if not process.use_sim_time:
         raise UserError("A recording plays on its own clock. Set use_sim_time to true.")

@@ -8,11 +8,11 @@ from collections import deque
 from fusion_msgs.msg import DataContainer as Message
 
 from fusion_core import DataContainer
+from fusion_core.data import topics
+from fusion_core.data.numbering import Numbering
 from fusion_core.ros import qos
 from fusion_core.ros.process import Process
-from fusion_core.wire import topics
 from fusion_core.wire.codec import Codec
-from fusion_core.wire.numbering import Numbering
 
 log = logging.getLogger("fusion")
 

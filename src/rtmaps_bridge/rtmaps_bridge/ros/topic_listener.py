@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from fusion_core.inputs.adapter import Converter, Feed, TopicReader
-from fusion_core.ros.pump import Pump
-from fusion_core.wire.topics import KEYS_PREFIX
+from fusion_core.adapters.adapter import Converter, Feed, TopicReader
+from fusion_core.data.topics import KEYS_PREFIX
+from fusion_core.ros.batch_reader import BatchReader
 from rtmaps_bridge.ros.side_node import SideNode, message_class
 from rtmaps_bridge.topics.live import is_latched
 
@@ -62,7 +62,7 @@ class TopicListener:
         self._feed = feed
         self._side = SideNode(f"listener_{adapter.name}")
         self._node = self._side.node
-        self._pump = Pump(self._node)
+        self._batch_reader = BatchReader(self._node)
         self._topics: dict[str, str] = {}
         self._converters: Mapping[str, Converter] = {}
         self._subscribed: dict[str, _Subscribed] = {}
@@ -72,9 +72,9 @@ class TopicListener:
 
     def stop(self) -> None:
         self._stopping = True
-        self._pump.wake()
+        self._batch_reader.wake()
         self._thread.join()
-        self._pump.close()
+        self._batch_reader.close()
         self._side.close()
 
     def _listen(self) -> None:
@@ -83,7 +83,7 @@ class TopicListener:
                 self._look()
             look_at = max(_GRAPH.next_look_at(), time.monotonic() + _LOOK_EVERY_S / 2)
             while not self._stopping and (left_s := look_at - time.monotonic()) > 0:
-                self._pump.spin_once(left_s)
+                self._batch_reader.spin_once(left_s)
 
     def _look(self) -> None:
         topics = _GRAPH.published(self._node)
@@ -92,10 +92,10 @@ class TopicListener:
             converters = self._adapter.converters(topics)
             self._adapter.findings.tell_doubts()
             # What a publisher sent before it left is still wanted.
-            self._pump.spin_once(0.0)
+            self._batch_reader.spin_once(0.0)
             self._converters = converters
         for topic in self._subscribed.keys() - self._converters.keys():
-            self._pump.unsubscribe(self._subscribed.pop(topic).subscription)
+            self._batch_reader.unsubscribe(self._subscribed.pop(topic).subscription)
         for topic in self._converters:
             self._subscribe(topic, topics[topic])
 
@@ -108,7 +108,7 @@ class TopicListener:
         if old := self._subscribed.get(topic):
             if old.type_name == type_name and (is_reliable or not old.is_reliable):
                 return
-            self._pump.unsubscribe(self._subscribed.pop(topic).subscription)
+            self._batch_reader.unsubscribe(self._subscribed.pop(topic).subscription)
         try:
             cls = message_class(type_name)
         except ValueError as error:
@@ -118,7 +118,9 @@ class TopicListener:
         qos = QoSProfile(depth=_DEPTH, reliability=reliability)
         if is_latched(topic) and is_reliable:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        subscription = self._pump.subscribe(cls, topic, qos, partial(self._take, topic), raw=False)
+        subscription = self._batch_reader.subscribe(
+            cls, topic, qos, partial(self._take, topic), raw=False
+        )
         self._subscribed[topic] = _Subscribed(subscription, type_name, is_reliable)
         log.info("Reading %s (%s).", topic, type_name)
 

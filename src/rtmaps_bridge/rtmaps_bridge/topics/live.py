@@ -4,7 +4,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from fusion_core.adapters import Feed, UnavailableError
-from fusion_core.inputs.adapter import TopicReader
+from fusion_core.adapters.adapter import TopicReader
 
 
 def absolute(topic: str) -> str:

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters import Settings
+from fusion_core.adapters.findings import Findings
 from fusion_core.clock import SECOND_NS
-from fusion_core.inputs.findings import Findings
 from fusion_core.profile.fields import Name, as_list
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.mapping.mounting import check_keys, mounted, units_of, wanted_unit

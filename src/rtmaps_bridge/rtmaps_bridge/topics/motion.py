@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.plausibility import Lasting
 from fusion_core.clock import stamp_of
 from fusion_core.data.pose import Pose, rotation_of
-from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.plausibility import Lasting
 from fusion_core.profile.model import Sensor
 from rtmaps_bridge.topics.reader import Reader, finite
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from fusion_core.clock import SECOND_NS, stamp_of
 from fusion_core.data.pose import IDENTITY, Pose, rotation_of
-from fusion_core.wire.topics import OWN_TF_MARK
+from fusion_core.data.topics import OWN_TF_MARK
 
 BASE = "base_link"
 _WORLD_WORDS = {"map", "odom", "world", "earth", "utm", "enu"}

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from fusion_core import DataContainer
 from fusion_core.adapters import Recording, RecordingSetup
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.one_source import OneSource
 from fusion_core.data.bounded_cache import BoundedCache
-from fusion_core.inputs.findings import Findings
-from fusion_core.inputs.one_source import OneSource
 from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.frame import Frame, bus_name
 from rtmaps_bridge.can.logs.buses import RivalBuses, is_for

@@ -1,0 +1,53 @@
+"""The way to one actuator, or for one result, as an adapter offers it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+
+from fusion_core.data.container import DataContainer
+from fusion_core.data.topics import ACTUATOR_PREFIX
+
+
+class Output(ABC):
+    """All calls but `faults` come from one thread, and none may block: other actuators wait.
+
+    A call that cannot get its message out raises. A release is then made again.
+    """
+
+    period_s: float | None = None
+    """If set, the command is sent again this often, and a release three times."""
+    keeps_period = False
+    """If true, a changed command waits for the next period, and else it goes out at once."""
+    heartbeat_s: float | None = None
+    """If set, `release` is called this often for as long as nothing is commanded."""
+
+    def open(self) -> None:  # noqa: B027
+        """For an actuator, called only when armed, and after the adapter's `start`."""
+
+    def close(self) -> None:  # noqa: B027
+        """Called after the last release."""
+
+    @abstractmethod
+    def send(self, report: DataContainer) -> None:
+        """A result, or a decision of the gate, which has the actuator's keys."""
+
+    @abstractmethod
+    def release(self) -> None:
+        """Hands the actuator back to the driver."""
+
+    def faults(self) -> list[str]:
+        """What is wrong at present, for the health."""
+        return []
+
+
+class SharedOutput(Output):
+    """One message for several actuators. The adapter offers it under each one's name."""
+
+    @abstractmethod
+    def send_together(self, commands: Mapping[str, DataContainer]) -> None:
+        """The decisions that stand, by actuator. Those that are not among them are released."""
+
+    def send(self, report: DataContainer) -> None:
+        self.send_together({report.sensor.removeprefix(ACTUATOR_PREFIX): report})
+
+    def release(self) -> None:
+        self.send_together({})

@@ -1,0 +1,103 @@
+"""Plays recordings at the pace at which they were made."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+
+from fusion_core.adapters.adapter import Feed
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.adapters.screen import Screen
+from fusion_core.adapters.simulator import Drive
+from fusion_core.clock import SECOND_NS
+from fusion_core.errors import UserError
+from fusion_core.profile.profile import Profile
+
+log = logging.getLogger("fusion")
+
+# Real time between ticks: finer than any controller's period, and cheap for every listener.
+TICK_S = 0.01
+# When the player cannot keep up, the clock still ticks this often in the recording's time.
+_MOST_BETWEEN_TICKS_NS = SECOND_NS // 10
+# Real time for what is on its way to arrive, before the clock jumps back.
+_BETWEEN_LAPS_S = 0.25
+# After the end, the clock goes on at this coarser pace, so that waits end and input grows stale.
+_AFTERWARDS_TICK_S = 0.1
+
+
+class Player:
+    def __init__(
+        self, source: RecordedInput | Drive, profile: Profile, rate: float, loop: bool
+    ) -> None:
+        if not (rate > 0 and math.isfinite(rate)):
+            raise UserError(f"The rate must be a number above zero, not {rate}.")
+        if isinstance(source, RecordedInput):
+            source.refuse_doubts()
+        self.labels = source.labels
+        self._source = source
+        self._profile = profile
+        self._rate = rate
+        self._loop = loop
+        self._now_ns = 0
+
+    def play(
+        self,
+        tick: Callable[[int], None],
+        feed: Feed,
+        stop: threading.Event,
+        let_finish: Callable[[], None],
+    ) -> None:
+        """Returns at the recording's end, or when `stop` is set. Between laps it calls
+        `let_finish`, since the jump of the clock drops whatever a plugin has left to do.
+        """
+        self._lap(tick, feed, stop)
+        while self._loop and not stop.wait(_BETWEEN_LAPS_S / 2):
+            let_finish()
+            if stop.wait(_BETWEEN_LAPS_S):
+                return
+            log.info("Playing again from the start.")
+            self._lap(tick, feed, stop)
+
+    def keep_ticking(self, tick: Callable[[int], None], stop: threading.Event) -> None:
+        end_ns, ended = self._now_ns, time.monotonic()
+        while not stop.wait(_AFTERWARDS_TICK_S):
+            tick(end_ns + round((time.monotonic() - ended) * SECOND_NS))
+
+    def _lap(self, tick: Callable[[int], None], feed: Feed, stop: threading.Event) -> None:
+        start_ns: int | None = None
+        began, ticked_ns = 0.0, 0
+        ns_per_second = self._rate * SECOND_NS
+        step_ns = min(round(TICK_S * ns_per_second) or 1, _MOST_BETWEEN_TICKS_NS)
+        source = self._source
+        screen = Screen(self._profile, source.findings, refuses=isinstance(source, RecordedInput))
+        for arrival_ns, report in source:
+            if start_ns is None:
+                start_ns = ticked_ns = arrival_ns
+                began = time.monotonic()
+                tick(start_ns)
+            while True:
+                next_ns = min(ticked_ns + step_ns, arrival_ns)
+                delay_s = began + (next_ns - start_ns) / ns_per_second - time.monotonic()
+                if stop.wait(delay_s) if delay_s > 0 else stop.is_set():
+                    return
+                if next_ns == arrival_ns:
+                    break
+                ticked_ns = next_ns
+                tick(ticked_ns)
+            self._now_ns = arrival_ns
+            feed(screen.passed(report))
+        tick(self._now_ns)
+        screen.refuse_doubts()
+        if isinstance(self._source, Drive):
+            _tell_verdicts(self._source)
+
+
+def _tell_verdicts(drive: Drive) -> None:
+    verdicts = drive.verdicts()
+    for measure, value, bound, margin, word in (each.cells() for each in verdicts):
+        log.info("%s: %s is %s, and must be %s; margin %s.", word, measure, value, bound, margin)
+    if all(each.passes for each in verdicts):
+        log.info("The scenario %s has passed.", drive.name)
+    else:
+        log.error("The scenario %s has FAILED.", drive.name)

@@ -1,0 +1,75 @@
+"""The base of recording formats."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar
+
+from fusion_core import discovery
+from fusion_core.adapters.adapter import Adapter
+from fusion_core.adapters.findings import Findings
+from fusion_core.data.container import DataContainer
+from fusion_core.errors import UserError
+from fusion_core.profile.profile import Profile
+
+# When the report reached the recorder, and the report.
+Arrival = tuple[int, DataContainer]
+
+
+@dataclass(frozen=True)
+class RecordingSetup:
+    profile: Profile
+    adapters: Sequence[Adapter]
+    findings: Findings
+    outputs: bool
+    """Whether what an earlier run made is wanted too. A new run must not see it."""
+    shared: dict[type, Any] = field(default_factory=dict)
+    """For recordings of one format and clock to share state in. It is emptied for each pass."""
+
+
+class Recording(ABC):
+    """Offered as an entry point in `fusion.recordings`. It feeds the adapters that it knows."""
+
+    description: ClassVar[str]
+    local_clock = ""
+    """Set by the first arrival if its dates have no time zone, to a name for what wrote them.
+
+    Only recordings with the same name are merged without a shift.
+    """
+
+    def __init__(self, path: Path, setup: RecordingSetup) -> None:
+        self.path = path
+        self.findings = setup.findings
+        self.progress = 0.0
+        """The share read so far."""
+        self.label = ""
+        """What the recording says of itself, such as that it is simulated."""
+
+    @property
+    def place(self) -> str:
+        """Where reading has got to, for a message."""
+        return str(self.path)
+
+    @classmethod
+    @abstractmethod
+    def recognises(cls, path: Path) -> bool: ...
+
+    @abstractmethod
+    def arrivals(self) -> Iterator[tuple[int, DataContainer | None]]:
+        """Streams the reports from the start, in the order recorded. Raises UserError.
+
+        With None for a report, it waits until the other recordings have come to that time.
+        """
+
+
+def open_recording(path: Path, setup: RecordingSetup) -> Recording:
+    if not path.exists():
+        raise UserError(f"There is no recording at {path}.")
+    descriptions = []
+    for name in discovery.installed(discovery.RECORDINGS):
+        cls: type[Recording] = discovery.load(discovery.RECORDINGS, name)
+        if cls.recognises(path):
+            return cls(path, setup)
+        descriptions.append(cls.description)
+    raise UserError(f"{path} is no recording of a known kind: {'; '.join(descriptions)}.")

@@ -1,0 +1,162 @@
+"""The last step before plugins get a report: makes velocities relative, and checks values."""
+
+import logging
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.plausibility import LIMITS, SignalWatch
+from fusion_core.adapters.velocities import VelocityWatch, arrays_of
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.container import DataContainer, with_origin
+from fusion_core.data.roles import DISTRUSTED, OBJECT_ROLES, ROLE_UNITS
+from fusion_core.data.topics import BRIDGE_SOURCE
+from fusion_core.errors import UserError
+from fusion_core.profile.profile import Profile
+
+log = logging.getLogger("fusion")
+
+# The truck's own speed and yaw rate serve a scan that is this near in time.
+_FRESH_NS = SECOND_NS // 2
+# Without it the gate would not let the driver override.
+_NEVER_WITHHELD = ("accelerator",)
+
+_Check = Callable[[DataContainer], DataContainer]
+
+
+class Screen:
+    """A value that it distrusts keeps its place in the report under another key.
+
+    With `refuses`, as for a recording, what the user can put right raises UserError instead.
+    """
+
+    def __init__(self, profile: Profile, findings: Findings, *, refuses: bool) -> None:
+        self._profile = profile
+        self._findings = findings
+        self._refuses = refuses
+        self._checks: dict[str, _Check | None] = {}
+        self._recorded: set[str] = set()
+        self._motion: dict[str, tuple[int, float]] = {}
+        self._told: set[tuple[str, str]] = set()
+
+    def passed(self, report: DataContainer) -> DataContainer:
+        sensor = report.sensor
+        try:
+            check = self._checks[sensor]
+        except KeyError:
+            check = self._checks[sensor] = self._check_of(sensor)
+            if report.origin.source == BRIDGE_SOURCE:
+                self._recorded.add(sensor)
+        if self._refuses and self._findings.doubts:
+            self.refuse_doubts()
+        return check(report) if check else report
+
+    def refuse_doubts(self) -> None:
+        """Those that reading has raised. What a run has converted and recorded is beyond doubt."""
+        findings = self._findings
+        doubts = [d for d in findings.doubts if findings.doubted.get(d) not in self._recorded]
+        if doubts and self._refuses:
+            raise UserError("\n".join(doubts))
+
+    def _check_of(self, sensor: str) -> _Check | None:
+        role = self._profile.role_of(sensor) or ""
+        if role in OBJECT_ROLES:
+            return partial(self._objects, VelocityWatch(sensor, role))
+        if role not in LIMITS:
+            return None
+        is_main = sensor == self._profile.main_sensor(role)
+        own_key = {"wheels": "speed", "imu": "yaw_rate"}.get(role) if is_main else None
+        watches = [SignalWatch(key, limit) for key, limit in LIMITS[role].items()]
+        return partial(self._signals, role, watches, own_key)
+
+    def _own(self, key: str, stamp_ns: int) -> float | None:
+        own_ns, value = self._motion.get(key, (0, None))
+        return value if abs(stamp_ns - own_ns) <= _FRESH_NS else None
+
+    def _signals(
+        self, role: str, watches: list[SignalWatch], own_key: str | None, report: DataContainer
+    ) -> DataContainer:
+        stamp_ns = report.stamp_ns
+        speed = self._own("speed", stamp_ns) or 0.0 if role == "imu" else 0.0
+        for watch in watches:
+            key, value = watch.key, report.get(watch.key)
+            if type(value) not in (float, int):
+                continue
+            if watch.is_impossible(stamp_ns, value, speed):
+                unit = watch.likely_unit(value, speed)
+                problem = (
+                    f"'{report.sensor}' gives {value:.3g} {ROLE_UNITS[role][key]}".rstrip()
+                    + f" as its {key}, which no truck has"
+                    + (f" at {speed:.3g} m/s." if speed and key == "yaw_rate" else ".")
+                )
+                if unit:
+                    problem += f" It may be in {unit}. If so, map the key with 'unit: \"{unit}\"'."
+                self._object_to(report, key, problem, can_be_mended=bool(unit))
+                if key not in _NEVER_WITHHELD:
+                    report = _distrusted(report, (key,))
+            elif key == own_key and value - value == 0:
+                self._motion[key] = stamp_ns, value
+        return report
+
+    def _objects(self, watch: VelocityWatch, report: DataContainer) -> DataContainer:
+        speed = self._own("speed", report.stamp_ns)
+        yaw_rate = self._own("yaw_rate", report.stamp_ns) or 0.0
+        report = self._relative(report, speed, yaw_rate)
+        if "vx" not in report:
+            return report
+        watch.add(report, speed, yaw_rate)
+        if watch.contradiction:
+            self._object_to(report, "vx", watch.contradiction, can_be_mended=watch.is_from_start)
+            return _distrusted(report, ("vx", "vy"))
+        if (report.sensor, "vx") in self._told:
+            self._told.remove((report.sensor, "vx"))
+            log.info("The velocities of '%s' fit its objects again.", report.sensor)
+        return report
+
+    def _relative(
+        self, report: DataContainer, speed: float | None, yaw_rate: float
+    ) -> DataContainer:
+        """Keeps velocities over the ground as `ground_vx`, and gives `vx` if it can."""
+        sensor = self._profile.sensors.get(report.sensor)
+        if sensor and sensor.velocity == "ground" and "vx" in report and "ground_vx" not in report:
+            report = _renamed(report, ("vx", "vy"), "ground_")
+        elif sensor and sensor.velocity and report.sensor not in self._recorded:
+            if sensor.velocity == "ignored":
+                return _renamed(report, ("vx", "vy"), "ignored_")
+            if sensor.velocity == "opposite":
+                turned = {key: -report[key] for key in ("vx", "vy") if arrays_of(report, key)}
+                return _remade(report, {**report, **turned}, report.units)
+        is_done = "vx" in report or f"{DISTRUSTED}vx" in report
+        if is_done or speed is None or not arrays_of(report, "ground_vx"):
+            return report
+        x, y = (sensor.mount.x, sensor.mount.y) if sensor else (0.0, 0.0)
+        # In a bend the sensor moves otherwise than the rear axle does.
+        values = {"vx": report["ground_vx"] - speed + yaw_rate * report.get("mount_y", y)}
+        if arrays_of(report, "ground_vy"):
+            values["vy"] = report["ground_vy"] - yaw_rate * report.get("mount_x", x)
+        return _remade(report, {**report, **values}, report.units | dict.fromkeys(values, "m/s"))
+
+    def _object_to(
+        self, report: DataContainer, key: str, problem: str, *, can_be_mended: bool
+    ) -> None:
+        if self._refuses and can_be_mended and report.sensor not in self._recorded:
+            raise UserError(problem)
+        if (report.sensor, key) not in self._told:
+            self._told.add((report.sensor, key))
+            fate = "" if key in _NEVER_WITHHELD else " Plugins go without it while that lasts."
+            log.error("%s%s", problem, fate)
+
+
+def _distrusted(report: DataContainer, keys: Iterable[str]) -> DataContainer:
+    return _renamed(report, keys, DISTRUSTED)
+
+
+def _renamed(report: DataContainer, keys: Iterable[str], prefix: str) -> DataContainer:
+    names = {key: prefix + key for key in keys}
+    values = {names.get(key, key): value for key, value in report.items()}
+    return _remade(report, values, {names.get(key, key): u for key, u in report.units.items()})
+
+
+def _remade(report: DataContainer, values: dict[str, Any], units: dict[str, str]) -> DataContainer:
+    return with_origin(DataContainer(report.sensor, report.stamp_ns, values, units), report.origin)

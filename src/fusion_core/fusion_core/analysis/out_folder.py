@@ -1,0 +1,78 @@
+"""A replay's folder, which changes only once the new result is whole."""
+
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from fusion_core.bags.bag_files import METADATA
+from fusion_core.errors import UserError
+
+BAG_NAME = "replay"
+REPORT_NAME = "report.html"
+_FILES = (f"{BAG_NAME}.mcap", REPORT_NAME, METADATA)
+_UNFINISHED = ".unfinished-"
+
+
+@contextmanager
+def out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Path]:
+    """Gives a path at which to build the result, and moves the result into `folder` afterwards."""
+    replaced = {(folder / name).resolve() for name in ("", *_FILES)}
+    if any(path.resolve() in replaced for path in inputs):
+        raise UserError(f"{folder} holds an input of this replay. Give another --out.")
+    _check_free(folder, overwrite)
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        _clear_dead_runs(folder)
+        with _owning(folder / f"{_UNFINISHED}{secrets.token_hex(4)}") as scratch:
+            scratch.mkdir()
+            yield scratch / BAG_NAME
+            # Another replay may have finished there meanwhile.
+            _check_free(folder, overwrite)
+            _move_in(scratch, folder)
+    finally:
+        if is_new:
+            with suppress(OSError):
+                folder.rmdir()  # Only if it is still empty.
+
+
+@contextmanager
+def _owning(scratch: Path) -> Iterator[Path]:
+    """Removes the folder afterwards. Raises Timeout if it is a living run's."""
+    lock = FileLock(scratch.with_suffix(".lock"))
+    lock.acquire(blocking=False)
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        lock.release()
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def _clear_dead_runs(folder: Path) -> None:
+    for name in {each.stem for each in folder.glob(f"{_UNFINISHED}*")}:
+        with suppress(Timeout, OSError), _owning(folder / name):
+            pass
+
+
+def _move_in(scratch: Path, folder: Path) -> None:
+    try:
+        for name in _FILES:
+            (scratch / BAG_NAME / name).replace(folder / name)
+    except PermissionError as error:  # Windows replaces no file that a viewer has open.
+        kept = (scratch / BAG_NAME).rename(folder / scratch.name.replace(_UNFINISHED, "new-"))
+        raise UserError(f"{error}. The new result is in {kept}.") from None
+
+
+def _check_free(folder: Path, overwrite: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. --out needs a folder.")
+    present = [name for name in _FILES if (folder / name).exists()]
+    if present and _FILES[0] not in present:
+        raise UserError(f"{folder} has a {present[0]} that no replay wrote. Give another --out.")
+    if present and not overwrite:
+        raise UserError(f"{folder} holds an earlier result. Give another --out, or --overwrite.")

@@ -1,0 +1,63 @@
+"""Lays dead-reckoned routes over the GNSS route. Points are east + north * 1j, in metres."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pymap3d
+
+from fusion_core.analysis.report.trace import Trace
+
+Array = np.ndarray[Any, Any]
+
+# The start heading is fitted over this much driving: long against GNSS noise, short against drift.
+ALIGN_OVER_M = 40.0
+# With less than this, noise would decide the heading.
+_FEWEST_METRES = 3.0
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    seconds: Array
+    points: Array
+
+
+def gnss_lines(fixes: dict[str, Trace]) -> list[Line]:
+    """All in one plane, which touches the earth at the first fix."""
+    lines, origin = [], None
+    for name, trace in fixes.items():
+        seconds, latitude, longitude = trace.columns()
+        latitude = np.clip(latitude, -90, 90)
+        origin = origin or (latitude[0], longitude[0], 0.0)
+        east, north, _ = pymap3d.geodetic2enu(latitude, longitude, 0.0, *origin)
+        lines.append(Line(name, seconds, np.atleast_1d(east + 1j * north)))
+    return lines
+
+
+def route_line(name: str, trace: Trace) -> Line:
+    seconds, x, y, *_ = trace.columns()
+    return Line(name, seconds, x + 1j * y)
+
+
+def aligned(route: Line, gnss: Line) -> Line | None:
+    """The route, shifted and turned but never scaled. None if the two share no driving."""
+    shared = (gnss.seconds >= route.seconds[0]) & (gnss.seconds <= route.seconds[-1])
+    fixes = gnss.points[shared]
+    own = np.interp(gnss.seconds[shared], route.seconds, route.points)
+    if len(own) < 2:
+        return None
+    driven = np.concatenate([[0.0], np.cumsum(np.abs(np.diff(own)))])
+    if driven[-1] < _FEWEST_METRES:
+        return None
+    count = int(np.searchsorted(driven, ALIGN_OVER_M)) + 1
+    own, fixes = own[:count], fixes[:count]
+    turn = np.exp(1j * np.angle(np.vdot(own - own.mean(), fixes - fixes.mean())))
+    return Line(route.name, route.seconds, (route.points - own[0]) * turn + fixes[0])
+
+
+def final_miss_m(route: Line, gnss: Line) -> float:
+    """Their distance at the last time that both cover."""
+    end = min(route.seconds[-1], gnss.seconds[-1])
+    here, there = (np.interp(end, line.seconds, line.points) for line in (route, gnss))
+    return float(abs(here - there))

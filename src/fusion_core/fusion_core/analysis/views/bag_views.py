@@ -1,0 +1,24 @@
+"""Adds the standard topics to a replay's bag."""
+
+from fusion_core.analysis.views.scene import MOST_KEY_TOPICS, TYPES, Scene
+from fusion_core.bags.bag_writer import BagWriter
+from fusion_core.data import topics
+from fusion_core.data.container import DataContainer
+from fusion_core.profile.profile import Profile
+
+
+class BagViews:
+    def __init__(self, bag: BagWriter, profile: Profile) -> None:
+        self._bag = bag
+        self._topics = set(TYPES)
+        self._scene = Scene(profile, self._has_room_for)
+
+    def add(self, topic: str, arrival_ns: int, report: DataContainer) -> None:
+        if topic in topics.SHOWN:
+            for view, message_type, data in self._scene.messages(report):
+                self._bag.write_bytes(view, message_type, arrival_ns, data)
+
+    def _has_room_for(self, topic: str) -> bool:
+        if len(self._topics) < MOST_KEY_TOPICS:
+            self._topics.add(topic)
+        return topic in self._topics

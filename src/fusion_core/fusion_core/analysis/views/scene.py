@@ -1,0 +1,243 @@
+"""Turns reports into the standard messages that somebody wants."""
+
+import cmath
+import logging
+import math
+import re
+import struct
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from fusion_core.analysis.surroundings import grid_cells
+from fusion_core.analysis.views import markers
+from fusion_core.analysis.views.messages import Fields, header, point, pose, serialised, turned
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.container import DataContainer
+from fusion_core.data.roles import OBJECT_ROLES
+from fusion_core.data.topics import KEYS_PREFIX, OWN_TF_MARK
+from fusion_core.profile.profile import Profile
+from fusion_core.wire.parser import LITTLE_ENDIAN
+
+log = logging.getLogger("fusion")
+
+ODOMETRY, FIX, SCAN = "/fusion/odometry", "/fusion/fix", "/fusion/scan"
+TF, PATH, GRID = "/tf", "/fusion/path", "/fusion/grid"
+TRUCK, LANES, DETECTIONS, TRACKS, FREE_SPACE, WARNINGS = (
+    f"/fusion/markers/{each}"
+    for each in ("truck", "lanes", "detections", "tracks", "free_space", "warnings")
+)
+_MARKERS = "visualization_msgs/msg/MarkerArray"
+TYPES = {
+    TF: "tf2_msgs/msg/TFMessage",
+    ODOMETRY: "nav_msgs/msg/Odometry",
+    PATH: "nav_msgs/msg/Path",
+    FIX: "sensor_msgs/msg/NavSatFix",
+    SCAN: "sensor_msgs/msg/LaserScan",
+    GRID: "nav_msgs/msg/OccupancyGrid",
+    **dict.fromkeys((TRUCK, LANES, DETECTIONS, TRACKS, FREE_SPACE, WARNINGS), _MARKERS),
+}
+KEY_TYPE = "std_msgs/msg/Float64"
+MOST_KEY_TOPICS = 1000
+
+# The least time between two messages from one sensor: a screen shows no more.
+_PERIODS_NS = {
+    PATH: 2 * SECOND_NS,
+    TRUCK: SECOND_NS // 4,
+    WARNINGS: 0,
+    TF: 0,
+    ODOMETRY: 0,
+    FIX: 0,
+    SCAN: 0,
+}
+_MARKER_PERIOD_NS = SECOND_NS // 12
+_PATH_SPACING_M, _PATH_POINTS = 3.0, 400
+# A pose is laid over the dead reckoning of at most this much earlier.
+_SAME_TIME_NS = SECOND_NS // 2
+_HEADING_KNOWN = 1.0
+_APPROXIMATED = 1
+
+_View = tuple[str, Callable[[], Fields]]
+
+
+@lru_cache(maxsize=2 * MOST_KEY_TOPICS)
+def key_topic(sensor: str, key: str) -> str:
+    return f"{KEYS_PREFIX}{_token(sensor)}/{_token(key)}"
+
+
+def _token(name: str) -> str:
+    token = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100]
+    return token if token[:1].isalpha() else f"n{token}"
+
+
+class Scene:
+    def __init__(self, profile: Profile, is_wanted: Callable[[str], bool]) -> None:
+        self._profile = profile
+        self._is_wanted = is_wanted
+        self._wheels, self._imu = profile.main_sensor("wheels"), profile.main_sensor("imu")
+        self._sent_ns: dict[tuple[str, str], int] = {}
+        self._newest: dict[str, DataContainer] = {}
+        self._path: deque[Fields] = deque(maxlen=_PATH_POINTS)
+        self._path_end: tuple[int, complex] | None = None
+        self._unfit: set[str] = set()
+
+    def messages(self, report: DataContainer) -> Iterator[tuple[str, str, bytes]]:
+        """Topics, types and serialised messages."""
+        sensor = report.sensor
+        for key, value in zip(report, report.values(), strict=True):
+            if isinstance(value, float | int) and self._is_wanted(topic := key_topic(sensor, key)):
+                yield topic, KEY_TYPE, LITTLE_ENDIAN.ljust(4, b"\0") + struct.pack("<d", value)
+        try:
+            for topic, make in self._views(report):
+                if self._is_wanted(topic) and self._is_due(topic, report):
+                    yield topic, TYPES[topic], serialised(TYPES[topic], make())
+        except (KeyError, TypeError, ValueError, OverflowError, struct.error) as error:
+            if sensor not in self._unfit:
+                self._unfit.add(sensor)
+                log.warning(
+                    "'%s' is not as usual for its name, and cannot be shown: %s", sensor, error
+                )
+
+    def _is_due(self, topic: str, report: DataContainer) -> bool:
+        last_ns = self._sent_ns.get((topic, report.sensor))
+        if last_ns and 0 <= report.stamp_ns - last_ns < _PERIODS_NS.get(topic, _MARKER_PERIOD_NS):
+            return False
+        self._sent_ns[topic, report.sensor] = report.stamp_ns
+        return True
+
+    def _views(self, report: DataContainer) -> list[_View]:
+        sensor, vehicle = report.sensor, self._profile.vehicle
+        role = self._profile.role_of(sensor) or ""
+        if sensor in (self._wheels, self._imu, "lead", "dead_reckoning"):
+            self._newest[sensor] = report
+        if sensor == "dead_reckoning":
+            return self._route(report)
+        if sensor == "pose":
+            return [(FIX, lambda: _fix(report)), *self._on_the_map(report)]
+        if sensor == "occupancy":
+            return [(GRID, lambda: _grid(report))]
+        if role == "laser":
+            place = complex(report.get("mount_x", 0.0), report.get("mount_y", 0.0))
+            frame = _transform(
+                report, "base_link", _token(sensor), place, report.get("mount_yaw", 0.0)
+            )
+            return [(TF, lambda: frame), (SCAN, lambda: _scan(report))]
+        if sensor == self._wheels:
+            return [(TRUCK, lambda: {"markers": markers.truck(report.stamp_ns, vehicle)})]
+        if role in OBJECT_ROLES:
+            return [(DETECTIONS, lambda: {"markers": markers.detections(report, role)})]
+        if role == "lane":
+            return [(LANES, lambda: {"markers": markers.lanes(report)})]
+        if sensor == "tracks":
+            return [
+                (TRACKS, lambda: {"markers": markers.tracks(report, self._value("lead", "id"))})
+            ]
+        if sensor == "free_space":
+            return [(FREE_SPACE, lambda: {"markers": markers.free_space(report)})]
+        if sensor == "actuator.warning":
+            return [(WARNINGS, lambda: {"markers": markers.warning(report, vehicle)})]
+        return []
+
+    def _value(self, sensor: str, key: str) -> float:
+        return float(self._newest[sensor].get(key, 0.0)) if sensor in self._newest else 0.0
+
+    def _route(self, report: DataContainer) -> list[_View]:
+        place, yaw, head = (
+            complex(report["x"], report["y"]),
+            report["yaw"],
+            header(report.stamp_ns, "odom"),
+        )
+        if self._path_end and report.stamp_ns < self._path_end[0]:
+            self._path.clear()
+        if (
+            not self._path
+            or not self._path_end
+            or abs(place - self._path_end[1]) >= _PATH_SPACING_M
+        ):
+            self._path.append({"header": head, "pose": pose(place, yaw)})
+            self._path_end = report.stamp_ns, place
+        twist = {
+            "linear": {"x": self._value(self._wheels, "speed")},
+            "angular": {"z": self._value(self._imu, "yaw_rate")},
+        }
+        odometry = {
+            "header": head,
+            "child_frame_id": "base_link",
+            "pose": {"pose": pose(place, yaw)},
+            "twist": {"twist": twist},
+        }
+        return [
+            (TF, lambda: _transform(report, "odom", "base_link", place, yaw)),
+            (ODOMETRY, lambda: odometry),
+            (PATH, lambda: {"header": head, "poses": self._path}),
+        ]
+
+    def _on_the_map(self, report: DataContainer) -> list[_View]:
+        """As in REP 105, odom lies where it must for base_link to be at the pose."""
+        route = self._newest.get("dead_reckoning")
+        if not route or abs(report.stamp_ns - route.stamp_ns) > _SAME_TIME_NS:
+            return []
+        if report.get("yaw_accuracy", 0.0) > _HEADING_KNOWN:
+            return []
+        since_s = (report.stamp_ns - route.stamp_ns) / SECOND_NS
+        driven = cmath.rect(self._value(self._wheels, "speed") * since_s, route["yaw"])
+        turn = report["yaw"] - route["yaw"] - self._value(self._imu, "yaw_rate") * since_s
+        in_odom = complex(route["x"], route["y"]) + driven
+        origin = complex(report["x"], report["y"]) - in_odom * cmath.rect(1.0, turn)
+        return [(TF, lambda: _transform(report, "map", "odom", origin, turn))]
+
+
+def _transform(
+    report: DataContainer, parent: str, child: str, place: complex, yaw: float
+) -> Fields:
+    transform = {"translation": point(place), "rotation": turned(yaw)}
+    head = header(report.stamp_ns, parent)
+    link = {"header": head, "child_frame_id": child, "transform": transform}
+    mark = {
+        "header": header(report.stamp_ns, "base_link"),
+        "child_frame_id": OWN_TF_MARK,
+        "transform": {"rotation": turned(0.0)},
+    }
+    return {"transforms": [link, mark]}
+
+
+def _fix(report: DataContainer) -> Fields:
+    variance = report.get("accuracy", 0.0) ** 2
+    return {
+        "header": header(report.stamp_ns, "base_link"),
+        "latitude": report["latitude"],
+        "longitude": report["longitude"],
+        "altitude": math.nan,
+        "position_covariance": np.diag([variance, variance, 0.0]).ravel(),
+        "position_covariance_type": _APPROXIMATED if variance else 0,
+    }
+
+
+def _scan(report: DataContainer) -> Fields:
+    first, step, ranges = report["angle_min"], report["angle_increment"], report["ranges"]
+    return {
+        "header": header(report.stamp_ns, _token(report.sensor)),
+        "angle_min": first,
+        "angle_max": first + step * (len(ranges) - 1),
+        "angle_increment": step,
+        "range_max": report.get("range_max", math.inf),
+        "ranges": ranges,
+    }
+
+
+def _grid(report: DataContainer) -> Fields:
+    cells, head = grid_cells(report), header(report.stamp_ns, "base_link")
+    info = {
+        "map_load_time": head["stamp"],
+        "resolution": report["resolution"],
+        "width": len(cells),
+        "height": len(cells),
+        "origin": pose(complex(report["x"], report["y"]), report["yaw"]),
+    }
+    return {
+        "header": head,
+        "info": info,
+        "data": np.array([0, -1, 100], np.int8)[cells.ravel() + 1],
+    }

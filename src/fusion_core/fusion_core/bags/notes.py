@@ -1,0 +1,113 @@
+"""What our bags say of themselves, in their metadata."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from fusion_core.bags import bag_files
+from fusion_core.bags.mending import whole_records
+from fusion_core.errors import UserError
+from fusion_core.profile import carried
+from fusion_core.profile.document import bundled_profiles
+from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+
+# A change to the messages or topics needs a new format version.
+FORMAT_KEY = "fusion_format"
+FORMAT_VERSION = "1"
+# What users should know of the data, such as that it is simulated. A replay passes it on.
+LABEL_KEY = "label"
+# The profile's name, and the profile as JSON. Release 0.1.0 wrote only the first.
+_NAME_KEY, _PROFILE_KEY = "profile", "resolved_profile"
+_GIVE_VEHICLE = "Give the profile with --vehicle, or to the launch with vehicle:=."
+
+
+def run_notes(profile: Profile, labels: Sequence[str]) -> dict[str, str]:
+    return {
+        LABEL_KEY: " ".join(labels),
+        _NAME_KEY: profile.name,
+        _PROFILE_KEY: json.dumps(carried.describe(profile), default=str),
+    }
+
+
+def notes_in(path: Path) -> dict[str, str]:
+    """They also stand at the head of the bag's file, where a kill cannot take them."""
+    # A name may end in a shift of its clock, such as @-2h.
+    unshifted = path.parent / (path.name.rpartition("@")[0] or path.name)
+    path = bag_files.bag_at(path if path.exists() else unshifted)
+    for file in bag_files.storage_files(path)[:1] if path.is_dir() else [path]:
+        if file.suffix.lower() == ".mcap" and file.is_file():
+            from mcap.records import Metadata
+
+            for record in islice(whole_records(file), 2):
+                if isinstance(record, Metadata) and record.name == FORMAT_KEY:
+                    return record.metadata
+    with suppress(ValueError):
+        if path.is_dir() and (metadata := bag_files.read_metadata(path)):
+            return metadata.custom_data
+    return {}
+
+
+def profile_in(path: Path) -> tuple[str, dict[str, Any] | None]:
+    """The name of the profile that a bag of ours was made with, and that profile if it is known.
+
+    The name is empty for any other recording. Raises UserError.
+    """
+    notes = notes_in(path)
+    name = notes.get(_NAME_KEY, "") if FORMAT_KEY in notes else ""
+    if not name or _PROFILE_KEY not in notes:
+        # The name is never taken for a file's, which the bag would then choose.
+        return name, carried.describe(Profile(name)) if name in bundled_profiles() else None
+    with suppress(ValueError, RecursionError):
+        if carried.is_well_formed(description := json.loads(notes[_PROFILE_KEY])):
+            return name, description
+    raise UserError(f"The profile that {path} carries is damaged. {_GIVE_VEHICLE}")
+
+
+def profile_to_run(
+    recordings: Sequence[Path], given: str | None, plugin_files: Sequence[Path] = ()
+) -> Profile:
+    """The one given, or else the one that the bags carry, or else the default. Raises UserError.
+
+    `plugin_files` are those that the user has named. A bag's plugins run from no others.
+    """
+    if given:
+        return Profile(given)
+    ours: dict[Path, Profile] = {}
+    for path in recordings:
+        name, description = profile_in(path)
+        if description is not None:
+            try:
+                ours[path] = carried.read_back(name, description, path, plugin_files)
+            except UserError as error:
+                raise UserError(f"{str(error).rstrip('.')}. {_GIVE_VEHICLE}") from None
+        elif name:
+            raise UserError(
+                f"{path} was made with the profile '{name}', and does not carry it. {_GIVE_VEHICLE}"
+            )
+    if not ours:
+        return Profile()
+    first, profile = next(iter(ours.items()))
+    for path in recordings:
+        if path in ours and ours[path].document.data != profile.document.data:
+            raise UserError(f"{first} and {path} carry different profiles. {_GIVE_VEHICLE}")
+        if path not in ours and path.exists() and not profile.adapters:
+            raise UserError(
+                f"{first} carries the profile '{profile.name}' without its adapters, which {path} "
+                f"needs. {_GIVE_VEHICLE}"
+            )
+    return profile
+
+
+def profile_for(recordings: Sequence[Path], given: str | None) -> Profile:
+    """For looking at recordings. The reports in our own bags are read alike with any profile."""
+    if given:
+        return Profile(given)
+    try:
+        return profile_to_run(recordings, None)
+    except UserError:
+        if all(FORMAT_KEY in notes_in(path) for path in recordings):
+            return Profile(DEFAULT_PROFILE)
+        raise

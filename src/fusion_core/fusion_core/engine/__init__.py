@@ -1,0 +1,1 @@
+"""The engine, which joins adapters, store, plugins and gate."""

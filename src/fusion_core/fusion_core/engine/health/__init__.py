@@ -1,0 +1,1 @@
+"""Watches sensors, plugins, gate and outputs, for `/diagnostics` and the terminal."""

@@ -1,0 +1,132 @@
+"""Numbers one plugin's results and requests, and sends them on their way."""
+
+from collections.abc import Callable
+
+from fusion_core.clock import SECOND_NS
+from fusion_core.data import topics
+from fusion_core.data.container import DataContainer, with_origin, with_stamp
+from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.data.numbering import Numbering, Outlet
+from fusion_core.data.origin import Cause
+from fusion_core.gate.timing import LIFE_NS
+from fusion_core.store.dcdb import DCDB
+from fusion_core.wire.codec import fits_header
+
+# A rival in another process counts as gone once it has been silent for this long.
+_RIVAL_NS = 30 * SECOND_NS
+# A request that comes back within this after each lapse, this often, was meant to last.
+_FLICKER_NS = 2 * SECOND_NS
+_FLICKERS = 5
+# For a recorder that starts late.
+_INTRODUCE_EVERY_NS = 5 * SECOND_NS
+
+
+class Outbox:
+    """It serves every version of the plugin, one after the other."""
+
+    def __init__(
+        self,
+        source: str,
+        run_id: int,
+        store: DCDB,
+        outlet: Outlet,
+        is_running: Callable[[str], bool],
+    ) -> None:
+        # For a result's name, who else has sent under it, and when that was last seen.
+        self._rivals: dict[str, tuple[str, int]] = {}
+        self._source = source
+        self._store = store
+        self._outlet = outlet
+        self._is_running = is_running
+        self._written: set[str] = set()
+        # For each actuator: the last request's stamp, the pause before it, and the run of such.
+        self._asked: dict[str, tuple[int, int, int]] = {}
+        self._introduction: DataContainer | None = None
+        self._introduced_ns: int | None = None
+        self.join(run_id)
+
+    def forget_problems(self) -> None:
+        self._rivals.clear()
+        self._written -= self._store.inputs
+        self._asked.clear()
+
+    def join(self, run_id: int) -> None:
+        self.run_id = run_id
+        self._results = Numbering(self._source, run_id)
+        self._requests = Numbering(self._source, run_id)
+        self._introductions = Numbering(self._source, run_id)
+
+    def introduce(self, introduction: DataContainer) -> None:
+        """What follows is this version's. A recording is told before the next result or request."""
+        self._introduction, self._introduced_ns = introduction, None
+
+    def result(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
+        sensor = report.sensor
+        if not fits_header(report.stamp_ns):
+            raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time")
+        newest = self._store.newest_with(sensor)
+        if newest is None or newest.source != self._source or sensor not in self._written:
+            self._look_for_rival(sensor, newest)
+        self._introduce_if_due()
+        report = with_origin(report, self._results.next(sensor, 0, causes))
+        # Sent first, so that it leaves before any result that it causes.
+        self._outlet(topics.RESULTS, report)
+        self._store.insert(report)
+
+    def request(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
+        """A request without values withdraws the one before it."""
+        self._note_pause(report)
+        self._introduce_if_due()
+        expires_ns = report.stamp_ns + (LIFE_NS if len(report) else 0)
+        origin = self._requests.next(report.sensor, expires_ns, causes)
+        self._outlet(topics.REQUESTS, with_origin(report, origin))
+
+    def resume(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
+        self._introduce_if_due()
+        origin = self._requests.next(report.sensor, report.stamp_ns + LIFE_NS, causes)
+        self._outlet(topics.REQUESTS, with_origin(report, origin))
+
+    def inputs_written(self) -> list[str]:
+        """The results whose names have since turned out to be those of an adapter's sensors."""
+        return sorted(self._written & self._store.inputs)
+
+    def present_rivals(self) -> dict[str, str]:
+        """For a result's name, who else sends under it."""
+        since_ns = self._store.clock.steady_ns() - _RIVAL_NS
+        return {
+            sensor: other
+            for sensor, (other, seen_ns) in self._rivals.copy().items()
+            if seen_ns > since_ns or self._is_running(other)
+        }
+
+    def flickers(self) -> dict[str, float]:
+        """The actuators whose request keeps lapsing before it is renewed, and the pause in s."""
+        return {
+            sensor.removeprefix(topics.REQUEST_PREFIX): pause_ns / SECOND_NS
+            for sensor, (_, pause_ns, count) in self._asked.copy().items()
+            if count >= _FLICKERS
+        }
+
+    def _introduce_if_due(self) -> None:
+        now_ns, last_ns = self._store.clock.now_ns() or 0, self._introduced_ns
+        if (last_ns is None or now_ns - last_ns >= _INTRODUCE_EVERY_NS) and self._introduction:
+            self._introduced_ns, report = now_ns, with_stamp(self._introduction, now_ns)
+            self._outlet(
+                topics.PLUGINS, with_origin(report, self._introductions.next(report.sensor))
+            )
+
+    def _note_pause(self, request: DataContainer) -> None:
+        stamp_ns = request.stamp_ns
+        last_ns, pause_ns, count = self._asked.get(request.sensor, (stamp_ns, 0, 0))
+        if len(request) and 0 < stamp_ns - last_ns <= _FLICKER_NS:
+            pause_ns = stamp_ns - last_ns
+            count = count + 1 if pause_ns > LIFE_NS else 0
+        self._asked[request.sensor] = stamp_ns, pause_ns, count
+
+    def _look_for_rival(self, sensor: str, newest: DataContainer | None) -> None:
+        other = newest.source if newest else self._source
+        # What a plugin left behind before this one came is no clash.
+        if other != self._source and (sensor in self._written or self._is_running(other)):
+            self._rivals[sensor] = other, self._store.clock.steady_ns()
+        if len(self._written) < MAX_SENSORS:
+            self._written.add(sensor)

@@ -1,0 +1,1 @@
+"""Takes in the reports of other processes."""

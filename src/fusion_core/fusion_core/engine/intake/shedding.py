@@ -1,0 +1,122 @@
+"""Keeps a node at the present while its topic brings more than it can take."""
+
+import logging
+import math
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from time import monotonic
+
+from fusion_core.adapters.receiver import Receiver
+from fusion_core.data.container import DataContainer
+
+log = logging.getLogger("fusion")
+
+# It is overloaded once this many batches of one backlog have had gaps, and over this time. A mere
+# stall leaves one gap for each sender.
+_GAPS, _NOTICED_S = 8, 0.1
+# When armed, it is once it has been behind for this many batches and this long, before a command
+# can lapse.
+_ARMED_BATCHES, _ARMED_BEHIND_S = 4, 0.05
+# It then hands on what it has kept in turns of this length at most. Each is followed by a pause
+# that is this many times as long, which leaves the cores to DDS, the plugins and the gate.
+_TURN_S, _PAUSE_PER_TURN = 0.005, 2
+# It is overloaded no more once it has had this much time to spare since it was last behind.
+_SPARE_S = 0.05
+# As many as the queue holds, each with a sensor and keys of its own.
+_MAX_KEPT = 4096
+
+
+class LoadShedder:
+    """Stands between a topic's queue and its receiver, to which what is shed counts as lost.
+
+    Under overload a report gives way to a newer one of the same sensor and keys, and the sensors
+    take turns. No report of the `spared` sensors is shed. A batch of fewer than `full` messages is
+    one that has emptied the queue.
+    """
+
+    def __init__(
+        self,
+        topic: str,
+        full: int,
+        receiver: Receiver,
+        consume: Callable[[list[DataContainer]], object],
+        spared: Iterable[str],
+        *,
+        armed: bool,
+    ) -> None:
+        self._topic = topic
+        self._full = full
+        self._receiver = receiver
+        self._consume = consume
+        self._spared = set(spared)
+        self._is_armed = armed
+        self._is_overloaded = False
+        # How many batches of this backlog have been a sign of overload, and since when.
+        self._signs, self._signs_since = 0, 0.0
+        self._spare_s, self._idle_since = 0.0, math.inf
+        self._turn_at = 0.0
+        # By sensor, in the order of their turns, and by keys.
+        self._kept: OrderedDict[str, dict[object, bytes]] = OrderedDict()
+        self._kept_count = 0
+
+    def take(self, batch: list[bytes]) -> None:
+        now, is_behind = monotonic(), len(batch) == self._full
+        self._spare_s += max(now - self._idle_since, 0.0)
+        self._is_overloaded &= self._spare_s < _SPARE_S
+        self._idle_since = math.inf
+        if self._kept or (self._is_overloaded and is_behind):
+            self._spare_s = 0.0
+            self._keep(batch)
+            self.hand_on()
+            return
+        lost = self._receiver.lost
+        self._consume(self._receiver.receive(batch))
+        if not is_behind:
+            self._signs, self._idle_since = 0, monotonic()
+        elif self._shows_overload(now, has_gap=self._receiver.lost > lost):
+            self._is_overloaded, self._signs, self._spare_s = True, 0, 0.0
+            log.warning(
+                "%s brings more than this node can take. While it does, only the newest reports "
+                "of each sensor's keys are taken.",
+                self._topic,
+            )
+
+    def hand_on(self) -> float:
+        """Takes a turn if one is due. Gives the seconds until the next, whatever arrives."""
+        kept, start = self._kept, monotonic()
+        if not kept or start < self._turn_at:
+            return self._turn_at - start if kept else math.inf
+        while kept and monotonic() < start + _TURN_S:
+            sensor, by_keys = kept.popitem(last=False)
+            data = by_keys.pop(next(iter(by_keys)))
+            self._kept_count -= 1
+            if by_keys:
+                kept[sensor] = by_keys
+            self._consume(self._receiver.receive([data], in_order=False))
+        end = monotonic()
+        self._turn_at = end + _PAUSE_PER_TURN * min(end - start, _TURN_S)
+        self._idle_since = math.inf if kept else end
+        return self._turn_at - end if kept else math.inf
+
+    def _shows_overload(self, now: float, *, has_gap: bool) -> bool:
+        """After a batch that has not emptied the queue."""
+        if not (has_gap or self._is_armed):
+            return False
+        if not self._signs:
+            self._signs_since = now
+        self._signs += 1
+        count, span_s = (_ARMED_BATCHES, _ARMED_BEHIND_S) if self._is_armed else (_GAPS, _NOTICED_S)
+        return self._signs >= count and now - self._signs_since > span_s
+
+    def _keep(self, batch: list[bytes]) -> None:
+        at_once = []
+        for data in batch:
+            sensor, keys = self._receiver.codec.sensor_and_keys(data)
+            if sensor in self._spared or not sensor:
+                at_once.append(data)
+            elif keys in self._kept.get(sensor, ()):
+                self._kept[sensor][keys] = data
+            elif self._kept_count < _MAX_KEPT:
+                self._kept.setdefault(sensor, {})[keys] = data
+                self._kept_count += 1
+        self._consume(self._receiver.receive(at_once, in_order=False))

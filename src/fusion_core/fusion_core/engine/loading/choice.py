@@ -1,0 +1,171 @@
+"""Which plugins a run has: the profile's, those named, and those of a folder."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from fusion_core import discovery
+from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.loading.source import NoPluginError, as_imported, class_in_file, version_of
+from fusion_core.errors import UserError, choices
+from fusion_core.plugin.base import Plugin
+from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile.model import PluginEntry
+from fusion_core.profile.profile import Profile
+
+Entries = dict[str, PluginEntry]
+
+
+def choose_plugins(
+    profile: Profile,
+    added: Sequence[str] = (),
+    only: Sequence[str] = (),
+    folder: Folder | None = None,
+    settings: Sequence[str] = (),
+) -> list[PluginSpec]:
+    """For a run whose plugins never change. A setting is 'PLUGIN.PARAMETER=VALUE'."""
+    entries = choose_entries(profile, added, only, folder)
+    specs = [spec_in_profile(profile, name, entry) for name, entry in entries.items()]
+    if folder and not folder.plugin_files():
+        raise UserError(f"No plugin's file lies directly in {folder.path}.")
+    for file in folder.plugin_files() if folder else ():
+        for name, entry in entries_of(file, profile_entries(profile, folder) | entries).items():
+            if name not in entries:
+                with suppress(NoPluginError):
+                    specs.append(spec_in_profile(profile, name, entry))
+    by_name = {spec.name: spec for spec in specs}
+    for setting in settings:
+        name, changes = _parsed(setting)
+        if name not in by_name:
+            raise UserError(f"--set {setting}: no plugin '{name}' runs. {choices(name, by_name)}")
+        by_name[name] = replace(by_name[name], parameters={**by_name[name].parameters, **changes})
+    return list(by_name.values())
+
+
+def choose_entries(
+    profile: Profile,
+    added: Sequence[str] = (),
+    only: Sequence[str] = (),
+    folder: Folder | None = None,
+) -> Entries:
+    """The profile's plugins, or `only` these, and `added`. Each keeps the profile's settings."""
+    known, chosen = profile_entries(profile, folder), Entries()
+    for wanted in dict.fromkeys([*(only or known), *added]):
+        name, entry = (wanted, known[wanted]) if wanted in known else entry_for(wanted)
+        same = [n for n, each in known.items() if _is_same_plugin(each, entry)]
+        if same and wanted not in known:
+            name, entry = same[0], known[same[0]]
+        elif entry.file and _awaits_file(name, known.get(name)):
+            entry = known[name].model_copy(update={"file": entry.file, "type": entry.type})
+        elif name in chosen:
+            raise UserError(f"Two plugins would be named '{name}'. Rename {wanted}.")
+        chosen[name] = entry
+    return chosen
+
+
+def profile_entries(profile: Profile, folder: Folder | None) -> Entries:
+    """An entry that names nothing installed stands for the folder's file of that name."""
+    entries = dict(profile.plugins)
+    for name, entry in entries.items():
+        if folder and _awaits_file(name, entry):
+            file = folder.file_of(entry.type or name)
+            entries[name] = entry.model_copy(update={"file": file, "type": None})
+    return entries
+
+
+def entries_of(file: Path, known: Mapping[str, PluginEntry]) -> Entries:
+    """The plugins that a folder's file stands for. Raises UserError."""
+    own = {name: each for name, each in known.items() if _is_same_file(each.file, file)}
+    if not own and file.stem in known:
+        raise UserError(f"{file}: another plugin is named '{file.stem}'. Rename the file.")
+    return own or {file.stem: PluginEntry(file=file)}
+
+
+def entry_for(wanted: str) -> tuple[str, PluginEntry]:
+    """The default name and entry for `name`, `package::Class`, `file.py` or `file.py:Class`."""
+    file, is_file, class_name = wanted.rpartition(".py")
+    if is_file and (not class_name or class_name.startswith(":")):
+        path = Path(file + ".py").expanduser().absolute()
+        return class_name[1:] or path.stem, PluginEntry(file=path, type=class_name[1:] or None)
+    for name, point in discovery.installed(discovery.PLUGINS).items():
+        if wanted == f"{point.module.partition('.')[0]}::{point.attr}":
+            wanted = name
+    return wanted, PluginEntry(type=wanted)
+
+
+def make_spec(name: str, entry: PluginEntry, version: str | None = None) -> PluginSpec:
+    """Runs the plugin's file, if it has one. Raises UserError."""
+    origin = entry if entry.file else entry_for(entry.type or name)[1]
+    if origin.file:
+        file = str(as_imported(origin.file))
+        file_version, cls = version_of(file), class_in_file(origin.file, origin.type)
+    else:
+        cls = _installed(origin.type or name)
+        file = import_module(getattr(cls, "__module__", __name__)).__file__ or ""
+        file_version = version_of(file)
+    settings = entry.parameters, entry.inputs, entry.results
+    return PluginSpec(
+        name, cls, *settings, version=version or file_version, file=file, shadow=entry.shadow
+    )
+
+
+def spec_in_profile(profile: Profile, name: str, entry: PluginEntry) -> PluginSpec:
+    try:
+        return make_spec(name, entry)
+    except UserError as error:
+        raise in_profile(profile, name, error) from None
+
+
+def in_profile(profile: Profile, name: str, error: UserError) -> UserError:
+    """Adds the profile's line to a mistake in one of its plugins."""
+    return (
+        profile.document.error(("plugins", name), str(error)) if name in profile.plugins else error
+    )
+
+
+def _parsed(setting: str) -> tuple[str, dict[str, object]]:
+    target, has_value, text = setting.partition("=")
+    name, _, parameter = target.rpartition(".")
+    try:
+        if not (name and has_value):
+            raise YAMLError
+        return name, {parameter: YAML(typ="safe").load(text)}
+    except YAMLError:
+        raise UserError(f"--set {setting}: write it like 'rollover.limit=0.2 g'.") from None
+
+
+def _installed(name: str) -> type[Plugin]:
+    try:
+        cls: type[Plugin] = discovery.load(discovery.PLUGINS, name)
+    except UserError as error:
+        if os.path.isdir(name):
+            raise UserError(
+                f"'{name}' is a folder. Give it as the plugin folder instead."
+            ) from None
+        if name not in discovery.installed(discovery.PLUGINS):
+            raise UserError(f"{error} For a file, give its path, with '.py'.") from None
+        raise
+    return cls
+
+
+def _awaits_file(name: str, entry: PluginEntry | None) -> bool:
+    """Whether the entry gives only settings, for a file of its name."""
+    if entry is None or entry.file:
+        return False
+    wanted = entry.type or name
+    is_plain = "::" not in wanted and ".py" not in wanted
+    return is_plain and wanted not in discovery.installed(discovery.PLUGINS)
+
+
+def _is_same_plugin(known: PluginEntry, wanted: PluginEntry) -> bool:
+    return _is_same_file(known.file, wanted.file) and wanted.type in (None, known.type)
+
+
+def _is_same_file(one: Path | None, other: Path | None) -> bool:
+    return one is not None and other is not None and one.resolve() == other.resolve()

@@ -1,0 +1,1 @@
+"""Settings and guards for a process that runs plugins."""

@@ -1,1 +1,0 @@
-"""How reports get in: adapters, live or fed by recordings."""

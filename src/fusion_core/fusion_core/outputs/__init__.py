@@ -1,1 +1,0 @@
-"""How commands and results get out: the bridge's side of the gate."""

@@ -1,0 +1,17 @@
+"""The `simulation` adapter."""
+
+from fusion_core.adapters import AdapterSetup, Drive, Simulator
+from fusion_sim.drive import SimulatedDrive
+from fusion_sim.scenario import bundled
+
+
+class SimulatedTruck(Simulator):
+    def __init__(self, setup: AdapterSetup) -> None:
+        super().__init__(setup)
+        self._profile = setup.profile
+
+    def scenarios(self) -> list[str]:
+        return list(bundled())
+
+    def drive(self, scenario: str, seed: int) -> Drive:
+        return SimulatedDrive(scenario, self._profile, seed)

@@ -1,0 +1,134 @@
+"""One scenario's closed loop: the sensors report, and the truck obeys the gate."""
+
+import heapq
+import math
+from collections.abc import Iterator
+from itertools import count
+
+from fusion_core import DataContainer
+from fusion_core.adapters import Drive, Verdict
+from fusion_core.adapters.recording import Arrival
+from fusion_core.clock import SECOND_NS
+from fusion_core.data.topics import ACTUATOR_PREFIX
+from fusion_core.errors import choices
+from fusion_core.gate.rules import ACCELERATOR
+from fusion_core.profile.model import Sensor
+from fusion_core.profile.profile import Profile
+from fusion_sim import outward_sensors as outward
+from fusion_sim import own_sensors as own
+from fusion_sim.measures import MEASURES, MOMENT_S, Moment
+from fusion_sim.scenario import Criterion, SensorEntry, load_scenario
+from fusion_sim.sensor import SimulatedSensor
+from fusion_sim.truck import STEP_S
+from fusion_sim.world import Commands, World
+
+# Made up: the first second of 2026.
+START_NS = 1_767_225_600 * SECOND_NS
+STEP_NS = round(STEP_S * SECOND_NS)
+
+_BY_ROLE: dict[str, type[SimulatedSensor]] = {
+    "wheels": own.Wheels,
+    "imu": own.Imu,
+    "steering": own.Steering,
+    "driver": own.Controls,
+    "engine": own.Engine,
+    "gearbox": own.Gearbox,
+    "gnss": own.Gnss,
+    "radar": outward.Radar,
+    "camera": outward.Camera,
+    "lane": outward.LaneCamera,
+    "laser": outward.Laser,
+    "objects": outward.ObjectList,
+}
+# Fitted at the bumper, unless the profile has a sensor of that role.
+_AT_THE_BUMPER = ("radar", "camera", "laser")
+_ONLY_IF_DECLARED = ("objects",)
+_ACTUATORS = (("acceleration", "demand"), ("steer", "curvature"), ("warning", "level"))
+
+
+class SimulatedDrive(Drive):
+    def __init__(self, scenario: str, profile: Profile, seed: int) -> None:
+        self.scenario, document = load_scenario(scenario)
+        super().__init__(document.path, self.scenario.description, self.scenario.needs)
+        self.world = World(self.scenario, profile.vehicle)
+        self._profile = profile
+        self._seed = seed
+        self._fitted = _fitted(profile)
+        self.sensors = set(self._fitted)
+        self._decisions: dict[str, DataContainer] = {}
+        self._moments: list[Moment] = []
+        known = {*self._fitted, *(each.role or "" for each in self._fitted.values())}
+        for name in self.scenario.sensors.keys() - known:
+            problem = f"this truck has no such sensor or role. {choices(name, sorted(known))}"
+            raise document.error(("sensors", name), problem)
+        for name, entry in self.scenario.traffic.items():
+            if entry.appears >= self.scenario.duration:
+                raise document.error(("traffic", name, "appears"), "that is after the duration")
+        for number, each in enumerate(self.scenario.criteria):
+            if not each.since < min(each.until, self.scenario.duration):
+                raise document.error(("criteria", number), "its time lies outside the duration")
+
+    def obey(self, decision: DataContainer) -> None:
+        self._decisions[decision.sensor] = decision
+
+    def __iter__(self) -> Iterator[Arrival]:
+        """In the order in which they arrive, each after its sensor's delay."""
+        world = self.world = World(self.scenario, self._profile.vehicle)
+        self._decisions, self._moments = {}, []
+        sensors, order = list(map(self._make, self._fitted.values())), count()
+        on_the_way: list[tuple[int, int, DataContainer]] = []
+        steps = round(self.scenario.duration / STEP_S)
+        for step in range(steps + 1):
+            now_ns, self.progress = START_NS + step * STEP_NS, step / (steps or 1)
+            while on_the_way and on_the_way[0][0] <= now_ns:
+                arrival_ns, _, arrived = heapq.heappop(on_the_way)
+                yield arrival_ns, arrived
+            for sensor in sensors:
+                is_due = step % sensor.period_steps == sensor.first_step
+                if is_due and (report := sensor.report(world, now_ns)):
+                    heapq.heappush(on_the_way, (now_ns + sensor.delay_ns, next(order), report))
+            commands = self._commands(now_ns)
+            if step % round(MOMENT_S / STEP_S) == 0:
+                self._moments.append(world.moment(commands))
+            world.step(commands)
+
+    def verdicts(self) -> list[Verdict]:
+        return [verdict for each in self.scenario.criteria for verdict in self._judge(each)]
+
+    def _judge(self, criterion: Criterion) -> Iterator[Verdict]:
+        measure, until_s = MEASURES[criterion.measure], criterion.until
+        moments = [each for each in self._moments if criterion.since <= each.time_s <= until_s]
+        value, name = measure.of(moments) if moments else None, criterion.measure
+        name += f" from {criterion.since:g} s" if criterion.since else ""
+        name += f" until {until_s:g} s" if until_s < math.inf else ""
+        for bound, is_least in ((criterion.at_least, True), (criterion.at_most, False)):
+            if bound is not None:
+                yield Verdict(name, value, bound, is_least, measure.unit)
+
+    def _commands(self, now_ns: int) -> Commands:
+        """A command that is not renewed runs out, as at any actuator."""
+        values = []
+        for actuator, key in _ACTUATORS:
+            decision = self._decisions.get(ACTUATOR_PREFIX + actuator)
+            stands = decision and decision["winner"] and now_ns < decision.origin.expires_ns
+            values.append(decision[key] if decision and stands else None)
+        decision = self._decisions.get(ACTUATOR_PREFIX + "acceleration")
+        is_wanted = decision and (decision["winner"] or decision["override"] == ACCELERATOR)
+        is_asked = bool(decision and is_wanted and now_ns < decision.origin.expires_ns)
+        demand, curvature, warning = values
+        return Commands(demand, curvature, warning, is_asked)
+
+    def _make(self, sensor: Sensor) -> SimulatedSensor:
+        entries, role = self.scenario.sensors, sensor.role or ""
+        entry = entries.get(sensor.name) or entries.get(role) or SensorEntry()
+        return _BY_ROLE[role](sensor, entry, self._seed)
+
+
+def _fitted(profile: Profile) -> dict[str, Sensor]:
+    """The profile's sensors that have a role, and a usual one for each other role."""
+    fitted = {name: each for name, each in profile.sensors.items() if each.role in _BY_ROLE}
+    for role in _BY_ROLE:
+        if not (profile.with_role(role) or role in profile.sensors or role in _ONLY_IF_DECLARED):
+            mount = {"x": profile.vehicle.bumper if role in _AT_THE_BUMPER else 0.0}
+            fitted[role] = Sensor.model_validate({"name": role, "mount": mount})
+    return fitted

@@ -1,0 +1,127 @@
+"""What the truck knows of itself: its J1939 signals, at J1939's resolutions, and GNSS."""
+
+import math
+from typing import Any
+
+import pymap3d
+
+from fusion_core.profile.model import Sensor
+from fusion_sim.scenario import SensorEntry
+from fusion_sim.sensor import SimulatedSensor, rounded
+from fusion_sim.truck import MOST_ACCELERATION, STEP_S
+from fusion_sim.world import World
+
+# Made up: open sea.
+LATITUDE, LONGITUDE = 56.0, 4.0
+# The engine's speed in rad/s for each m/s in top gear, and how much each lower gear adds to that.
+_TOP_GEAR, _TOP_RATIO, _GEAR_STEP = 12, 5.5, 1.28
+_IDLING, _SHIFTS_DOWN = 63.0, 105.0
+
+
+class Wheels(SimulatedSensor):
+    RATE_HZ, DELAY_S, DROPOUTS = 50.0, 0.004, 0.001
+    # Worn tyres turn faster.
+    SCALE = 1.006
+
+    def measure(self, world: World) -> dict[str, Any]:
+        speed = world.truck.speed
+        measured = max(speed * self.SCALE + self.noise(0.02), 0.0) if speed else 0.0
+        return {"speed": rounded(measured, 1 / 256 / 3.6)}
+
+
+class Imu(SimulatedSensor):
+    RATE_HZ, DELAY_S, DROPOUTS = 50.0, 0.006, 0.001
+    # What is left after a stability control's own offset correction.
+    YAW_RATE_BIAS = math.radians(0.02)
+    ACCELERATION_BIAS = 0.04
+
+    def measure(self, world: World) -> dict[str, Any]:
+        truck, bias = world.truck, self.ACCELERATION_BIAS
+        yaw_rate = truck.yaw_rate + self.YAW_RATE_BIAS + self.noise(math.radians(0.15))
+        return {
+            "yaw_rate": rounded(yaw_rate, 1 / 8192),
+            "accel_x": rounded(truck.acceleration + bias + self.noise(0.08), 0.1),
+            "accel_y": rounded(truck.speed * truck.yaw_rate + bias + self.noise(0.08), 1 / 2048),
+        }
+
+
+class Steering(SimulatedSensor):
+    RATE_HZ, DELAY_S = 10.0, 0.006
+    BIAS = math.radians(1.5)
+
+    def measure(self, world: World) -> dict[str, Any]:
+        vehicle = world.vehicle
+        angle = math.atan(world.truck.curvature * vehicle.wheelbase) * vehicle.steering_ratio
+        return {"angle": rounded(angle + self.BIAS + self.noise(math.radians(0.2)), 1 / 1024)}
+
+
+class Controls(SimulatedSensor):
+    RATE_HZ, DELAY_S = 10.0, 0.006
+
+    def measure(self, world: World) -> dict[str, Any]:
+        driver, truck = world.driver, world.truck
+        is_driving = driver.speed and not (driver.brake or driver.is_cruising or driver.has_lifted)
+        share = (
+            (truck.acceleration + truck.resistance) / MOST_ACCELERATION * 0.7 if is_driving else 0
+        )
+        return {
+            "brake": bool(driver.brake),
+            "accelerator": 1.0 if driver.kicks_down else rounded(min(max(share, 0.0), 0.8), 0.004),
+            "kick_down": driver.kicks_down,
+            "turn_signal": driver.turn_signal,
+            "steering_torque": rounded(driver.steering_torque + self.noise(0.1), 1 / 16),
+            "cruise_engaged": driver.is_cruising,
+            "set_speed": driver.set_speed,
+        }
+
+
+class Gearbox(SimulatedSensor):
+    RATE_HZ, DELAY_S = 2.0, 0.006
+
+    def measure(self, world: World) -> dict[str, Any]:
+        return {"gear": _gear(world.truck.speed)[0]}
+
+
+class Engine(SimulatedSensor):
+    RATE_HZ, DELAY_S = 5.0, 0.006
+
+    def measure(self, world: World) -> dict[str, Any]:
+        speed = max(_gear(world.truck.speed)[1], _IDLING) + self.noise(0.3)
+        return {"speed": rounded(speed, math.tau / 60 / 8)}
+
+
+def _gear(speed: float) -> tuple[int, float]:
+    gear, engine = _TOP_GEAR, speed * _TOP_RATIO
+    while gear > 1 and engine < _SHIFTS_DOWN:
+        gear, engine = gear - 1, engine * _GEAR_STEP
+    return gear, engine
+
+
+class Gnss(SimulatedSensor):
+    RATE_HZ, DELAY_S, DROPOUTS = 5.0, 0.08, 0.005
+    # Most of a receiver's error wanders slowly; little of it is white.
+    WANDER_M, WANDER_S, NOISE_M = 1.0, 60.0, 0.15
+    # A reflection now and then throws a fix this far.
+    FALSE_RETURNS, FALSE_M = 0.002, 15.0
+
+    def __init__(self, sensor: Sensor, entry: SensorEntry, seed: int) -> None:
+        super().__init__(sensor, entry, seed)
+        self._wander = [self.noise(self.WANDER_M) for _ in "xy"]
+        self._false = self.FALSE_RETURNS if entry.false_returns is None else entry.false_returns
+
+    def measure(self, world: World) -> dict[str, Any]:
+        kept = math.exp(-self.period_steps * STEP_S / self.WANDER_S)
+        fresh = self.WANDER_M * math.sqrt(1 - kept**2)
+        self._wander = [kept * error + self.noise(fresh) for error in self._wander]
+        mount = self.sensor.mount
+        antenna = world.truck.place.along(mount.x, 0.0).beside(mount.y)
+        sigma = self.FALSE_M if self.random.random() < self._false else self.NOISE_M
+        east, north = (
+            at + off + self.noise(sigma) for at, off in zip(antenna, self._wander, strict=False)
+        )
+        latitude, longitude, _ = pymap3d.enu2geodetic(east, north, 0.0, LATITUDE, LONGITUDE, 0.0)
+        return {
+            "latitude": rounded(float(latitude), 1e-7),
+            "longitude": rounded(float(longitude), 1e-7),
+            "accuracy": self.WANDER_M * self.entry.noise,
+        }

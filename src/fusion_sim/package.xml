@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>fusion_sim</name>
+  <version>0.1.0</version>
+  <description>The simulated truck, its sensors, scenarios and criteria.</description>
+  <maintainer email="maintainers@example.invalid">The maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>fusion_core</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
