@@ -9,6 +9,9 @@ from commands import circle, write_bag
 
 DOMAINS = cycle(range(30, 90))
 
+# Its example test is run by test_release_0_1_0.py, in the way that its tutorial says.
+collect_ignore = ["release_0_1_0"]
+
 
 @pytest.fixture(scope="session")
 def recordings():

@@ -1,0 +1,3 @@
+extends: truck
+plugins:
+  gentler: {type: emergency_braking, shadow: true, parameters: {deceleration: 5}}

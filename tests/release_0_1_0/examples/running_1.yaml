@@ -1,0 +1,3 @@
+extends: truck
+plugins:
+  cornering: {file: cornering.py, isolated: true}

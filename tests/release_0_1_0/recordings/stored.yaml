@@ -1,0 +1,2 @@
+extends: simulated
+store: {type: sqlite, path: store.sqlite}
