@@ -13,7 +13,7 @@ _ROW = "{:<62}{:>10}{:>18}{:>12}  {}"
 
 
 def show(verdict: Verdict, reference: str = "") -> bool:
-    side = "at least" if verdict.is_least else "at most"
+    side = "at least" if verdict.is_minimum else "at most"
     value, goal = (
         f"{verdict.value:.3f} {verdict.unit}",
         f"{side} {verdict.bound:.3g} {verdict.unit}",

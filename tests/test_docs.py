@@ -4,6 +4,7 @@ import os
 import re
 import socket
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -62,6 +63,15 @@ def test_example_scenario_passes_and_every_measure_is_described(tmp_path):
     assert "Passed: 1 of 1." in in_process("simulate", tmp_path / "mine.yaml")
     page = (ROOT / "docs/scenarios.md").read_text()
     assert [name for name in MEASURES if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("page", "module"), [("plugins.md", "fusion_core"), ("adapters.md", "fusion_core.adapters")]
+)
+def test_listed_public_names_are_those_that_are_exported(page, module):
+    section = (ROOT / "docs" / page).read_text().split("\n## Public names\n")[1].split("\n## ")[0]
+    first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.M))
+    assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(import_module(module).__all__)
 
 
 def test_example_of_the_store_runs():

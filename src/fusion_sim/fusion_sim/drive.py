@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from itertools import count
 
 from fusion_core import DataContainer
-from fusion_core.adapters import Drive, Verdict
-from fusion_core.adapters.recording import Arrival
-from fusion_core.clock import SECOND_NS
-from fusion_core.data.topics import ACTUATOR_PREFIX
-from fusion_core.errors import choices
-from fusion_core.gate.rules import ACCELERATOR
-from fusion_core.profile.model import Sensor
-from fusion_core.profile.profile import Profile
+from fusion_core.adapters import (
+    ACTUATOR_PREFIX,
+    SECOND_NS,
+    Arrival,
+    Drive,
+    Profile,
+    Sensor,
+    Verdict,
+    choices,
+)
 from fusion_sim import outward_sensors as outward
 from fusion_sim import own_sensors as own
 from fusion_sim.measures import MEASURES, MOMENT_S, Moment
@@ -101,9 +103,9 @@ class SimulatedDrive(Drive):
         value, name = measure.of(moments) if moments else None, criterion.measure
         name += f" from {criterion.since:g} s" if criterion.since else ""
         name += f" until {until_s:g} s" if until_s < math.inf else ""
-        for bound, is_least in ((criterion.at_least, True), (criterion.at_most, False)):
+        for bound, is_minimum in ((criterion.at_least, True), (criterion.at_most, False)):
             if bound is not None:
-                yield Verdict(name, value, bound, is_least, measure.unit)
+                yield Verdict(name, value, bound, is_minimum, measure.unit)
 
     def _commands(self, now_ns: int) -> Commands:
         """A command that is not renewed runs out, as at any actuator."""
@@ -113,7 +115,7 @@ class SimulatedDrive(Drive):
             stands = decision and decision["winner"] and now_ns < decision.origin.expires_ns
             values.append(decision[key] if decision and stands else None)
         decision = self._decisions.get(ACTUATOR_PREFIX + "acceleration")
-        is_wanted = decision and (decision["winner"] or decision["override"] == ACCELERATOR)
+        is_wanted = decision and (decision["winner"] or decision["override"] == "accelerator")
         is_asked = bool(decision and is_wanted and now_ns < decision.origin.expires_ns)
         demand, curvature, warning = values
         return Commands(demand, curvature, warning, is_asked)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from fusion_core import Kind
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import Sensor
 from fusion_sim.road import BARRIERS_M, LANE_WIDTH_M, Place, lane_at
 from fusion_sim.scenario import SensorEntry
 from fusion_sim.sensor import SimulatedSensor, rounded

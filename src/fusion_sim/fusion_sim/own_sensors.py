@@ -5,7 +5,7 @@ from typing import Any
 
 import pymap3d
 
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import Sensor
 from fusion_sim.scenario import SensorEntry
 from fusion_sim.sensor import SimulatedSensor, rounded
 from fusion_sim.truck import MOST_ACCELERATION, STEP_S

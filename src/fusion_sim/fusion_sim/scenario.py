@@ -8,18 +8,18 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from fusion_core import Kind, UserError
-from fusion_core.data.units import quantity
-from fusion_core.errors import choices
-from fusion_core.installation import data_folder
-from fusion_core.profile.document import Document
-from fusion_core.profile.fields import (
+from fusion_core.adapters import (
+    Document,
     Metres,
     Name,
     Radians,
     Seconds,
     Settings,
+    choices,
+    data_folder,
     existing_file,
     in_unit,
+    number,
 )
 from fusion_sim.measures import MEASURES
 from fusion_sim.road import LANES, Piece
@@ -147,7 +147,7 @@ class Criterion(Settings):
         }:
             raise ValueError("give at_least, at_most or both")
         unit = MEASURES[name].unit
-        return given | {k: quantity(v, unit) for k, v in bounds.items() if isinstance(v, str)}
+        return given | {k: number(v, unit) for k, v in bounds.items() if isinstance(v, str)}
 
 
 class Scenario(Settings):

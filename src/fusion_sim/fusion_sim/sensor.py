@@ -6,8 +6,7 @@ from random import Random
 from typing import Any, ClassVar
 
 from fusion_core import DataContainer
-from fusion_core.data.roles import ROLE_UNITS
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import ROLE_UNITS, Sensor
 from fusion_sim.scenario import SensorEntry
 from fusion_sim.truck import STEP_S
 from fusion_sim.world import World

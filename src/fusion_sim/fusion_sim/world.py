@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from fusion_core.profile.model import Vehicle
+from fusion_core.adapters import Vehicle
 from fusion_sim.driver import Driver
 from fusion_sim.measures import EMERGENCY_DEMAND, Moment
 from fusion_sim.road import LANE_WIDTH_M, MARKING_WIDTH_M, Place, Road

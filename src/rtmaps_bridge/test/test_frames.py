@@ -21,8 +21,8 @@ from standard_messages import xyz
 
 from fusion_core import DataContainer, UserError
 from fusion_core.analysis.views.scene import Scene
-from fusion_core.data.pose import rotation_of
 from fusion_core.profile.profile import Profile
+from rtmaps_bridge.topics.quaternions import rotation_of
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from functools import partial
 
 from fusion_core.adapters.adapter import Adapter, Feed, UnavailableError, make_adapters
 from fusion_core.adapters.findings import Findings
-from fusion_core.adapters.one_source import OneSource
 from fusion_core.adapters.screen import Screen
+from fusion_core.adapters.source_selector import SourceSelector
 from fusion_core.adapters.stamping import stamped
 from fusion_core.clock import SECOND_NS, Clock
 from fusion_core.data.container import DataContainer
@@ -27,7 +27,7 @@ class LiveInput:
         self._profile = profile
         self._clock = clock
         self._is_armed = armed
-        self._one_source = OneSource(self.findings)
+        self._source_selector = SourceSelector(self.findings)
         self._screen = Screen(profile, self.findings, refuses=False)
         self._lock = threading.Lock()
 
@@ -65,5 +65,5 @@ class LiveInput:
                 age = f"{(now_ns - report.stamp_ns) / SECOND_NS:,.1f} s old"
                 self.findings.skip(f"stale reports of '{sensor}', as the system is armed", age)
                 self.on_stale(sensor)
-            elif self._one_source.admits(sensor, adapter, now_ns):
+            elif self._source_selector.admits(sensor, adapter, now_ns):
                 feed(self._screen.passed(report))

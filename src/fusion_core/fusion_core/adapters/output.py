@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from fusion_core.data.container import DataContainer
 from fusion_core.data.topics import ACTUATOR_PREFIX
 
+# How often a release is sent: a bus may lose a frame, and a release matters most.
+RELEASE_REPEATS = 3
+
 
 class Output(ABC):
     """All calls but `faults` come from one thread, and none may block: other actuators wait.

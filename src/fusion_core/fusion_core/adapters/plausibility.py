@@ -39,7 +39,7 @@ LIMITS = {
 }
 
 
-class Lasting:
+class Debouncer:
     """Tells a state from a glitch. Where the stamps are zero, it goes by the count alone."""
 
     def __init__(self) -> None:
@@ -65,7 +65,7 @@ class SignalWatch:
         self.is_wrong_unit = True
         """Whether it was past the limit from the start, or rose to it as a real signal would."""
         self._limit = limit
-        self._excess = Lasting()
+        self._excess = Debouncer()
 
     def is_impossible(self, stamp_ns: int, value: float, speed: float) -> bool:
         most = self._most(speed)

@@ -22,14 +22,14 @@ class Verdict(NamedTuple):
     value: float | None
     """None if what it measures never happened."""
     bound: float
-    is_least: bool
+    is_minimum: bool
     unit: str
 
     @property
     def margin(self) -> float | None:
         if self.value is None:
             return None
-        return self.value - self.bound if self.is_least else self.bound - self.value
+        return self.value - self.bound if self.is_minimum else self.bound - self.value
 
     @property
     def passes(self) -> bool:
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
             "never" if each is None else f"{each + 0.0:.2f} {self.unit}".rstrip()
             for each in (self.value, self.margin)
         )
-        bound = f"at {'least' if self.is_least else 'most'} {self.bound:.3g} {self.unit}".rstrip()
+        bound = f"at {'least' if self.is_minimum else 'most'} {self.bound:.3g} {self.unit}".rstrip()
         return self.measure, value, bound, margin, "pass" if self.passes else "FAIL"
 
 

@@ -2,14 +2,12 @@
 
 from typing import NamedTuple
 
-from fusion_core.adapters.output import Output, SharedOutput
+from fusion_core.adapters.output import RELEASE_REPEATS, Output, SharedOutput
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
 from fusion_core.data.topics import ACTUATOR_PREFIX
 from fusion_core.gate.timing import LIFE_NS, REPEAT_NS
 
-# A bus may lose a frame, and a release matters most.
-RELEASES = 3
 # A changed command goes out at once, but a restless plugin must not fill a bus.
 _SHORTEST_GAP_NS = 5_000_000
 
@@ -77,7 +75,7 @@ class Watchdog:
 
     def _release(self, actuator: str, steady_ns: int) -> None:
         if self._commands.pop(actuator, None):
-            self.releases_left = RELEASES if self._output.period_s else 1
+            self.releases_left = RELEASE_REPEATS if self._output.period_s else 1
             self.is_unreleased = True
             self._send_by(steady_ns)
 

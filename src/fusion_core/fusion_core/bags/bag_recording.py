@@ -9,9 +9,9 @@ from pathlib import Path
 import zstandard
 
 from fusion_core.adapters.adapter import Converter, TopicReader
-from fusion_core.adapters.one_source import OneSource
 from fusion_core.adapters.receiver import Receiver
 from fusion_core.adapters.recording import Arrival, Recording, RecordingSetup
+from fusion_core.adapters.source_selector import SourceSelector
 from fusion_core.bags.bag import Bag
 from fusion_core.bags.bag_files import bag_at, is_bag
 from fusion_core.bags.deserializers import Deserializer, defined_types, deserializer
@@ -59,7 +59,7 @@ class BagRecording(Recording):
         receivers = {topic: Receiver(is_missed=lambda run_id: False) for topic in self.own_topics}
         adapters = list(dict.fromkeys(a for each in self._converters.values() for a, _ in each))
         self._rewind(adapters)
-        one_source, time_ns, own = OneSource(self.findings), 0, self._own
+        source_selector, time_ns, own = SourceSelector(self.findings), 0, self._own
         given: Counter[Channel] = Counter(dict.fromkeys([*own, *self._deserializers], 0))
         total = sum(channel.count for channel in given)
         for each in self._bag.channels:
@@ -74,10 +74,10 @@ class BagRecording(Recording):
                     yield topic, time_ns, report
                 continue
             for adapter, report in self._convert(channel, data):
-                if self._admits(one_source, adapter, time_ns, report):
+                if self._admits(source_selector, adapter, time_ns, report):
                     yield topic, time_ns, report
         for adapter, report in self._finish(adapters):
-            if self._admits(one_source, adapter, time_ns, report):
+            if self._admits(source_selector, adapter, time_ns, report):
                 yield topics.DATA, time_ns, report
         self._count_losses(given, receivers)
 
@@ -143,13 +143,17 @@ class BagRecording(Recording):
             raise UserError(f"{self.path}: {error}") from None
 
     def _admits(
-        self, one_source: OneSource, adapter: TopicReader, time_ns: int, report: DataContainer
+        self,
+        source_selector: SourceSelector,
+        adapter: TopicReader,
+        time_ns: int,
+        report: DataContainer,
     ) -> bool:
         sensor = report.sensor
         if sensor in self._converted:
             self.findings.leave(f"messages for '{sensor}', whose reports are on {topics.DATA} too")
             return False
-        return one_source.admits(sensor, adapter.name, time_ns)
+        return source_selector.admits(sensor, adapter.name, time_ns)
 
     def _count_losses(self, given: Counter[Channel], receivers: dict[str, Receiver]) -> None:
         for channel, count in given.items():

@@ -34,16 +34,3 @@ class Pose(NamedTuple):
     def facing(self, role: str | None) -> float:
         """The direction in which a sensor of this role looks, seen from above."""
         return self.heading_of(2 if self.is_optical and role in ("camera", "objects") else 0)
-
-
-IDENTITY = Pose(np.eye(3), np.zeros(3))
-
-
-def rotation_of(x: float, y: float, z: float, w: float) -> list[list[float]]:
-    """Of a quaternion of any length. All zeros, as in an unfilled message, are no rotation."""
-    s = 2 / (x * x + y * y + z * z + w * w or math.inf)
-    return [
-        [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)],
-        [s * (x * y + z * w), 1 - s * (x * x + z * z), s * (y * z - x * w)],
-        [s * (x * z - y * w), s * (y * z + x * w), 1 - s * (x * x + y * y)],
-    ]

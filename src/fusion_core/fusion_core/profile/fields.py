@@ -56,11 +56,6 @@ def existing_file(value: Any) -> Path:
     return path
 
 
-def as_list(value: Any) -> Any:
-    """Lets one item stand for a list of one."""
-    return value if isinstance(value, list) else [value]
-
-
 def _sound_name(name: str) -> str:
     check_name(name, "a name")
     return name

@@ -9,12 +9,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakValueDictionary
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import AdapterSetup, Feed, Output, UnavailableError
-from fusion_core.adapters.adapter import Converter, TopicReader
-from fusion_core.clock import stamp_of
-from fusion_core.errors import choices
-from fusion_core.profile.actuators import Actuator
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import (
+    Actuator,
+    AdapterSetup,
+    Converter,
+    Feed,
+    Output,
+    Sensor,
+    TopicReader,
+    UnavailableError,
+    choices,
+    stamp_of,
+)
 from rtmaps_bridge.can.addresses import LISTEN_S, AddressWatch
 from rtmaps_bridge.can.bus import LiveBus
 from rtmaps_bridge.can.database import Database

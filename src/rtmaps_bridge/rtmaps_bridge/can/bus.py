@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 from rtmaps_bridge.can.frame import Frame, from_python_can
 from rtmaps_bridge.can.settings import CanSettings
 

@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fusion_core.data.units import conversion, is_same_unit
-from fusion_core.errors import choices
+from fusion_core.adapters import choices, conversion, is_same_unit
 from rtmaps_bridge.can.database_file import load_bundled, load_database
 from rtmaps_bridge.can.dbc import HIGHEST_STANDARD_ID
 from rtmaps_bridge.can.layout import meaning_of, position_of

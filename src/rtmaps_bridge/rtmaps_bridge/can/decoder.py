@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import AdapterSetup
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import AdapterSetup, Sensor
 from rtmaps_bridge.can.frame import Frame, bus_name
 from rtmaps_bridge.can.keys import Key
 from rtmaps_bridge.can.pgn import pgn_of

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 
 
 class Frame(NamedTuple):

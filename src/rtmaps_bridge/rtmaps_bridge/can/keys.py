@@ -3,8 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from fusion_core.data.units import is_same_unit
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import Sensor, is_same_unit
 from rtmaps_bridge.can.choice import PATIENCE_NS, Choice, SwitchChoice
 from rtmaps_bridge.can.settings import KeySettings, SensorSettings
 from rtmaps_bridge.can.signals import Condition, Sender, Signals, Tap, Wanted

@@ -8,10 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from fusion_core import DataContainer
-from fusion_core.adapters import Settings, SharedOutput
-from fusion_core.data.units import conversion
-from fusion_core.profile.actuators import Actuator
-from fusion_core.profile.fields import Seconds
+from fusion_core.adapters import Actuator, Seconds, Settings, SharedOutput, conversion
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.addresses import AddressWatch
 from rtmaps_bridge.can.settings import Address

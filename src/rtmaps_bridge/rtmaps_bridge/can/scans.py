@@ -4,8 +4,7 @@ import math
 from functools import partial
 from typing import Any
 
-from fusion_core.adapters.findings import Findings
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import Findings, Sensor
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.can.keys import Key
 from rtmaps_bridge.can.sensors import Emit

@@ -5,8 +5,7 @@ from functools import partial
 from typing import Any
 
 from fusion_core import DataContainer
-from fusion_core.data.roles import OBJECT_ROLES
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import OBJECT_ROLES, Sensor
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.can.keys import Key
 from rtmaps_bridge.can.signals import CONDITION_LIFE_NS, Sender, Wanted

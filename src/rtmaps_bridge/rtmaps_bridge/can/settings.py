@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from fusion_core.adapters import Settings
-from fusion_core.profile.fields import File, Name, as_list
+from fusion_core.adapters import File, Name, Settings
+from rtmaps_bridge.mapping.fields import as_list
 from rtmaps_bridge.mapping.scaling import ScaleSettings
 
 Names = Annotated[list[str], BeforeValidator(as_list), Field(min_length=1)]

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from fusion_core.adapters.findings import Findings
-from fusion_core.data.period import Period
+from fusion_core.adapters import Findings, Period
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.frame import Frame

@@ -10,8 +10,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from fusion_core import UserError
-from fusion_core.data.limits import MAX_SENSORS
-from fusion_core.data.roles import ROLE_UNITS
+from fusion_core.adapters import MAX_SENSORS, ROLE_UNITS
 
 # The names of the signals, in order, by bus and message.
 Heard = dict[str, dict[str, dict[str, None]]]

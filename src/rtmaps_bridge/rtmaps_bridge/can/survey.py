@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import AdapterSetup, RecordingSetup
-from fusion_core.adapters.findings import Findings
-from fusion_core.adapters.recording import open_recording
-from fusion_core.clock import SECOND_NS
-from fusion_core.profile.profile import Profile
+from fusion_core.adapters import (
+    SECOND_NS,
+    AdapterSetup,
+    Findings,
+    Profile,
+    RecordingSetup,
+    open_recording,
+)
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.database import Database

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from fusion_core import UserError
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 
 
 def is_gzipped(path: Path) -> bool:

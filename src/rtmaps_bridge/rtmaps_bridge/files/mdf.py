@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from fusion_core import UserError
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 from rtmaps_bridge.files.compression import is_gzipped, unpacked
 
 FRAME_KINDS = ("CAN_DataFrame", "CAN_ErrorFrame", "CAN_RemoteFrame")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
-from fusion_core.clock import SECOND_NS
+from fusion_core.adapters import SECOND_NS
 
 # Recorders write a little out of order, and a step no longer than this needs no second look.
 _JUMP_NS = SECOND_NS

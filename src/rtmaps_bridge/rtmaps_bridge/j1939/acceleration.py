@@ -5,9 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PlainValidator
 
 from fusion_core import DataContainer
-from fusion_core.adapters import Output, Settings
-from fusion_core.adapters.findings import Findings
-from fusion_core.adapters.watchdog import RELEASES
+from fusion_core.adapters import RELEASE_REPEATS, Findings, Output, Settings
 from rtmaps_bridge.can.addresses import AddressWatch
 from rtmaps_bridge.can.message_output import Send
 from rtmaps_bridge.can.settings import Address
@@ -96,13 +94,13 @@ class AccelerationOutput(Output):
             else:
                 self._release_engine()
         finally:
-            if self._xbr_releases < RELEASES or self._ticks_since_xbr >= _XBR_TICKS:
-                self._xbr_releases = RELEASES
+            if self._xbr_releases < RELEASE_REPEATS or self._ticks_since_xbr >= _XBR_TICKS:
+                self._xbr_releases = RELEASE_REPEATS
                 self._send_xbr(demand, is_emergency=is_emergency)
 
     def _drive(self, report: DataContainer) -> None:
         pause = _XBR_TICKS if self._xbr_releases else _HEARTBEAT_TICKS
-        if self._xbr_releases == RELEASES or self._ticks_since_xbr >= pause:
+        if self._xbr_releases == RELEASE_REPEATS or self._ticks_since_xbr >= pause:
             self._release_brakes()
         if (torque := self._torque(report)) is None:
             self._release_engine()
@@ -136,7 +134,7 @@ class AccelerationOutput(Output):
         self._xbr_count, self._ticks_since_xbr = self._xbr_count + 1, 0
 
     def _ask_engine(self, mode: int, torque: float) -> None:
-        self._tsc1_releases = RELEASES
+        self._tsc1_releases = RELEASE_REPEATS
         self._send_tsc1(mode, torque)
 
     def _release_engine(self) -> None:

@@ -4,10 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from fusion_core.adapters import Output
-from fusion_core.profile.actuators import Actuator
-from fusion_core.profile.model import Sensor
-from fusion_core.profile.mount import Mount
+from fusion_core.adapters import Actuator, Mount, Output, Sensor
 from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.database import BUILT_IN
 from rtmaps_bridge.can.settings import KeySettings, SensorSettings

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fusion_core.profile.actuators import number
+from fusion_core.adapters import number
 
 
 class TorqueMap:

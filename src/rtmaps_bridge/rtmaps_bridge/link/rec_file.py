@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusion_core import UserError
-from fusion_core.data.limits import MAX_REPORT_BYTES
+from fusion_core.adapters import MAX_REPORT_BYTES
 
 METHODS = ("tabbed_text", "txt", "numeric_binary")
 

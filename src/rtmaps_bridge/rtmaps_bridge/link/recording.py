@@ -5,9 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from fusion_core.adapters import Arrival, Recording, RecordingSetup
-from fusion_core.data.limits import MAX_SENSORS
-from fusion_core.errors import choices
+from fusion_core.adapters import MAX_SENSORS, Arrival, Recording, RecordingSetup, choices
 from rtmaps_bridge.link.adapter import RtmapsAdapter
 from rtmaps_bridge.link.rec_file import METHODS, BinaryStream, Declaration, RecFile, Sample
 from rtmaps_bridge.link.streams import Streams

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 from rtmaps_bridge.link import protocol
 from rtmaps_bridge.link.protocol import ProtocolError
 from rtmaps_bridge.link.session import Deliver, Session

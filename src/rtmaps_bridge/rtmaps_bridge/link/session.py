@@ -5,10 +5,7 @@ import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from fusion_core.adapters.findings import Findings
-from fusion_core.clock import SECOND_NS
-from fusion_core.data.bounded_cache import BoundedCache
-from fusion_core.data.limits import MAX_NAME_LENGTH, MAX_SENSORS
+from fusion_core.adapters import MAX_NAME_LENGTH, MAX_SENSORS, SECOND_NS, BoundedCache, Findings
 from rtmaps_bridge.link import protocol
 from rtmaps_bridge.link.peer_clock import PeerClock
 from rtmaps_bridge.link.protocol import ProtocolError, Sample, field

@@ -7,16 +7,20 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from fusion_core import DataContainer
-from fusion_core.adapters import Settings
-from fusion_core.adapters.findings import Findings
-from fusion_core.data.bounded_cache import BoundedCache
-from fusion_core.data.limits import MAX_KEYS, MAX_SENSORS
-from fusion_core.data.shape import check_name
-from fusion_core.data.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
-from fusion_core.errors import choices
-from fusion_core.profile.fields import Name
-from fusion_core.profile.model import Sensor
-from fusion_core.profile.profile import Profile
+from fusion_core.adapters import (
+    ACTUATOR_PREFIX,
+    MAX_KEYS,
+    MAX_SENSORS,
+    REQUEST_PREFIX,
+    BoundedCache,
+    Findings,
+    Name,
+    Profile,
+    Sensor,
+    Settings,
+    check_name,
+    choices,
+)
 from rtmaps_bridge.mapping.mounting import check_keys, mounted_report, wanted_unit
 from rtmaps_bridge.mapping.scaling import ScaleSettings, Scaling, make_scaling
 

@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from fusion_core import DataContainer
-from fusion_core.data.pose import Pose
-from fusion_core.data.roles import OBJECT_ROLES, ROLE_UNITS
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import OBJECT_ROLES, ROLE_UNITS, Pose, Sensor
 from rtmaps_bridge.mapping.objects import RAW_UNITS, placed_objects
 from rtmaps_bridge.mapping.scaling import typed
 

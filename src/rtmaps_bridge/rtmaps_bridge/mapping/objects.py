@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fusion_core.data.pose import Array, Pose
-from fusion_core.data.roles import OBJECT_ARRAYS
-from fusion_core.errors import UserError
+from fusion_core import UserError
+from fusion_core.adapters import ROLE_UNITS, Pose
+
+Array = np.ndarray[Any, Any]
 
 # Keys that a source may give, and that become the role's own.
 RAW_UNITS = {"range": "m", "bearing": "rad", "elevation": "rad", "range_rate": "m/s", "vz": "m/s"}
-_ARRAYS = OBJECT_ARRAYS.keys() | RAW_UNITS.keys()
+_ARRAYS = {key for key in ROLE_UNITS["objects"] if not key.startswith("mount_")} | RAW_UNITS.keys()
 _VECTORS = (("vx", "vy", "vz"), ("ground_vx", "ground_vy", "ground_vz"), ("ax", "ay", "az"))
 _ONLY_FOR_TURNING = ("vz", "ground_vz", "az")
 

@@ -5,8 +5,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from fusion_core.adapters import Settings
-from fusion_core.errors import choices
+from fusion_core.adapters import Settings, choices
 
 Constant = bool | int | float | str
 

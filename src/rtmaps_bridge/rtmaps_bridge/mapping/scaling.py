@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fusion_core.adapters import Settings
-from fusion_core.data.units import conversion, si_unit
+from fusion_core.adapters import Settings, conversion, si_unit
 
 # How DBC files, and the channels that were decoded with them, name the values that are none.
 NO_VALUE = re.compile(

@@ -3,9 +3,7 @@
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from fusion_core.adapters import Adapter, AdapterSetup
-from fusion_core.data.roles import OBJECT_ROLES
-from fusion_core.errors import choices
+from fusion_core.adapters import OBJECT_ROLES, Adapter, AdapterSetup, choices
 from rtmaps_bridge.mapping.mounting import check_keys, wanted_unit
 from rtmaps_bridge.tables.settings import SensorSettings, TableSettings
 from rtmaps_bridge.tables.table import Table

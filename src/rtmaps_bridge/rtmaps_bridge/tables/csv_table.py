@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fusion_core import UserError
-from fusion_core.adapters.findings import Findings
-from fusion_core.errors import choices
+from fusion_core.adapters import Findings, choices
 from rtmaps_bridge.files.compression import unpacked
 from rtmaps_bridge.files.wild_stamps import WildStampFilter
 from rtmaps_bridge.tables.csv_header import TIME_NAME, bare, find_header, folded

@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from fusion_core import UserError
-from fusion_core.adapters.findings import Findings
-from fusion_core.data.units import conversion
+from fusion_core.adapters import Findings, conversion
 from rtmaps_bridge.files.mdf import MdfFile
 from rtmaps_bridge.files.wild_stamps import WildStampFilter
 from rtmaps_bridge.tables.mdf_values import cells_of

@@ -6,9 +6,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import Recording, RecordingSetup
-from fusion_core.data.roles import OBJECT_ROLES
-from fusion_core.errors import choices
+from fusion_core.adapters import OBJECT_ROLES, Recording, RecordingSetup, choices
 from rtmaps_bridge.files.compression import format_suffix
 from rtmaps_bridge.tables.adapter import TableAdapter
 from rtmaps_bridge.tables.csv_table import CsvTable

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import AdapterSetup
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import AdapterSetup, Sensor
 from rtmaps_bridge.mapping.mounting import mounted_report, wanted_unit
 from rtmaps_bridge.mapping.scaling import Scaling, as_name, make_scaling
 from rtmaps_bridge.tables.settings import KeySettings, SensorSettings

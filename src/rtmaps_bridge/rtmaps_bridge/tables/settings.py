@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from fusion_core.adapters import Settings
-from fusion_core.profile.fields import Name, as_list
+from fusion_core.adapters import Name, Settings
+from rtmaps_bridge.mapping.fields import as_list
 from rtmaps_bridge.mapping.scaling import ScaleSettings
 
 Names = Annotated[list[str], BeforeValidator(as_list)]

@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from fusion_core.adapters.findings import Findings
-from fusion_core.data.units import conversion, is_same_unit
+from fusion_core.adapters import Findings, conversion, is_same_unit
 
 
 class Column(NamedTuple):

@@ -7,8 +7,7 @@ from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from statistics import median_low
 
-from fusion_core.clock import SECOND_NS
-from fusion_core.data.units import conversion
+from fusion_core.adapters import SECOND_NS, conversion
 from rtmaps_bridge.tables.numbers import Numbers, is_number
 from rtmaps_bridge.tables.settings import TimeSettings
 

@@ -6,13 +6,19 @@ from functools import partial
 from typing import Any
 
 from fusion_core import DataContainer
-from fusion_core.adapters.adapter import AdapterSetup, Converter, Feed, TopicReader
-from fusion_core.data.roles import OBJECT_ROLES
-from fusion_core.data.topics import KEYS_PREFIX, NAMESPACE
-from fusion_core.errors import choices
-from fusion_core.profile.fields import Settings
-from fusion_core.profile.model import Sensor
-from fusion_core.profile.profile import Profile
+from fusion_core.adapters import (
+    KEYS_PREFIX,
+    NAMESPACE,
+    OBJECT_ROLES,
+    AdapterSetup,
+    Converter,
+    Feed,
+    Profile,
+    Sensor,
+    Settings,
+    TopicReader,
+    choices,
+)
 from rtmaps_bridge.topics.live import absolute, is_latched, listen
 from rtmaps_bridge.topics.mapped import MappedReader, SensorSettings, Topic
 from rtmaps_bridge.topics.output import OutputSettings, TopicOutput

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from fusion_core import Kind
-from fusion_core.data.pose import Pose, rotation_of
+from fusion_core.adapters import Pose
+from rtmaps_bridge.topics.quaternions import rotation_of
 from rtmaps_bridge.topics.reader import over_the_ground
 from rtmaps_bridge.topics.surroundings import ObjectReader
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fusion_core.errors import choices
+from fusion_core.adapters import choices
 
 _PATH = re.compile(r"[A-Za-z]\w*(\[\d*\])?(\.[A-Za-z]\w*(\[\d*\])?)*", re.ASCII)
 _STEP = re.compile(r"(\w+)(?:\[(\d*)\])?")

@@ -3,8 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
-from fusion_core.adapters import Feed, UnavailableError
-from fusion_core.adapters.adapter import TopicReader
+from fusion_core.adapters import Feed, TopicReader, UnavailableError
 
 
 def absolute(topic: str) -> str:

@@ -6,11 +6,8 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import Settings
-from fusion_core.adapters.findings import Findings
-from fusion_core.clock import SECOND_NS
-from fusion_core.profile.fields import Name, as_list
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import SECOND_NS, Findings, Name, Sensor, Settings
+from rtmaps_bridge.mapping.fields import as_list
 from rtmaps_bridge.mapping.mounting import check_keys, mounted, units_of, wanted_unit
 from rtmaps_bridge.mapping.scaling import ScaleSettings, as_name, make_scaling
 from rtmaps_bridge.topics.field_paths import FieldPath, PathError

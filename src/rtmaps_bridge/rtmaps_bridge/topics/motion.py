@@ -3,11 +3,8 @@
 import math
 from typing import Any
 
-from fusion_core.adapters.findings import Findings
-from fusion_core.adapters.plausibility import Lasting
-from fusion_core.clock import stamp_of
-from fusion_core.data.pose import Pose, rotation_of
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import Debouncer, Findings, Pose, Sensor, stamp_of
+from rtmaps_bridge.topics.quaternions import rotation_of
 from rtmaps_bridge.topics.reader import Reader, finite
 
 # An axis that feels this much, in m/s², is vertical: no truck brakes or turns so hard at a start.
@@ -27,7 +24,7 @@ class TwistSpeed(Reader):
     def __init__(self, sensor: Sensor, findings: Findings) -> None:
         super().__init__(sensor, findings)
         self._is_in_world = (sensor.model_extra or {}).get("twist") == "world"
-        self._sideways = Lasting()
+        self._sideways = Debouncer()
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         twist = self._twist(message)
@@ -91,7 +88,7 @@ class Imu(Reader):
         self._up: tuple[str, float] | None = None
         self._agreeing = 0
         self._is_in_g = False
-        self._in_g: Lasting | None = Lasting()
+        self._in_g: Debouncer | None = Debouncer()
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         has_rates = message.angular_velocity_covariance[0] != _NOT_MEASURED
@@ -115,7 +112,7 @@ class Imu(Reader):
             )
         return finite(**values)
 
-    def _look_for_g(self, lasting: Lasting, message: Any, pose: Pose | None) -> None:
+    def _look_for_g(self, lasting: Debouncer, message: Any, pose: Pose | None) -> None:
         up = _turned(self.sensor, pose, message.linear_acceleration)[2]
         if abs(up) > _VERTICAL_ACCELERATION:
             self._in_g = None

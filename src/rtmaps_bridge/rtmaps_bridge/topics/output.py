@@ -7,9 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import Settings, SharedOutput
-from fusion_core.clock import SECOND_NS
-from fusion_core.data.units import conversion
+from fusion_core.adapters import SECOND_NS, Settings, SharedOutput, conversion
 from rtmaps_bridge.mapping.outgoing import Fillings, Source
 from rtmaps_bridge.topics.field_paths import FieldPath, PathError
 from rtmaps_bridge.topics.live import need_ros

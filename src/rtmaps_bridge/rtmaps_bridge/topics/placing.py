@@ -6,12 +6,7 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 from fusion_core import DataContainer
-from fusion_core.adapters.findings import Findings
-from fusion_core.clock import SECOND_NS, stamp_of
-from fusion_core.data.pose import Pose
-from fusion_core.data.roles import OBJECT_ROLES
-from fusion_core.profile.model import Sensor
-from fusion_core.profile.mount import Mount
+from fusion_core.adapters import OBJECT_ROLES, SECOND_NS, Findings, Mount, Pose, Sensor, stamp_of
 from rtmaps_bridge.topics.transforms import (
     BASE,
     Placement,

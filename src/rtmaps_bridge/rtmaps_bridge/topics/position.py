@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from fusion_core.data.pose import Pose
+from fusion_core.adapters import Pose
 from rtmaps_bridge.topics.reader import Reader, finite
 
 _NO_FIX, _UNKNOWN_STATUS = -1, -2

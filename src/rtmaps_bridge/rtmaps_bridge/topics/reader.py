@@ -5,11 +5,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from fusion_core import DataContainer
-from fusion_core.adapters.findings import Findings
-from fusion_core.clock import stamp_of
-from fusion_core.data.pose import Pose
-from fusion_core.data.roles import OBJECT_ROLES, ROLE_UNITS
-from fusion_core.profile.model import Sensor
+from fusion_core.adapters import OBJECT_ROLES, ROLE_UNITS, Findings, Pose, Sensor, stamp_of
 from rtmaps_bridge.mapping.mounting import mount_keys
 from rtmaps_bridge.topics.transforms import Placement
 

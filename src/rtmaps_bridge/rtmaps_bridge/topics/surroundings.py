@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fusion_core import UserError
-from fusion_core.data.pose import Pose
+from fusion_core.adapters import Pose
 from rtmaps_bridge.mapping.mounting import TOO_NEAR_M, laser_mounted
 from rtmaps_bridge.mapping.objects import placed_objects
 from rtmaps_bridge.topics.reader import Reader

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fusion_core.clock import SECOND_NS, stamp_of
-from fusion_core.data.pose import IDENTITY, Pose, rotation_of
-from fusion_core.data.topics import OWN_TF_MARK
+from fusion_core.adapters import OWN_TF_MARK, SECOND_NS, Pose, stamp_of
+from rtmaps_bridge.topics.quaternions import rotation_of
 
 BASE = "base_link"
+IDENTITY = Pose(np.eye(3), np.zeros(3))
 _WORLD_WORDS = {"map", "odom", "world", "earth", "utm", "enu"}
 _KEPT_NS = 10 * SECOND_NS
 _MOST_SAMPLES, _MOST_FRAMES = 10_000, 4096

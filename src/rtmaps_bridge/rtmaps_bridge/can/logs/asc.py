@@ -4,7 +4,7 @@ import re
 from itertools import islice, pairwise
 
 from fusion_core import UserError
-from fusion_core.clock import SECOND_NS
+from fusion_core.adapters import SECOND_NS
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
 from rtmaps_bridge.can.logs.asc_date import date_ns
 from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, fits_id, hex_bytes, unsigned

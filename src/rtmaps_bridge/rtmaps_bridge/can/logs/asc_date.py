@@ -3,7 +3,7 @@
 import re
 from datetime import datetime, timezone
 
-from fusion_core.clock import SECOND_NS
+from fusion_core.adapters import SECOND_NS
 from rtmaps_bridge.can.logs.log import decimal_ns
 
 _CLOCK = r"(?P<hour>\d+):(?P<minute>\d+):(?P<seconds>\d+(?:[.,]\d+)?)\s*(?P<half>[ap]m)?"

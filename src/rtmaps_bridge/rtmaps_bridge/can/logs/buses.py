@@ -1,7 +1,7 @@
 """Gives each bus of a log to its adapters, and keeps two buses from passing for one."""
 
 from fusion_core import UserError
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.frame import Frame, bus_name

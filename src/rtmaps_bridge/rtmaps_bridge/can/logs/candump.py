@@ -6,8 +6,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from fusion_core import UserError
-from fusion_core.adapters.findings import Findings
-from fusion_core.clock import SECOND_NS
+from fusion_core.adapters import SECOND_NS, Findings
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
 from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, hex_bytes
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 from rtmaps_bridge.can.logs.asc import Asc
 from rtmaps_bridge.can.logs.blf import Blf
 from rtmaps_bridge.can.logs.candump import Candump

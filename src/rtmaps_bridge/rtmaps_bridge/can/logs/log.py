@@ -6,8 +6,7 @@ from io import TextIOWrapper
 from pathlib import Path
 
 from fusion_core import UserError
-from fusion_core.adapters.findings import Findings
-from fusion_core.clock import SECOND_NS
+from fusion_core.adapters import SECOND_NS, Findings
 from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.files.compression import unpacked
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fusion_core.adapters.findings import Findings
+from fusion_core.adapters import Findings
 from rtmaps_bridge.can.dbc import HIGHEST_STANDARD_ID
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
 from rtmaps_bridge.can.logs.log import BinaryLog

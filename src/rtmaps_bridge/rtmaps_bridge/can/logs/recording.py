@@ -5,10 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from fusion_core import DataContainer
-from fusion_core.adapters import Recording, RecordingSetup
-from fusion_core.adapters.findings import Findings
-from fusion_core.adapters.one_source import OneSource
-from fusion_core.data.bounded_cache import BoundedCache
+from fusion_core.adapters import BoundedCache, Findings, Recording, RecordingSetup, SourceSelector
 from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.frame import Frame, bus_name
 from rtmaps_bridge.can.logs.buses import RivalBuses, is_for
@@ -31,7 +28,7 @@ class _Decoding:
 
     def __init__(self, adapters: list[CanAdapter], findings: Findings) -> None:
         self.decoders = {each: each.new_decoder() for each in adapters}
-        self.one_source = OneSource(findings)
+        self.source_selector = SourceSelector(findings)
         self.unfinished: set[Recording] = set()
         self.rivals = {each: RivalBuses(each.name, findings) for each in adapters}
 
@@ -61,7 +58,7 @@ class CanLogRecording(Recording):
             self._shared[CanLogRecording] = _Decoding(self._adapters, self.findings)
         shared: _Decoding = self._shared[CanLogRecording]
         shared.unfinished.add(self)
-        decoders, admits, rivals = shared.decoders, shared.one_source.admits, shared.rivals
+        decoders, admits, rivals = shared.decoders, shared.source_selector.admits, shared.rivals
         log = self._new_log()
         owners: BoundedCache[str, list[CanAdapter]] = BoundedCache(_MOST_BUSES)
         stamp_ns: int | None = None

@@ -1,7 +1,7 @@
 """Reads PEAK's .trc logs. python-can's reader takes a line that is cut short for a whole frame."""
 
 from fusion_core import UserError
-from fusion_core.clock import SECOND_NS
+from fusion_core.adapters import SECOND_NS
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
 from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, hex_bytes, unsigned
 

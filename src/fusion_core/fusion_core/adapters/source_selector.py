@@ -9,7 +9,7 @@ from fusion_core.data.limits import MAX_SENSORS
 _SILENT_NS = 2 * SECOND_NS
 
 
-class OneSource:
+class SourceSelector:
     """The adapter that came first keeps a sensor until it falls silent."""
 
     def __init__(self, findings: Findings) -> None:
