@@ -81,7 +81,11 @@ class SimulatedClock(Clock):
 
 
 class PlayedClock(SimulatedClock):
-    """Set by a player or by `/clock`, while real time passes beside it."""
+    """Set by a player, while real time passes beside it."""
 
     def steady_ns(self) -> int:
         return time.perf_counter_ns()
+
+
+class TopicClock(PlayedClock):
+    """Set by `/clock`, whose ticks travel apart from the reports and may be overtaken by them."""

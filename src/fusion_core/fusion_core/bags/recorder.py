@@ -20,7 +20,7 @@ log = logging.getLogger("fusion")
 # A report waits for two writes at most, so a kill loses half a second.
 WRITE_EVERY_S = 0.25
 # A disk that is this far behind has stalled.
-_MOST_WAITING_BYTES = 128 * 2**20
+_MAX_WAITING_BYTES = 128 * 2**20
 
 # The time of arrival, the topic and the report. None stands for a jump of the clock.
 _Entry = tuple[int | None, str, DataContainer] | None
@@ -32,8 +32,9 @@ def check_free(folder: Path) -> None:
 
 
 class Recorder:
-    """A bag's time never goes back, so each later lap is a bag in `part_2` and so on.
+    """Writes a live run's reports into a folder, each with its time of arrival.
 
+    A bag's time never goes back, so each later lap is a bag in `part_2` and so on.
     With `resume`, it goes on in such a part beside what is there.
     """
 
@@ -58,11 +59,11 @@ class Recorder:
         self._thread.start()
 
     def add(self, topic: str, report: DataContainer) -> None:
-        """Safe from any thread."""
+        """Queues a report for writing. Safe from any thread."""
         with self._lock:
             self._added += 1
             self._follow_clock()
-            if self._waiting_bytes > _MOST_WAITING_BYTES or self._fault:
+            if self._waiting_bytes > _MAX_WAITING_BYTES or self._fault:
                 self._dropped += 1
             else:
                 self._waiting_bytes += report.nbytes
@@ -109,7 +110,7 @@ class Recorder:
         self._now_ns = now_ns
 
     def _start_lap(self, now_ns: int, before_ns: int) -> None:
-        """Reports that have overtaken the tick go to their own lap.
+        """Ends the part, and moves the reports that have overtaken the tick into the next.
 
         They are their sensor's last. Others with such stamps are from a plugin that lagged.
         """

@@ -4,13 +4,15 @@ from typing import Any
 
 from rosgraph_msgs.msg import Clock as ClockMessage
 
-from fusion_core.clock import SECOND_NS, SimulatedClock, stamp_of
+from fusion_core.clock import SECOND_NS, TopicClock, stamp_of
 from fusion_core.data import topics
 from fusion_core.ros import qos
 from fusion_core.ros.batch_reader import BatchReader
 
 
-def follow_clock_topic(reader: BatchReader, clock: SimulatedClock) -> None:
+def follow_clock_topic(reader: BatchReader, clock: TopicClock) -> None:
+    """Sets the clock from /clock, whenever the reader spins."""
+
     def consume(messages: list[Any]) -> None:
         times = [stamp_of(each.clock) for each in messages]
         # As everywhere in ROS, zero means that there is no time yet, or a simulator was reset.

@@ -11,7 +11,7 @@ from fusion_msgs.srv import Ready
 from rclpy.qos import QoSProfile
 
 from fusion_core.adapters.receiver import CatchUp, Receiver
-from fusion_core.clock import Clock, PlayedClock
+from fusion_core.clock import Clock, TopicClock
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.engine.intake.shedding import LoadShedder
@@ -34,7 +34,7 @@ class Subscriptions:
     """All is of this run, except that sensor reports may be of any unless the system is armed."""
 
     def __init__(self, process: Process, run: Run | RunFollower) -> None:
-        self.clock = PlayedClock() if process.use_sim_time else Clock()
+        self.clock = TopicClock() if process.use_sim_time else Clock()
         self.reader = BatchReader(process.node)
         self.receivers: dict[str, Receiver] = {}
         self.on_new_run: Callable[[Run], object] = lambda run: None
@@ -79,7 +79,7 @@ class Subscriptions:
 
     def take_clock(self) -> None:
         """Last, so that a tick comes after the reports that were sent before it."""
-        if isinstance(self.clock, PlayedClock):
+        if isinstance(self.clock, TopicClock):
             follow_clock_topic(self.reader, self.clock)
 
     def say_ready(self, is_idle: Callable[[], bool] = lambda: True) -> None:

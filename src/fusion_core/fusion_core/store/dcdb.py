@@ -89,8 +89,7 @@ class DCDB:
         """As `insert` for each, with one look at the clock."""
         with self.lock:
             now_ns = self._follow_clock()
-            # With no time yet, this range is empty and the screen holds every report.
-            low_ns, high_ns = (1, 0) if now_ns is None else (now_ns - JITTER_NS, now_ns + AHEAD_NS)
+            low_ns, high_ns = self._screen.timely_range()
             for report in reports:
                 sensor = report.sensor
                 if sensor in self._arrival_takers:
@@ -107,8 +106,8 @@ class DCDB:
                 if now_ns is not None and abs(report.stamp_ns - now_ns) > AHEAD_NS:
                     counts.far += 1
                     counts.far_by_ns = report.stamp_ns - now_ns
-                if self._screen.admits(report):
-                    self._store(report, counts)
+                for admitted in self._screen.admit(report):
+                    self._store(admitted, counts)
 
     def restore(self, reports: Iterable[DataContainer]) -> None:
         """Fills in another store's history. It is no news, so nothing is counted or told."""
@@ -343,6 +342,8 @@ class DCDB:
             if review_ns is None or now_ns < review_ns:
                 screen.now_ns = now_ns
                 return now_ns
+        for report in screen.release_late(now_ns):
+            self._store(report, self._counts[report.sensor])
         if now_ns is None or (before_ns is not None and 0 <= before_ns - now_ns <= JITTER_NS):
             return before_ns
         if before_ns is not None and now_ns < before_ns:

@@ -7,7 +7,10 @@ from fusion_core.data.container import DataContainer
 
 
 class HeldReports:
-    """They leave in the order of their stamps or of their arrival, each in logarithmic time."""
+    """Keeps reports that are stamped ahead of the clock.
+
+    They leave in the order of their stamps or of their arrival, each in logarithmic time.
+    """
 
     def __init__(self) -> None:
         self.nbytes = 0
@@ -42,7 +45,7 @@ class HeldReports:
         return self._pop(next(iter(self._entries)))
 
     def pop_up_to(self, stamp_ns: int) -> list[DataContainer]:
-        """In arrival order."""
+        """Takes out the reports stamped up to this time, and gives them in arrival order."""
         numbers = []
         while self._heap and self._heap[0][0] <= stamp_ns:
             numbers.append(heapq.heappop(self._heap)[1])
