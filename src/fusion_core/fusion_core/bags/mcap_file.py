@@ -1,7 +1,9 @@
 """Writes an indexed MCAP file of compressed chunks.
 
-The mcap package lays out all records but the messages and their index. Its own writer takes several
-times as long over those, which was a tenth of a replay.
+The mcap package lays out every record but the messages and their index. Its own Writer takes three
+times as long for each message, and over twice as long even without index and CRCs. With it, a
+replay of many small reports takes a quarter longer. A test holds the chunks and their indexes equal
+to that Writer's, byte for byte.
 """
 
 import struct
@@ -23,6 +25,8 @@ _MESSAGE_OPCODE = int(Opcode.MESSAGE)
 
 
 class McapFile:
+    """Writes schemas, channels and messages to a stream, in zstd chunks that have a CRC."""
+
     def __init__(self, stream: BinaryIO, profile: str, library: str) -> None:
         self.counts: Counter[int] = Counter()
         """By channel. Like the two times, it is of the messages that have been flushed."""
@@ -36,16 +40,19 @@ class McapFile:
         stream.write(MCAP0_MAGIC + _bytes_of(records.Header(profile, library)))
 
     def add_schema(self, name: str, encoding: str, definition: bytes) -> int:
+        """Declares a message type, and returns its id."""
         number = self._listed[Opcode.SCHEMA] + 1
         self._declare(Opcode.SCHEMA, records.Schema(number, definition, encoding, name))
         return number
 
     def add_channel(self, topic: str, encoding: str, schema: int, notes: dict[str, str]) -> int:
+        """Declares a topic, and returns its id."""
         number = self._listed[Opcode.CHANNEL] + 1
         self._declare(Opcode.CHANNEL, records.Channel(number, topic, encoding, notes, schema))
         return number
 
     def add_metadata(self, name: str, notes: Mapping[str, str]) -> None:
+        """Writes a metadata record at once, ahead of the chunk that is being filled."""
         start = self._stream.tell()
         length = self._stream.write(_bytes_of(records.Metadata(name, dict(notes))))
         self._list(Opcode.METADATA_INDEX, records.MetadataIndex(start, length, name))
@@ -59,11 +66,13 @@ class McapFile:
             self.flush()
 
     def flush(self) -> None:
+        """Ends the chunk, if it has messages, and flushes the stream."""
         if self._index:
             self._end_chunk()
         self._stream.flush()
 
     def finish(self) -> None:
+        """Writes the last chunk, the summary and the footer. The stream stays open."""
         self.flush()
         stream, summary = self._stream, self._summary
         self._list(
@@ -88,7 +97,7 @@ class McapFile:
         stream.write(_bytes_of(*offsets, records.Footer(start, stream.tell(), 0)) + MCAP0_MAGIC)
 
     def _list(self, opcode: Opcode, record: records.McapRecord) -> None:
-        """In the summary at the file's end."""
+        """Adds a record to the summary at the file's end."""
         self._summary[opcode] += _bytes_of(record)
         self._listed[opcode] += 1
 
