@@ -10,7 +10,7 @@ import numpy as np
 from fusion_core import DataContainer
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import Verdict
-from fusion_core.analysis.surroundings import grid_cells, objects_in
+from fusion_core.analysis.geometry import grid_cells, object_positions
 from fusion_core.profile.profile import Profile
 from fusion_sim.drive import START_NS, STEP_NS, SimulatedDrive
 from fusion_sim.world import Commands, World
@@ -82,7 +82,7 @@ def overtaken(seed: int) -> tuple[dict[str, tuple[float, float]], int]:
         found = {}
         for report in each:
             step = (report.stamp_ns - START_NS) // STEP_NS
-            apart = objects_in(report) - truth[step]
+            apart = object_positions(report) - truth[step]
             # The barrier's posts are on the other side.
             apart = np.abs(np.where(np.abs(apart.imag) < 3.0, apart, np.inf))
             if apart.min(initial=np.inf) < MATCH_M:

@@ -13,7 +13,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from fusion_core.adapters.recorded import RecordedInput
-from fusion_core.analysis.views.messages import Fields, built, header
+from fusion_core.analysis.views.messages import Fields, build_message, header
 from fusion_core.bags.known_types import layouts
 from fusion_core.profile.profile import Profile
 from fusion_core.wire.schema import typestore
@@ -95,10 +95,12 @@ def _write(path: Path, kind: Kind, count: int, storage: str = "MCAP") -> Path:
         if frame:
             link = {"header": header(0, "base_link"), "child_frame_id": frame}
             link["transform"] = {"rotation": {"w": 1.0}}
-            data = serialize(built(typestore(), _TF, {"transforms": [link]}), _TF)
+            data = serialize(build_message(typestore(), _TF, {"transforms": [link]}), _TF)
             bag.write(bag.add_connection("/tf_static", _TF, typestore=store), START_NS, data)
         connection = bag.add_connection("/input", kind.type_name, typestore=store)
-        message = built(store, kind.type_name, kind.fields | {"header": header(START_NS, frame)})
+        message = build_message(
+            store, kind.type_name, kind.fields | {"header": header(START_NS, frame)}
+        )
         for stamp_ns in range(START_NS, START_NS + count * STEP_NS, STEP_NS):
             message.header.stamp.sec, message.header.stamp.nanosec = divmod(stamp_ns, 10**9)
             bag.write(connection, stamp_ns, serialize(message, kind.type_name))

@@ -1,4 +1,4 @@
-"""The clocks that a run can have."""
+"""Provides the clocks that a run can have: the wall clock, a replay's and a player's."""
 
 import threading
 import time
@@ -12,30 +12,30 @@ _FOREVER_S = 1e9
 
 
 def to_ns(duration_s: float) -> int:
-    """A duration in whole nanoseconds. Infinity becomes some thirty years."""
+    """Converts a duration to whole nanoseconds. Infinity becomes some thirty years."""
     return round(min(duration_s, _FOREVER_S) * SECOND_NS)
 
 
 def stamp_of(ros_time: Any) -> int:
-    """A builtin_interfaces/Time in nanoseconds."""
+    """Converts a builtin_interfaces/Time to nanoseconds."""
     stamp_ns: int = ros_time.sec * SECOND_NS + ros_time.nanosec
     return stamp_ns
 
 
 class Clock:
-    """The wall clock, which moves by itself."""
+    """The wall clock, which moves by itself, and the base class of the other clocks."""
 
     def now_ns(self) -> int | None:
-        """The time, or None before a simulated clock's first tick."""
+        """Gives the run's time, or None before a simulated clock's first tick."""
         return time.time_ns()
 
     def steady_ns(self) -> int:
-        """For watchdogs: a time that cannot be set, and runs on when ticks fail to come."""
+        """Gives a time for watchdogs, which cannot be set and runs on when ticks fail to come."""
         # On Windows before Python 3.13, `monotonic` moves in steps of 16 ms.
         return time.perf_counter_ns()
 
     def real_seconds_until(self, deadline_ns: int | None) -> float | None:
-        """How long to sleep for a deadline, or None if only a tick can bring it."""
+        """Says how long to sleep for a deadline, or gives None if only a tick can bring it."""
         if deadline_ns is None:
             return None
         # Never long, since the wall clock can be set while somebody sleeps.
@@ -75,13 +75,14 @@ class SimulatedClock(Clock):
             self._observers = [other for other in self._observers if other != observer]
 
     def set(self, now_ns: int) -> None:
+        """Moves the clock to this time, and calls the observers on the caller's thread."""
         self._now_ns = now_ns
         for observer in self._observers:
             observer()
 
 
 class PlayedClock(SimulatedClock):
-    """Set by a player, while real time passes beside it."""
+    """A clock that is set by a player, while real time passes beside it."""
 
     def steady_ns(self) -> int:
         return time.perf_counter_ns()

@@ -21,10 +21,12 @@ _NOUNS = {
 
 @cache
 def installed(group: str) -> dict[str, EntryPoint]:
+    """Lists a group's entry points by name, without importing them."""
     return {entry.name: entry for entry in sorted(entry_points(group=group), key=lambda e: e.name)}
 
 
 def load(group: str, name: str) -> Any:
+    """Imports what an entry point offers. Raises UserError if it is missing or fails to import."""
     entry = installed(group).get(name)
     if entry is None:
         raise UserError(

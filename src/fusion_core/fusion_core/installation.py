@@ -7,17 +7,17 @@ DATA_FOLDERS = ("vehicles", "bags", "scenarios")
 
 
 def data_folder(name: str) -> Path:
-    """The folder of the bundled profiles ("vehicles"), recordings ("bags") or "scenarios"."""
+    """Finds the folder of the bundled profiles ("vehicles"), recordings ("bags") or "scenarios"."""
     if name not in DATA_FOLDERS:
         raise ValueError(f"No data folder is called {name!r}; there are {', '.join(DATA_FOLDERS)}.")
     package = Path(__file__).resolve().parent
-    for place in _places(package):
-        if (place / name).is_dir():
-            return place / name
+    for folder in _candidate_folders(package):
+        if (folder / name).is_dir():
+            return folder / name
     raise FileNotFoundError(f"{name}/ was not installed with {package}; install it again.")
 
 
-def _places(package: Path) -> Iterator[Path]:
+def _candidate_folders(package: Path) -> Iterator[Path]:
     if (package.parent / "package.xml").is_file():
         # The checkout itself: an editable install, or colcon's --symlink-install.
         yield package.parents[2]

@@ -15,7 +15,7 @@ class Observers:
         """Each observer's first exception. It is still called afterwards."""
 
     def call(self, name: str, observer: Callable[..., Any], *arguments: object) -> Any:
-        """Gives None if the observer raises."""
+        """Calls an observer and returns its result, or None if it raises."""
         try:
             return observer(*arguments)
         except Exception as error:
@@ -23,6 +23,7 @@ class Observers:
             return None
 
     def note(self, name: str, error: Exception) -> None:
+        """Records an observer's failure, and logs it if it is that observer's first."""
         if name not in self.failures:
             self.failures[name] = repr(error)
             log.error("A fault in %s. The run goes on.", name, exc_info=error)

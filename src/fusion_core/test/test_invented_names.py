@@ -123,8 +123,8 @@ def test_digest_keeps_a_bounded_number_of_sensors_and_keys(topic):
     for number in range(2 * MANY):
         digest.add(topic, 0, invented(number, "one"))
         digest.add(topic, 0, DataContainer(f"s{number}", 0, {"latitude": 1.0, "longitude": 1.0}))
-    assert len(digest.table.cadences["one"].keys) == MAX_KEYS
-    for each in (digest, digest.table, digest._recall):
+    assert len(digest.table.stats["one"].keys) == MAX_KEYS
+    for each in (digest, digest.table, digest._recent):
         assert largest_collection(each) <= 2 * MAX_SENSORS
 
 
@@ -133,7 +133,7 @@ def test_one_stamp_far_ahead_does_not_make_the_digest_keep_the_whole_run():
     for second in range(200):
         stamp_ns = (10**6 if second == 3 else second) * SECOND_NS
         digest.add(topics.DATA, second * SECOND_NS, DataContainer("s", stamp_ns, {}))
-    assert len(list(digest._recall.until("s", 2**62))) <= KEPT_NS // SECOND_NS + 2
+    assert len(list(digest._recent.until("s", 2**62))) <= KEPT_NS // SECOND_NS + 2
 
 
 def test_digest_keeps_only_the_newest_report_of_a_sensor_that_has_long_been_silent():
@@ -141,12 +141,12 @@ def test_digest_keeps_only_the_newest_report_of_a_sensor_that_has_long_been_sile
     for second in range(200):
         stamp_ns = second * SECOND_NS
         digest.add(topics.DATA, stamp_ns, DataContainer(f"s{second // 10}", stamp_ns, {}))
-    assert [each.stamp_ns for each in digest._recall.until("s0", 2**62)] == [9 * SECOND_NS]
+    assert [each.stamp_ns for each in digest._recent.until("s0", 2**62)] == [9 * SECOND_NS]
 
 
 def test_units_past_the_limit_are_left_unconverted_and_the_known_still_convert(monkeypatch):
     monkeypatch.setattr(units, "_parsed", {})
-    monkeypatch.setattr(units, "MOST_UNITS", 40)
+    monkeypatch.setattr(units, "MAX_UNITS", 40)
     assert units.si_unit("km/h") == "m/s"
     found = [units.si_unit("km" + " " * spaces) for spaces in range(60)]
     assert (found[0], found[-1].strip(), len(units._parsed)) == ("m", "km", 40)

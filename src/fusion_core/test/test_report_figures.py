@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fusion_core import DataContainer
-from fusion_core.analysis.report.route import Line, aligned, final_miss_m
+from fusion_core.analysis.report.route import Line, aligned, final_error_m
 from fusion_core.analysis.report.sensor_table import SensorTable
 from fusion_core.analysis.report.trace import Trace
 
@@ -41,7 +41,7 @@ def test_route_is_shifted_and_turned_onto_gnss_but_not_scaled():
     gnss = Line("gnss", seconds[5:], (driven * np.exp(2j) + 300 - 50j)[5:])
     assert aligned(Line("route", seconds, driven), gnss).points[5:] == pytest.approx(gnss.points)
     too_long = aligned(Line("route", seconds, driven * 1.01), gnss)
-    assert final_miss_m(too_long, gnss) == pytest.approx(abs(driven[-1] - driven[5]) / 100)
+    assert final_error_m(too_long, gnss) == pytest.approx(abs(driven[-1] - driven[5]) / 100)
 
 
 def test_standing_truck_has_no_heading_to_align():

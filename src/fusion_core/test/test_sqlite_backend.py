@@ -137,7 +137,7 @@ def test_live_data_displaces_played_data_before_older_live_data(opened):
 
 
 def test_answer_past_the_limit_is_refused(opened, monkeypatch):
-    monkeypatch.setattr(store_file, "MOST_ANSWER_BYTES", 2000)
+    monkeypatch.setattr(store_file, "MAX_ANSWER_BYTES", 2000)
     with opened(1) as backend:
         drive(backend, range(1, 20))
         backend.laps()

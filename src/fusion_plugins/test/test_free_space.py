@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from matplotlib.path import Path
 
-from fusion_core.analysis.surroundings import grid_cells
+from fusion_core.analysis.geometry import grid_cells
 from fusion_core.testing import Bench
 
 BUMPER = 5.1

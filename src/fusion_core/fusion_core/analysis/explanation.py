@@ -1,10 +1,10 @@
-"""Why an actuator did what it did, from the gate's decision back to the raw sensors."""
+"""Explains why an actuator did what it did, from the gate's decision back to the raw sensors."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from fusion_core.analysis.recent_reports import RecentReports
-from fusion_core.analysis.wording import values_text
+from fusion_core.analysis.value_text import values_text
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
 from fusion_core.data.origin import Cause
@@ -29,31 +29,37 @@ _OVERRIDES = {
 
 
 class Line(NamedTuple):
+    """One line of an explanation, and how deep it is indented."""
+
     depth: int
     text: str
 
 
-def actuators_in(recall: RecentReports) -> list[str]:
+def actuators_in(recent: RecentReports) -> list[str]:
+    """Lists the actuators that have had a request or a decision."""
     prefixes = ACTUATOR_PREFIX, REQUEST_PREFIX
-    return sorted({name.removeprefix(each) for each in prefixes for name in recall.names(each)})
+    return sorted({name.removeprefix(each) for each in prefixes for name in recent.names(each)})
 
 
 class Explanation:
-    """`lines` is empty if nobody asked for the actuator then."""
+    """Explains one actuator's command at one time, as indented `lines` of text.
 
-    def __init__(self, recall: RecentReports, actuator: str, at_ns: int) -> None:
-        self._recall = recall
+    There are no lines if no plugin asked for the actuator then.
+    """
+
+    def __init__(self, recent: RecentReports, actuator: str, at_ns: int) -> None:
+        self._recent = recent
         self._actuator = actuator
         self._at_ns = at_ns
         self._shown: set[tuple[str, int, int]] = set()
         self.lines = list(self._explain())
 
     def _explain(self) -> Iterator[Line]:
-        recall, name = self._recall, self._actuator
-        decision = next(recall.until(ACTUATOR_PREFIX + name, self._at_ns), None)
+        recent, name = self._recent, self._actuator
+        decision = next(recent.until(ACTUATOR_PREFIX + name, self._at_ns), None)
         if decision and decision.origin.expires_ns <= self._at_ns:
             decision = None
-        requests, winner = self._standing_requests(), decision["winner"] if decision else ""
+        requests, winner = self._active_requests(), decision["winner"] if decision else ""
         if not decision and not requests:
             return
         if decision and winner:
@@ -70,17 +76,17 @@ class Explanation:
                 asked = f"{plugin} asked for {values_text(request)}"
                 yield Line(1, f"{asked}, {self._why_not(request, decision)}.")
                 if not winner:
-                    yield from self._grounds(request, 2)
+                    yield from self._provenance(request, 2)
         if decision and decision["override"]:
             who = _OVERRIDES.get(decision["override"], decision["override"])
             yield Line(1, f"The request that would have won was overridden by {who}.")
 
     def _winner(self, decision: DataContainer) -> Iterator[Line]:
         winner, cause = decision["winner"], next(iter(decision.origin.causes), None)
-        request = cause and self._recall.find(cause.sensor, cause.last_ns, cause.last_sequence)
+        request = cause and self._recent.find(cause.sensor, cause.last_ns, cause.last_sequence)
         if cause and request and request.origin.source != winner:
             # Two plugins may number their requests alike.
-            same = self._recall.until(cause.sensor, cause.last_ns)
+            same = self._recent.until(cause.sensor, cause.last_ns)
             request = next((e for e in same if e.origin.source == winner), None)
         if not request:
             yield Line(1, f"{winner} won, but its request is not in the recording.")
@@ -90,7 +96,7 @@ class Explanation:
             f"{winner} asked for {values_text(request)} at {self._time(request)}, and won.",
         )
         yield from self._limits(decision)
-        yield from self._grounds(request, 1)
+        yield from self._provenance(request, 1)
 
     def _limits(self, decision: DataContainer) -> Iterator[Line]:
         held = list(filter(None, decision["limit"].split(", ")))
@@ -103,14 +109,14 @@ class Explanation:
         if not held:
             yield Line(1, "No limit held it back.")
 
-    def _standing_requests(self) -> dict[str, DataContainer]:
+    def _active_requests(self) -> dict[str, DataContainer]:
         newest: dict[str, DataContainer] = {}
         own = REQUEST_PREFIX + self._actuator
         for sensor in (
             own,
-            *(n for n in self._recall.names(SHADOW_PREFIX) if n.endswith(f".{own}")),
+            *(n for n in self._recent.names(SHADOW_PREFIX) if n.endswith(f".{own}")),
         ):
-            for request in self._recall.until(sensor, self._at_ns):
+            for request in self._recent.until(sensor, self._at_ns):
                 if request.stamp_ns > self._at_ns - LIFE_NS:
                     newest.setdefault(request.origin.source, request)
         return {plugin: request for plugin, request in sorted(newest.items()) if len(request)}
@@ -126,22 +132,22 @@ class Explanation:
             else "but the gate refused it, or had not yet heard of it"
         )
 
-    def _grounds(self, report: DataContainer, depth: int) -> Iterator[Line]:
-        """Who made it, and what it rests on."""
+    def _provenance(self, report: DataContainer, depth: int) -> Iterator[Line]:
+        """Says which plugin made the report, and which reports it rests on."""
         plugin = report.origin.source
         if (plugin, 0, 0) not in self._shown:
             self._shown.add((plugin, 0, 0))
-            yield Line(depth, self._introduce(plugin, report))
+            yield Line(depth, self._describe_plugin(plugin, report))
         causes = report.origin.causes
         for cause in causes:
             yield from self._cause(cause, depth)
-        if report.sensor in self._recall.results:
-            for cause in self._remembered(report, {each.sensor for each in causes}):
+        if report.sensor in self._recent.results:
+            for cause in self._earlier_causes(report, {each.sensor for each in causes}):
                 yield from self._cause(cause, depth, "earlier, ")
 
-    def _introduce(self, plugin: str, report: DataContainer) -> str:
+    def _describe_plugin(self, plugin: str, report: DataContainer) -> str:
         # An introduction is stamped like the report that it goes before, or by the clock.
-        found = self._recall.until(PLUGIN_PREFIX + plugin, max(report.stamp_ns, self._at_ns))
+        found = self._recent.until(PLUGIN_PREFIX + plugin, max(report.stamp_ns, self._at_ns))
         introduction = next(found, None)
         if introduction is None:
             return f"The recording does not say which version {plugin} was."
@@ -152,9 +158,9 @@ class Explanation:
         what = f"{introduction['class']}{version}, with {parameters or 'no parameters'}"
         return f"{plugin} is {what}. It read:"
 
-    def _remembered(self, report: DataContainer, known: set[str]) -> list[Cause]:
+    def _earlier_causes(self, report: DataContainer, known: set[str]) -> list[Cause]:
         spans: dict[str, Cause] = {}
-        for before in self._recall.until(report.sensor, report.stamp_ns):
+        for before in self._recent.until(report.sensor, report.stamp_ns):
             is_earlier = before.origin.sequence < report.origin.sequence
             if is_earlier and before.stamp_ns >= report.stamp_ns - MEMORY_NS:
                 for cause in before.origin.causes:
@@ -163,22 +169,22 @@ class Explanation:
         return [cause for sensor, cause in spans.items() if sensor not in known]
 
     def _cause(self, cause: Cause, depth: int, lead_in: str = "") -> Iterator[Line]:
-        recall, key = self._recall, (cause.sensor, cause.last_ns, cause.last_sequence)
-        report = recall.find(*key)
+        recent, key = self._recent, (cause.sensor, cause.last_ns, cause.last_sequence)
+        report = recent.find(*key)
         count = sum(
-            each.stamp_ns >= cause.first_ns for each in recall.until(cause.sensor, cause.last_ns)
+            each.stamp_ns >= cause.first_ns for each in recent.until(cause.sensor, cause.last_ns)
         )
-        when = f"at {recall.seconds(cause.last_ns):.3f} s"
+        when = f"at {recent.seconds(cause.last_ns):.3f} s"
         if count > 1 and cause.first_ns < cause.last_ns:
             when = (
-                f"{count} reports from {recall.seconds(cause.first_ns):.3f} s on, the last {when}"
+                f"{count} reports from {recent.seconds(cause.first_ns):.3f} s on, the last {when}"
             )
         what = values_text(report) if report else "not in the recording"
         yield Line(depth + 1, f"{lead_in}{cause.sensor} {when}: {what}")
         # Each result is followed once, or a plugin that reads its own would never end.
-        if report and cause.sensor in recall.results and (cause.sensor, 0, 1) not in self._shown:
+        if report and cause.sensor in recent.results and (cause.sensor, 0, 1) not in self._shown:
             self._shown.add((cause.sensor, 0, 1))
-            yield from self._grounds(report, depth + 2)
+            yield from self._provenance(report, depth + 2)
 
     def _time(self, report: DataContainer) -> str:
-        return f"{self._recall.seconds(report.stamp_ns):.3f} s"
+        return f"{self._recent.seconds(report.stamp_ns):.3f} s"

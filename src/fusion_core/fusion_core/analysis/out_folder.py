@@ -1,4 +1,4 @@
-"""A replay's folder, which changes only once the new result is whole."""
+"""Writes a replay's output folder so that it changes only once the new result is complete."""
 
 import secrets
 import shutil
@@ -27,8 +27,8 @@ def out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> Iterato
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        _clear_dead_runs(folder)
-        with _owning(folder / f"{_UNFINISHED}{secrets.token_hex(4)}") as scratch:
+        _remove_abandoned(folder)
+        with _locked(folder / f"{_UNFINISHED}{secrets.token_hex(4)}") as scratch:
             scratch.mkdir()
             yield scratch / BAG_NAME
             # Another replay may have finished there meanwhile.
@@ -41,8 +41,8 @@ def out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> Iterato
 
 
 @contextmanager
-def _owning(scratch: Path) -> Iterator[Path]:
-    """Removes the folder afterwards. Raises Timeout if it is a living run's."""
+def _locked(scratch: Path) -> Iterator[Path]:
+    """Locks a scratch folder, and removes it afterwards. Raises Timeout if a run is using it."""
     lock = FileLock(scratch.with_suffix(".lock"))
     lock.acquire(blocking=False)
     try:
@@ -53,9 +53,9 @@ def _owning(scratch: Path) -> Iterator[Path]:
         Path(lock.lock_file).unlink(missing_ok=True)
 
 
-def _clear_dead_runs(folder: Path) -> None:
+def _remove_abandoned(folder: Path) -> None:
     for name in {each.stem for each in folder.glob(f"{_UNFINISHED}*")}:
-        with suppress(Timeout, OSError), _owning(folder / name):
+        with suppress(Timeout, OSError), _locked(folder / name):
             pass
 
 

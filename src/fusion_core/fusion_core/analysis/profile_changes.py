@@ -1,4 +1,4 @@
-"""How the profiles of two runs differ."""
+"""Lists the differences between the profiles of two runs, for `fusion diff`."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,10 @@ from fusion_core.bags.notes import profile_in
 
 
 def profile_changes(a: Path, b: Path) -> list[str]:
-    """A sentence for each difference. The plugins' parameters are left to their introductions."""
+    """Describes each difference between two bags' profiles in a sentence.
+
+    Plugins' parameters are left out, since the `plugin.*` reports give those.
+    """
     (name_a, one), (name_b, other) = profile_in(a), profile_in(b)
     if one is None or other is None:
         changes = []

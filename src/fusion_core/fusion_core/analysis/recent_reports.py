@@ -1,4 +1,4 @@
-"""The last seconds of a run, from which a decision's reasons are looked up."""
+"""Keeps the last seconds of a run, in which the reasons for a decision are looked up."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ KEPT_NS = 15 * SECOND_NS
 
 
 class RecentReports:
+    """Keeps each sensor's reports of the last KEPT_NS while a run streams past."""
+
     def __init__(self) -> None:
         self.start_ns: int | None = None
         self.results: set[str] = set()
@@ -24,7 +26,7 @@ class RecentReports:
         if abs(arrival_ns - self._swept_ns) > KEPT_NS:
             self._swept_ns = arrival_ns
             for each in self._reports.values():
-                _forget_old(each, arrival_ns)
+                _evict_old(each, arrival_ns)
         sensor = report.sensor
         reports = self._reports.get(sensor)
         if reports is None:
@@ -36,22 +38,28 @@ class RecentReports:
             if topic == topics.RESULTS:
                 self.results.add(sensor)
         reports.append(report)
-        _forget_old(reports, arrival_ns)
+        _evict_old(reports, arrival_ns)
 
     def seconds(self, time_ns: int) -> float:
+        """Converts a time to seconds into the run."""
         return (time_ns - (self.start_ns or 0)) / SECOND_NS
 
     def names(self, prefix: str) -> list[str]:
+        """Lists the sensors whose names start with `prefix`."""
         return sorted(name for name in self._reports if name.startswith(prefix))
 
     def until(self, sensor: str, stamp_ns: int) -> Iterator[DataContainer]:
-        """Those stamped up to then, the last to arrive first."""
+        """Yields a sensor's reports stamped up to `stamp_ns`, the last to arrive first."""
         return (
             each for each in reversed(self._reports.get(sensor, ())) if each.stamp_ns <= stamp_ns
         )
 
     def find(self, sensor: str, stamp_ns: int, number: int) -> DataContainer | None:
-        """By its number if that is there: a bag that was played again has been numbered anew."""
+        """Finds the report that a cause names, by its stamp and its sequence number.
+
+        If no number matches, the stamp alone decides: a bag that was played again has been numbered
+        anew.
+        """
         same = [each for each in self._reports.get(sensor, ()) if each.stamp_ns == stamp_ns]
         return next(
             (each for each in same if each.origin.sensor_sequence == number),
@@ -59,7 +67,7 @@ class RecentReports:
         )
 
 
-def _forget_old(reports: deque[DataContainer], now_ns: int) -> None:
+def _evict_old(reports: deque[DataContainer], now_ns: int) -> None:
     # Also ahead of the time, or one wild stamp would keep all that follow it.
     while len(reports) > 1 and abs(now_ns - reports[1].stamp_ns) > KEPT_NS:
         reports.popleft()

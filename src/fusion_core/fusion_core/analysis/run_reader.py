@@ -13,7 +13,10 @@ from fusion_core.profile.profile import Profile
 
 
 def read_run(path: Path) -> Iterator[tuple[str, int, DataContainer]]:
-    """Topics, arrival times and reports. Raises UserError."""
+    """Yields the topic, the arrival time and the report of each message in a run's bag.
+
+    Raises UserError if the path is no run.
+    """
     if not path.exists() or not BagRecording.recognises(path):
         raise UserError(f"{path} is no run. Give the folder of a replay or a recorded live run.")
     bag = BagRecording(path, RecordingSetup(Profile(), (), Findings(), outputs=True))

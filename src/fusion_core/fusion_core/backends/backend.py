@@ -1,4 +1,4 @@
-"""The base of store back ends."""
+"""Defines what a store back end must do, and opens the one that a profile names."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -24,21 +24,24 @@ class Lap(NamedTuple):
 
 @dataclass(frozen=True)
 class BackendSetup:
+    """What a back end is given when it is made."""
+
     profile: Profile
     memory: DCDB
     """The run's DCDB. A back end hears of its reports and laps through `listen`."""
     run_id: int
 
     def settings(self, model: type[Model]) -> Model:
-        """The profile's keys under `store`, checked."""
+        """Checks the profile's keys under `store` against a pydantic model, and returns them."""
         return self.profile.document.validate(model, self.profile.store.model_extra, ("store",))
 
 
 class Backend(ABC):
-    """Offered as an entry point in `fusion.stores`.
+    """The base class of store back ends, from which the query services answer.
 
-    Its queries answer as the DCDB's do, from one of its `laps` or, for 0, from the present one and
-    those that lead up to it in time. They raise ValueError to refuse.
+    A package offers one as an entry point in the group `fusion.stores`. Its queries answer as the
+    DCDB's do. Their `lap` is the number of one of its `laps`, or 0 for the present lap and those
+    that lead up to it in time. A query raises ValueError to refuse.
     """
 
     def __init__(self, setup: BackendSetup) -> None:
@@ -46,27 +49,32 @@ class Backend(ABC):
         self.run_id = setup.run_id
 
     @abstractmethod
-    def latest(self, sensor: str, count: int, lap: int = 0) -> Answer: ...
+    def latest(self, sensor: str, count: int, lap: int = 0) -> Answer:
+        """Gives a sensor's newest `count` reports, oldest first."""
 
     @abstractmethod
-    def between(self, sensor: str, start_ns: int, end_ns: int, lap: int = 0) -> Answer: ...
+    def between(self, sensor: str, start_ns: int, end_ns: int, lap: int = 0) -> Answer:
+        """Gives a sensor's reports in a range of stamps, both ends included, oldest first."""
 
     @abstractmethod
     def laps(self) -> list[Lap]:
-        """Those of which it holds reports, oldest first."""
+        """Lists the laps of which it holds reports, oldest first."""
 
     @abstractmethod
-    def check(self) -> Check: ...
+    def check(self) -> Check:
+        """States its health, for the health table and `/diagnostics`."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Writes out what is pending, and releases its files and threads."""
 
     def loss(self) -> str:
-        """What it was to keep and could not, once it is closed. That fails the run."""
+        """Says, once it is closed, what it failed to keep. Any text fails the run."""
         return ""
 
 
 def open_backend(profile: Profile, memory: DCDB, run_id: int = 0) -> Backend:
+    """Makes the back end that the profile names. Raises UserError if it cannot be used."""
     try:
         cls: type[Backend] = discovery.load(discovery.STORES, profile.store.type)
     except UserError as error:

@@ -1,4 +1,4 @@
-"""The default back end: the DCDB alone."""
+"""The default back end, which answers from the DCDB and writes nothing to disk."""
 
 from fusion_core.backends.backend import Backend, BackendSetup, Lap
 from fusion_core.health.check import Check, check
@@ -7,6 +7,8 @@ from fusion_core.store.answer import Answer
 
 
 class MemoryBackend(Backend):
+    """Answers queries from the DCDB alone, and so knows only the present lap."""
+
     def __init__(self, setup: BackendSetup) -> None:
         super().__init__(setup)
         setup.settings(Settings)

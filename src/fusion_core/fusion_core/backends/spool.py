@@ -1,4 +1,4 @@
-"""The reports that are on their way to disk, lap by lap."""
+"""Queues the reports that are on their way to the store file, lap by lap."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -8,14 +8,16 @@ from fusion_core.data.container import DataContainer
 from fusion_core.store.dcdb import Taker
 
 # A disk that is this far behind has stalled. What comes then is not written.
-_MOST_BYTES = 128 * 2**20
+_MAX_BYTES = 128 * 2**20
 
 
 class SpooledLap:
+    """One lap's reports that are not written yet, and the lap's place in the file."""
+
     def __init__(self, follows_jump: bool) -> None:
         self.follows_jump = follows_jump
         self.waiting: deque[DataContainer] = deque()
-        self.ripe = 0
+        self.ready = 0
         """How many have waited since the last write."""
         self.gaps: dict[str, Span] = {}
         """For each sensor, the stamps of what could not be written."""
@@ -26,7 +28,10 @@ class SpooledLap:
 
 
 class Spool:
-    """A DCDB's Listener. All else is also called under the store's lock."""
+    """Listens to a DCDB, and queues its reports for the thread that writes them.
+
+    Every method must be called under the store's lock.
+    """
 
     def __init__(self) -> None:
         self.laps = [SpooledLap(follows_jump=False)]
@@ -37,7 +42,7 @@ class Spool:
         return [self.arrived]
 
     def arrived(self, report: DataContainer) -> None:
-        if self._nbytes < _MOST_BYTES:
+        if self._nbytes < _MAX_BYTES:
             self._nbytes += report.nbytes
             self.laps[-1].waiting.append(report)
         else:
@@ -47,12 +52,16 @@ class Spool:
         self.laps = [*self.laps, SpooledLap(follows_jump=True)]
 
     def take(self, *, everything: bool) -> list[tuple[SpooledLap, list[DataContainer]]]:
-        """A report waits for one more write: it may yet turn out to be of the next lap."""
+        """Removes and returns the reports that are ready to be written, with their laps.
+
+        Unless `everything` is asked for, a report waits for one more write, since it may yet turn
+        out to belong to the next lap.
+        """
         taken = []
         for lap, following in zip(self.laps, [*self.laps[1:], None], strict=True):
-            count = len(lap.waiting) if everything or following else lap.ripe
+            count = len(lap.waiting) if everything or following else lap.ready
             reports = [lap.waiting.popleft() for _ in range(count)]
-            lap.ripe = len(lap.waiting)
+            lap.ready = len(lap.waiting)
             self._nbytes -= sum([report.nbytes for report in reports])
             if following:
                 moved_on = set(map(id, following.waiting))
@@ -62,6 +71,7 @@ class Spool:
         return taken
 
     def lose(self, lap: SpooledLap, reports: Iterable[DataContainer]) -> None:
+        """Counts reports that will never be written, and notes their stamps as a gap."""
         for report in reports:
             self.lost += 1
             stamp_ns, sensor = report.stamp_ns, report.sensor

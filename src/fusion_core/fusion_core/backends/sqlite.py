@@ -27,23 +27,33 @@ log = logging.getLogger("fusion")
 # A report waits for two writes at most, so a kill loses half a second and the write under way.
 WRITE_EVERY_S = 0.25
 # A simulated clock that is further than this past the last lap's end is playing another drive.
-_MOST_PAUSE_NS = 600 * SECOND_NS
+_MAX_PAUSE_NS = 600 * SECOND_NS
 # On the wall clock, a report this old comes from a bag that is played without its clock.
 _PLAYED_AGE_NS = 60 * SECOND_NS
 
 
 class _Settings(Settings):
+    """The keys of this back end under a profile's `store`."""
+
     path: Location | None = None
     max_bytes: ByteSize = Field(default=ByteSize(2**30), ge=4 * 2**20)
 
 
 class _Found(NamedTuple):
+    """A sensor's reports from the file, the spool and memory together, and the gaps in them."""
+
     reports: list[DataContainer]
     gaps: list[Span]
     is_known: bool
 
 
 class SqliteBackend(Backend):
+    """Writes every report to a SQLite file, and answers from it what memory no longer holds.
+
+    A thread of its own writes, so intake never waits for the disk. If the disk fails, memory goes
+    on serving.
+    """
+
     def __init__(self, setup: BackendSetup) -> None:
         super().__init__(setup)
         settings = setup.settings(_Settings)
@@ -55,20 +65,20 @@ class SqliteBackend(Backend):
         self._file: StoreFile | None = None
         self._fault = ""
         self._last_number = 0
-        self._has_told_of_room = False
+        self._has_warned_of_full = False
         # Held while the file is used, and while reports are between the spool and the file.
-        self._using = threading.RLock()
+        self._file_lock = threading.RLock()
         self._stop = threading.Event()
         with self._reporting_faults():
             self._opened()
         self.memory.clock.on_tick(self._note_first_tick)
         self.memory.listen(self._spool)
-        self._thread = threading.Thread(target=self._keep_writing, name="sqlite", daemon=True)
+        self._thread = threading.Thread(target=self._write_loop, name="sqlite", daemon=True)
         self._thread.start()
 
     def latest(self, sensor: str, count: int, lap: int = 0) -> Answer:
         held = self.memory.latest(sensor, count)
-        if not lap and self._is_enough(held, held[0].stamp_ns if held else 2**63):
+        if not lap and self._memory_suffices(held, held[0].stamp_ns if held else 2**63):
             return held
         found = self._find(sensor, lap, held, lambda file, scope: file.latest(scope, sensor, count))
         reports = found.reports[max(len(found.reports) - count, 0) :]
@@ -76,25 +86,25 @@ class SqliteBackend(Backend):
             return answer((), Status.UNKNOWN_SENSOR)
         if len(reports) < count:
             return answer(reports, Status.PARTLY_EVICTED if found.gaps else Status.TOO_FEW)
-        is_holed = any(reports and last_ns > reports[0].stamp_ns for _, last_ns in found.gaps)
-        return answer(reports, Status.PARTLY_EVICTED if is_holed else Status.COMPLETE)
+        has_gap = any(reports and last_ns > reports[0].stamp_ns for _, last_ns in found.gaps)
+        return answer(reports, Status.PARTLY_EVICTED if has_gap else Status.COMPLETE)
 
     def between(self, sensor: str, start_ns: int, end_ns: int, lap: int = 0) -> Answer:
         held, span = self.memory.between(sensor, start_ns, end_ns), (start_ns, end_ns)
-        if not lap and self._is_enough(held, start_ns):
+        if not lap and self._memory_suffices(held, start_ns):
             return held
         span = max(start_ns, -(2**63)), min(end_ns, 2**63 - 1)
         found = self._find(sensor, lap, held, lambda file, scope: file.between(scope, sensor, span))
         reports = [each for each in found.reports if start_ns <= each.stamp_ns <= end_ns]
         if not found.is_known:
             return answer((), Status.UNKNOWN_SENSOR)
-        is_holed = any(
+        has_gap = any(
             first_ns <= end_ns and last_ns >= start_ns for first_ns, last_ns in found.gaps
         )
-        return answer(reports, Status.PARTLY_EVICTED if is_holed else Status.COMPLETE)
+        return answer(reports, Status.PARTLY_EVICTED if has_gap else Status.COMPLETE)
 
     def laps(self) -> list[Lap]:
-        with self._using, suppress(sqlite3.Error):
+        with self._file_lock, suppress(sqlite3.Error):
             self._write(everything=True)
             return [row.lap for row in self._file.laps()] if self._file else []
         return []
@@ -116,7 +126,7 @@ class SqliteBackend(Backend):
         self.memory.clock.off_tick(self._note_first_tick)
         self._stop.set()
         self._thread.join()
-        with self._using:
+        with self._file_lock:
             self._write(everything=True)
             if self._file:
                 self._file.close()
@@ -129,11 +139,11 @@ class SqliteBackend(Backend):
         if self._began_ns is None:
             self._began_ns = self.memory.clock.now_ns()
 
-    def _is_enough(self, held: Answer, start_ns: int) -> bool:
+    def _memory_suffices(self, held: Answer, start_ns: int) -> bool:
         """Whether memory alone has the whole answer."""
         lap = self._spool.laps[-1]
-        is_settled = lap.number or lap.follows_jump
-        is_later = is_settled and (lap.earlier_ns is None or start_ns > lap.earlier_ns)
+        is_numbered = lap.number or lap.follows_jump
+        is_later = is_numbered and (lap.earlier_ns is None or start_ns > lap.earlier_ns)
         return held.status is Status.COMPLETE and bool(is_later)
 
     def _find(
@@ -144,7 +154,7 @@ class SqliteBackend(Backend):
         read: Callable[[StoreFile, Scope], list[DataContainer]],
     ) -> _Found:
         """All that the file, the spool and memory have, once each and in stamp order."""
-        with self._using:
+        with self._file_lock:
             if len(self._spool.laps) > 1:
                 self._write(everything=False)
             lap, file = self._spool.laps[-1], self._file
@@ -166,11 +176,11 @@ class SqliteBackend(Backend):
         gaps = [*found.gaps, *([unwritten] if unwritten else [])]
         return _Found(
             sorted(reports + _not_among(reports, held), key=by_stamp),
-            self._beyond_memory(sensor, gaps),
+            self._gaps_outside_memory(sensor, gaps),
             found.is_known or held.status is not Status.UNKNOWN_SENSOR,
         )
 
-    def _beyond_memory(self, sensor: str, gaps: list[Span]) -> list[Span]:
+    def _gaps_outside_memory(self, sensor: str, gaps: list[Span]) -> list[Span]:
         """What the file lacks is no gap while memory holds it."""
         edge_ns = self.memory.evicted_until_ns(sensor)
         if (earlier_ns := self._spool.laps[-1].earlier_ns) is not None:
@@ -181,13 +191,13 @@ class SqliteBackend(Backend):
 
     def _scope(self, file: StoreFile, lap: SpooledLap, number: int) -> Scope:
         if self._began_ns is not None:
-            self._settle(file, lap)
+            self._number_lap(file, lap)
         if number and number != lap.number:
             return file.scope_of(number)
         # Before the clock's first tick, the past is all there is.
         return Scope(lap.timeline or [0, *(row.timeline for row in file.laps())][-1], number)
 
-    def _settle(self, file: StoreFile, lap: SpooledLap) -> None:
+    def _number_lap(self, file: StoreFile, lap: SpooledLap) -> None:
         """Numbers the lap, and joins it to the last one if the time goes on from there."""
         if lap.number:
             return
@@ -198,7 +208,7 @@ class SqliteBackend(Backend):
         for row in [] if lap.follows_jump else before:
             pause_ns = began_ns - row.last_ns
             if self._is_simulated:
-                goes_on = row.is_simulated and -JITTER_NS <= pause_ns <= _MOST_PAUSE_NS
+                goes_on = row.is_simulated and -JITTER_NS <= pause_ns <= _MAX_PAUSE_NS
             else:
                 goes_on = pause_ns >= -AHEAD_NS
             if goes_on:
@@ -206,9 +216,9 @@ class SqliteBackend(Backend):
                 lap.earlier_ns = max(r.last_ns for r in rows if r.timeline == row.timeline)
         lap.number = number
 
-    def _keep_writing(self) -> None:
+    def _write_loop(self) -> None:
         while not self._stop.wait(WRITE_EVERY_S):
-            with self._using, self._reporting_faults():
+            with self._file_lock, self._reporting_faults():
                 self._write(everything=False)
 
     def _write(self, *, everything: bool) -> None:
@@ -219,13 +229,13 @@ class SqliteBackend(Backend):
                 continue
             with self.memory.lock:
                 gaps = dict(lap.gaps)
-            with self._reporting_faults(), self._losing(lap, reports):
+            with self._reporting_faults(), self._counting_losses(lap, reports):
                 file, stamps = self._opened(), list(map(by_stamp, reports))
-                self._settle(file, lap)
-                place = lap.number, lap.timeline, self.run_id, self._is_simulated
-                row = LapRow(*place, min(stamps), max(stamps))
+                self._number_lap(file, lap)
+                identity = lap.number, lap.timeline, self.run_id, self._is_simulated
+                row = LapRow(*identity, min(stamps), max(stamps))
                 file.write(row, reports, gaps, self._played_until_ns())
-                self._tell_if_crowded_out(file)
+                self._warn_if_full(file)
                 if self._fault:
                     self._fault = ""
                     log.warning("%s is written again.", self.path)
@@ -234,9 +244,9 @@ class SqliteBackend(Backend):
         """Reports that are stamped no later than this are of a recording."""
         return 2**63 if self._is_simulated else (self.memory.clock.now_ns() or 0) - _PLAYED_AGE_NS
 
-    def _tell_if_crowded_out(self, file: StoreFile) -> None:
-        if file.is_full_of_live and not self._has_told_of_room:
-            self._has_told_of_room = True
+    def _warn_if_full(self, file: StoreFile) -> None:
+        if file.is_full_of_live and not self._has_warned_of_full:
+            self._has_warned_of_full = True
             log.warning(
                 "%s is full of live data, so what is played is not kept there. For that, give "
                 "the store another 'path', or a greater 'max_bytes'.",
@@ -255,7 +265,7 @@ class SqliteBackend(Backend):
         return self._file
 
     @contextmanager
-    def _losing(self, lap: SpooledLap, reports: list[DataContainer]) -> Iterator[None]:
+    def _counting_losses(self, lap: SpooledLap, reports: list[DataContainer]) -> Iterator[None]:
         try:
             yield
         except Exception as error:

@@ -1,4 +1,4 @@
-"""The SQLite file of the `sqlite` back end. Not thread-safe."""
+"""Reads and writes the SQLite file of the `sqlite` back end."""
 
 import sqlite3
 import zlib
@@ -19,12 +19,12 @@ APPLICATION_ID = int.from_bytes(b"DCDB", "big")
 # A change to the tables, the blocks or the message needs a new one, and a migration.
 FORMAT_VERSION = 1
 # By `nbytes`, as much as a sensor may have in memory.
-MOST_ANSWER_BYTES = 64 * 2**20
+MAX_ANSWER_BYTES = 64 * 2**20
 
 # The write-ahead log takes this share of the file's bound, up to SQLite's usual 4 MiB.
 _LOG_SHARE = 8
-_MOST_LOG_BYTES = 4 * 2**20
-_TRIMMED_AT_ONCE = 16
+_MAX_LOG_BYTES = 4 * 2**20
+_TRIM_BATCH_BLOCKS = 16
 _DISK_FAULTS = ("database or disk is full", "disk I/O error")
 
 # A timeline is laps that follow each other in time, and has the number of its first. A block is
@@ -56,12 +56,16 @@ by_stamp = attrgetter("stamp_ns")
 
 
 class Scope(NamedTuple):
+    """The part of the file that a query looks at: a timeline, or one lap of it."""
+
     timeline: int
     lap: int
     """0 for all of the timeline."""
 
 
 class LapRow(NamedTuple):
+    """A row of the table `laps`."""
+
     number: int
     timeline: int
     run_id: int
@@ -75,7 +79,7 @@ class LapRow(NamedTuple):
 
 
 def is_store_file(path: Path) -> bool:
-    """SQLite keeps the application's id at this offset."""
+    """Tells a store file by the application id in its header, without letting SQLite open it."""
     if not path.is_file():
         return False
     with path.open("rb") as file:
@@ -83,10 +87,14 @@ def is_store_file(path: Path) -> bool:
 
 
 class StoreFile:
-    """Raises UserError for a file that cannot be used, and sqlite3.Error if the disk fails."""
+    """Keeps reports in a SQLite file of bounded size, in compressed blocks.
+
+    It is not thread-safe. It raises UserError for a file that cannot be used, and sqlite3.Error if
+    the disk fails.
+    """
 
     def __init__(self, path: Path, max_bytes: int = 2**62) -> None:
-        self._log_bytes = min(max_bytes // _LOG_SHARE, _MOST_LOG_BYTES)
+        self._log_bytes = min(max_bytes // _LOG_SHARE, _MAX_LOG_BYTES)
         self._budget_bytes = max_bytes - 2 * self._log_bytes
         self._codec = Codec()
         self.is_full_of_live = False
@@ -115,6 +123,7 @@ class StoreFile:
         return list(map(LapRow._make, self._db.execute("SELECT * FROM laps ORDER BY number")))
 
     def scope_of(self, lap: int) -> Scope:
+        """Gives the scope of one lap. Raises ValueError if the file has no such lap."""
         rows = {row.number: row for row in self.laps()}
         if lap not in rows:
             known = f"{min(rows)} to {max(rows)}" if rows else "none"
@@ -122,7 +131,7 @@ class StoreFile:
         return Scope(rows[lap].timeline, lap)
 
     def sensors(self, scope: Scope) -> dict[str, int]:
-        """How many reports it holds of each."""
+        """Counts the reports of each sensor in the scope."""
         query = "SELECT sensor, sum(count) FROM blocks WHERE timeline = ? AND ? IN (0, lap)"
         return dict(self._db.execute(f"{query} GROUP BY sensor", scope))
 
@@ -130,18 +139,19 @@ class StoreFile:
         return bool(self._db.execute(f"SELECT 1 {_OF_SENSOR} LIMIT 1", (*scope, sensor)).fetchone())
 
     def gaps(self, scope: Scope, sensor: str) -> list[Span]:
+        """Lists the spans in which a sensor's reports were trimmed or never written."""
         query = "SELECT first_ns, last_ns FROM gaps WHERE timeline = ? AND sensor = ?"
         gaps: list[Span] = self._db.execute(query, (scope.timeline, sensor)).fetchall()
         own = [row for row in self.laps() if row.number == scope.lap] if scope.lap else []
         return [g for g in gaps if all(g[0] <= r.last_ns and g[1] >= r.first_ns for r in own)]
 
     def everything(self, scope: Scope, sensor: str) -> Iterator[DataContainer]:
-        """In arrival order, without holding them all."""
+        """Yields all of a sensor's reports in arrival order, reading one block at a time."""
         for (block,) in self._db.execute(f"SELECT id {_OF_SENSOR} ORDER BY id", (*scope, sensor)):
             yield from self._read(block)
 
     def between(self, scope: Scope, sensor: str, span: Span) -> list[DataContainer]:
-        """In arrival order."""
+        """Reads a sensor's reports that are stamped within `span`, in arrival order."""
         query = f"SELECT id, nbytes {_OF_SENSOR} AND last_ns >= ? AND first_ns <= ?"
         blocks = sorted(self._db.execute(query, (*scope, sensor, *span)))
         _check_size(sum(nbytes for _, nbytes in blocks))
@@ -149,7 +159,7 @@ class StoreFile:
         return [report for report in reports if span[0] <= report.stamp_ns <= span[1]]
 
     def latest(self, scope: Scope, sensor: str, count: int) -> list[DataContainer]:
-        """In arrival order: the newest `count`, and some more."""
+        """Reads the blocks that hold a sensor's newest `count` reports, in arrival order."""
         query = f"SELECT id, count, nbytes {_OF_SENSOR} ORDER BY last_ns DESC"
         blocks, total, total_bytes = [], 0, 0
         for block, in_block, nbytes in self._db.execute(query, (*scope, sensor)):
@@ -172,9 +182,9 @@ class StoreFile:
         gaps: Mapping[str, Span],
         played_until_ns: int,
     ) -> None:
-        """All or nothing. Then blocks go, the oldest first, until the file is within its bound.
+        """Adds reports in one transaction, and trims the oldest blocks to stay within the bound.
 
-        Played reports, which are those stamped until the given time, never displace live ones.
+        Played reports, which are those stamped up to `played_until_ns`, never displace live ones.
         """
         groups: dict[tuple[str, bool], list[DataContainer]] = {}
         for report in reports:
@@ -244,9 +254,9 @@ class StoreFile:
     def _make_room(self, present_lap: int, played: deque[int], *, may_trim_live: bool) -> None:
         db, laps = self._db, set[int]()
         while self._pages("page_count") - self._pages("freelist_count") > self._budget_bytes:
-            blocks = [played.popleft() for _ in range(min(len(played), _TRIMMED_AT_ONCE))]
+            blocks = [played.popleft() for _ in range(min(len(played), _TRIM_BATCH_BLOCKS))]
             if not blocks and may_trim_live:
-                oldest = db.execute(f"SELECT id FROM blocks ORDER BY id LIMIT {_TRIMMED_AT_ONCE}")
+                oldest = db.execute(f"SELECT id FROM blocks ORDER BY id LIMIT {_TRIM_BATCH_BLOCKS}")
                 blocks = [block for (block,) in oldest]
             if not blocks:
                 break
@@ -262,7 +272,7 @@ class StoreFile:
             db.execute("DELETE FROM gaps WHERE timeline NOT IN (SELECT timeline FROM laps)")
 
     def _trim(self, block: int) -> int:
-        """Gives its lap."""
+        """Deletes a block, notes its span as a gap, and returns its lap."""
         query = "SELECT lap, timeline, sensor, 1, first_ns, last_ns FROM blocks WHERE id = ?"
         lap, *gap = self._db.execute(query, (block,)).fetchone()
         self._db.execute(_ADD_GAP, gap)
@@ -271,5 +281,5 @@ class StoreFile:
 
 
 def _check_size(nbytes: int) -> None:
-    if nbytes > MOST_ANSWER_BYTES:
-        raise ValueError(f"the answer would take over {MOST_ANSWER_BYTES >> 20} MiB; ask for less")
+    if nbytes > MAX_ANSWER_BYTES:
+        raise ValueError(f"the answer would take over {MAX_ANSWER_BYTES >> 20} MiB; ask for less")

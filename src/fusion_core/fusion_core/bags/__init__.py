@@ -1,1 +1,1 @@
-"""Recording formats, and the bags that the framework writes."""
+"""Reads ROS 1 and ROS 2 bags, even damaged ones, and writes the framework's own."""

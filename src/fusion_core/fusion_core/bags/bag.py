@@ -1,4 +1,4 @@
-"""A bag's files as one stream of raw messages, held against the bag's own counts."""
+"""Reads a bag's files as one stream of raw messages, and checks them against the bag's counts."""
 
 import heapq
 import sqlite3
@@ -27,32 +27,38 @@ _KINDS = {
 
 
 class Bag:
-    """Raises UserError. What is amiss with a bag that can be read goes into `findings`."""
+    """Opens a ROS 1 or ROS 2 bag, in one file or several, and yields its serialised messages.
+
+    It raises UserError for a bag that cannot be read. Lesser damage is noted in `findings`.
+    """
 
     def __init__(self, path: Path, findings: Findings) -> None:
         self.path = path
         self._findings = findings
         # Told only once the bag is known to be readable, so that a refusal is one message.
-        self._notes: list[str] = []
+        self._warnings: list[str] = []
         # Holds unpacked and mended copies, and goes when this object does.
         self._scratch = TemporaryDirectory(prefix="fusion-")
         metadata = self._metadata() if path.is_dir() else None
         files = self._files(metadata) if path.is_dir() else [path]
         self._storages = [self._open(file) for file in files]
-        self._lanes = [self._storages] if metadata else _lanes(self._storages)
+        self._sequences = [self._storages] if metadata else _sequences(self._storages)
         self.channels = [c for storage in self._storages for c in storage.channels if c.count]
         if not self.channels:
             raise UserError(self._why_empty())
         self._check_counts(metadata)
-        for note in self._notes:
+        for note in self._warnings:
             findings.note(note)
 
     def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
-        """In the order recorded."""
+        """Yields the messages of the wanted channels, in the order in which they were recorded."""
         chosen = set(wanted)
-        lanes = [chain.from_iterable(s.messages(chosen) for s in lane) for lane in self._lanes]
+        sequences = [
+            chain.from_iterable(s.messages(chosen) for s in sequence)
+            for sequence in self._sequences
+        ]
         try:
-            yield from heapq.merge(*lanes, key=itemgetter(1)) if lanes[1:] else lanes[0]
+            yield from heapq.merge(*sequences, key=itemgetter(1)) if sequences[1:] else sequences[0]
         except sqlite3.Error as error:
             raise UserError(f"{self.path} cannot be read to its end: {error}.") from None
 
@@ -60,16 +66,18 @@ class Bag:
         try:
             metadata = bag_files.read_metadata(self.path)
         except ValueError as error:
-            self._notes.append(f"{error}, so the bag's files are read without it.")
+            self._warnings.append(f"{error}, so the bag's files are read without it.")
             return None
         if metadata is None:
-            self._notes.append(f"{self.path} has no {METADATA}, as if its recorder was killed.")
+            self._warnings.append(f"{self.path} has no {METADATA}, as if its recorder was killed.")
         return metadata
 
     def _files(self, metadata: Metadata | None) -> list[Path]:
         if later := sorted(filter(Path.is_dir, self.path.glob("part_*")), key=bag_files.in_order):
             names = later[0].name + (f" to {later[-1].name}" if len(later) > 1 else "")
-            self._notes.append(f"{self.path} goes on in its folders {names}. Give each on its own.")
+            self._warnings.append(
+                f"{self.path} goes on in its folders {names}. Give each on its own."
+            )
         present = bag_files.storage_files(self.path)
         if metadata is None:
             return present
@@ -77,7 +85,7 @@ class Bag:
         files = list(dict.fromkeys(self._listed(name, by_name) for name in metadata.files))
         for file in present:
             if file not in files:
-                self._notes.append(
+                self._warnings.append(
                     f"{file} is not read, as {METADATA} does not list it. Give it on its own."
                 )
         return files
@@ -98,7 +106,7 @@ class Bag:
 
     def _open(self, file: Path) -> Storage:
         scratch, kind = Path(mkdtemp(dir=self._scratch.name)), bag_files.kind_of(file)
-        plain = _unpacked(file, scratch) if bag_files.is_compressed(file) else file
+        plain = _decompress(file, scratch) if bag_files.is_compressed(file) else file
         noun, magic = _KINDS[kind]
         with plain.open("rb") as stream:
             if not magic.startswith(stream.read(len(magic))):
@@ -117,7 +125,7 @@ class Bag:
         except (sqlite3.Error, ValueError) as error:
             raise UserError(f"{file} cannot be read as a bag: {error}.") from None
         if storage.is_cut_off:
-            self._notes.append(f"{file} is cut off after {storage.count:,} messages.")
+            self._warnings.append(f"{file} is cut off after {storage.count:,} messages.")
         return storage
 
     def _why_empty(self) -> str:
@@ -140,7 +148,7 @@ class Bag:
             what = f"messages on {topic} that {METADATA} counts and the bag's files lack"
             self._findings.skip(what, count=count)
         for topic in found - listed:
-            self._notes.append(
+            self._warnings.append(
                 f"{self.path} holds {found[topic]:,} messages on {topic}, and its {METADATA} "
                 f"counts {listed[topic]:,}. All are read."
             )
@@ -149,20 +157,20 @@ class Bag:
             self._findings.skip(f"damaged messages or chunks in {self.path}", count=more)
 
 
-def _lanes(storages: list[Storage]) -> list[list[Storage]]:
-    """Files that follow each other in time share a lane, so that few are open at once."""
-    lanes: list[list[Storage]] = []
+def _sequences(storages: list[Storage]) -> list[list[Storage]]:
+    """Chains the files that follow each other in time, so that few are open at once."""
+    sequences: list[list[Storage]] = []
     for storage in sorted(storages, key=attrgetter("first_ns")):
-        lane = next((each for each in lanes if each[-1].last_ns <= storage.first_ns), None)
-        if lane is None:
-            lanes.append([storage])
+        sequence = next((each for each in sequences if each[-1].last_ns <= storage.first_ns), None)
+        if sequence is None:
+            sequences.append([storage])
         else:
-            lane.append(storage)
-    return lanes
+            sequence.append(storage)
+    return sequences
 
 
-def _unpacked(file: Path, scratch: Path) -> Path:
-    """As far as it can be unpacked. The file within then shows that it is cut off."""
+def _decompress(file: Path, scratch: Path) -> Path:
+    """Unpacks a zstd file as far as it can be. The file within then shows if it is cut off."""
     copy = scratch / "unpacked"
     with file.open("rb") as packed, copy.open("wb") as plain:
         if not zstandard.FRAME_HEADER.startswith(packed.read(len(zstandard.FRAME_HEADER))):

@@ -1,4 +1,4 @@
-"""Which files a bag consists of, and what its metadata.yaml says."""
+"""Finds the files that a bag consists of, and reads its metadata.yaml."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ _ZSTD_SUFFIXES = (".zstd", ".zst")
 
 @dataclass
 class Metadata:
-    """No more of metadata.yaml than this is used, since the storage files know better."""
+    """The parts of metadata.yaml that are used. For the rest, the storage files know better."""
 
     files: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
@@ -24,13 +24,14 @@ class Metadata:
 
 
 def is_bag(path: Path) -> bool:
+    """Tells by names alone whether a path is a bag's folder, storage file or metadata.yaml."""
     if path.is_dir():
         return bool(metadata_file(path) or storage_files(path))
     return kind_of(path) in (*STORAGE_SUFFIXES, *_ROS1_SUFFIXES) or path.name.lower() == METADATA
 
 
 def bag_at(path: Path) -> Path:
-    """metadata.yaml stands for its folder."""
+    """Gives the bag that a path means: metadata.yaml stands for its folder."""
     return path.parent if path.name.lower() == METADATA else path
 
 
@@ -39,15 +40,17 @@ def is_compressed(file: Path) -> bool:
 
 
 def plain_name(file: Path) -> str:
-    """The name that it has whatever its letter case, and whether it is compressed or not."""
+    """Gives a file's name in lower case, and without the suffix of its compression."""
     return (file.stem if is_compressed(file) else file.name).lower()
 
 
 def kind_of(file: Path) -> str:
+    """Gives the suffix that says a file's format, such as '.mcap' for 'a.MCAP.zstd'."""
     return Path(plain_name(file)).suffix
 
 
 def storage_files(folder: Path) -> list[Path]:
+    """Lists a folder's MCAP and SQLite files, in the order of their numbers."""
     # macOS keeps a file's attributes in one whose name starts so.
     files = [
         each
@@ -60,7 +63,7 @@ def storage_files(folder: Path) -> list[Path]:
 
 
 def in_order(file: Path) -> list[str | int]:
-    """So that bag_10 follows bag_9."""
+    """Gives a key that sorts file names by their numbers, so that bag_10 follows bag_9."""
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", file.name)]
 
 
@@ -69,7 +72,7 @@ def metadata_file(folder: Path) -> Path | None:
 
 
 def read_metadata(folder: Path) -> Metadata | None:
-    """None if there is none. Raises ValueError."""
+    """Reads a folder's metadata.yaml, if it has one. Raises ValueError if that is damaged."""
     file = metadata_file(folder)
     if file is None or not file.stat().st_size:
         return None

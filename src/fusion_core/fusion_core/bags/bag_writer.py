@@ -20,7 +20,10 @@ _ROSBAG2_VERSION = 8
 
 
 class BagWriter:
-    """`notes` go into the bag's metadata. What has been flushed outlasts a kill."""
+    """Writes reports and other messages into a new bag, with `notes` in its metadata.
+
+    What has been flushed outlasts a kill. metadata.yaml is written on closing.
+    """
 
     def __init__(self, folder: Path, notes: Mapping[str, str], suffix: str = "") -> None:
         folder.mkdir(parents=True, exist_ok=True)
@@ -43,14 +46,17 @@ class BagWriter:
     def write(
         self, topic: str, arrival_ns: int, report: DataContainer, origin: OriginFields | None = None
     ) -> None:
+        """Adds a report, with its own origin unless another is given."""
         self.write_bytes(topic, schema.MESSAGE_TYPE, arrival_ns, self._codec.encode(report, origin))
 
     def write_bytes(self, topic: str, message_type: str, arrival_ns: int, data: bytes) -> None:
+        """Adds a message of any standard type that is already serialised in CDR."""
         if topic not in self._channels:
             self._add_topic(topic, message_type)
         self._writer.add_message(self._channels[topic], arrival_ns, data)
 
     def flush(self) -> None:
+        """Ends the chunk and hands it to the operating system, so that it outlasts a kill."""
         self._writer.flush()
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""What MCAP files and ROS 1 bags share: chunks of records, and an index that a kill takes away."""
+"""Reads files that consist of chunks and an index, as MCAP files and ROS 1 bags do."""
 
 import math
 from abc import abstractmethod
@@ -30,7 +30,7 @@ class Block(NamedTuple):
 
 
 class Span(NamedTuple):
-    """Where one record lies."""
+    """Where one record lies in the file."""
 
     start: int
     end: int
@@ -38,6 +38,12 @@ class Span(NamedTuple):
 
 
 class ChunkedStorage(Storage):
+    """The base of readers that find a file's chunks by its index, or else by scanning it.
+
+    A killed recorder leaves no index. A subclass parses its format's records in the three abstract
+    methods.
+    """
+
     def __init__(self, file: Path) -> None:
         super().__init__(file)
         self.size = file.stat().st_size
@@ -58,15 +64,18 @@ class ChunkedStorage(Storage):
 
     @abstractmethod
     def read_index(self, stream: BinaryIO) -> bool:
-        """Fills in the channels, their counts, the blocks and `last_ns`, if the index has all."""
+        """Fills in the channels, their counts, the blocks and `last_ns` from the file's index.
+
+        Returns False if the index is missing or incomplete.
+        """
 
     @abstractmethod
     def spans(self, stream: BinaryIO) -> Iterator[Span]:
-        """The whole records from the file's start. Sets `is_cut_off` if they end too soon."""
+        """Yields where each whole record lies. Sets `is_cut_off` if the file ends too soon."""
 
     @abstractmethod
     def entries(self, content: bytes) -> list[Entry]:
-        """The messages in some records and their chunks. It adds new channels to `by_id`."""
+        """Parses records and their chunks into messages, and adds new channels to `by_id`."""
 
     def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
         channels = {number: each for number, each in self.by_id.items() if each in wanted}
@@ -79,12 +88,12 @@ class ChunkedStorage(Storage):
                 waiting += [(channels[n], ns, data) for n, ns, data in entries if n in channels]
                 waiting.sort(key=_time_of)
                 next_ns = blocks[number].first_ns if number < len(blocks) else math.inf
-                ripe = bisect_right(waiting, next_ns, key=_time_of)
-                yield from waiting[:ripe]
-                del waiting[:ripe]
+                ready = bisect_right(waiting, next_ns, key=_time_of)
+                yield from waiting[:ready]
+                del waiting[:ready]
 
     def _entries_between(self, stream: BinaryIO, start: int, end: int) -> list[Entry] | None:
-        """None if the stretch is damaged."""
+        """Reads the messages in a stretch of the file, or gives None if it is damaged."""
         if not start < end <= self.size:
             return None
         stream.seek(start)
@@ -113,7 +122,7 @@ class ChunkedStorage(Storage):
 
 
 def _joined(spans: Iterator[Span]) -> Iterator[tuple[int, int]]:
-    """Each chunk on its own, so that its damage takes nothing else, and the rest in blocks."""
+    """Joins adjacent records into blocks. A chunk stays alone, so its damage takes nothing else."""
     first = last = 0
     for start, end, is_chunk in spans:
         if is_chunk or start != last or last - first > _BLOCK_BYTES:

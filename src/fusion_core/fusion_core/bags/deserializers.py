@@ -1,4 +1,4 @@
-"""Makes objects of a channel's messages, by the bag's own definition or else by a known layout."""
+"""Deserialises a channel's messages, by the bag's own definition or else by a known layout."""
 
 import re
 from collections.abc import Callable
@@ -21,14 +21,17 @@ _ADD_DEFINITIONS = (
 )
 # Damage hits a message here and there. If more of a topic's messages than this share, and than
 # this number, fit no known layout, then the type is another, and those that fit do so by chance.
-_MOST_DAMAGED_SHARE, _FEW_MESSAGES = 0.1, 2
+_MAX_DAMAGED_SHARE, _TOLERATED_MISMATCHES = 0.1, 2
 _CDR_HEADER_BYTES = 4
 
 Deserializer = Callable[[bytes], Any]
 
 
 def deserializer(channel: Channel, topic_count: int) -> Deserializer:
-    """Raises ValueError, with the cause and the way out, if the messages cannot be read."""
+    """Gives the function that turns a channel's bytes into message objects.
+
+    Raises ValueError, with the cause and the way out, if the messages cannot be read.
+    """
     if channel.encoding not in ("cdr", "ros1"):
         raise ValueError(
             f"its messages are in '{channel.encoding}', and only ROS 1's and ROS 2's are read. "
@@ -43,7 +46,10 @@ def deserializer(channel: Channel, topic_count: int) -> Deserializer:
 
 
 def defined_types(channel: Channel) -> Typestore | None:
-    """None if the bag holds no definition. Raises ValueError."""
+    """Parses the type definition that the bag holds for a channel, or gives None if it has none.
+
+    Raises ValueError if the definition is unsound.
+    """
     if not channel.definition.strip():
         return None
     try:
@@ -77,25 +83,28 @@ def _parsed(name: str, encoding: str, definition: bytes) -> Typestore:
 
 
 class _KnownLayout:
-    """Trusts a layout only for a message that it fills exactly."""
+    """Deserialises messages whose bag has no definition, by trying the type's known layouts.
+
+    A layout is trusted only for a message that it fills exactly.
+    """
 
     def __init__(self, channel: Channel, topic_count: int) -> None:
         self._channel = channel
         self._store = next(layouts(channel.type))
-        self._misfits = 0
-        few = min(_FEW_MESSAGES, topic_count - 1)
-        self._most_misfits = max(few, _MOST_DAMAGED_SHARE * channel.count)
+        self._mismatches = 0
+        few = min(_TOLERATED_MISMATCHES, topic_count - 1)
+        self._max_mismatches = max(few, _MAX_DAMAGED_SHARE * channel.count)
 
     def __call__(self, data: bytes) -> Any:
         name = self._channel.type
-        if (message := _fitted(self._store, name, data)) is not None:
+        if (message := _decode_exactly(self._store, name, data)) is not None:
             return message
         for store in layouts(name):
-            if (message := _fitted(store, name, data)) is not None:
+            if (message := _decode_exactly(store, name, data)) is not None:
                 self._store = store
                 return message
-        self._misfits += 1
-        if self._misfits > self._most_misfits:
+        self._mismatches += 1
+        if self._mismatches > self._max_mismatches:
             raise UserError(
                 f"the messages on {self._channel.topic} do not fit the usual {name}, and the bag "
                 f"holds no definition of its own. {_ADD_DEFINITIONS}"
@@ -103,8 +112,11 @@ class _KnownLayout:
         raise ValueError(f"it does not fit {name}")
 
 
-def _fitted(store: Typestore, name: str, data: bytes) -> Any:
-    """None if it does not fit. `deserialize_cdr` would overlook three bytes of other fields."""
+def _decode_exactly(store: Typestore, name: str, data: bytes) -> Any:
+    """Decodes a message, or gives None unless the layout accounts for all of its bytes.
+
+    `deserialize_cdr` would overlook up to three bytes of other fields.
+    """
     layout = store.get_msgdef(name)
     try:
         read = {b"\0\0": layout.deserialize_cdr_be, b"\0\1": layout.deserialize_cdr_le}[data[:2]]

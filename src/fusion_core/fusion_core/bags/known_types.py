@@ -1,6 +1,6 @@
-"""The layouts of the types that adapters read, for bags from before Iron, which hold none.
+"""Defines the message types that adapters read, for bags from before Iron, which define none.
 
-They have the fields, and none of the constants.
+The definitions have the fields, and none of the constants.
 """
 
 from collections.abc import Iterator
@@ -109,7 +109,7 @@ _EARLIER_DISTRIBUTIONS = (Stores.ROS2_HUMBLE, Stores.ROS2_FOXY)
 
 
 def layouts(type_name: str) -> Iterator[Typestore]:
-    """A store for each layout that the type has had, the newest first."""
+    """Yields a type store for each layout that the type has had, the newest first."""
     package = type_name.partition("/")[0]
     if package in _PACKAGES:
         stores = [_with_package(package, n) for n in range(len(_PACKAGES[package]))]

@@ -34,6 +34,8 @@ _COMPRESSIONS = ("", "zstd", "lz4")
 
 
 class McapStorage(ChunkedStorage):
+    """Reads the messages of one MCAP file, by its summary if that is complete and consistent."""
+
     def __init__(self, file: Path) -> None:
         self._schemas: dict[int, records.Schema] = {}
         super().__init__(file)
@@ -109,7 +111,7 @@ class McapStorage(ChunkedStorage):
                 channel, time_ns = read_message(content, start)
                 found.append((channel, time_ns, content[start + message_bytes : end]))
             elif opcode == Opcode.CHUNK:
-                found += self.entries(_unpacked(records.Chunk.read(_reader(content, start))))
+                found += self.entries(_decompress(records.Chunk.read(_reader(content, start))))
             elif opcode == Opcode.SCHEMA:
                 self._declare(records.Schema.read(_reader(content, start)))
             elif opcode == Opcode.CHANNEL:
@@ -142,7 +144,7 @@ def _is_plain(fields: bytes, length: int) -> bool:
     )
 
 
-def _unpacked(chunk: records.Chunk) -> bytes:
+def _decompress(chunk: records.Chunk) -> bytes:
     stream, size = get_chunk_data_stream(chunk, validate_crc=True)
     if chunk.compression not in _COMPRESSIONS or size != chunk.uncompressed_size:
         raise ValueError("a chunk is damaged")

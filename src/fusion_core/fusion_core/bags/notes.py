@@ -1,4 +1,4 @@
-"""What our bags say of themselves, in their metadata."""
+"""Writes and reads the notes in our bags' metadata: the format, a label and the profile."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from fusion_core.bags import bag_files
-from fusion_core.bags.mending import whole_records
+from fusion_core.bags.mcap_records import whole_records
 from fusion_core.errors import UserError
 from fusion_core.profile import carried
 from fusion_core.profile.document import bundled_profiles
@@ -25,6 +25,7 @@ _GIVE_VEHICLE = "Give the profile with --vehicle, or to the launch with vehicle:
 
 
 def run_notes(profile: Profile, labels: Sequence[str]) -> dict[str, str]:
+    """Makes the notes for the bag of a run with this profile, on input with these labels."""
     return {
         LABEL_KEY: " ".join(labels),
         _NAME_KEY: profile.name,
@@ -33,7 +34,10 @@ def run_notes(profile: Profile, labels: Sequence[str]) -> dict[str, str]:
 
 
 def notes_in(path: Path) -> dict[str, str]:
-    """They also stand at the head of the bag's file, where a kill cannot take them."""
+    """Reads a bag's notes, which are empty for a recording that has none.
+
+    Our bags also have them at the head of the MCAP file, where a kill cannot take them.
+    """
     # A name may end in a shift of its clock, such as @-2h.
     unshifted = path.parent / (path.name.rpartition("@")[0] or path.name)
     path = bag_files.bag_at(path if path.exists() else unshifted)
@@ -51,9 +55,10 @@ def notes_in(path: Path) -> dict[str, str]:
 
 
 def profile_in(path: Path) -> tuple[str, dict[str, Any] | None]:
-    """The name of the profile that a bag of ours was made with, and that profile if it is known.
+    """Gives the name of the profile that one of our bags was made with, and its description.
 
-    The name is empty for any other recording. Raises UserError.
+    The description is None if it is not known, and the name is empty for any other recording.
+    Raises UserError if the bag's profile is damaged.
     """
     notes = notes_in(path)
     name = notes.get(_NAME_KEY, "") if FORMAT_KEY in notes else ""
@@ -69,9 +74,10 @@ def profile_in(path: Path) -> tuple[str, dict[str, Any] | None]:
 def profile_to_run(
     recordings: Sequence[Path], given: str | None, plugin_files: Sequence[Path] = ()
 ) -> Profile:
-    """The one given, or else the one that the bags carry, or else the default. Raises UserError.
+    """Chooses a run's profile: the one given, or else the bags' own, or else the default.
 
-    `plugin_files` are those that the user has named. A bag's plugins run from no others.
+    A bag's plugins run only from `plugin_files`, which the user has named. Raises UserError if the
+    bags disagree, or their profile cannot be used.
     """
     if given:
         return Profile(given)
@@ -102,7 +108,11 @@ def profile_to_run(
 
 
 def profile_for(recordings: Sequence[Path], given: str | None) -> Profile:
-    """For looking at recordings. The reports in our own bags are read alike with any profile."""
+    """Chooses the profile for a command that only looks at recordings.
+
+    Unlike `profile_to_run`, it falls back on the default for our own bags, whose reports read alike
+    with any profile.
+    """
     if given:
         return Profile(given)
     try:

@@ -16,12 +16,14 @@ from fusion_core.clock import SECOND_NS
 MAGIC = b"#ROSBAG V2.0\n"
 _LENGTH, _PAIR = struct.Struct("<I"), struct.Struct("<II")
 # Far more than the few fields of a record's header, or the bag's own with its padding.
-_MOST_HEADER_BYTES = 2**16
+_MAX_HEADER_BYTES = 2**16
 
 _Fields = dict[bytes, bytes]
 
 
 class Ros1Storage(ChunkedStorage):
+    """Reads the messages of one ROS 1 bag of version 2.0, with or without its index."""
+
     def read_index(self, stream: BinaryIO) -> bool:
         stream.seek(len(MAGIC))
         header = _header(stream)
@@ -93,7 +95,7 @@ class Ros1Storage(ChunkedStorage):
 
 def _header(stream: BinaryIO) -> _Fields:
     (length,) = _LENGTH.unpack(stream.read(_LENGTH.size))
-    if length > _MOST_HEADER_BYTES:
+    if length > _MAX_HEADER_BYTES:
         raise ValueError("a record is damaged")
     return _fields(stream.read(length))
 
@@ -108,7 +110,7 @@ def _fields(header: bytes) -> _Fields:
 
 
 def _parts(content: bytes) -> list[bytes]:
-    """Headers, their fields and data all stand one after the other, each after its length."""
+    """Splits bytes into parts that each follow their length, as headers, fields and data do."""
     parts, end, size = [], 0, len(content)
     while end < size:
         start = end + 4

@@ -20,7 +20,9 @@ _FIRST_BLOB_TYPE = 12
 Row = tuple[int, int, int, bytes]
 
 
-class Pages:
+class PageScanner:
+    """Recovers the rows of `messages` by reading every table page of a file, without SQLite."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
         with file.open("rb") as stream:
@@ -38,7 +40,7 @@ class Pages:
         return not self._size or self._file_bytes != self._declared * self._size
 
     def messages(self) -> Iterator[Row]:
-        """In the file's order. A row may come twice, if it was being moved to another page."""
+        """Yields every whole row, in the file's order. One that was being moved may come twice."""
         with self._file.open("rb") as stream:
             # The first page holds the schema.
             for number in range(2, self._file_bytes // (self._size or 2**16) + 1):
@@ -62,10 +64,12 @@ class Pages:
                 self.damaged += 1
 
     def _payload(self, stream: BinaryIO, page: bytes, at: int, length: int) -> bytes:
-        """What does not fit the page goes on in a chain of others, each naming the next."""
-        most, least = self._usable - 35, (self._usable - 12) * 32 // 255 - 23
-        local = length if length <= most else least + (length - least) % (self._usable - 4)
-        local = local if local <= most else least
+        """Reads a row's bytes, following the chain of overflow pages if it does not fit its own."""
+        max_local, min_local = self._usable - 35, (self._usable - 12) * 32 // 255 - 23
+        local = (
+            length if length <= max_local else min_local + (length - min_local) % (self._usable - 4)
+        )
+        local = local if local <= max_local else min_local
         payload, link = bytearray(page[at : at + local]), page[at + local : at + local + 4]
         while len(payload) < length <= self._file_bytes:
             number = int.from_bytes(link, "big")
@@ -80,7 +84,10 @@ class Pages:
 
 
 def _message(record: bytes) -> tuple[int, int, bytes] | None:
-    """None for a row of another table. Only `messages` has two integers and a blob after its id."""
+    """Parses a row of `messages`, or gives None for a row of another table.
+
+    Only `messages` has two integers and a blob after its id.
+    """
     start, at = _varint(record, 0)
     types = []
     while at < start:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from fusion_core.bags.sqlite_pages import Pages
+from fusion_core.bags.sqlite_pages import PageScanner
 from fusion_core.bags.storage import Channel, Message, Storage
 
 MAGIC = b"SQLite format 3\0"
@@ -16,13 +16,16 @@ _EARLIEST = -(2**63)
 
 
 class SqliteStorage(Storage):
-    """`scratch` is a folder of its own, for a copy that can be read if the file cannot."""
+    """Reads the messages of one .db3 file, and recovers what it can of a damaged one.
+
+    `scratch` is a folder of its own, in which it makes a readable copy if it needs one.
+    """
 
     def __init__(self, file: Path, scratch: Path) -> None:
         super().__init__(_with_journal_applied(file, scratch))
-        self._mended = scratch / "mended.db3"
+        self._recovered = scratch / "mended.db3"
         self._by_id: dict[int, Channel] = {}
-        is_torn = Pages(self.file).is_torn
+        is_torn = PageScanner(self.file).is_torn
         try:
             self._read_channels()
         except sqlite3.DatabaseError:
@@ -31,7 +34,7 @@ class SqliteStorage(Storage):
         self.channels = list(self._by_id.values())
         if is_torn or not self._count():
             self.is_cut_off = True
-            self._mend()
+            self._recover()
             self._count()
 
     def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
@@ -49,9 +52,9 @@ class SqliteStorage(Storage):
                         yield channels[number], time_ns, data
                 return
             except sqlite3.DatabaseError:
-                if self.file == self._mended:
+                if self.file == self._recovered:
                     raise
-                self._mend()
+                self._recover()
 
     def _read_channels(self) -> None:
         with closing(_connect(self.file)) as database:
@@ -69,7 +72,7 @@ class SqliteStorage(Storage):
                 self._by_id[int(number)] = Channel(topic, name, encoding, *definition)
 
     def _count(self) -> bool:
-        """False if the table is damaged, or its index has other rows than it."""
+        """Counts each channel's messages. Gives False if the table or its index is damaged."""
         with suppress(sqlite3.DatabaseError), closing(_connect(self.file)) as database:
             counts = dict(database.execute("SELECT topic_id, count(*) FROM messages GROUP BY 1"))
             indexed, first_ns, last_ns = database.execute(
@@ -85,9 +88,9 @@ class SqliteStorage(Storage):
             return True
         return False
 
-    def _mend(self) -> None:
-        pages = Pages(self.file)
-        with closing(sqlite3.connect(self._mended)) as copy:
+    def _recover(self) -> None:
+        pages = PageScanner(self.file)
+        with closing(sqlite3.connect(self._recovered)) as copy:
             copy.executescript(
                 "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                 "CREATE TABLE messages(id INTEGER PRIMARY KEY, topic_id, timestamp, data);"
@@ -97,7 +100,7 @@ class SqliteStorage(Storage):
             copy.commit()
             # rosbag2 numbers its rows from 1, so a gap stands for rows that are lost.
             (lost,) = copy.execute("SELECT max(id) - count(*) FROM messages").fetchone()
-        self.file, self.damaged = self._mended, max(pages.damaged, lost or 0)
+        self.file, self.damaged = self._recovered, max(pages.damaged, lost or 0)
 
 
 def _connect(file: Path) -> sqlite3.Connection:

@@ -1,4 +1,4 @@
-"""The base of the readers of a bag's files. They know records and topics, but no message's type."""
+"""Defines the interface of the readers of a bag's files, which leave messages serialised."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
@@ -28,7 +28,10 @@ Message = tuple[Channel, int, bytes]
 
 
 class Storage(ABC):
-    """Counts a file's messages when it is made, and keeps no file open."""
+    """The base of the readers of one storage file.
+
+    A reader counts the file's messages when it is made, and keeps no file open.
+    """
 
     def __init__(self, file: Path) -> None:
         self.file = file
@@ -44,4 +47,4 @@ class Storage(ABC):
 
     @abstractmethod
     def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
-        """In the order of their times. Those that turn out to be damaged are left out."""
+        """Yields the wanted channels' messages in order of time, leaving out damaged ones."""

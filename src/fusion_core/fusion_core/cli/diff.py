@@ -1,4 +1,4 @@
-"""`fusion diff`."""
+"""`fusion diff`, which shows where the results and commands of two runs differ."""
 
 import math
 from pathlib import Path
@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 # Another processor or library rounds otherwise, and filters pass that on.
 _TOLERANCE = 1e-6
 # Two runs of one input start at one time, give or take a live run's first tick.
-_MOST_OFFSET_NS = 60 * SECOND_NS
-_MOST_KEYS_SHOWN = 4
+_MAX_OFFSET_NS = 60 * SECOND_NS
+_MAX_KEYS_SHOWN = 4
 
 
 def diff(
@@ -39,21 +39,21 @@ def diff(
     from fusion_core.analysis.profile_changes import profile_changes
     from fusion_core.analysis.run_reader import read_run
 
-    given = sorted(map(_parsed, tolerance or ()), key=lambda each: each[0] != "*")
+    given = sorted(map(_parse_tolerance, tolerance or ()), key=lambda each: each[0] != "*")
     patterns = [("*", _TOLERANCE), *given, *((name, math.inf) for name in ignore or ())]
     tolerances = Tolerances(patterns, to_ns(time_tolerance))
     comparison = Comparison(read_run(a), read_run(b), tolerances)
     start_ns, other_ns = (each or 0 for each in comparison.starts_ns)
-    if abs(other_ns - start_ns) > _MOST_OFFSET_NS:
-        apart_s = abs(other_ns - start_ns) / SECOND_NS
-        raise UserError(f"{a} and {b} start {apart_s:,.0f} s apart, so they are not of one input.")
+    if abs(other_ns - start_ns) > _MAX_OFFSET_NS:
+        offset_s = abs(other_ns - start_ns) / SECOND_NS
+        raise UserError(f"{a} and {b} start {offset_s:,.0f} s apart, so they are not of one input.")
     for pattern in sorted(tolerances.unused):
         tell(f"warning: nothing in these runs is called '{pattern}'.")
     for change in profile_changes(a, b):
         say(change)
-    _say_changes(comparison)
-    parted = comparison.parted()
-    if not parted:
+    _print_plugin_changes(comparison)
+    diverging = comparison.diverging()
+    if not diverging:
         count = sum(each.compared for each in comparison.streams.values())
         if not count:
             raise UserError(
@@ -61,13 +61,13 @@ def diff(
             )
         say(f"No difference in {count:,} results, requests and commands.")
         return
-    rows = [_row(each, start_ns) for each in parted]
+    rows = [_row(each, start_ns) for each in diverging]
     say(f"The runs first part at {rows[0][1]}, in {rows[0][0]}: {rows[0][-1]}.\n")
     show_table(("", "From", "Differ", "Only A", "Only B", "By at most", "First"), rows)
     raise typer.Exit(1)
 
 
-def _parsed(text: str) -> tuple[str, float]:
+def _parse_tolerance(text: str) -> tuple[str, float]:
     pattern, _, number = text.rpartition("=")
     try:
         if float(number) >= 0:
@@ -79,8 +79,8 @@ def _parsed(text: str) -> tuple[str, float]:
     )
 
 
-def _say_changes(comparison: "Comparison") -> None:
-    from fusion_core.analysis.wording import value_text
+def _print_plugin_changes(comparison: "Comparison") -> None:
+    from fusion_core.analysis.value_text import value_text
 
     one, other = comparison.plugins
     for name in sorted(one.keys() & other.keys()):
@@ -93,14 +93,14 @@ def _say_changes(comparison: "Comparison") -> None:
 def _row(stream: "Stream", start_ns: int) -> tuple[str, ...]:
     first_ns, how = stream.first or (0, "")
     largest = [
-        f"{key} {apart:.3g} {unit}".rstrip() if math.isfinite(apart) else key
-        for key, (apart, unit) in stream.largest.items()
+        f"{key} {difference:.3g} {unit}".rstrip() if math.isfinite(difference) else key
+        for key, (difference, unit) in stream.largest.items()
     ]
     return (
         stream.name,
         f"{(first_ns - start_ns) / SECOND_NS:.3f} s",
         f"{stream.differing:,} of {stream.compared:,}",
-        *(f"{count:,}" for count in stream.alone),
-        ", ".join(largest[:_MOST_KEYS_SHOWN]) + (", …" if largest[_MOST_KEYS_SHOWN:] else ""),
+        *(f"{count:,}" for count in stream.unmatched),
+        ", ".join(largest[:_MAX_KEYS_SHOWN]) + (", …" if largest[_MAX_KEYS_SHOWN:] else ""),
         how,
     )

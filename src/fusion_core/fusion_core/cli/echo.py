@@ -5,18 +5,23 @@ import sys
 import threading
 from queue import Full, Queue
 
-from fusion_core.cli.formats import json_line
+from fusion_core.cli.export_formats import json_line
 from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
 
-_MOST_WAITING = 10_000
+_MAX_WAITING = 10_000
 
 
 class Echo:
+    """Prints the reports of one sensor as JSON Lines, for `fusion run --echo`.
+
+    It drops and counts what its reader is too slow for, and sets `stop` when the pipe closes.
+    """
+
     def __init__(self, sensor: str | None, stop: threading.Event) -> None:
         self._sensor = sensor
         self._stop = stop
-        self._waiting: Queue[DataContainer | None] = Queue(_MOST_WAITING)
+        self._waiting: Queue[DataContainer | None] = Queue(_MAX_WAITING)
         self._dropped = 0
         self._thread = threading.Thread(target=self._print, name="echo", daemon=True)
 

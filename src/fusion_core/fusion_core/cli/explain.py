@@ -1,4 +1,4 @@
-"""`fusion explain`."""
+"""`fusion explain`, which traces a run's commands back to the sensors."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from fusion_core.analysis.recent_reports import RecentReports
 
 # In a live recording, a report may stand after what it caused.
-_OVERTAKEN_NS = SECOND_NS
-_MOST_LISTED = 50
+_MAX_DISORDER_NS = SECOND_NS
+_MAX_LISTED = 50
 
 
 def explain(
@@ -32,39 +32,39 @@ def explain(
 
     if at != at:
         raise UserError("--at needs a number of seconds.")
-    recall, episodes, arrival_ns, is_due = RecentReports(), Episodes(), 0, at is not None
+    recent, episodes, arrival_ns, is_due = RecentReports(), Episodes(), 0, at is not None
     for topic, arrival_ns, report in read_run(run):
         if (
             is_due
-            and recall.seconds(arrival_ns - _OVERTAKEN_NS) > (at or 0)
-            and recall.start_ns is not None
+            and recent.seconds(arrival_ns - _MAX_DISORDER_NS) > (at or 0)
+            and recent.start_ns is not None
         ):
             is_due = False
-            if _say_why(recall, at or 0):
+            if _print_explanations(recent, at or 0):
                 return
-        if is_due or recall.start_ns is None:
-            recall.add(topic, arrival_ns, report)
+        if is_due or recent.start_ns is None:
+            recent.add(topic, arrival_ns, report)
         if topic == topics.ACTUATORS:
             episodes.add(report)
-    if is_due and (at or 0) > recall.seconds(arrival_ns):
-        raise UserError(f"{run} ends at {recall.seconds(arrival_ns):.1f} s.")
-    if is_due and _say_why(recall, at or 0):
+    if is_due and (at or 0) > recent.seconds(arrival_ns):
+        raise UserError(f"{run} ends at {recent.seconds(arrival_ns):.1f} s.")
+    if is_due and _print_explanations(recent, at or 0):
         return
     if at is not None:
         say(f"At {at:g} s no plugin asked for any actuator.")
     say("Commands in this run:" if episodes.all else "Nothing was commanded in this run.")
-    for each in episodes.all[:_MOST_LISTED]:
-        say(f"  {each.line(recall.start_ns or 0)}")
-    if more := len(episodes.all[_MOST_LISTED:]) + episodes.more:
+    for each in episodes.all[:_MAX_LISTED]:
+        say(f"  {each.line(recent.start_ns or 0)}")
+    if more := len(episodes.all[_MAX_LISTED:]) + episodes.more:
         say(f"  and {more:,} more")
 
 
-def _say_why(recall: "RecentReports", at_s: float) -> bool:
+def _print_explanations(recent: "RecentReports", at_s: float) -> bool:
     from fusion_core.analysis.explanation import Explanation, actuators_in
 
-    at_ns = (recall.start_ns or 0) + to_ns(at_s)
+    at_ns = (recent.start_ns or 0) + to_ns(at_s)
     lines = [
-        line for name in actuators_in(recall) for line in Explanation(recall, name, at_ns).lines
+        line for name in actuators_in(recent) for line in Explanation(recent, name, at_ns).lines
     ]
     for depth, text in lines:
         say("  " * depth + text.replace("\n", "\\n"))

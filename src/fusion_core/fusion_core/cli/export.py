@@ -1,4 +1,4 @@
-"""`fusion export`."""
+"""`fusion export`, which prints one sensor's reports as JSON Lines or CSV."""
 
 import csv
 import sys
@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from fusion_core.bags.notes import profile_for
-from fusion_core.cli.formats import csv_cell, json_line
+from fusion_core.cli.export_formats import csv_cell, json_line
 from fusion_core.cli.options import Inputs, Vehicle
 from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
@@ -25,6 +25,8 @@ _Reports = Callable[[], Iterator[DataContainer]]
 
 
 class Format(str, Enum):
+    """The choices of `--format`."""
+
     JSONL = "jsonl"
     CSV = "csv"
 
@@ -40,7 +42,7 @@ def export(
 ) -> None:
     """Print one sensor's reports, in the order in which they arrived."""
     from fusion_core.backends.store_file import is_store_file
-    from fusion_core.cli.stored import stored_reports
+    from fusion_core.cli.store_files import stored_reports
 
     if len(inputs) == 1 and is_store_file(inputs[0]):
         reports: _Reports = partial(stored_reports, inputs[0], sensor, lap)
@@ -80,7 +82,7 @@ def _recorded_reports(inputs: list[Path], profile: Profile, sensor: str) -> _Rep
     return reports
 
 
-class _LineFeeds:
+class _LineFeedWriter:
     """Prints rows with a bare line feed. `csv` quotes a carriage return only if rows end in one."""
 
     def write(self, row: str) -> None:
@@ -94,7 +96,7 @@ def _write_csv(reports: _Reports) -> None:
         keys.update(dict.fromkeys(report))
         if len(keys) > MAX_KEYS:
             raise UserError(f"That would be over {MAX_KEYS} columns. Use --format jsonl.")
-    writer = csv.writer(_LineFeeds(), lineterminator="\r\n")
+    writer = csv.writer(_LineFeedWriter(), lineterminator="\r\n")
     writer.writerow(["stamp_ns", *map(csv_cell, keys)])
     for report in reports():
         writer.writerow([report.stamp_ns, *(csv_cell(report.get(key, "")) for key in keys)])

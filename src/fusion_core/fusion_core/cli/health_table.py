@@ -1,4 +1,4 @@
-"""The live table of `fusion run`."""
+"""Shows the health of sensors, plugins and actuators as a table during `fusion run`."""
 
 import os
 import re
@@ -31,7 +31,10 @@ _STYLES = {Level.OK: "", Level.WARN: "yellow", Level.ERROR: "bold red"}
 
 @contextmanager
 def health_table(is_wanted: bool) -> Iterator[Callable[[list[Check]], object]]:
-    """On a terminal it stays below the log. Anywhere else it is printed anew each time."""
+    """Gives a function that shows the latest health checks as a table.
+
+    On a terminal the table stays below the log. Anywhere else it is printed anew each time.
+    """
     if not is_wanted:
         yield lambda checks: None
     elif not sys.stderr.isatty():
@@ -44,7 +47,7 @@ def health_table(is_wanted: bool) -> Iterator[Callable[[list[Check]], object]]:
 
 
 def _render(checks: list[Check]) -> Group:
-    """Problems come last and at full width, so that they push nothing else off a small screen."""
+    """Lays out the tables. Problems come last, so that they push nothing off a small screen."""
     others = [each for each in checks if each.kind not in _TABLES]
     states = [f"{e.kind}: {e.state} {e.values.get('path', '')}".strip() for e in others]
     tables = [_table(kind, [each for each in checks if each.kind == kind]) for kind in _TABLES]

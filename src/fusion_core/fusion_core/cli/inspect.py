@@ -1,4 +1,4 @@
-"""`fusion inspect`."""
+"""`fusion inspect`, which lists what a recording or a store file holds."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
@@ -83,7 +83,7 @@ def _show_signals(inputs: list[Path], databases: list[Path], profile: Path | Non
 def _show_sensors(inputs: list[Path], vehicle: str | None) -> None:
     from fusion_core.adapters.recorded import RecordedInput
     from fusion_core.backends.store_file import is_store_file
-    from fusion_core.cli.stored import show_laps
+    from fusion_core.cli.store_files import show_laps
 
     if len(inputs) == 1 and is_store_file(inputs[0]):
         show_laps(inputs[0])

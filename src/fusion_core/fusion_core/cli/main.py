@@ -1,4 +1,4 @@
-"""The `fusion` command."""
+"""The entry point of the `fusion` command, which registers its subcommands."""
 
 import io
 import sys
@@ -51,6 +51,7 @@ for command in (replay, run, simulate, inspect, export, explain, diff, new):
 
 
 def main() -> None:
+    """Runs the command line. A user's mistake ends it with one message and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     show_log()

@@ -1,4 +1,4 @@
-"""`fusion new`."""
+"""`fusion new`, which writes a plugin and its test from templates."""
 
 import keyword
 import os

@@ -1,4 +1,4 @@
-"""Arguments that several subcommands share."""
+"""Declares the arguments and options that several subcommands share."""
 
 from pathlib import Path
 from typing import Annotated

@@ -18,14 +18,14 @@ _REDRAW_EVERY_S = 0.1
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal; a few lines in a log."""
+    """Gives a function that shows the share done: as a bar on a terminal, or else in lines."""
     if sys.stderr.isatty():
-        bar = _Bar(title)
+        bar = _ProgressBar(title)
         with ExitStack() as stack:
             stack.callback(bar.hide)
-            stack.enter_context(redirect_stderr(_HidesBar(sys.stderr, bar)))
+            stack.enter_context(redirect_stderr(_BarHidingStream(sys.stderr, bar)))
             if sys.stdout.isatty():
-                stack.enter_context(redirect_stdout(_HidesBar(sys.stdout, bar)))
+                stack.enter_context(redirect_stdout(_BarHidingStream(sys.stdout, bar)))
             yield bar.show
         return
     shown = 0
@@ -39,8 +39,11 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
     yield update
 
 
-class _Bar:
-    """It is drawn only when the work moves on, so never while a debugger waits at its prompt."""
+class _ProgressBar:
+    """Draws a progress bar on standard error.
+
+    It is drawn only when the work moves on, so never while a debugger waits at its prompt.
+    """
 
     def __init__(self, title: str) -> None:
         self._bar = Progress(
@@ -70,10 +73,10 @@ class _Bar:
                 self._bar.stop()
 
 
-class _HidesBar:
-    """Stands for a standard stream, and takes the bar away before anything is written."""
+class _BarHidingStream:
+    """Wraps a standard stream, and takes the bar away before anything is written."""
 
-    def __init__(self, stream: TextIO, bar: _Bar) -> None:
+    def __init__(self, stream: TextIO, bar: _ProgressBar) -> None:
         self._stream = stream
         self._bar = bar
 

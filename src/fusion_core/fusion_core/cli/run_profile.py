@@ -1,4 +1,4 @@
-"""The profile of a command that runs plugins, and what its bag is to say of them."""
+"""Chooses the profile for a command that runs plugins, and the one that its bag will carry."""
 
 import logging
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ def choose_profile(
     only: list[str] | None,
     plugin_dir: Path | None,
 ) -> Profile:
-    """Says so if it is a bag's, and which of the bag's plugins do not run."""
+    """Chooses the profile, and logs if it is a bag's and which of that bag's plugins do not run."""
     named = dict(map(entry_for, [*(only or ()), *(added or ())]))
     files = [entry.file for entry in named.values() if entry.file]
     files += Folder(plugin_dir).plugin_files() if plugin_dir else []
@@ -42,7 +42,10 @@ def as_run(
     plugin_dir: Path | None,
     settings: list[str] | None,
 ) -> Profile:
-    """With the command line's changes, so that replaying the result gives the same result."""
+    """Adds the command line's plugins and parameters to the profile that the new bag carries.
+
+    Replaying that bag then gives the same result.
+    """
     folder = Folder(plugin_dir) if plugin_dir else None
     chosen = choose_entries(profile, added or (), only or (), folder)
     changed = {setting.partition("=")[0] for setting in settings or ()}

@@ -1,4 +1,4 @@
-"""What the commands show. Names from users' files are printed as text, never read as markup."""
+"""Prints the commands' output. Names from users' files are shown as text, never read as markup."""
 
 import logging
 import re
@@ -15,19 +15,22 @@ PIPED_WIDTH = 200
 
 
 def printable(text: str) -> str:
+    """Escapes the control characters in a text, so that a terminal does not obey them."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def say(text: str) -> None:
+    """Prints a line of the command's result, on standard output."""
     print(printable(text))
 
 
 def tell(text: str) -> None:
-    """For what is not the command's result."""
+    """Prints a line that is not part of the result, such as a warning, on standard error."""
     print(printable(text), file=sys.stderr)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Prints a table on standard output, as wide as the terminal, or PIPED_WIDTH in a pipe."""
     table = Table(box=None, pad_edge=False)
     for position, heading in enumerate(headings):
         # The first holds names, which users copy.
@@ -38,7 +41,9 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console(markup=False, emoji=False, highlight=False, width=width).print(table)
 
 
-class _ToTerminal(logging.Handler):
+class _TerminalHandler(logging.Handler):
+    """Prints log records on standard error, each with its level and its plugin."""
+
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
         plugin = record.name.partition(".")[2]
@@ -46,13 +51,15 @@ class _ToTerminal(logging.Handler):
 
 
 def show_log() -> None:
+    """Sends the framework's log to the terminal, from the level INFO up."""
     log = logging.getLogger("fusion")
     log.setLevel(logging.INFO)
-    log.handlers = [_ToTerminal()]
+    log.handlers = [_TerminalHandler()]
     log.propagate = False
 
 
 def exit_if_failed(failures: dict[str, str]) -> None:
+    """Prints each failure, and ends the command with exit status 1 if there is any."""
     for name, failure in failures.items():
         tell(f"error: {name} failed: {failure}")
     if failures:

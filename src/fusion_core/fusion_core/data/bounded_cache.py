@@ -1,4 +1,4 @@
-"""A cache that a sender who invents names without end cannot grow."""
+"""A cache of bounded size, which a sender that keeps inventing names cannot grow."""
 
 from typing import TypeVar
 
@@ -7,7 +7,7 @@ V = TypeVar("V")
 
 
 class BoundedCache(dict[K, V]):
-    """A dict that starts afresh when full. Look-ups are a plain dict's, with no bookkeeping."""
+    """A dict that empties itself when it is full, so that look-ups need no bookkeeping."""
 
     def __init__(self, capacity: int) -> None:
         super().__init__()
@@ -15,6 +15,7 @@ class BoundedCache(dict[K, V]):
         self._used = 0
 
     def keep(self, key: K, value: V, weight: int = 1) -> V:
+        """Stores and returns a value, which takes up `weight` of the capacity."""
         if self._used + weight > self._capacity:
             self.clear()
             self._used = 0

@@ -12,6 +12,8 @@ Outlet = Callable[[str, DataContainer], None]
 
 
 class Numbering:
+    """Gives out a source's sequence numbers: one over all its reports, and one for each sensor."""
+
     def __init__(self, source: str, run_id: int = 0) -> None:
         check_name(source, "a source's name")
         self._source = source
@@ -22,6 +24,10 @@ class Numbering:
     def next(
         self, sensor: str, expires_ns: int = 0, causes: tuple[Cause, ...] = ()
     ) -> OriginFields:
+        """Gives the origin for the next report of this sensor.
+
+        Past MAX_SENSORS, a new sensor's own number is 0, which means that it is not counted.
+        """
         self._sequence += 1
         by_sensor = self._by_sensor
         number = by_sensor.get(sensor, 0) + 1

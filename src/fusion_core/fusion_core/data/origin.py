@@ -1,4 +1,4 @@
-"""Where a report came from: the fields of fusion_msgs/DataContainer beside its values."""
+"""Describes where a report came from: the fields of fusion_msgs/DataContainer beside its values."""
 
 from functools import partial
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""How long a signal's value holds, going by how often the signal comes."""
+"""Estimates a signal's period, to tell for how long its last value can be trusted."""
 
 from collections import deque
 from itertools import pairwise
@@ -21,7 +21,7 @@ class Period:
             self._stamps_ns.append(stamp_ns)
 
     def trusts(self, age_ns: int, at_least_ns: int) -> bool:
-        """Whether a value of this age still holds. Any does for `at_least_ns`."""
+        """Tells whether a value of this age still holds. Any does for `at_least_ns`."""
         return age_ns <= at_least_ns or age_ns <= TRUSTED_PERIODS * self._period_ns()
 
     def _period_ns(self) -> int:

@@ -1,4 +1,4 @@
-"""Places one frame in another, in three dimensions."""
+"""Rigid transforms between coordinate frames, in three dimensions."""
 
 import math
 from typing import Any, NamedTuple
@@ -12,12 +12,13 @@ _UPRIGHT = 0.7
 
 
 class Pose(NamedTuple):
-    """A point p of the frame is at `rotation @ p + position` in the other."""
+    """The pose of a frame in its parent, where its point p is at `rotation @ p + position`."""
 
     rotation: Array
     position: Array
 
     def within(self, outer: "Pose") -> "Pose":
+        """Chains two transforms: gives this frame's pose in the parent of `outer`."""
         return Pose(outer.rotation @ self.rotation, outer.rotation @ self.position + outer.position)
 
     def inverse(self) -> "Pose":
@@ -29,8 +30,9 @@ class Pose(NamedTuple):
         return bool(self.rotation[2, 1] < -_UPRIGHT)
 
     def heading_of(self, axis: int) -> float:
+        """Gives the direction of one of its axes (0 for x) in the parent, seen from above."""
         return math.atan2(self.rotation[1, axis], self.rotation[0, axis])
 
     def facing(self, role: str | None) -> float:
-        """The direction in which a sensor of this role looks, seen from above."""
+        """Gives the direction in which a sensor of this role looks, seen from above."""
         return self.heading_of(2 if self.is_optical and role in ("camera", "objects") else 0)

@@ -1,4 +1,4 @@
-"""A report's keys, units and value types, checked once and shared by all reports like it."""
+"""Describes a report's keys, units and value types, once for all reports that have the same."""
 
 from enum import IntEnum
 
@@ -14,7 +14,7 @@ SHAPE_CACHE_BYTES = 4 * 2**20
 
 
 class ValueType(IntEnum):
-    """Numbered as in fusion_msgs/KeyValue."""
+    """The five types that a report's value can have, numbered as in fusion_msgs/KeyValue."""
 
     FLOAT = 0
     INT = 1
@@ -31,6 +31,7 @@ def check_text(text: str, what: str) -> int:
 
 
 def check_name(name: object, what: str) -> int:
+    """Refuses a name that is no text, is empty or is too long, and gives its size in bytes."""
     if not isinstance(name, str):
         raise TypeError(f"{what} must be text, not {name!r}")
     if not 0 < len(name) <= MAX_NAME_LENGTH:
@@ -39,6 +40,11 @@ def check_name(name: object, what: str) -> int:
 
 
 class Shape:
+    """The sensor, keys, units and value types that many reports share.
+
+    Making one checks the names, so that no report has to. `shape_of` reuses an equal one.
+    """
+
     __slots__ = ("has_arrays", "index", "keys", "nbytes", "sensor", "types", "units")
 
     def __init__(
@@ -69,6 +75,7 @@ _shapes: BoundedCache[tuple[object, ...], Shape] = BoundedCache(SHAPE_CACHE_BYTE
 def shape_of(
     sensor: str, keys: tuple[str, ...], units: tuple[str, ...], types: tuple[ValueType, ...]
 ) -> Shape:
+    """Gives the shape with these fields, from a cache if it has been made before."""
     signature = (sensor, keys, units, types)
     shape = _shapes.get(signature)
     if shape is None:

@@ -171,14 +171,14 @@ _WORD = re.compile(r"[^\W\d]+")
 # Words with small powers, and nothing else: pint would evaluate any arithmetic, however long.
 _FACTOR = r"\(*[^\W\d]+(\^-?\d)?(\)(\^-?\d)?)?"
 _PRODUCT = re.compile(rf"(1/)?{_FACTOR}(( *[*/] *| +){_FACTOR}){{0,7}}")
-_LONGEST = 64
+_MAX_LENGTH = 64
 
 
 def pint_spelling(unit: str) -> str:
-    """Raises ValueError for a unit that is unknown or ambiguous."""
+    """Rewrites a unit for pint. Raises ValueError if it is unknown or ambiguous."""
     unknown = ValueError(f"'{unit}' is not a known unit")
     text = unit.strip()
-    if len(text) > _LONGEST:
+    if len(text) > _MAX_LENGTH:
         raise unknown
     if text in _AMBIGUOUS:
         raise ValueError(f"'{text}' may mean {_AMBIGUOUS[text]}")

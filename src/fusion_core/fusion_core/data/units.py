@@ -1,4 +1,4 @@
-"""Unit conversions, worked out once when a profile is loaded."""
+"""Converts between units. A conversion is worked out once, when a profile is loaded."""
 
 import math
 import re
@@ -29,7 +29,7 @@ _QUANTITY = re.compile(
 )
 
 # pint remembers every unit that it has parsed, and a sender can invent them without end.
-MOST_UNITS = 1024
+MAX_UNITS = 1024
 _parsed: dict[str, Any] = {}
 
 
@@ -43,8 +43,8 @@ def _registry() -> Any:
 def _parse(unit: str) -> Any:
     if unit not in _parsed:
         spelled = pint_spelling(unit)
-        if len(_parsed) >= MOST_UNITS:
-            raise ValueError(f"'{unit}' is past the limit of {MOST_UNITS:,} different units")
+        if len(_parsed) >= MAX_UNITS:
+            raise ValueError(f"'{unit}' is past the limit of {MAX_UNITS:,} different units")
         _parsed[unit] = None
         # pint raises whatever Python's tokenizer or arithmetic does.
         with suppress(Exception):
@@ -56,7 +56,7 @@ def _parse(unit: str) -> Any:
 
 
 def _is_either_or(spelled: str, parsed: Any) -> bool:
-    """`kph/mph` is no ratio: another signal says which of the two holds."""
+    """Tells a choice such as `kph/mph`, which another signal settles, from a true ratio."""
     factor, root = _registry().get_root_units(parsed)
     return "/" in spelled and root == _registry().dimensionless and not math.isclose(factor, 1)
 
@@ -67,7 +67,10 @@ def _root(unit: str) -> Any:
 
 
 def conversion(source: str, target: str) -> tuple[float, float]:
-    """The scale and offset that turn a value in `source` into one in `target`."""
+    """Gives the scale and offset that turn a value in `source` into one in `target`.
+
+    Raises ValueError if a unit is unknown, or the two measure different quantities.
+    """
     if source == target or (_DBSM.fullmatch(source) and _DBSM.fullmatch(target)):
         return 1.0, 0.0
     if source == "1/min" and _root(target) == _root("Hz"):
@@ -79,7 +82,7 @@ def conversion(source: str, target: str) -> tuple[float, float]:
 
 
 def is_same_unit(one: str, other: str) -> bool:
-    """However they are spelled."""
+    """Tells whether two spellings mean one unit, such as 'kph' and 'km/h'."""
     try:
         scale, offset = conversion(one, other)
     except ValueError:
@@ -88,7 +91,7 @@ def is_same_unit(one: str, other: str) -> bool:
 
 
 def si_unit(unit: str) -> str:
-    """The SI unit of the same quantity; `unit` itself if it is unknown or has none here."""
+    """Gives the SI unit of the same quantity, or `unit` itself if none is known here."""
     if unit in _SI_UNITS:
         return unit
     try:

@@ -22,13 +22,13 @@ Normaliser = Callable[[str, Any], tuple[ValueType, Any, int]]
 
 
 def normaliser_of(kind: type) -> Normaliser:
-    """One that does the same as `normalise` for values of this type, in less time."""
+    """Gives a function that does what `normalise` does for values of this type, in less time."""
     quick: dict[type, Normaliser] = {np.ndarray: _array, list: _floats, tuple: _floats, int: _int}
     return quick.get(kind, normalise)
 
 
 def normalise(key: str, value: Any) -> tuple[ValueType, Any, int]:
-    """The value's type, its immutable form, and the bytes that it adds to a report."""
+    """Checks a value, and gives its type, its immutable form and the bytes it adds to a report."""
     if isinstance(value, np.ndarray):
         return _array(key, value)
     if isinstance(value, float):

@@ -1,4 +1,4 @@
-"""The arbiter of `acceleration`: what the pedals, the gear and emergency braking do to requests."""
+"""Arbitrates `acceleration`: what the pedals, the gear and emergency braking do to requests."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,10 @@ from fusion_core.profile.actuators import Actuator
 
 
 class AccelerationArbiter(Arbiter):
-    """A request is emergency braking, gentle braking or driving, and each has its own rules."""
+    """The arbiter of `acceleration`, which adds the driver's overrides and cancellations.
+
+    A request is emergency braking, gentle braking or driving, and each has its own rules.
+    """
 
     def __init__(self, actuator: Actuator, is_armed: bool) -> None:
         super().__init__(actuator, is_armed)
@@ -23,6 +26,7 @@ class AccelerationArbiter(Arbiter):
         self.note_event(Event.UNSEEN, -math.inf)
 
     def note_event(self, event: Event, at_ns: float) -> None:
+        """Engages or cancels the plugins' requests, after what the monitor saw of the driver."""
         cancellation = self._cancellation
         if event is Event.ENGAGED:
             cancellation.engage(at_ns)
@@ -33,11 +37,12 @@ class AccelerationArbiter(Arbiter):
             cancellation.cancel_driving(rules.NOT_ENGAGED, at_ns)
 
     def note_warning(self, request: DataContainer, now_ns: int) -> None:
+        """Takes a request for a warning as the start of a hazard that a kick-down can answer."""
         if request["level"] > 0:
             self._hazards.note_warning(request.origin.source, request.get("cause"), now_ns)
 
     def note_clock_jump(self) -> None:
-        """A new lap starts like the first. On a truck, what was cancelled stays so."""
+        """Starts a new lap like the first. When armed, what was cancelled stays so."""
         self._is_emergency_braking, self._hazards = False, Hazards()
         if self._is_armed:
             self._cancellation.forget_times()
@@ -45,6 +50,7 @@ class AccelerationArbiter(Arbiter):
             self._cancellation = Cancellation()
 
     def resume(self, plugin: str, at_ns: int) -> None:
+        """Lifts the cancellation for one plugin, which the driver has engaged anew."""
         self._cancellation.resume(plugin, at_ns)
 
     def offer(self, request: DataContainer, now_ns: int, steady_ns: int) -> None:
@@ -83,9 +89,9 @@ class AccelerationArbiter(Arbiter):
             driver, situation.truck, cause, must_see=self._must_see_driver
         )
 
-    def _starts_afresh(self, bid: rules.Bid, last: rules.Bid, situation: Situation) -> bool:
+    def _resets_rate_limit(self, bid: rules.Bid, last: rules.Bid, situation: Situation) -> bool:
         """A rate limit must not draw out driving into an emergency, or what is now overridden."""
-        if super()._starts_afresh(bid, last, situation):
+        if super()._resets_rate_limit(bid, last, situation):
             return True
         if rules.is_emergency(bid, self.actuator):
             return last.value > 0

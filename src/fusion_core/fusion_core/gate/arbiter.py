@@ -1,4 +1,4 @@
-"""One actuator's live requests, and the decision that follows from them. Time is passed in."""
+"""Decides one actuator's command from the plugins' live requests. Time is passed in."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,10 +14,12 @@ from fusion_core.profile.actuators import Actuator
 # A renewal that changes nothing waits for the next repeat, unless the command is about to expire.
 _RENEW_WITHIN_NS = 2 * REPEAT_NS
 # Between two decisions at one instant of a replay, which a plugin could otherwise prolong for ever.
-_SOONEST_NS = 1_000_000
+_MIN_INTERVAL_NS = 1_000_000
 
 
 class Situation(NamedTuple):
+    """All that a decision depends on besides the requests: the time, the driver and the truck."""
+
     now_ns: int
     steady_ns: int
     driver: rules.Driver
@@ -25,6 +27,8 @@ class Situation(NamedTuple):
 
 
 class Decision(NamedTuple):
+    """A command or a release for one actuator, with its expiry and the request that caused it."""
+
     values: dict[str, Any]
     expires_ns: int
     causes: tuple[Cause, ...]
@@ -32,13 +36,19 @@ class Decision(NamedTuple):
 
 @dataclass
 class _Request:
+    """A plugin's live request, and when it lapses on the run's clock and on the steady one."""
+
     report: DataContainer
     expires_ns: int
     steady_deadline_ns: int
 
 
 class Arbiter:
-    """For an actuator that the driver cannot override. Subclasses add the driver's rules."""
+    """Picks the winning request for one actuator, limits it, and repeats it until it lapses.
+
+    This class serves an actuator that the driver cannot override. Subclasses add the driver's
+    rules.
+    """
 
     def __init__(self, actuator: Actuator, is_armed: bool) -> None:
         self.actuator = actuator
@@ -55,6 +65,7 @@ class Arbiter:
         return len(self._requests)
 
     def offer(self, request: DataContainer, now_ns: int, steady_ns: int) -> None:
+        """Takes a plugin's request in place of its last one. It lives for LIFE_NS at most."""
         expires_ns = min(request.origin.expires_ns, now_ns + LIFE_NS)
         self._requests[request.origin.source] = _Request(request, expires_ns, steady_ns + LIFE_NS)
 
@@ -62,21 +73,21 @@ class Arbiter:
         self._requests.pop(plugin, None)
 
     def clear(self) -> None:
-        """The next decision is a release."""
+        """Drops all requests, so that the next decision is a release."""
         self._requests.clear()
 
     def decide(self, situation: Situation) -> Decision | None:
-        """None if there is nothing to send yet."""
+        """Gives the decision that is to be sent now, or None if none is due yet."""
         now_ns, last = situation.now_ns, self._last
-        self._lapse(situation)
+        self._drop_expired(situation)
         if not self._requests:
             self._last = self.due_ns = None
             return self._release("", now_ns) if last else None
         if last and now_ns == last[1]:
-            self.due_ns = now_ns + _SOONEST_NS
+            self.due_ns = now_ns + _MIN_INTERVAL_NS
             return None
         decision = self._decision(situation)
-        if last is None or _is_news(decision, now_ns, *last):
+        if last is None or _must_send(decision, now_ns, *last):
             last = self._last = decision, now_ns
         sent, sent_ns = last
         expiries_ns = (each.expires_ns for each in self._requests.values())
@@ -90,7 +101,7 @@ class Arbiter:
     def _winner(self, bids: Sequence[rules.Bid]) -> rules.Bid:
         return rules.winner(bids, self.actuator)
 
-    def _starts_afresh(self, bid: rules.Bid, last: rules.Bid, situation: Situation) -> bool:
+    def _resets_rate_limit(self, bid: rules.Bid, last: rules.Bid, situation: Situation) -> bool:
         """Whether the rate limit lets go of what the last command asked beyond this request."""
         return bid.plugin != last.plugin
 
@@ -109,12 +120,12 @@ class Arbiter:
         return Decision(decided | values, request.expires_ns, (cause,))
 
     def _release(self, override: str, now_ns: int) -> Decision:
-        """One with an override stands for as long as a command would."""
+        """Makes a release. One with an override stands for as long as a command would."""
         values = {"winner": "", "value": 0.0, "limit": "", "override": override}
         expires_ns = now_ns + LIFE_NS if override else now_ns
         return Decision(values | {self.actuator.main_key: 0.0}, expires_ns, ())
 
-    def _lapse(self, situation: Situation) -> None:
+    def _drop_expired(self, situation: Situation) -> None:
         # A slow playback renews slowly; there, only a clock that has stopped trips the watchdog.
         is_playing = not self._is_armed and situation.now_ns != self._seen_ns
         self._seen_ns = situation.now_ns
@@ -141,7 +152,7 @@ class Arbiter:
         now_ns, speed = situation.now_ns, situation.truck.speed
         last, last_ns = self._last or (self._release("", now_ns), now_ns - REPEAT_NS)
         before = last.values
-        is_afresh = self._starts_afresh(
+        is_reset = self._resets_rate_limit(
             bid, rules.Bid(before["winner"], before["value"]), situation
         )
         # Never more than a repeat: after a hitch, a value starts from where it was.
@@ -149,24 +160,26 @@ class Arbiter:
         for key, limit in self.actuator.limits.items():
             if key in values:
                 start = before.get(key, 0.0)
-                start = rules.handed_over(start, values[key]) if is_afresh else start
+                start = rules.handed_over(start, values[key]) if is_reset else start
                 values[key], by = rules.limited(values[key], start, elapsed_s, limit, speed)
                 held += [f"{key} {by}"] if by else []
         return values, ", ".join(held)
 
 
 class SteerArbiter(Arbiter):
+    """The arbiter of `steer`, which gives way to the driver's torque on the wheel."""
+
     def _override(self, bid: rules.Bid, situation: Situation) -> str:
         return rules.steer_override(situation.driver, must_see=self._must_see_driver)
 
 
-def _is_news(decision: Decision, now_ns: int, last: Decision, last_ns: int) -> bool:
+def _must_send(decision: Decision, now_ns: int, last: Decision, last_ns: int) -> bool:
     return (
         now_ns >= last_ns + REPEAT_NS
-        or _gist(decision) != _gist(last)
+        or _without_speed(decision) != _without_speed(last)
         or last.expires_ns < min(now_ns + _RENEW_WITHIN_NS, decision.expires_ns)
     )
 
 
-def _gist(decision: Decision) -> dict[str, Any]:
+def _without_speed(decision: Decision) -> dict[str, Any]:
     return {key: value for key, value in decision.values.items() if key != "truck_speed"}

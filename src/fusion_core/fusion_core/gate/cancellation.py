@@ -6,11 +6,14 @@ from collections.abc import Iterable
 from fusion_core.clock import SECOND_NS
 
 # A plugin must be silent this long for its braking to count as new: longer than any hitch.
-_FORGOTTEN_AFTER_NS = 2 * SECOND_NS
+_MIN_SILENCE_NS = 2 * SECOND_NS
 
 
 class Cancellation:
-    """Only the driver brings driving back. Gentle braking also comes back with a new request."""
+    """Tracks which plugins may no longer drive or brake gently, and why.
+
+    Only the driver brings driving back. Gentle braking also comes back with a new request.
+    """
 
     def __init__(self) -> None:
         self._cause = ""
@@ -20,7 +23,7 @@ class Cancellation:
         self._asked_ns: dict[str, int] = {}
 
     def cause_for(self, plugin: str) -> str:
-        """What has cancelled this plugin's driving; empty if it may drive."""
+        """Names what has cancelled this plugin's driving. It is empty if the plugin may drive."""
         return "" if plugin in self._resumed else self._cause
 
     def is_braking_cancelled(self, plugin: str) -> bool:
@@ -34,24 +37,25 @@ class Cancellation:
         self._braking_cancelled.update(plugins)
 
     def engage(self, at_ns: float) -> None:
-        """For every plugin. An act from before the cancellation does not count."""
+        """Lifts the cancellation for every plugin, unless the driver's act came before it."""
         if at_ns >= self._since_ns:
             self._cause = ""
             self._braking_cancelled.clear()
 
     def resume(self, plugin: str, at_ns: int) -> None:
-        """As `engage`, for one plugin."""
+        """Lifts the cancellation for one plugin, unless the driver's act came before it."""
         if at_ns >= self._since_ns:
             self._resumed.add(plugin)
             self._braking_cancelled.discard(plugin)
 
     def forget_times(self) -> None:
-        """For a clock that has been set back."""
+        """Lets any later act of the driver count, after the clock has been set back."""
         self._since_ns = -math.inf
 
     def note_request(self, plugin: str, now_ns: int) -> None:
+        """Notes that a plugin still asks. One that was long silent may brake gently again."""
         asked_ns = self._asked_ns.items()
-        self._asked_ns = {each: at for each, at in asked_ns if now_ns - at < _FORGOTTEN_AFTER_NS}
+        self._asked_ns = {each: at for each, at in asked_ns if now_ns - at < _MIN_SILENCE_NS}
         self._braking_cancelled &= self._asked_ns.keys()
         self._asked_ns[plugin] = now_ns
 

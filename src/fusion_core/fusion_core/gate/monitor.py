@@ -25,13 +25,15 @@ _KEYS_BY_ROLE = {
 
 
 def monitored_sensors(profile: Profile) -> dict[str, tuple[str, ...]]:
-    """The sensors that the gate reads, each with its keys."""
+    """Lists the sensors that the gate reads, each with its keys."""
     drivers = ["driver", *(sensor.name for sensor in profile.with_role("driver"))]
     mains = {profile.main_sensor(role): keys for role, keys in _KEYS_BY_ROLE.items()}
     return mains | dict.fromkeys(drivers, _KEYS_BY_ROLE["driver"])
 
 
 class Event(Enum):
+    """Something that the driver did, or may have done, which cancels or engages the plugins."""
+
     ENGAGED = auto()
     BRAKED = auto()
     UNSEEN = auto()
@@ -39,7 +41,7 @@ class Event(Enum):
 
 
 class _Signal:
-    """One key of one sensor."""
+    """Follows one key of one sensor: its value, when it turned on, and whether it is fresh."""
 
     def __init__(self, key: str, first: float) -> None:
         self._key = key
@@ -56,10 +58,10 @@ class _Signal:
         return self._period.trusts(now_ns - self._at_ns, TRUSTED_FOR_NS)
 
     def take(self, value: float, stamp_ns: int, arrival_ns: int) -> bool:
-        """True if it has turned on.
+        """Takes a new value, and tells whether the signal has turned on with it.
 
-        An overtaken value would fake such an act, or hide one. A stamp ahead of the clock counts
-        as the time of arrival, and overtakes nothing.
+        A value that a newer one has overtaken is ignored, as it would fake such an act or hide one.
+        A stamp ahead of the clock counts as the time of arrival, and overtakes nothing.
         """
         if stamp_ns < self._newest_stamp_ns:
             return False
@@ -76,7 +78,10 @@ class _Signal:
 
 
 class Monitor:
-    """Of several sensors with the driver's role, any one can show that the driver acts."""
+    """Keeps the state of the driver's controls and of the truck, as the gate's rules need it.
+
+    Of several sensors with the driver's role, any one can show that the driver acts.
+    """
 
     def __init__(self, profile: Profile) -> None:
         self._keys = monitored_sensors(profile)
@@ -88,7 +93,10 @@ class Monitor:
         self._trusts_accelerator = True
 
     def take(self, report: DataContainer, arrival_ns: int) -> list[tuple[Event, int]]:
-        """Gives what the report shows to have happened, and when. What cancels comes last."""
+        """Takes a report, and gives the events that it shows, with their times.
+
+        Events that cancel come last.
+        """
         at_ns, sensor = min(report.stamp_ns, arrival_ns), report.sensor
         brakes = self._signals["brake"]
         values = {
@@ -114,10 +122,12 @@ class Monitor:
         return [(event, at_ns) for event, has_happened in happened.items() if has_happened]
 
     def is_braking(self, now_ns: int) -> bool | None:
+        """Tells whether the brake pedal is pressed, or gives None if no report of it is fresh."""
         brakes = self._trusted("brake", now_ns)
         return any(each.is_on for each in brakes) if brakes else None
 
     def driver(self, now_ns: int) -> rules.Driver:
+        """Gives what the driver is doing now, as far as the reports can be trusted."""
         pedals = self._trusted("accelerator", now_ns) if self._trusts_accelerator else []
         kick_downs = [each for each in self._trusted("kick_down", now_ns) or pedals if each.is_on]
         made_ns = [each.on_since_ns for each in kick_downs if each.on_since_ns is not None]
@@ -132,6 +142,7 @@ class Monitor:
         )
 
     def truck(self, now_ns: int) -> rules.Truck:
+        """Gives the truck's speed, gear and brake state now, as far as they can be trusted."""
         return rules.Truck(
             speed=self._value("speed", now_ns),
             is_in_reverse_gear=any(each.value < 0 for each in self._signals["gear"].values()),
@@ -144,7 +155,7 @@ class Monitor:
         return signals.get(sensor) or signals.setdefault(sensor, _Signal(key, value))
 
     def _follow_sender(self, report: DataContainer) -> bool:
-        """True if it has lost a report of this sensor on the way, or has started again."""
+        """Tells whether a report of this sensor was lost on the way, or its sender restarted."""
         sender, number = (report.sensor, report.origin.source), report.origin.sensor_sequence
         if sender not in self._numbers:
             # One sender's false and another's true are no act of the driver.

@@ -51,12 +51,14 @@ class Truck(NamedTuple):
 
 
 class Bid(NamedTuple):
+    """A plugin's request, reduced to the value by which requests are compared."""
+
     plugin: str
     value: float
 
 
 def fault(values: Mapping[str, Any], actuator: Actuator) -> str:
-    """Why a request's values are refused; empty if they are sound."""
+    """Says why a request's values are refused. It is empty if they are sound."""
     if actuator.main_key not in values:
         return f"it lacks '{actuator.main_key}'"
     for key, value in values.items():
@@ -73,6 +75,7 @@ def is_finite_number(value: Any) -> bool:
 
 
 def is_emergency(bid: Bid, actuator: Actuator) -> bool:
+    """Tells whether a request is emergency braking, by its demand or by its plugin."""
     return bid.value <= EMERGENCY_DEMAND or (bid.value < 0 and bid.plugin in actuator.emergency)
 
 
@@ -81,20 +84,23 @@ def is_accelerating(driver: Driver) -> bool:
 
 
 def emergency_override(driver: Driver, hazard_since_ns: int) -> str:
-    """Only a kick-down in answer to the hazard overrides. With both pedals down, brakes win."""
+    """Names what overrides emergency braking. It is empty if nothing does.
+
+    Only a kick-down in answer to the hazard overrides. With both pedals down, the brakes win.
+    """
     made_ns = driver.kicked_down_ns
     is_answer = made_ns is not None and made_ns > hazard_since_ns
     return KICK_DOWN if is_answer and not driver.is_braking else ""
 
 
 def braking_override(driver: Driver, *, is_cancelled: bool) -> str:
-    """What overrides braking that is no emergency; empty if nothing does."""
+    """Names what overrides braking that is no emergency. It is empty if nothing does."""
     pressed = ACCELERATOR if is_accelerating(driver) else ""
     return _pedals(driver) or (BRAKE if is_cancelled else pressed)
 
 
 def driving_override(driver: Driver, truck: Truck, cancelled_by: str, *, must_see: bool) -> str:
-    """What overrides a demand of zero or more; empty if nothing does."""
+    """Names what overrides a demand of zero or more. It is empty if nothing does."""
     if pedals := _pedals(driver):
         return pedals
     if must_see and driver.is_braking is None:
@@ -113,13 +119,14 @@ def _pedals(driver: Driver) -> str:
 
 
 def steer_override(driver: Driver, *, must_see: bool) -> str:
+    """Names what overrides a request to steer. It is empty if nothing does."""
     if driver.is_steering is None:
         return DRIVER_UNKNOWN if must_see else ""
     return STEERING_TORQUE if driver.is_steering else ""
 
 
 def answer_of_brakes(demand: float, truck: Truck, *, is_emergency: bool) -> str:
-    """Whether the brake system has said that it will not carry this out in full."""
+    """Says if the brake system refuses or limits this demand. It is empty if it does neither."""
     if demand >= 0:
         return ""
     refuses, limit = truck.brakes_refuse, truck.brakes_demand_limit
@@ -129,14 +136,20 @@ def answer_of_brakes(demand: float, truck: Truck, *, is_emergency: bool) -> str:
 
 
 def winner(bids: Sequence[Bid], actuator: Actuator) -> Bid:
-    """Ties go by priority. Plugins that the profile does not list come last, by name."""
+    """Picks the request that wins, by the actuator's `choose`.
+
+    Ties go by priority. Plugins that the profile does not list come last, by name.
+    """
     sign = {"priority": 0, "lowest": 1, "highest": -1}[actuator.choose]
     ranks = {plugin: rank for rank, plugin in enumerate(actuator.plugins)}
     return min(bids, key=lambda b: (sign * b.value, ranks.get(b.plugin, len(ranks)), b.plugin))
 
 
 def contenders(bids: Sequence[Bid], actuator: Actuator) -> Sequence[Bid]:
-    """For `acceleration`: however the winner is chosen, none that is softer beats an emergency."""
+    """Drops the requests for `acceleration` that are softer than the winning emergency, if any.
+
+    So none of those beats an emergency, however the winner is chosen.
+    """
     emergencies = [bid for bid in bids if is_emergency(bid, actuator)]
     if not emergencies:
         return bids
@@ -145,14 +158,14 @@ def contenders(bids: Sequence[Bid], actuator: Actuator) -> Sequence[Bid]:
 
 
 def handed_over(before: float, wanted: float) -> float:
-    """Where a new winner's rate limit starts. Whatever else the old one asked is released."""
+    """Gives where a new winner's rate limit starts. Whatever else the old one asked is released."""
     return sorted((0.0, before, wanted))[1]
 
 
 def limited(
     value: float, before: float, elapsed_s: float, limit: Limit, speed: float | None
 ) -> tuple[float, str]:
-    """The value within its limits, and which of the two held it back, if either did."""
+    """Applies the limits on rate and value, and says which held the value back, if either did."""
     held_by = ""
     if limit.rate:
         fall, rise = limit.rate.at(speed)

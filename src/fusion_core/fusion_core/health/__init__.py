@@ -1,1 +1,1 @@
-"""The form in which any part states its health."""
+"""Defines the form in which any part of the system states its health."""

@@ -1,4 +1,4 @@
-"""One part's state of health."""
+"""Describes one part's health, as the health table and `/diagnostics` show it."""
 
 from collections.abc import Sequence
 from enum import IntEnum
@@ -11,7 +11,7 @@ RECENT_LOOKS = 5
 
 
 class Level(IntEnum):
-    """Numbered as in diagnostic_msgs/DiagnosticStatus."""
+    """How bad a problem is, numbered as in diagnostic_msgs/DiagnosticStatus."""
 
     OK = 0
     WARN = 1
@@ -19,6 +19,8 @@ class Level(IntEnum):
 
 
 class Problem(NamedTuple):
+    """One thing that is wrong with a part."""
+
     level: Level
     text: str
     topic: str = ""
@@ -30,6 +32,8 @@ class Problem(NamedTuple):
 
 
 class Check(NamedTuple):
+    """The health of one part, such as a sensor or a plugin, at one moment."""
+
     kind: str
     name: str
     level: Level
@@ -38,7 +42,7 @@ class Check(NamedTuple):
 
     @property
     def state(self) -> str:
-        """In a word or two."""
+        """The part's state in a word or two, for a column of the table."""
         return self.values.get("state") or (self.level.name.lower() if self.level else self.message)
 
     @property
@@ -49,6 +53,7 @@ class Check(NamedTuple):
 def check(
     kind: str, name: str, problems: Sequence[Problem], otherwise: str, **values: object
 ) -> Check:
+    """Sums up a part's problems as a Check, the worst first, or says `otherwise` if it has none."""
     ranked = sorted(problems, key=lambda problem: -problem.level)
     message = " ".join(problem.text for problem in ranked) or otherwise
     level = ranked[0].level if ranked else Level.OK

@@ -1,4 +1,4 @@
-"""A profile's `actuators` and `results`: what may be commanded, within what, and where it goes."""
+"""Declares a profile's `actuators` and `results`: what is sent, within which limits, and where."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -25,7 +25,7 @@ class Bounds:
         self.tightest = (max(self._lows), min(self._highs))
 
     def at(self, speed: float | None) -> tuple[float, float]:
-        """With the speed unknown, the bounds that hold at every speed."""
+        """Gives the bounds at this speed or, if it is unknown, those that hold at every speed."""
         if speed is None or len(self._speeds) == 1:
             return self.tightest
         low, high = (
@@ -35,6 +35,7 @@ class Bounds:
 
 
 def number(value: Any, unit: str) -> float:
+    """Reads a number, or text such as '90 km/h', as a float in `unit`. Raises ValueError."""
     if isinstance(value, str):
         return quantity(value, unit)
     if isinstance(value, bool) or not isinstance(value, int | float) or math.isnan(value):
@@ -66,6 +67,8 @@ def _bounds(value: Any, info: ValidationInfo) -> Bounds:
 
 
 class Limit(Settings):
+    """The bounds on one key of an actuator: on its value, and on how fast that may change."""
+
     unit: str = Field(default="", exclude=True)
     value: Annotated[Bounds, PlainValidator(_bounds)] | None = None
     rate: Annotated[Bounds, PlainValidator(_bounds)] | None = None
@@ -73,6 +76,8 @@ class Limit(Settings):
 
 
 class Actuator(Settings):
+    """An entry under `actuators`: its keys, which plugins it obeys, and within which limits."""
+
     # The keys beyond these belong to the adapter that it goes `to`, which checks them.
     model_config = ConfigDict(extra="allow")
 
@@ -89,6 +94,7 @@ class Actuator(Settings):
 
     @property
     def main_key(self) -> str:
+        """The first key, by which requests are compared."""
         return next(iter(self.keys))
 
     @model_validator(mode="before")
@@ -123,6 +129,8 @@ def _in_full(limit: Any) -> dict[str, Any]:
 
 
 class ResultRoute(Settings):
+    """An entry under `results`: the adapter that sends a result out, and its settings for that."""
+
     model_config = ConfigDict(extra="allow")
 
     adapter: str = Field(alias="to")
@@ -148,8 +156,8 @@ _BUILT_IN: dict[str, dict[str, Any]] = {
 }
 
 
-def over_built_in(entries: Any) -> Any:
-    """A profile's actuators, with what it leaves unsaid of the built-in ones."""
+def with_built_in_defaults(entries: Any) -> Any:
+    """Completes a profile's `actuators` with the built-in ones and their defaults."""
     if not isinstance(entries, dict):
         return entries
     merged = dict(entries)

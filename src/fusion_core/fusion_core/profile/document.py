@@ -1,4 +1,4 @@
-"""A profile's YAML, merged with those that it extends, and the place where each key stands."""
+"""Reads a profile's YAML, merges in those that it extends, and remembers each key's line."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -18,17 +18,18 @@ Model = TypeVar("Model", bound=BaseModel)
 
 MAX_PROFILE_BYTES = 2**20
 # YAML's aliases can make a few lines stand for a tree of any size.
-_MOST_KEYS = 100_000
-_MOST_DEPTH = 20
+_MAX_KEYS = 100_000
+_MAX_DEPTH = 20
 _SECTIONS_OF_NAMES = ("adapters", "sensors", "plugins", "actuators", "results", "traffic")
 
 
 def bundled_profiles() -> dict[str, Path]:
+    """Gives the files of the profiles that are installed with the package, by name."""
     return {path.stem: path for path in sorted(data_folder("vehicles").glob("*.yaml"))}
 
 
 def find_profile(name: str) -> Path:
-    """A file's path, or the name of a profile that is installed."""
+    """Finds a profile's file, given its path or a bundled profile's name. Raises UserError."""
     bundled = bundled_profiles()
     if name in bundled:
         return bundled[name]
@@ -42,9 +43,10 @@ def find_profile(name: str) -> Path:
 
 
 class Document:
-    """It serves other files that `extend` each other too, given their noun and how to find one.
+    """Holds the merged data of a profile, and words errors with the file and line of a key.
 
-    With `data`, nothing is read, and `path` only says where that came from.
+    It also serves other files that extend each other, such as scenarios, given their `noun` and how
+    to `find` one. With `data`, nothing is read, and `path` only says where that came from.
     """
 
     def __init__(
@@ -58,19 +60,22 @@ class Document:
         self.path = path.absolute()
         self._noun = noun
         self._find = find
-        self._places: dict[Key, str] = {}
+        self._locations: dict[Key, str] = {}
         self.data = self._read(path, ()) if data is None else data
 
     def error(self, key: Key, problem: str) -> UserError:
-        """Names the file, the line and the key."""
-        known = next((key[:n] for n in range(len(key), 0, -1) if key[:n] in self._places), None)
-        place = self._places[known] if known else str(self.path)
-        return UserError(f"{place}: {'.'.join(map(str, key))}{': ' if key else ''}{problem}")
+        """Makes a UserError that names the file, the line and the key of a problem."""
+        known = next((key[:n] for n in range(len(key), 0, -1) if key[:n] in self._locations), None)
+        location = self._locations[known] if known else str(self.path)
+        return UserError(f"{location}: {'.'.join(map(str, key))}{': ' if key else ''}{problem}")
 
     def validate(
         self, model: type[Model], data: Any, at: Key = (), beside: type[BaseModel] | None = None
     ) -> Model:
-        """`beside` is a model that has taken its own keys from the same mapping."""
+        """Checks the data at the key `at` against a pydantic model. Raises UserError.
+
+        `beside` is a model that has taken its own keys from the same mapping.
+        """
         try:
             return model.model_validate(data)
         except ValidationError as failure:
@@ -90,17 +95,17 @@ class Document:
                 f"{path}: extends itself. Give the {self._noun} that it builds on instead."
             )
         tree = _parse(path, self._noun)
-        places: dict[Key, str] = {}
-        data = _plain(tree, (), path, places)
+        locations: dict[Key, str] = {}
+        data = _plain(tree, (), path, locations)
         parent = data.pop("extends", None)
         base: dict[str, Any] = {}
         if parent is not None:
             try:
                 parent_path = self._find(parent if isinstance(parent, str) else str(parent))
             except UserError as error:
-                raise UserError(f"{places[('extends',)]}: extends: {error}") from None
+                raise UserError(f"{locations[('extends',)]}: extends: {error}") from None
             base = self._read(parent_path, (*extended_by, path.resolve()))
-        self._places.update(places)
+        self._locations.update(locations)
         for section in _SECTIONS_OF_NAMES:
             entries, inherited = data.get(section), base.get(section, {})
             for name in entries if isinstance(entries, dict) else ():
@@ -120,10 +125,10 @@ def _parse(path: Path, noun: str) -> Mapping[Any, Any]:
         raise UserError(f"{path}: {error.strerror}.") from None
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
-        place = f"{path}, line {mark.line + 1}" if mark else path
+        location = f"{path}, line {mark.line + 1}" if mark else path
         problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise UserError(
-            f"{place}: {problem}. A {noun} is YAML in UTF-8, indented with spaces."
+            f"{location}: {problem}. A {noun} is YAML in UTF-8, indented with spaces."
         ) from None
     if not isinstance(tree, Mapping):
         example = ", and starts with 'extends: truck'" if noun == "profile" else ""
@@ -131,9 +136,9 @@ def _parse(path: Path, noun: str) -> Mapping[Any, Any]:
     return tree
 
 
-def _plain(node: Any, key: Key, path: Path, places: dict[Key, str]) -> Any:
-    if len(key) > _MOST_DEPTH or len(places) > _MOST_KEYS:
-        raise UserError(f"{path}: has over {_MOST_KEYS} keys, or nests over {_MOST_DEPTH} deep.")
+def _plain(node: Any, key: Key, path: Path, locations: dict[Key, str]) -> Any:
+    if len(key) > _MAX_DEPTH or len(locations) > _MAX_KEYS:
+        raise UserError(f"{path}: has over {_MAX_KEYS} keys, or nests over {_MAX_DEPTH} deep.")
     if isinstance(node, str):
         text = Text(node)
         text.folder = path.parent
@@ -146,13 +151,13 @@ def _plain(node: Any, key: Key, path: Path, places: dict[Key, str]) -> Any:
         part = str(name) if isinstance(node, dict) else name
         line = f", line {lines[name][0] + 1}" if name in lines else ""
         below = (*key, part)
-        places[below] = f"{path}{line}"
-        children[part] = _plain(child, below, path, places)
+        locations[below] = f"{path}{line}"
+        children[part] = _plain(child, below, path, locations)
     return children if isinstance(node, dict) else list(children.values())
 
 
 def _merge(base: dict[str, Any], changes: dict[str, Any], at: Key) -> dict[str, Any]:
-    """Mappings merge key by key; anything else is replaced."""
+    """Lays `changes` over `base`. Mappings merge key by key, and anything else is replaced."""
     merged = dict(base)
     is_named_entry = len(at) == 1 and at[0] in _SECTIONS_OF_NAMES
     for name, change in changes.items():
@@ -170,7 +175,7 @@ def _merge(base: dict[str, Any], changes: dict[str, Any], at: Key) -> dict[str, 
 
 
 def _is_replaced_whole(key: Key) -> bool:
-    """Half of one definition or table mixed with half of another would mean something else."""
+    """Tells whether a mapping is a definition or a table, which merging would falsify."""
     is_definition = len(key) == 4 and key[2] in ("keys", "limits", "signals", "fields")
     return is_definition or (len(key) == 3 and key[2] == "torque_map")
 

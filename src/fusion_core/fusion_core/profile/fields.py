@@ -1,4 +1,4 @@
-"""The kinds of field that profiles are made of. Adapters use them for their own settings."""
+"""Defines the types of field that profiles are made of. Adapters use them for their settings."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from fusion_core.data.units import quantity
 
 
 class Settings(BaseModel):
-    """A section of a profile. A key that it does not declare is an error."""
+    """The base of every section of a profile. A key that it does not declare is an error."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
@@ -50,18 +50,19 @@ def _location(value: Any) -> Path:
 
 
 def existing_file(value: Any) -> Path:
+    """Resolves a path against its profile's folder. Raises ValueError if no file is there."""
     path = _location(value)
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     return path
 
 
-def _sound_name(name: str) -> str:
+def _valid_name(name: str) -> str:
     check_name(name, "a name")
     return name
 
 
-Name = Annotated[str, AfterValidator(_sound_name)]
+Name = Annotated[str, AfterValidator(_valid_name)]
 
 
 Metres = Annotated[float, in_unit("m")]

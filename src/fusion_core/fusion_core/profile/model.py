@@ -1,4 +1,4 @@
-"""The sections of a profile."""
+"""Declares the sections of a profile as pydantic models, with their defaults and checks."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,32 +6,34 @@ from pydantic import ByteSize, ConfigDict, Field, PositiveFloat, field_validator
 
 from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.errors import choices
-from fusion_core.profile.actuators import Actuator, ResultRoute, over_built_in
+from fusion_core.profile.actuators import Actuator, ResultRoute, with_built_in_defaults
 from fusion_core.profile.fields import Location, Metres, Name, Radians, Seconds, Settings
+from fusion_core.profile.length_limit import length_limit
 from fusion_core.profile.mount import Mount
-from fusion_core.profile.sizes import at_most
 from fusion_core.store.restriction import DataRestriction
 
 Stamps = Literal["source", "arrival"]
 
-_MOST_DELAY_S = 5.0
+_MAX_DELAY_S = 5.0
 
 
 class Vehicle(Settings):
     """The truck's dimensions. The defaults are those of a two-axle tractor with its trailer."""
 
-    wheelbase: Annotated[Metres, at_most(12, 3.7)] = Field(default=3.7, gt=0)
-    width: Annotated[Metres, at_most(6, 2.55)] = Field(default=2.55, gt=0)
-    length: Annotated[Metres, at_most(60, 16.5)] = Field(default=16.5, gt=0)
+    wheelbase: Annotated[Metres, length_limit(12, 3.7)] = Field(default=3.7, gt=0)
+    width: Annotated[Metres, length_limit(6, 2.55)] = Field(default=2.55, gt=0)
+    length: Annotated[Metres, length_limit(60, 16.5)] = Field(default=16.5, gt=0)
     """From the front bumper to the end of any trailer."""
-    bumper: Annotated[Metres, at_most(15, 5.1)] = Field(default=5.1, gt=0)
+    bumper: Annotated[Metres, length_limit(15, 5.1)] = Field(default=5.1, gt=0)
     """From the rear axle to the front bumper."""
-    height: Annotated[Metres, at_most(7, 4.0)] = Field(default=4.0, gt=0)
+    height: Annotated[Metres, length_limit(7, 4.0)] = Field(default=4.0, gt=0)
     """What is higher above the road than this is no obstacle."""
     steering_ratio: float = Field(default=20.0, gt=0)
 
 
 class Keep(Settings):
+    """A `keep` entry: how much of a sensor's history the store holds. A bare value is an age."""
+
     age: Seconds | None = Field(default=None, ge=0)
     count: int | None = Field(default=None, ge=1)
     bytes: ByteSize | None = Field(default=None, ge=1)
@@ -42,6 +44,7 @@ class Keep(Settings):
         return value if isinstance(value, dict) else {"age": value}
 
     def over(self, base: DataRestriction) -> DataRestriction:
+        """Makes the store's Data Restriction, taking from `base` whatever is not set here."""
         return DataRestriction(
             base.max_age_s if self.age is None else self.age,
             self.count or base.max_count,
@@ -50,13 +53,15 @@ class Keep(Settings):
 
 
 class FieldOfView(Settings):
+    """The sector in which a sensor sees."""
+
     range: Metres = Field(gt=0)
     angle: Radians = Field(gt=0, le=6.2832)
     """The whole opening, centred on the mounting's yaw."""
 
 
 class Sensor(Settings):
-    """What is known of a sensor before it reports."""
+    """An entry under `sensors`: what is known of a sensor before it reports."""
 
     # The keys beyond these belong to the sensor's adapter, which checks them.
     model_config = ConfigDict(extra="allow")
@@ -78,9 +83,9 @@ class Sensor(Settings):
     @field_validator("delay")
     @classmethod
     def _is_seconds(cls, delay: float) -> float:
-        if abs(delay) > _MOST_DELAY_S:
+        if abs(delay) > _MAX_DELAY_S:
             raise ValueError(
-                f"{delay:g} s is more than {_MOST_DELAY_S:g} s; for milliseconds write "
+                f"{delay:g} s is more than {_MAX_DELAY_S:g} s; for milliseconds write "
                 f"'{delay:g} ms'"
             )
         return delay
@@ -101,6 +106,8 @@ class Sensor(Settings):
 
 
 class AdapterEntry(Settings):
+    """An entry under `adapters`: the adapter's type and its own settings."""
+
     # The keys beyond `type` belong to the adapter, which checks them.
     model_config = ConfigDict(extra="allow")
 
@@ -108,6 +115,8 @@ class AdapterEntry(Settings):
 
 
 class PluginEntry(Settings):
+    """An entry under `plugins`: which plugin runs, with which parameters and sensor names."""
+
     type: str | None = None
     """An installed plugin's name or, with `file`, a class in it. By default the entry's name."""
     file: Location | None = None
@@ -119,6 +128,8 @@ class PluginEntry(Settings):
 
 
 class StoreEntry(Settings):
+    """The `store` section: the back end's type and its own settings. A bare value is the type."""
+
     # The keys beyond `type` belong to the back end, which checks them.
     model_config = ConfigDict(extra="allow")
 
@@ -131,6 +142,8 @@ class StoreEntry(Settings):
 
 
 class Sections(Settings):
+    """A whole profile, after those that it extends have been merged into it."""
+
     vehicle: Vehicle = Vehicle()
     keep: Keep = Keep()
     stamps: Stamps = "source"
@@ -144,7 +157,7 @@ class Sections(Settings):
     @field_validator("actuators", mode="before")
     @classmethod
     def _with_built_in(cls, actuators: Any) -> Any:
-        return over_built_in(actuators)
+        return with_built_in_defaults(actuators)
 
     @field_validator("sensors", mode="before")
     @classmethod

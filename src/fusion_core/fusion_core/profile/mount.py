@@ -1,4 +1,4 @@
-"""Where a sensor sits on the truck."""
+"""Describes where a sensor sits on the truck, and which way it faces."""
 
 import math
 from functools import cached_property
@@ -9,15 +9,15 @@ from pydantic import field_validator
 
 from fusion_core.data.pose import Pose
 from fusion_core.profile.fields import Metres, Radians, Settings
-from fusion_core.profile.sizes import at_most
+from fusion_core.profile.length_limit import length_limit
 
 
 class Mount(Settings):
     """The sensor's pose in base_link: turned by roll, then pitch, then yaw, about fixed axes."""
 
-    x: Annotated[Metres, at_most(60, 4)] = 0.0
-    y: Annotated[Metres, at_most(10, 0.8)] = 0.0
-    z: Annotated[Metres, at_most(10, 1.5)] = 0.0
+    x: Annotated[Metres, length_limit(60, 4)] = 0.0
+    y: Annotated[Metres, length_limit(10, 0.8)] = 0.0
+    z: Annotated[Metres, length_limit(10, 1.5)] = 0.0
     roll: Radians = 0.0
     pitch: Radians = 0.0
     yaw: Radians = 0.0

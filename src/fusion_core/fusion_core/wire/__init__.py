@@ -1,1 +1,1 @@
-"""Reports as fusion_msgs/DataContainer in CDR, for topics and bags alike."""
+"""Serialises reports as fusion_msgs/DataContainer in CDR, for topics and bags alike."""

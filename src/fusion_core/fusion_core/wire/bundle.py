@@ -1,13 +1,15 @@
-"""Many messages as one run of bytes: each follows its length, in four bytes, little-endian."""
+"""Packs many serialised messages into one string of bytes, and unpacks them."""
 
 from collections.abc import Iterable, Iterator
 
 
 def bundle(messages: Iterable[bytes]) -> bytes:
+    """Joins messages, each after its length in four bytes, little-endian."""
     return b"".join([len(message).to_bytes(4, "little") + message for message in messages])
 
 
 def unbundle(data: bytes) -> Iterator[bytes]:
+    """Yields the messages that `bundle` has joined."""
     end = 0
     while end < len(data):
         start = end + 4

@@ -1,4 +1,4 @@
-"""Between DataContainer and the CDR bytes of fusion_msgs/DataContainer."""
+"""Converts between DataContainer and the CDR bytes of fusion_msgs/DataContainer."""
 
 import struct
 
@@ -18,12 +18,15 @@ _HEADER_NS = 2**31 * SECOND_NS
 
 
 def fits_header(stamp_ns: int) -> bool:
-    """A ROS header counts seconds in 32 bits."""
+    """Tells whether a stamp fits a ROS header, which counts seconds in 32 bits."""
     return -_HEADER_NS <= stamp_ns < _HEADER_NS
 
 
 def sensor_bytes(data: bytes) -> bytes:
-    """The sensor's name if it and the frame id are short, and else other bytes of the message."""
+    """Gives a key by which to group messages by sensor, without decoding them.
+
+    It is the sensor's name if that and the frame id are short, and else other bytes of the message.
+    """
     try:
         start = (data[12] + 23) & ~3
         return data[start : start + data[start - 4]]
@@ -32,14 +35,17 @@ def sensor_bytes(data: bytes) -> bytes:
 
 
 class Codec:
-    """Remembers the layouts that it has met, up to a bound."""
+    """Encodes and decodes reports, through a compiled layout for each shape that it has met.
+
+    The caches of layouts are bounded.
+    """
 
     def __init__(self) -> None:
         self._writers: BoundedCache[tuple[Shape, str], Layout] = BoundedCache(_CACHE_BYTES)
         self._readers: BoundedCache[bytes, tuple[Layout, ...]] = BoundedCache(_CACHE_BYTES)
 
     def encode(self, report: DataContainer, origin: OriginFields | None = None) -> bytes:
-        """The message, with the report's own origin unless another is given."""
+        """Serialises a report, with its own origin unless another is given."""
         origin = origin or report._origin
         key = (report.shape, origin[0])
         layout = self._writers.get(key)
@@ -53,13 +59,16 @@ class Codec:
             raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time") from None
 
     def decode(self, data: bytes) -> DataContainer:
-        """Raises MalformedError."""
+        """Deserialises a report. Raises MalformedError if the bytes are not one."""
         name = sensor_bytes(data)
         report = self._by_known_layout(data, name)
         return self._learn(data, name) if report is None else report
 
     def sensor_and_keys(self, data: bytes) -> tuple[str, tuple[str, ...]]:
-        """Quick also where decoding is slow. For a malformed message they may be empty."""
+        """Gives a message's sensor and keys, quickly even where decoding it would be slow.
+
+        For a malformed message they may be empty.
+        """
         # A sensor with many layouts would cost more in trying them than in skimming.
         name = sensor_bytes(data)
         is_simple = len(self._readers.get(name, ())) < _LAYOUTS_PER_SENSOR

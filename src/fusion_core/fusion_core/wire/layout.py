@@ -1,9 +1,9 @@
-"""A sensor's message, compiled once into a few `struct` calls.
+"""Compiles the layout of a sensor's message into a few `struct` calls: the codec's fast path.
 
 A message is cut into runs at its texts and arrays, whose lengths change from report to report.
 Within a run everything has a fixed place, given where the run starts modulo eight. So a layout
-compiles at most eight variants of each run, whatever lengths it meets. For writing, the
-runs are joined for each set of lengths, of which a sensor has few.
+compiles at most eight variants of each run, whatever lengths it meets. For writing, the runs are
+joined for each set of lengths, of which a sensor has few.
 """
 
 import struct
@@ -29,13 +29,13 @@ _ENVELOPE_FIELDS = 6
 _TEXT, _ARRAY = ValueType.TEXT, ValueType.ARRAY
 
 # What packs a whole message, and its arguments with every second one left open.
-_Whole = tuple[Callable[..., bytes], list[Any]]
+_Packer = tuple[Callable[..., bytes], list[Any]]
 # By layout and lengths. Weighed like shapes: room for some five thousand.
-_whole: BoundedCache[tuple[object, ...], _Whole] = BoundedCache(4 * 2**20)
+_packers: BoundedCache[tuple[object, ...], _Packer] = BoundedCache(4 * 2**20)
 
 
 class _Field(NamedTuple):
-    """Constant bytes or, if `code` is set, a number that changes."""
+    """One field of a message: constant bytes or, if `code` is set, a number that changes."""
 
     alignment: int
     constant: bytes = b""
@@ -43,7 +43,7 @@ class _Field(NamedTuple):
 
 
 class _Run:
-    """Fields with fixed places. The last is the length of what follows the run."""
+    """Reads and writes fields at fixed offsets. The last is the length of what follows them."""
 
     __slots__ = (
         "_check", "_constants", "between", "fillers", "format", "read", "size", "template", "write",
@@ -84,8 +84,8 @@ class _Run:
         self.read = struct.Struct(read).unpack_from
         self.write, self.format = struct.Struct(write).pack, write[1:]
 
-    def fits_but_for_padding(self, data: bytes, position: int) -> bool:
-        """CDR leaves padding undefined, and other senders leave whatever was there."""
+    def matches_except_padding(self, data: bytes, position: int) -> bool:
+        """Checks the constant bytes but not the padding, where other senders leave anything."""
         return self._check(data, position) == self._constants
 
 
@@ -126,9 +126,12 @@ class Layout:
         return with_causes(data, causes) if causes else data
 
     def decode(self, data: bytes) -> DataContainer | None:
-        """None if the message has another layout. May raise struct.error or ValueError."""
+        """Decodes a message, or gives None if it has another layout.
+
+        It may also raise struct.error or ValueError for such a message.
+        """
         run = self._first
-        if run.between(data) != run.fillers and not run.fits_but_for_padding(data, 0):
+        if run.between(data) != run.fillers and not run.matches_except_padding(data, 0):
             return None
         fields = run.read(data)
         causes = read_causes(data, run.size, fields[-1]) if fields[-1] else ()
@@ -142,11 +145,11 @@ class Layout:
 
 
 class VariableLayout(Layout):
-    """The same for messages with texts or arrays."""
+    """Writes and reads the messages of one shape and source that hold texts or arrays."""
 
     def __init__(self, shape: Shape, source: str, runs: list[_Variants]) -> None:
         super().__init__(shape, source, runs)
-        # Stands for it in `_whole`, which would else keep it alive after its codec has let it go.
+        # Stands for it in `_packers`, which would else keep it alive after its codec has let it go.
         self._token = object()
         self._texts, self._arrays = (
             [position for position, each in enumerate(shape.types) if each is kind]
@@ -163,7 +166,7 @@ class VariableLayout(Layout):
         for position in self._arrays:
             values[position] = content = values[position].tobytes()
             key.append(len(content))
-        write, template = _whole.get(tuple(key)) or self._join(tuple(key), values)
+        write, template = _packers.get(tuple(key)) or self._join(tuple(key), values)
         sec, nanosec = divmod(report.stamp_ns, SECOND_NS)
         arguments = template.copy()
         arguments[1::2] = (
@@ -172,8 +175,8 @@ class VariableLayout(Layout):
         data = write(*arguments)
         return with_causes(data, causes) if causes else data
 
-    def _join(self, key: tuple[object, ...], values: list[Any]) -> _Whole:
-        """The runs as one, for texts and arrays of these lengths."""
+    def _join(self, key: tuple[object, ...], values: list[Any]) -> _Packer:
+        """Compiles the runs into one packer, for texts and arrays of these lengths."""
         sizes = iter([len(each) for each in values if isinstance(each, bytes)])
         formats, template, position = ["<"], [], 0
         for variants in self._runs:
@@ -194,8 +197,8 @@ class VariableLayout(Layout):
             formats.append(f"{len(filler) + len(lead)}s{size}s")
             template += (*before, filler + lead, None)
             position += len(lead) - 4 + size
-        whole = struct.Struct("".join(formats)).pack, template
-        return _whole.keep(key, whole, self.shape.nbytes)
+        packer = struct.Struct("".join(formats)).pack, template
+        return _packers.keep(key, packer, self.shape.nbytes)
 
     def decode(self, data: bytes) -> DataContainer | None:
         fields: list[Any] = []
@@ -203,7 +206,7 @@ class VariableLayout(Layout):
         for variants in self._runs:
             run = variants[position & 7]
             is_ours = run.between(data, position) == run.fillers
-            if not is_ours and not run.fits_but_for_padding(data, position):
+            if not is_ours and not run.matches_except_padding(data, position):
                 return None
             fields += run.read(data, position)
             position += run.size
@@ -235,6 +238,7 @@ class VariableLayout(Layout):
 
 
 def compile_layout(shape: Shape, source: str, frame_id: str = "") -> Layout:
+    """Makes the layout of the messages that have this shape, source and frame id."""
     runs, fields = [], []
     for field in _message(shape, source, frame_id):
         if isinstance(field, _Field):

@@ -1,4 +1,7 @@
-"""The obvious decoder: field by field, checking everything. The codec learns layouts from it."""
+"""Decodes a message the obvious way: field by field, checking everything.
+
+The codec learns its layouts from this parser.
+"""
 
 import struct
 from typing import Any
@@ -23,6 +26,8 @@ class MalformedError(ValueError):
 
 
 class Cursor:
+    """Reads the fields of a CDR message in turn. Raises ValueError where one is malformed."""
+
     def __init__(self, data: bytes, position: int = HEADER_SIZE) -> None:
         if data[:2] not in _BYTE_ORDERS:
             raise ValueError("it is not plain CDR")
@@ -31,6 +36,7 @@ class Cursor:
         self._position = position
 
     def number(self, code: str) -> Any:
+        """Reads a number of the type that this `struct` code stands for."""
         size = struct.calcsize(code)
         return struct.unpack(self._order + code, self._take(size, size))[0]
 
@@ -44,14 +50,15 @@ class Cursor:
         count = self.number("I")
         return np.frombuffer(self._take(8 * count, 8 if count else 1), self._order + "f8")
 
-    def count(self, most: int, what: str) -> int:
+    def count(self, limit: int, what: str) -> int:
+        """Reads the length of a sequence of `what`, and refuses one above `limit`."""
         count: int = self.number("I")
-        if count > most:
-            raise ValueError(f"it has {count} {what}, and the limit is {most}")
+        if count > limit:
+            raise ValueError(f"it has {count} {what}, and the limit is {limit}")
         return count
 
     def causes(self) -> tuple[Cause, ...]:
-        """The message's last field. Bytes may follow: Fast DDS hands over its whole buffer."""
+        """Reads the last field. Bytes may follow, as Fast DDS hands over its whole buffer."""
         causes = []
         for _ in range(self.count(MAX_SENSORS, "causes")):
             sensor = self.text()
@@ -68,7 +75,7 @@ class Cursor:
 
 
 def parse(data: bytes) -> tuple[DataContainer, str]:
-    """The report, and its header's frame id."""
+    """Decodes a message into its report and its header's frame id. Raises MalformedError."""
     try:
         cursor = Cursor(data)
         stamp_ns = cursor.number("i") * SECOND_NS + cursor.number("I")
@@ -88,7 +95,7 @@ def parse(data: bytes) -> tuple[DataContainer, str]:
 
 
 def skim(data: bytes) -> tuple[str, tuple[str, ...]]:
-    """The sensor and its keys, with no look at the rest. Raises MalformedError."""
+    """Reads only a message's sensor and keys, and checks nothing else. Raises MalformedError."""
     try:
         length_at = _LENGTHS[data[:2]]
         names, position = [], HEADER_SIZE + 8

@@ -1,4 +1,4 @@
-"""The definition of fusion_msgs/DataContainer, for writing bags where ROS 2 is not installed.
+"""Defines fusion_msgs/DataContainer, so that bags can be written where ROS 2 is not installed.
 
 A test holds it equal to the .msg files.
 """
@@ -48,7 +48,7 @@ _DEFINITIONS = {
 
 @cache
 def typestore() -> Typestore:
-    """Jazzy's standard types, and ours."""
+    """Gives the rosbags type store that has Jazzy's standard types and ours."""
     store = get_typestore(Stores.ROS2_JAZZY)
     for name, definition in _DEFINITIONS.items():
         store.register(get_types_from_msg(definition, name))

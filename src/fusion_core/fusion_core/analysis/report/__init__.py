@@ -1,1 +1,1 @@
-"""Summaries of a run, gathered in bounded memory while it streams past."""
+"""Builds a run's summary and report.html, in bounded memory, while the run streams past."""

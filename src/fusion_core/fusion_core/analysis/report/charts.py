@@ -17,25 +17,26 @@ _CHARTS = {
     "steer": ("steering\n(1/km)", 1000.0, COLOURS[3], 0.8),
     "warning": ("warning\nlevel", 1.0, "#b3261e", 0.7),
 }
-_BELOW, _BETWEEN = 0.5, 0.15
+_MARGIN_INCHES, _SPACING_INCHES = 0.5, 0.15
 # A line is broken where its reports pause for longer than this.
-_PAUSE_S = 2.0
+_MAX_PAUSE_S = 2.0
 
 
 def draw(
     curves: Mapping[str, Trace], episodes: Sequence[Episode], start_ns: int, duration_s: float
 ) -> str | None:
+    """Draws the charts one above the other as SVG, or gives None if none has data."""
     columns = {name: curves[name].columns() for name in _CHARTS if name in curves}
     columns = {name: each for name, each in columns.items() if not np.isnan(each[1]).all()}
     if not columns or not duration_s:
         return None
-    height = top = _BELOW + sum(_CHARTS[name][3] + _BETWEEN for name in columns)
+    height = top = _MARGIN_INCHES + sum(_CHARTS[name][3] + _SPACING_INCHES for name in columns)
     figure = new_figure(10, height)
     for name, (times, values) in columns.items():
         label, scale, colour, own = _CHARTS[name]
-        top -= own + _BETWEEN
+        top -= own + _SPACING_INCHES
         axes = figure.add_axes((0.085, top / height, 0.905, own / height))
-        pauses = np.flatnonzero(np.diff(times) > max(_PAUSE_S, duration_s / 500)) + 1
+        pauses = np.flatnonzero(np.diff(times) > max(_MAX_PAUSE_S, duration_s / 500)) + 1
         times, values = (np.insert(each, pauses, np.nan) for each in (times, values))
         axes.plot(times - start_ns / SECOND_NS, values * scale, color=colour, linewidth=1.5)
         # A long run's curves are thinned out, which could hide a short command.

@@ -1,4 +1,4 @@
-"""All that the report says of a run."""
+"""Gathers all that the summary and report.html say of a run."""
 
 import logging
 import math
@@ -20,18 +20,22 @@ from fusion_core.engine.outages import Outage
 from fusion_core.profile.profile import Profile
 
 ROUTE_KEYS = ("x", "y", "yaw", "distance")
-MOST_EXPLAINED = 100
-_MOST_TRACES = 8
-_MOST_MESSAGES = 200
+MAX_EXPLAINED = 100
+_MAX_TRACES = 8
+_MAX_MESSAGES = 200
 
 
 class Intervention(NamedTuple):
+    """An episode of commands, with its explanation and a picture of how it began."""
+
     episode: Episode
     explanation: list[Line]
     picture: BirdsEye | None
 
 
 class Digest:
+    """Condenses a run's reports into tables, curves and interventions, in bounded memory."""
+
     def __init__(self, profile: Profile) -> None:
         self.table = SensorTable()
         self.inputs: set[str] = set()
@@ -52,7 +56,7 @@ class Digest:
         """Warnings and errors: seconds into the run, who, what."""
         self.more_messages = 0
         self._profile = profile
-        self._recall = RecentReports()
+        self._recent = RecentReports()
         # For each sensor that is charted: the curve, and its key.
         self._charted = {
             profile.main_sensor("wheels"): ("speed", "speed"),
@@ -64,7 +68,7 @@ class Digest:
         }
 
     def add(self, topic: str, arrival_ns: int, report: DataContainer) -> None:
-        self._recall.add(topic, arrival_ns, report)
+        self._recent.add(topic, arrival_ns, report)
         if topic == topics.PLUGINS:
             return
         self.table.add(arrival_ns, report)
@@ -72,14 +76,14 @@ class Digest:
         if sensor in self._charted:
             self._chart(report, *self._charted[sensor])
         if topic == topics.DATA:
-            if sensor in self.table.cadences:
+            if sensor in self.table.stats:
                 self.inputs.add(sensor)
             if "latitude" in keys and self._profile.role_of(sensor) == "gnss":
                 self._trace(self.fixes, report, ("latitude", "longitude"))
         elif topic == topics.ACTUATORS:
-            if (episode := self.episodes.add(report)) and len(self.interventions) < MOST_EXPLAINED:
-                lines = Explanation(self._recall, episode.actuator, report.stamp_ns).lines
-                picture = birds_eye(self._recall, self._profile, report.stamp_ns)
+            if (episode := self.episodes.add(report)) and len(self.interventions) < MAX_EXPLAINED:
+                lines = Explanation(self._recent, episode.actuator, report.stamp_ns).lines
+                picture = birds_eye(self._recent, self._profile, report.stamp_ns)
                 self.interventions.append(Intervention(episode, lines, picture))
         elif "distance" in keys:
             self._trace(self.routes, report, ROUTE_KEYS)
@@ -90,14 +94,17 @@ class Digest:
 
     @contextmanager
     def collecting_log(self, clock: Clock) -> Iterator[None]:
+        """Copies the framework's warnings and errors into `messages` while it is open."""
         digest = self
 
         class Collector(logging.Handler):
+            """Keeps log records with their time in the run. Errors get more room than warnings."""
+
             def emit(self, record: logging.LogRecord) -> None:
                 now_ns = clock.now_ns()
-                if len(digest.messages) >= _MOST_MESSAGES and record.levelno < logging.ERROR:
+                if len(digest.messages) >= _MAX_MESSAGES and record.levelno < logging.ERROR:
                     digest.more_messages += 1
-                elif len(digest.messages) < 2 * _MOST_MESSAGES:
+                elif len(digest.messages) < 2 * _MAX_MESSAGES:
                     is_timed = now_ns is not None and digest.table.start_ns is not None
                     seconds = digest.table.seconds(now_ns or 0) if is_timed else 0.0
                     who = record.name.partition(".")[2]
@@ -124,5 +131,5 @@ class Digest:
         values = [report.get(key) for key in keys]
         if not all(isinstance(value, float) and math.isfinite(value) for value in values):
             return
-        if report.sensor in traces or len(traces) < _MOST_TRACES:
+        if report.sensor in traces or len(traces) < _MAX_TRACES:
             traces.setdefault(report.sensor, Trace()).add(report.stamp_ns / SECOND_NS, *values)

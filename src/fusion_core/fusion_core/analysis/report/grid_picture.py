@@ -1,24 +1,26 @@
-"""Draws the occupancy grids that have most in them."""
+"""Draws the occupancy grids of a run that have the most occupied cells."""
 
 import math
 from contextlib import suppress
 
 import numpy as np
 
+from fusion_core.analysis.geometry import Array, grid_cells
 from fusion_core.analysis.report.svg import COLOURS, as_svg, new_figure
 from fusion_core.analysis.report.trace import Trace
-from fusion_core.analysis.surroundings import Array, grid_cells
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
 
-_SHOWN = 2
+_MAX_SHOWN = 2
 # Grids that are nearer in time than this show the same place.
-_APART_NS = 30 * SECOND_NS
+_MIN_SPACING_NS = 30 * SECOND_NS
 _PATH_S = 15.0
 _FREE, _UNKNOWN, _OCCUPIED = (255, 255, 255), (208, 213, 219), (20, 24, 30)
 
 
 class BusiestGrids:
+    """Keeps the few grids with the most occupied cells, each from another part of the run."""
+
     def __init__(self) -> None:
         self._best: list[tuple[float, DataContainer]] = []
 
@@ -26,15 +28,20 @@ class BusiestGrids:
         with suppress(KeyError, TypeError, ValueError, IndexError):  # Somebody's own result.
             occupied = float(grid["counts"][grid["states"] > 0].sum())
             near = [
-                each for each in self._best if abs(grid.stamp_ns - each[1].stamp_ns) < _APART_NS
+                each
+                for each in self._best
+                if abs(grid.stamp_ns - each[1].stamp_ns) < _MIN_SPACING_NS
             ]
             if all(occupied > count for count, _ in near):
                 _check(grid)
                 others = [each for each in self._best if all(each is not n for n in near)]
-                self._best = sorted([*others, (occupied, grid)], key=lambda e: -e[0])[:_SHOWN]
+                self._best = sorted([*others, (occupied, grid)], key=lambda e: -e[0])[:_MAX_SHOWN]
 
     def draw(self, route: Trace | None, start_ns: int) -> str | None:
-        """`route` is the dead reckoning, for the path that was driven afterwards."""
+        """Draws the grids as SVG, or gives None if there are none.
+
+        `route` is the dead reckoning, from which the path driven afterwards is added.
+        """
         if not self._best:
             return None
         figure = new_figure(10, 5.2)
@@ -68,9 +75,9 @@ def _check(grid: DataContainer) -> None:
 
 def _later_path(route: Trace, time_s: float) -> Array:
     seconds, x, y, yaw, _ = route.columns()
-    places = x + 1j * y
-    later = places[(seconds >= time_s) & (seconds <= time_s + _PATH_S)]
-    path: Array = (later - np.interp(time_s, seconds, places)) * np.exp(
+    positions = x + 1j * y
+    later = positions[(seconds >= time_s) & (seconds <= time_s + _PATH_S)]
+    path: Array = (later - np.interp(time_s, seconds, positions)) * np.exp(
         -1j * np.interp(time_s, seconds, yaw)
     )
     return path

@@ -1,4 +1,4 @@
-"""report.html: one file that needs nothing else."""
+"""Writes report.html, a single file that needs no other and no network."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -30,6 +30,7 @@ def write_page(
     profile: Profile,
     plugins: Sequence[PluginSpec],
 ) -> None:
+    """Renders the report of a finished replay or simulation to `path`."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -75,7 +76,7 @@ def _routes(digest: Digest) -> dict[str, Any]:
         line, remark = route.route_line(name, trace), route_summary(trace.last)
         turned = route.aligned(line, gnss[0]) if gnss else None
         if turned:
-            remark += f"; {route.final_miss_m(turned, gnss[0]):,.1f} m from GNSS by then"
+            remark += f"; {route.final_error_m(turned, gnss[0]):,.1f} m from GNSS by then"
         elif gnss:
             remark += "; not aligned, as it shares no driving with GNSS"
         drawn.append((turned or line, colour))

@@ -13,18 +13,20 @@ Array = np.ndarray[Any, Any]
 # The start heading is fitted over this much driving: long against GNSS noise, short against drift.
 ALIGN_OVER_M = 40.0
 # With less than this, noise would decide the heading.
-_FEWEST_METRES = 3.0
+_MIN_DRIVEN_M = 3.0
 
 
 @dataclass(frozen=True)
 class Line:
+    """A named route: its points and their times."""
+
     name: str
     seconds: Array
     points: Array
 
 
 def gnss_lines(fixes: dict[str, Trace]) -> list[Line]:
-    """All in one plane, which touches the earth at the first fix."""
+    """Projects each sensor's fixes into one plane, which touches the earth at the first fix."""
     lines, origin = [], None
     for name, trace in fixes.items():
         seconds, latitude, longitude = trace.columns()
@@ -36,19 +38,23 @@ def gnss_lines(fixes: dict[str, Trace]) -> list[Line]:
 
 
 def route_line(name: str, trace: Trace) -> Line:
+    """Makes a line of a dead-reckoned trace, in that trace's own frame."""
     seconds, x, y, *_ = trace.columns()
     return Line(name, seconds, x + 1j * y)
 
 
 def aligned(route: Line, gnss: Line) -> Line | None:
-    """The route, shifted and turned but never scaled. None if the two share no driving."""
+    """Shifts and turns a route, without scaling it, so that its start lies on the GNSS route.
+
+    Gives None if the two share no driving.
+    """
     shared = (gnss.seconds >= route.seconds[0]) & (gnss.seconds <= route.seconds[-1])
     fixes = gnss.points[shared]
     own = np.interp(gnss.seconds[shared], route.seconds, route.points)
     if len(own) < 2:
         return None
     driven = np.concatenate([[0.0], np.cumsum(np.abs(np.diff(own)))])
-    if driven[-1] < _FEWEST_METRES:
+    if driven[-1] < _MIN_DRIVEN_M:
         return None
     count = int(np.searchsorted(driven, ALIGN_OVER_M)) + 1
     own, fixes = own[:count], fixes[:count]
@@ -56,8 +62,8 @@ def aligned(route: Line, gnss: Line) -> Line | None:
     return Line(route.name, route.seconds, (route.points - own[0]) * turn + fixes[0])
 
 
-def final_miss_m(route: Line, gnss: Line) -> float:
-    """Their distance at the last time that both cover."""
+def final_error_m(route: Line, gnss: Line) -> float:
+    """Measures the distance between two routes at the last time that both cover."""
     end = min(route.seconds[-1], gnss.seconds[-1])
     here, there = (np.interp(end, line.seconds, line.points) for line in (route, gnss))
     return float(abs(here - there))

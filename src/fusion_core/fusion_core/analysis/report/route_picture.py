@@ -7,7 +7,7 @@ from fusion_core.analysis.report.svg import GRID_COLOUR, as_svg, new_figure
 
 
 def draw(lines: Sequence[tuple[Line, str]], axis_names: tuple[str, str]) -> str:
-    """Each line comes with its colour."""
+    """Draws routes as SVG, each in its colour, with a dot at its start and a square at its end."""
     figure = new_figure(10, 5.5)
     axes = figure.add_axes((0.085, 0.09, 0.905, 0.9))
     for line, colour in lines:

@@ -1,17 +1,19 @@
-"""The table of sensors that `fusion inspect` and the report show."""
+"""Builds the table of sensors that `fusion inspect` and the report show."""
 
 from typing import NamedTuple
 
-from fusion_core.analysis.report.cadence import Cadence
+from fusion_core.analysis.report.sensor_stats import SensorStats
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_SENSORS
 
-# A stamp that moves this far against its arrival time, once, is wild and says nothing of the rate.
-_WILD_NS = 5 * SECOND_NS
+# A stamp that jumps this far against its arrival time, once, says nothing of the rate.
+_MAX_DELAY_JUMP_NS = 5 * SECOND_NS
 
 
 class Row(NamedTuple):
+    """One sensor's cells in the table, as text."""
+
     sensor: str
     keys: str
     reports: str
@@ -25,10 +27,12 @@ HEADINGS = Row("Sensor", "Keys", "Reports", "Rate", "From, to", "Gaps", "Out of 
 
 
 class SensorTable:
+    """Keeps statistics for each sensor of a run, and formats them as rows."""
+
     def __init__(self) -> None:
         self.start_ns: int | None = None
         self.end_ns = 0
-        self.cadences: dict[str, Cadence] = {}
+        self.stats: dict[str, SensorStats] = {}
         self._delays_ns: dict[str, int] = {}
 
     @property
@@ -40,40 +44,40 @@ class SensorTable:
             self.start_ns = arrival_ns
         self.end_ns = arrival_ns
         sensor, delay_ns = report.sensor, arrival_ns - report.stamp_ns
-        cadence = self.cadences.get(sensor)
-        if cadence is None:
-            if len(self.cadences) >= MAX_SENSORS:
+        stats = self.stats.get(sensor)
+        if stats is None:
+            if len(self.stats) >= MAX_SENSORS:
                 return
-            self.cadences[sensor] = Cadence(report)
-        elif abs(delay_ns - self._delays_ns[sensor]) < _WILD_NS:
-            cadence.add(report)
+            self.stats[sensor] = SensorStats(report)
+        elif abs(delay_ns - self._delays_ns[sensor]) < _MAX_DELAY_JUMP_NS:
+            stats.add(report)
         elif abs(delay_ns) > abs(self._delays_ns[sensor]):
-            cadence.add_wild()
-        elif cadence.first_ns == cadence.last_ns:
-            cadence.start_again(report)
+            stats.add_outlier()
+        elif stats.first_ns == stats.last_ns:
+            stats.restart_from(report)
         else:
-            cadence.add(report)
+            stats.add(report)
         self._delays_ns[sensor] = delay_ns
 
     def rows(self) -> list[Row]:
-        return [self._row(sensor, self.cadences[sensor]) for sensor in sorted(self.cadences)]
+        return [self._row(sensor, self.stats[sensor]) for sensor in sorted(self.stats)]
 
     def seconds(self, time_ns: int) -> float:
-        """Into the run, to a tenth. Adding zero keeps the sign off a zero."""
+        """Converts a time to seconds into the run, to a tenth. Adding zero avoids '-0.0'."""
         return round((time_ns - (self.start_ns or 0)) / SECOND_NS, 1) + 0.0
 
-    def _row(self, sensor: str, cadence: Cadence) -> Row:
-        count, longest = cadence.gaps()
+    def _row(self, sensor: str, stats: SensorStats) -> Row:
+        count, longest = stats.gaps()
         listed = ", ".join(
             f"{gap.length_ns / SECOND_NS:,.2f} s at {self.seconds(gap.start_ns):,.1f} s"
             for gap in longest
         )
         return Row(
             sensor,
-            ", ".join(cadence.keys.values()),
-            f"{cadence.count:,}",
-            "" if cadence.rate_hz is None else f"{cadence.rate_hz:,.1f} Hz",
-            f"{self.seconds(cadence.first_ns):,.1f} to {self.seconds(cadence.last_ns):,.1f} s",
+            ", ".join(stats.keys.values()),
+            f"{stats.count:,}",
+            "" if stats.rate_hz is None else f"{stats.rate_hz:,.1f} Hz",
+            f"{self.seconds(stats.first_ns):,.1f} to {self.seconds(stats.last_ns):,.1f} s",
             f"{count:,}; longest {listed}" if count else "none",
-            f"{cadence.late:,}",
+            f"{stats.late:,}",
         )

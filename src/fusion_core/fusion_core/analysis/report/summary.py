@@ -1,4 +1,4 @@
-"""What a replay prints."""
+"""Words the summary that a replay prints when it ends."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,11 +6,12 @@ from fusion_core.adapters.findings import Findings
 from fusion_core.analysis.report.digest import Digest
 from fusion_core.engine.outages import Outage
 
-_MOST_EPISODES = 20
+_MAX_EPISODES = 20
 
 
 def summary(digest: Digest, labels: Sequence[str], findings: Findings) -> Iterator[str]:
-    counts = {sensor: cadence.count for sensor, cadence in digest.table.cadences.items()}
+    """Yields the summary's lines: the input, each result, the outages and the commands."""
+    counts = {sensor: stats.count for sensor, stats in digest.table.stats.items()}
     given = sum(counts[sensor] for sensor in digest.inputs)
     yield f"Replayed {digest.table.duration_s:,.1f} s with {given:,} reports."
     yield from labels
@@ -22,12 +23,13 @@ def summary(digest: Digest, labels: Sequence[str], findings: Findings) -> Iterat
     for outage in digest.outages:
         yield f"{outage_name(outage)}: {outage_summary(outage)}"
     episodes = digest.episodes.all
-    yield from (each.line(digest.table.start_ns or 0) for each in episodes[:_MOST_EPISODES])
-    if more := len(episodes[_MOST_EPISODES:]) + digest.episodes.more:
+    yield from (each.line(digest.table.start_ns or 0) for each in episodes[:_MAX_EPISODES])
+    if more := len(episodes[_MAX_EPISODES:]) + digest.episodes.more:
         yield f"And {more:,} more commands."
 
 
 def route_summary(last: Sequence[float]) -> str:
+    """Says where a dead-reckoned route ends, given the last point of its trace."""
     _, x, y, yaw, distance = last
     return f"ends at x {x:,.1f} m, y {y:,.1f} m, yaw {yaw:.3f} rad, after {distance:,.1f} m"
 
@@ -37,6 +39,7 @@ def outage_name(outage: Outage) -> str:
 
 
 def outage_summary(outage: Outage) -> str:
+    """Says how many reports an outage withheld, and how far each pose strayed meanwhile."""
     parts = [f"{outage.withheld:,} reports withheld"]
     for error in outage.errors():
         claim = "" if error.accuracy_m is None else f", where it claimed {error.accuracy_m:.1f} m"

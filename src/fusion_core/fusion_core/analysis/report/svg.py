@@ -1,4 +1,4 @@
-"""A figure as an element of the page."""
+"""Makes matplotlib figures, and turns them into SVG that stands inline in report.html."""
 
 import io
 import warnings
@@ -13,7 +13,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
 
 
 def new_figure(width: float, height: float) -> "Figure":
-    """No name from a user's file goes into one."""
+    """Makes an empty figure of this size in inches. Put no name from a user's file into it."""
     with warnings.catch_warnings():
         # The system's own matplotlib, which rqt brings, hides the part that draws in 3D.
         warnings.filterwarnings("ignore", "Unable to import Axes3D")
@@ -22,6 +22,7 @@ def new_figure(width: float, height: float) -> "Figure":
 
 
 def as_svg(figure: "Figure", name: str) -> str:
+    """Renders a figure as an <svg> element. `name` keeps its ids apart from other figures'."""
     import matplotlib
 
     svg = io.StringIO()

@@ -1,1 +1,1 @@
-"""Reports as standard ROS 2 messages, for rviz, rqt, Foxglove and PlotJuggler."""
+"""Converts reports to standard ROS 2 messages, for rviz, rqt, Foxglove and PlotJuggler."""

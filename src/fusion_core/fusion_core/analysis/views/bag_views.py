@@ -8,6 +8,8 @@ from fusion_core.profile.profile import Profile
 
 
 class BagViews:
+    """Writes the standard messages for each report into a bag, for `--standard-topics`."""
+
     def __init__(self, bag: BagWriter, profile: Profile) -> None:
         self._bag = bag
         self._topics = set(TYPES)

@@ -14,9 +14,14 @@ from fusion_core.wire.schema import typestore
 Fields = dict[str, Any]
 
 
-def serialised(message_type: str, fields: Fields) -> bytes:
-    """What `fields` leaves out is zero or empty. A nested message is a dict too."""
-    return bytes(typestore().serialize_cdr(built(typestore(), message_type, fields), message_type))
+def serialise(message_type: str, fields: Fields) -> bytes:
+    """Serialises a message in CDR from a dict of its fields.
+
+    A nested message is a dict too. A field that is left out is zero or empty.
+    """
+    return bytes(
+        typestore().serialize_cdr(build_message(typestore(), message_type, fields), message_type)
+    )
 
 
 def header(stamp_ns: int, frame: str) -> Fields:
@@ -24,42 +29,45 @@ def header(stamp_ns: int, frame: str) -> Fields:
 
 
 def duration(time_ns: int) -> Fields:
+    """Gives the fields of a Duration, which are also those of a Time."""
     return dict(zip(("sec", "nanosec"), divmod(time_ns, SECOND_NS), strict=True))
 
 
-def point(place: complex, z: float = 0.0) -> Fields:
-    return {"x": place.real, "y": place.imag, "z": z}
+def point(position: complex, z: float = 0.0) -> Fields:
+    return {"x": position.real, "y": position.imag, "z": z}
 
 
-def turned(yaw: float) -> Fields:
+def quaternion(yaw: float) -> Fields:
+    """Gives the fields of a rotation by `yaw` about the vertical."""
     return {"z": math.sin(yaw / 2), "w": math.cos(yaw / 2)}
 
 
-def pose(place: complex, yaw: float = 0.0, z: float = 0.0) -> Fields:
-    return {"position": point(place, z), "orientation": turned(yaw)}
+def pose(position: complex, yaw: float = 0.0, z: float = 0.0) -> Fields:
+    return {"position": point(position, z), "orientation": quaternion(yaw)}
 
 
-def built(store: Typestore, message_type: str, fields: Fields) -> Any:
+def build_message(store: Typestore, message_type: str, fields: Fields) -> Any:
+    """Makes a rosbags message object from a dict of its fields, as `serialise` takes them."""
     values = dict(_defaults(store, message_type))
     descriptions = dict(store.fielddefs[message_type][1])
     for name, value in fields.items():
-        values[name] = _converted(store, descriptions[name], value)
+        values[name] = _convert(store, descriptions[name], value)
     return store.types[message_type](**values)
 
 
 @cache
 def _defaults(store: Typestore, message_type: str) -> Fields:
-    return {name: _converted(store, each, None) for name, each in store.fielddefs[message_type][1]}
+    return {name: _convert(store, each, None) for name, each in store.fielddefs[message_type][1]}
 
 
-def _converted(store: Typestore, description: Any, value: Any) -> Any:
+def _convert(store: Typestore, description: Any, value: Any) -> Any:
     kind, detail = description
     if kind == Nodetype.NAME:
-        return built(store, detail, value or {})
+        return build_message(store, detail, value or {})
     if kind == Nodetype.BASE:
         return value if value is not None else "" if detail[0] == "string" else 0
     item, length = detail
     if item[0] == Nodetype.BASE and item[1][0] != "string":
         given = np.zeros(length if kind == Nodetype.ARRAY else 0) if value is None else value
         return np.asarray(given, dtype=item[1][0])
-    return [_converted(store, item, each) for each in value or ()]
+    return [_convert(store, item, each) for each in value or ()]

@@ -1,4 +1,4 @@
-"""Turns reports into the standard messages that somebody wants."""
+"""Turns reports into standard ROS 2 messages: tf, odometry, markers and a topic for each key."""
 
 import cmath
 import logging
@@ -11,9 +11,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from fusion_core.analysis.surroundings import grid_cells
+from fusion_core.analysis.geometry import grid_cells
 from fusion_core.analysis.views import markers
-from fusion_core.analysis.views.messages import Fields, header, point, pose, serialised, turned
+from fusion_core.analysis.views.messages import Fields, header, point, pose, quaternion, serialise
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import OBJECT_ROLES
@@ -55,8 +55,8 @@ _PERIODS_NS = {
 _MARKER_PERIOD_NS = SECOND_NS // 12
 _PATH_SPACING_M, _PATH_POINTS = 3.0, 400
 # A pose is laid over the dead reckoning of at most this much earlier.
-_SAME_TIME_NS = SECOND_NS // 2
-_HEADING_KNOWN = 1.0
+_MAX_POSE_OFFSET_NS = SECOND_NS // 2
+_MAX_YAW_ERROR_RAD = 1.0
 _APPROXIMATED = 1
 
 _View = tuple[str, Callable[[], Fields]]
@@ -64,15 +64,21 @@ _View = tuple[str, Callable[[], Fields]]
 
 @lru_cache(maxsize=2 * MOST_KEY_TOPICS)
 def key_topic(sensor: str, key: str) -> str:
-    return f"{KEYS_PREFIX}{_token(sensor)}/{_token(key)}"
+    """Names the Float64 topic on which one key of a sensor can be plotted."""
+    return f"{KEYS_PREFIX}{_ros_name(sensor)}/{_ros_name(key)}"
 
 
-def _token(name: str) -> str:
+def _ros_name(name: str) -> str:
     token = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:100]
     return token if token[:1].isalpha() else f"n{token}"
 
 
 class Scene:
+    """Converts each report into the standard messages that show it.
+
+    It builds only those whose topic `is_wanted`, and no more often than a screen can show them.
+    """
+
     def __init__(self, profile: Profile, is_wanted: Callable[[str], bool]) -> None:
         self._profile = profile
         self._is_wanted = is_wanted
@@ -81,10 +87,10 @@ class Scene:
         self._newest: dict[str, DataContainer] = {}
         self._path: deque[Fields] = deque(maxlen=_PATH_POINTS)
         self._path_end: tuple[int, complex] | None = None
-        self._unfit: set[str] = set()
+        self._warned_of: set[str] = set()
 
     def messages(self, report: DataContainer) -> Iterator[tuple[str, str, bytes]]:
-        """Topics, types and serialised messages."""
+        """Yields the topic, the type and the serialised bytes of each message for this report."""
         sensor = report.sensor
         for key, value in zip(report, report.values(), strict=True):
             if isinstance(value, float | int) and self._is_wanted(topic := key_topic(sensor, key)):
@@ -92,10 +98,10 @@ class Scene:
         try:
             for topic, make in self._views(report):
                 if self._is_wanted(topic) and self._is_due(topic, report):
-                    yield topic, TYPES[topic], serialised(TYPES[topic], make())
+                    yield topic, TYPES[topic], serialise(TYPES[topic], make())
         except (KeyError, TypeError, ValueError, OverflowError, struct.error) as error:
-            if sensor not in self._unfit:
-                self._unfit.add(sensor)
+            if sensor not in self._warned_of:
+                self._warned_of.add(sensor)
                 log.warning(
                     "'%s' is not as usual for its name, and cannot be shown: %s", sensor, error
                 )
@@ -113,15 +119,15 @@ class Scene:
         if sensor in (self._wheels, self._imu, "lead", "dead_reckoning"):
             self._newest[sensor] = report
         if sensor == "dead_reckoning":
-            return self._route(report)
+            return self._odometry_views(report)
         if sensor == "pose":
-            return [(FIX, lambda: _fix(report)), *self._on_the_map(report)]
+            return [(FIX, lambda: _fix(report)), *self._map_to_odom(report)]
         if sensor == "occupancy":
             return [(GRID, lambda: _grid(report))]
         if role == "laser":
-            place = complex(report.get("mount_x", 0.0), report.get("mount_y", 0.0))
+            position = complex(report.get("mount_x", 0.0), report.get("mount_y", 0.0))
             frame = _transform(
-                report, "base_link", _token(sensor), place, report.get("mount_yaw", 0.0)
+                report, "base_link", _ros_name(sensor), position, report.get("mount_yaw", 0.0)
             )
             return [(TF, lambda: frame), (SCAN, lambda: _scan(report))]
         if sensor == self._wheels:
@@ -143,8 +149,8 @@ class Scene:
     def _value(self, sensor: str, key: str) -> float:
         return float(self._newest[sensor].get(key, 0.0)) if sensor in self._newest else 0.0
 
-    def _route(self, report: DataContainer) -> list[_View]:
-        place, yaw, head = (
+    def _odometry_views(self, report: DataContainer) -> list[_View]:
+        position, yaw, head = (
             complex(report["x"], report["y"]),
             report["yaw"],
             header(report.stamp_ns, "odom"),
@@ -154,10 +160,10 @@ class Scene:
         if (
             not self._path
             or not self._path_end
-            or abs(place - self._path_end[1]) >= _PATH_SPACING_M
+            or abs(position - self._path_end[1]) >= _PATH_SPACING_M
         ):
-            self._path.append({"header": head, "pose": pose(place, yaw)})
-            self._path_end = report.stamp_ns, place
+            self._path.append({"header": head, "pose": pose(position, yaw)})
+            self._path_end = report.stamp_ns, position
         twist = {
             "linear": {"x": self._value(self._wheels, "speed")},
             "angular": {"z": self._value(self._imu, "yaw_rate")},
@@ -165,21 +171,21 @@ class Scene:
         odometry = {
             "header": head,
             "child_frame_id": "base_link",
-            "pose": {"pose": pose(place, yaw)},
+            "pose": {"pose": pose(position, yaw)},
             "twist": {"twist": twist},
         }
         return [
-            (TF, lambda: _transform(report, "odom", "base_link", place, yaw)),
+            (TF, lambda: _transform(report, "odom", "base_link", position, yaw)),
             (ODOMETRY, lambda: odometry),
             (PATH, lambda: {"header": head, "poses": self._path}),
         ]
 
-    def _on_the_map(self, report: DataContainer) -> list[_View]:
-        """As in REP 105, odom lies where it must for base_link to be at the pose."""
+    def _map_to_odom(self, report: DataContainer) -> list[_View]:
+        """Places odom in the map so that base_link is at the pose, as REP 105 asks."""
         route = self._newest.get("dead_reckoning")
-        if not route or abs(report.stamp_ns - route.stamp_ns) > _SAME_TIME_NS:
+        if not route or abs(report.stamp_ns - route.stamp_ns) > _MAX_POSE_OFFSET_NS:
             return []
-        if report.get("yaw_accuracy", 0.0) > _HEADING_KNOWN:
+        if report.get("yaw_accuracy", 0.0) > _MAX_YAW_ERROR_RAD:
             return []
         since_s = (report.stamp_ns - route.stamp_ns) / SECOND_NS
         driven = cmath.rect(self._value(self._wheels, "speed") * since_s, route["yaw"])
@@ -190,15 +196,15 @@ class Scene:
 
 
 def _transform(
-    report: DataContainer, parent: str, child: str, place: complex, yaw: float
+    report: DataContainer, parent: str, child: str, position: complex, yaw: float
 ) -> Fields:
-    transform = {"translation": point(place), "rotation": turned(yaw)}
+    transform = {"translation": point(position), "rotation": quaternion(yaw)}
     head = header(report.stamp_ns, parent)
     link = {"header": head, "child_frame_id": child, "transform": transform}
     mark = {
         "header": header(report.stamp_ns, "base_link"),
         "child_frame_id": OWN_TF_MARK,
-        "transform": {"rotation": turned(0.0)},
+        "transform": {"rotation": quaternion(0.0)},
     }
     return {"transforms": [link, mark]}
 
@@ -218,7 +224,7 @@ def _fix(report: DataContainer) -> Fields:
 def _scan(report: DataContainer) -> Fields:
     first, step, ranges = report["angle_min"], report["angle_increment"], report["ranges"]
     return {
-        "header": header(report.stamp_ns, _token(report.sensor)),
+        "header": header(report.stamp_ns, _ros_name(report.sensor)),
         "angle_min": first,
         "angle_max": first + step * (len(ranges) - 1),
         "angle_increment": step,

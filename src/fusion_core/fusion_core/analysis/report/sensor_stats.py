@@ -1,4 +1,4 @@
-"""One sensor's keys, rate and gaps."""
+"""Gathers one sensor's keys, rate and gaps from its reports."""
 
 import heapq
 import math
@@ -13,21 +13,25 @@ from fusion_core.data.shape import Shape, ValueType
 # A pause counts as a gap from this many usual periods: two reports are missing, jitter aside.
 GAP_PERIODS = 2.5
 # Shorter pauses are a recorder's bursts, whatever the rate.
-_SHORTEST_GAP_NS = 50_000_000
-_LONGEST_KEPT = 3
-# Pauses are counted in classes, each about 2 % wide.
-_CLASSES_PER_DOUBLING = 32
+_MIN_GAP_NS = 50_000_000
+_MAX_GAPS_KEPT = 3
+# Pauses are counted in bins, each about 2 % wide.
+_BINS_PER_DOUBLING = 32
 
 
 class Gap(NamedTuple):
+    """A pause between two reports of a sensor."""
+
     length_ns: int
     start_ns: int
 
 
-class Cadence:
+class SensorStats:
+    """Counts one sensor's reports, and measures its rate and gaps in bounded memory."""
+
     def __init__(self, first: DataContainer) -> None:
         self.count = 1
-        self.late = self._wild = 0
+        self.late = self._outliers = 0
         self.first_ns = self.last_ns = first.stamp_ns
         self.keys: dict[str, str] = {}
         """Each key's description, such as 'x[] (m)'."""
@@ -43,39 +47,39 @@ class Cadence:
         if pause_ns < 0:
             self.late += 1
         elif pause_ns:
-            self._pauses[int(math.log2(pause_ns) * _CLASSES_PER_DOUBLING)] += 1
-            if len(self._longest) < _LONGEST_KEPT:
+            self._pauses[int(math.log2(pause_ns) * _BINS_PER_DOUBLING)] += 1
+            if len(self._longest) < _MAX_GAPS_KEPT:
                 heapq.heappush(self._longest, Gap(pause_ns, self.last_ns))
             elif pause_ns > self._longest[0].length_ns:
                 heapq.heapreplace(self._longest, Gap(pause_ns, self.last_ns))
             self.last_ns = report.stamp_ns
 
-    def add_wild(self) -> None:
+    def add_outlier(self) -> None:
         """Counts a report whose stamp says nothing of the rate."""
         self.count += 1
         self.late += 1
-        self._wild += 1
+        self._outliers += 1
 
-    def start_again(self, report: DataContainer) -> None:
-        """For when the first stamp turns out to have been the wild one."""
-        self.add_wild()
+    def restart_from(self, report: DataContainer) -> None:
+        """Measures from this report on, when the first stamp turns out to have been an outlier."""
+        self.add_outlier()
         self.first_ns = self.last_ns = report.stamp_ns
 
     @property
     def rate_hz(self) -> float | None:
         span_ns = self.last_ns - self.first_ns
-        return (self.count - self._wild - 1) * SECOND_NS / span_ns if span_ns else None
+        return (self.count - self._outliers - 1) * SECOND_NS / span_ns if span_ns else None
 
     def gaps(self) -> tuple[int, list[Gap]]:
-        """How many there are, and the longest."""
+        """Gives the number of gaps, and the few longest."""
         seen, half, usual = 0, self._pauses.total() / 2, 0
         for usual in sorted(self._pauses):
             seen += self._pauses[usual]
             if seen >= half:
                 break
-        shortest_ns = max(GAP_PERIODS * 2 ** (usual / _CLASSES_PER_DOUBLING), _SHORTEST_GAP_NS)
-        first_class = math.ceil(math.log2(shortest_ns) * _CLASSES_PER_DOUBLING)
-        count = sum(n for each, n in self._pauses.items() if each >= first_class)
+        shortest_ns = max(GAP_PERIODS * 2 ** (usual / _BINS_PER_DOUBLING), _MIN_GAP_NS)
+        first_bin = math.ceil(math.log2(shortest_ns) * _BINS_PER_DOUBLING)
+        count = sum(n for each, n in self._pauses.items() if each >= first_bin)
         return count, sorted(self._longest, reverse=True)[:count]
 
     def _note_keys(self, shape: Shape) -> None:

@@ -1,4 +1,4 @@
-"""Finds the records at the start of an MCAP file, even if its recorder was killed."""
+"""Reads the records of an MCAP file from its start, even if its recorder was killed."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 
 def whole_records(file: Path) -> Iterator[Any]:
+    """Yields the file's records, with its chunks unpacked, up to the first that is cut off."""
     from mcap.records import Chunk, Message
     from mcap.stream_reader import StreamReader, breakup_chunk
 

@@ -1,4 +1,4 @@
-"""What `fusion inspect` and `fusion export` do with a store file."""
+"""Reads a store file for `fusion inspect` and `fusion export`."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from fusion_core.errors import UserError, choices
 
 
 def show_laps(path: Path) -> None:
+    """Prints a table of the file's laps, with each sensor's number of reports."""
     rows = []
     with _opened(path) as file:
         for lap in file.laps():
@@ -26,7 +27,7 @@ def show_laps(path: Path) -> None:
 
 
 def stored_reports(path: Path, sensor: str, lap: int | None) -> Iterator[DataContainer]:
-    """Of one lap, or else of the last and those that lead up to it in time."""
+    """Yields a sensor's reports of one lap, or else of the last and those that lead up to it."""
     with _opened(path) as file:
         last = Scope([0, *(row.timeline for row in file.laps())][-1], 0)
         scope = file.scope_of(lap) if lap else last

@@ -1,4 +1,4 @@
-"""Reports' values in few words."""
+"""Formats the values of reports as short text, for explanations and comparisons."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,13 +7,14 @@ import numpy as np
 
 from fusion_core.data.container import DataContainer
 
-_MOST_ENTRIES = 6
+_MAX_ENTRIES = 6
 
 
 def value_text(value: Any, unit: str = "", digits: int = 4) -> str:
+    """Formats one value with its unit. A long array is cut short."""
     if isinstance(value, np.ndarray):
-        more = f", … {len(value)} in all" if len(value) > _MOST_ENTRIES else ""
-        text = f"[{', '.join(f'{each:.{digits}g}' for each in value[:_MOST_ENTRIES])}{more}]"
+        more = f", … {len(value)} in all" if len(value) > _MAX_ENTRIES else ""
+        text = f"[{', '.join(f'{each:.{digits}g}' for each in value[:_MAX_ENTRIES])}{more}]"
     elif isinstance(value, float):
         text = f"{value:.7f}" if unit == "deg" else f"{value + 0.0:.{digits}g}"
     else:
@@ -22,6 +23,7 @@ def value_text(value: Any, unit: str = "", digits: int = 4) -> str:
 
 
 def values_text(report: DataContainer, keys: Iterable[str] | None = None) -> str:
+    """Formats a report's values, or those of `keys`, as 'key value unit, ...'."""
     units = report.units
     return ", ".join(
         f"{key.removeprefix('parameter.')} {value_text(report[key], units.get(key, ''))}"

@@ -1,4 +1,7 @@
-"""The shapes in reports of the truck's surroundings, for any picture. Places are x + y * 1j."""
+"""Extracts the geometry of objects, lanes and grids from reports, for every kind of picture.
+
+A position is the complex number x + y * 1j, in metres.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -11,48 +14,54 @@ from fusion_core.data.roles import Kind
 Array = np.ndarray[Any, Any]
 
 _LANE_AHEAD_M = np.arange(-20.0, 121.0, 10.0)
-_MOST_GRID_SIZE = 4096
+_MAX_GRID_SIZE = 4096
 # Length and width. A track that has none is drawn as usual for its kind.
 _SIZES = {Kind.CAR: (4.5, 1.8), Kind.TRUCK: (16.5, 2.55), Kind.BUS: (12.0, 2.55)}
-_OTHER_SIZE = (1.0, 1.0)
+_DEFAULT_SIZE = (1.0, 1.0)
 
 
 class Outline(NamedTuple):
+    """The rectangle that stands for one track, seen from above."""
+
     id: float
     kind: float
-    middle: complex
+    centre: complex
     length: float
     width: float
     yaw: float
 
 
-def outlines(tracks: DataContainer) -> list[Outline]:
-    """A track without a length is an object's rear."""
-    places = objects_in(tracks).tolist()
+def track_outlines(tracks: DataContainer) -> list[Outline]:
+    """Makes a rectangle of each track. The position of one without a length is its rear."""
+    positions = object_positions(tracks).tolist()
     keys = ("id", "kind", "length", "width", "yaw")
-    columns = [np.nan_to_num(np.resize(tracks.get(k, 0.0), len(places))).tolist() for k in keys]
+    columns = [np.nan_to_num(np.resize(tracks.get(k, 0.0), len(positions))).tolist() for k in keys]
     found = []
-    for place, number, kind, length, width, yaw in zip(places, *columns, strict=True):
+    for position, number, kind, length, width, yaw in zip(positions, *columns, strict=True):
         usual = _size_of(kind)
-        middle = place if length else place + usual[0] / 2
-        found.append(Outline(number, kind, middle, length or usual[0], width or usual[1], yaw))
+        centre = position if length else position + usual[0] / 2
+        found.append(Outline(number, kind, centre, length or usual[0], width or usual[1], yaw))
     return found
 
 
 def _size_of(kind: float) -> tuple[float, float]:
-    return next((size for each, size in _SIZES.items() if each == kind), _OTHER_SIZE)
+    return next((size for each, size in _SIZES.items() if each == kind), _DEFAULT_SIZE)
 
 
-def objects_in(report: DataContainer) -> Array:
-    """None unless it has arrays x and y that belong together."""
+def object_positions(report: DataContainer) -> Array:
+    """Gives the positions in an object list, or none unless x and y are arrays of one length."""
     x, y = report.get("x"), report.get("y")
     if not (isinstance(x, np.ndarray) and isinstance(y, np.ndarray) and len(x) == len(y)):
         return np.zeros(0, complex)
-    places: Array = np.nan_to_num(x, posinf=0, neginf=0) + 1j * np.nan_to_num(y, posinf=0, neginf=0)
-    return places
+    positions: Array = np.nan_to_num(x, posinf=0, neginf=0) + 1j * np.nan_to_num(
+        y, posinf=0, neginf=0
+    )
+    return positions
 
 
 def lane_lines(lane: DataContainer) -> list[list[complex]]:
+    """Samples the left and right marking of a lane report, as far as each is known."""
+
     def number(key: str, otherwise: float) -> float:
         value = lane.get(key)
         return (
@@ -66,9 +75,12 @@ def lane_lines(lane: DataContainer) -> list[list[complex]]:
 
 
 def grid_cells(occupancy: DataContainer) -> Array:
-    """By row and column: -1 for free, 0 for unknown and 1 for occupied. Raises ValueError."""
+    """Expands a run-length encoded occupancy grid into rows and columns.
+
+    A cell is -1 if free, 0 if unknown and 1 if occupied. Raises ValueError for a malformed grid.
+    """
     size, counts = occupancy["size"], np.asarray(occupancy["counts"])
-    if not 0 < size <= _MOST_GRID_SIZE or counts.sum() != size**2:
+    if not 0 < size <= _MAX_GRID_SIZE or counts.sum() != size**2:
         raise ValueError("its counts do not add up to its size")
     states = np.sign(occupancy["states"]).astype(np.int8)
     return np.repeat(states, counts.astype(np.intp)).reshape(size, size)

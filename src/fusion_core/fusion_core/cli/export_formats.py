@@ -1,4 +1,4 @@
-"""Reports as JSON Lines and as CSV cells."""
+"""Formats reports as JSON Lines and as CSV cells."""
 
 import json
 import math
@@ -13,11 +13,13 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def json_line(report: DataContainer) -> str:
+    """Formats a report as one line of strict JSON, in which NaN is null and infinity 1e999."""
     values = ", ".join(f"{json.dumps(key)}: {_json(value)}" for key, value in report.items())
     return f'{{"stamp_ns": {report.stamp_ns}, "values": {{{values}}}}}\n'
 
 
 def csv_cell(value: Any) -> str:
+    """Formats a value for CSV. Text that a spreadsheet would run as a formula gets a leading '."""
     if isinstance(value, str):
         is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
         return f"'{value}" if is_formula else value
