@@ -1,4 +1,4 @@
-"""The `dead_reckoning` plugin."""
+"""The `dead_reckoning` plugin, which estimates the route without GNSS."""
 
 import math
 
@@ -33,22 +33,23 @@ class DeadReckoning(Plugin):
         self.newest_ns: dict[int, int] = {}
         # Results lie on the stamps' 100 ms grid, so they do not depend on when the plugin runs.
         self.next_ns = -(2**63)
-        self.lacking: set[int] = set()
+        self.missing: set[int] = set()
         self.too_late = 0
         # A trailer's IMU must not mix with the truck's.
-        self.own = {self.system.sensor(role).name for role in ("wheels", "imu")}
+        self.main_sensors = {self.system.sensor(role).name for role in ("wheels", "imu")}
 
     @on("wheels")
     def on_wheels(self, report: DataContainer) -> None:
-        self.take(report, SPEED, "speed")
+        self.add_reading(report, SPEED, "speed")
 
     @on("imu")
     def on_imu(self, report: DataContainer) -> None:
-        self.take(report, YAW_RATE, "yaw_rate")
+        self.add_reading(report, YAW_RATE, "yaw_rate")
 
-    def take(self, report: DataContainer, quantity: int, key: str) -> None:
+    def add_reading(self, report: DataContainer, quantity: int, key: str) -> None:
+        """Adds a report's speed or yaw rate to the route."""
         stamp_ns, value = report.stamp_ns, report.get(key)
-        if value is None or not math.isfinite(value) or report.sensor not in self.own:
+        if value is None or not math.isfinite(value) or report.sensor not in self.main_sensors:
             return
         if not self.route.add(stamp_ns, quantity, value):
             self.too_late += 1
@@ -61,22 +62,24 @@ class DeadReckoning(Plugin):
 
     @every(0.1)
     def watch_inputs(self) -> None:
+        """Logs when an input goes missing or stale, and when it is back."""
         self.store_route()
         now_ns, log = self.system.now_ns(), self.system.log
         for quantity, name in NAMES.items():
             newest_ns = self.newest_ns.get(quantity)
             if newest_ns is None:
-                is_lacking, how = now_ns - self.started_ns > START_NS, "missing"
+                is_missing, how = now_ns - self.started_ns > START_NS, "missing"
             else:
-                is_lacking, how = now_ns - newest_ns > self.max_age_ns, "stale"
-            if is_lacking and quantity not in self.lacking:
-                self.lacking.add(quantity)
+                is_missing, how = now_ns - newest_ns > self.max_age_ns, "stale"
+            if is_missing and quantity not in self.missing:
+                self.missing.add(quantity)
                 log.warning("%s is %s, so the route is not up to date.", name, how)
-            elif quantity in self.lacking and not is_lacking:
-                self.lacking.remove(quantity)
+            elif quantity in self.missing and not is_missing:
+                self.missing.remove(quantity)
                 log.warning("%s is there now. A stretch without it is not in the route.", name)
 
     def store_route(self) -> None:
+        """Stores the poses on the 100 ms grid that have become known."""
         if not self.newest_ns:
             return
         # On a played clock, a report may come just before its tick.

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fusion_core.testing import START_NS, Bench
-from fusion_plugins.localization.earth import Place
-from fusion_plugins.motion.series import Series
+from fusion_plugins.localization.geodesy import GeoPosition
+from fusion_plugins.motion.series import TimeSeries
 
 ORIGIN = (57.7, 11.9, 0.0)
 STEP_S = 0.05
@@ -163,7 +163,9 @@ def test_pose_is_the_rear_axles_if_the_profile_has_the_antenna(tmp_path):
 
 def test_it_stays_accurate_300_km_from_its_start():
     bench, speed = Bench("localization", parameters={"period_s": 1.0}), 90.0
-    radius = Place(math.radians(60), 0).offset_to(Place(math.radians(60), 1e-6)).real / 1e-6
+    radius = (
+        GeoPosition(math.radians(60), 0).offset_to(GeoPosition(math.radians(60), 1e-6)).real / 1e-6
+    )
 
     def fix(time_s):
         """Along a parallel, and over the date line."""
@@ -191,7 +193,7 @@ def test_with_no_fresh_input_there_is_no_fresh_pose():
 @settings(derandomize=True, database=None, deadline=None)
 @given(st.permutations(range(8)), st.floats(-1, 8))
 def test_series_is_the_same_in_any_order_of_arrival(order, time_s):
-    one, other = Series(1.0), Series(1.0)
+    one, other = TimeSeries(1.0), TimeSeries(1.0)
     for series, times in ((one, order), (other, range(8))):
         for each in times:
             series.add(each, each**2)

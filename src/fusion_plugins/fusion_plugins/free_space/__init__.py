@@ -1,1 +1,1 @@
-"""The `free_space` plugin."""
+"""The `free_space` plugin and its occupancy grid."""

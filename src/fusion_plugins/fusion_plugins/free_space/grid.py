@@ -1,4 +1,4 @@
-"""An occupancy grid that rolls along with the truck. Places are x + y * 1j in a fixed frame."""
+"""An occupancy grid that rolls along with the truck. Positions are x + y * 1j, fixed frame."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ Array = np.ndarray[Any, Any]
 # A cell's evidence: above zero occupied, below it free. One return makes a free cell occupied,
 # and a wall outlasts a few beams that graze it.
 _HIT, _MISS = 8, 2
-_MOST_FREE, _MOST_OCCUPIED = -5, 12
+_MIN_EVIDENCE, _MAX_EVIDENCE = -5, 12
 # Directions are told apart to a quarter of a degree.
 _BINS = 1440
 # A beam frees only what lies this many cells short of its return, for noise and rounding.
@@ -24,7 +24,9 @@ _RAYS, _RAYS_PER_CORNER = 720, 4
 NEAR_CELLS = 3
 
 
-class Grid:
+class OccupancyGrid:
+    """Accumulates laser scans as evidence that each cell is free or occupied."""
+
     def __init__(self, cell_m: float, reach_m: float) -> None:
         self.cell_m = cell_m
         self.reach_m = reach_m
@@ -54,18 +56,18 @@ class Grid:
         self.cells.fill(0)
 
     def fade(self) -> None:
-        """One step towards unknown."""
+        """Moves every cell's evidence one step towards unknown."""
         self.cells -= np.sign(self.cells)
 
     def add(
-        self, scanner: complex, first_angle: float, step: float, ranges: Array, most_m: float
+        self, scanner: complex, first_angle: float, step: float, ranges: Array, max_range_m: float
     ) -> None:
-        """A range of `most_m` or more had no return. One that is NaN, or 0, is nothing."""
+        """Adds one scan. A range of `max_range_m` or more had no return; NaN or 0 is ignored."""
         self._roll_to(scanner)
         if step < 0:
             first_angle, step, ranges = first_angle + step * (len(ranges) - 1), -step, ranges[::-1]
         is_valid = ranges > 0
-        free = np.where(is_valid, np.minimum(ranges, most_m) / self.cell_m - _SHORT_CELLS, 0.0)
+        free = np.where(is_valid, np.minimum(ranges, max_range_m) / self.cell_m - _SHORT_CELLS, 0.0)
         # What lies between two beams is free as far as both are.
         between = np.append(np.minimum(free[:-1], free[1:]).clip(0, self._reach), 0.0)
         beams = (np.arange(_BINS) * (math.tau / _BINS) - first_angle) % math.tau / step
@@ -81,20 +83,20 @@ class Grid:
         box = _span(ends.imag, reach), _span(ends.real, reach)
         window, is_free = window[box], self._distances[box] < limits.take(self._bins[box])
         window -= is_free.view(np.int8) * np.int8(_MISS)
-        np.maximum(window, _MOST_FREE, out=window)
-        (hits,) = np.nonzero(is_valid & (ranges < min(most_m, self.reach_m)))
+        np.maximum(window, _MIN_EVIDENCE, out=window)
+        (hits,) = np.nonzero(is_valid & (ranges < min(max_range_m, self.reach_m)))
         where = self._flat(scanner + ranges[hits] * np.exp(1j * (first_angle + step * hits)))
-        self.cells.put(where, np.minimum(self.cells.take(where) + _HIT, _MOST_OCCUPIED))
+        self.cells.put(where, np.minimum(self.cells.take(where) + _HIT, _MAX_EVIDENCE))
 
-    def at(self, places: Array) -> Array:
-        """The evidence at each place; 0 outside the grid."""
-        rows, columns = (self._indices(places.imag, 0), self._indices(places.real, 1))
+    def at(self, positions: Array) -> Array:
+        """Returns the evidence at each position; 0 outside the grid."""
+        rows, columns = (self._indices(positions.imag, 0), self._indices(positions.real, 1))
         size = len(self.cells)
         is_inside = (rows >= 0) & (rows < size) & (columns >= 0) & (columns < size)
         return np.where(is_inside, self.cells.take(rows * size + columns, mode="clip"), 0)
 
     def outline(self, scanner: complex) -> Array:
-        """Anticlockwise, the free area that can be seen from the scanner that was added last."""
+        """Returns the free area visible from the last scanner, as an anticlockwise polygon."""
         row, column = self._index(scanner)
         start = (row - self._reach) * len(self.cells) + column - self._reach
         is_blocked = self.cells.ravel()[start:].take(self._rays, mode="clip") >= 0
@@ -107,28 +109,28 @@ class Grid:
         return corners
 
     def runs(self) -> tuple[Array, Array]:
-        """Row by row: the states -1 (free), 0 and 1 (occupied), and how many cells have each."""
+        """Run-length encodes the grid by rows: states (-1 free, 0, 1 occupied) and counts."""
         states = np.sign(self.cells).ravel()
         starts = np.append(0, np.flatnonzero(states[1:] != states[:-1]) + 1)
         return states[starts], np.diff(starts, append=len(states))
 
-    def _index(self, place: complex) -> tuple[int, int]:
-        row, column = round(place.imag / self.cell_m), round(place.real / self.cell_m)
+    def _index(self, position: complex) -> tuple[int, int]:
+        row, column = round(position.imag / self.cell_m), round(position.real / self.cell_m)
         return row - self._corner[0], column - self._corner[1]
 
     def _indices(self, metres: Array, axis: int) -> Array:
         indices: Array = np.round(metres / self.cell_m).astype(np.intp) - self._corner[axis]
         return indices
 
-    def _flat(self, places: Array) -> Array:
-        flat: Array = self._indices(places.imag, 0) * len(self.cells) + self._indices(
-            places.real, 1
+    def _flat(self, positions: Array) -> Array:
+        flat: Array = self._indices(positions.imag, 0) * len(self.cells) + self._indices(
+            positions.real, 1
         )
         return flat
 
-    def _roll_to(self, place: complex) -> None:
+    def _roll_to(self, position: complex) -> None:
         size = len(self.cells)
-        down, right = (each - size // 2 for each in self._index(place))
+        down, right = (each - size // 2 for each in self._index(position))
         if max(abs(down), abs(right)) * self.cell_m <= _MARGIN_M - _ROLLS_AFTER_M:
             return
         old, self.cells = self.cells, np.zeros_like(self.cells)

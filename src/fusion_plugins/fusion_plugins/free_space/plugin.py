@@ -6,17 +6,17 @@ import math
 import numpy as np
 
 from fusion_core import DataContainer, Parameter, Plugin, every, on
-from fusion_plugins.free_space.grid import NEAR_CELLS, Grid
-from fusion_plugins.motion.ego import Ego
+from fusion_plugins.free_space.grid import NEAR_CELLS, OccupancyGrid
+from fusion_plugins.motion.ego import EgoMotion
 
 UNITS = {"x": "m", "y": "m", "ahead": "m"}
 GRID_UNITS = {"resolution": "m", "x": "m", "y": "m", "yaw": "rad"}
 # What no beam has confirmed fades by a step this often: free space within ten seconds.
 _FADE_EVERY_S = 2.0
-_MOST_DELAY_S = 1.0
-_LONGEST_PAUSE_S = 5.0
+_MAX_DELAY_S = 1.0
+_MAX_PAUSE_S = 5.0
 # Scans come a little early or late.
-_NEARLY = 0.9
+_PERIOD_TOLERANCE = 0.9
 
 
 class FreeSpace(Plugin):
@@ -31,39 +31,42 @@ class FreeSpace(Plugin):
 
     def init(self) -> None:
         self.sizes = self.cell, self.reach
-        self.ego: Ego | None = None
+        self.ego: EgoMotion | None = None
         self.used_s: dict[str, float] = {}
         self.faded_s = self.stored_s = -math.inf
-        self.told: set[str] = set()
+        self.logged: set[str] = set()
 
-    def start(self, stamp_ns: int) -> Ego:
-        """Only with the first scan, since most trucks have no laser."""
-        ego = self.ego = Ego(self.system)
-        self.grid = Grid(*self.sizes)
+    def create_grid(self, stamp_ns: int) -> EgoMotion:
+        """Creates the grid. That waits for the first scan, since most trucks have no laser."""
+        ego = self.ego = EgoMotion(self.system)
+        self.grid = OccupancyGrid(*self.sizes)
         # The truck's pose in the grid's frame, as far as its motion is measured.
-        self.time_s, self.place, self.yaw = ego.seconds(stamp_ns), 0j, 0.0
+        self.time_s, self.position, self.yaw = ego.seconds(stamp_ns), 0j, 0.0
         width, cell = self.system.vehicle.width, self.grid.cell_m
         across = np.linspace(-width / 2, width / 2, math.ceil(width / cell * 2) + 1)
         self.lane = np.arange(0.0, self.grid.reach_m, cell / 2)[:, None] + 1j * across
         return ego
 
     @every(1.0)
-    def tidy(self) -> None:
+    def refresh(self) -> None:
         if self.ego:
-            self.ego.tidy()
+            self.ego.refresh()
 
     @on("laser")
-    def take(self, scan: DataContainer) -> None:
+    def add_scan(self, scan: DataContainer) -> None:
+        """Adds a scan to the grid, and stores the free area."""
         # A blinded laser confirms nothing, so the free area goes stale.
-        if not (self.is_sound(scan) and (scan["ranges"] > 0).any()):
+        if not (self.is_valid_scan(scan) and (scan["ranges"] > 0).any()):
             return
-        ego = self.ego or self.start(scan.stamp_ns)
+        ego = self.ego or self.create_grid(scan.stamp_ns)
         time_s, grid = ego.seconds(scan.stamp_ns), self.grid
-        is_soon = time_s < self.used_s.get(scan.sensor, -math.inf) + self.period_s * _NEARLY
-        if is_soon or time_s < self.time_s - _MOST_DELAY_S:
+        is_soon = (
+            time_s < self.used_s.get(scan.sensor, -math.inf) + self.period_s * _PERIOD_TOLERANCE
+        )
+        if is_soon or time_s < self.time_s - _MAX_DELAY_S:
             return
         self.used_s[scan.sensor] = time_s
-        place, yaw = self.pose_at(ego, time_s)
+        position, yaw = self.pose_at(ego, time_s)
         if time_s >= self.faded_s + _FADE_EVERY_S:
             self.faded_s = time_s
             grid.fade()
@@ -71,32 +74,40 @@ class FreeSpace(Plugin):
             cmath.rect(1.0, yaw),
             complex(scan.get("mount_x", 0), scan.get("mount_y", 0)),
         )
-        scanner, first = place + mount * heading, yaw + scan.get("mount_yaw", 0) + scan["angle_min"]
-        most_m = scan.get("range_max", math.inf)
-        grid.add(scanner, first, scan["angle_increment"], scan["ranges"], most_m)
-        outline = (grid.outline(scanner) - place) / heading
-        values = {"x": outline.real, "y": outline.imag, "ahead": self.ahead(place, heading, mount)}
+        scanner, first = (
+            position + mount * heading,
+            yaw + scan.get("mount_yaw", 0) + scan["angle_min"],
+        )
+        max_range_m = scan.get("range_max", math.inf)
+        grid.add(scanner, first, scan["angle_increment"], scan["ranges"], max_range_m)
+        outline = (grid.outline(scanner) - position) / heading
+        values = {
+            "x": outline.real,
+            "y": outline.imag,
+            "ahead": self.free_distance_ahead(position, heading, mount),
+        }
         self.system.store("free_space", values, units=UNITS)
-        if time_s >= self.stored_s + self.grid_period_s * _NEARLY:
+        if time_s >= self.stored_s + self.grid_period_s * _PERIOD_TOLERANCE:
             self.stored_s = time_s
-            self.store_grid(place, yaw)
+            self.store_grid(position, yaw)
 
-    def pose_at(self, ego: Ego, time_s: float) -> tuple[complex, float]:
+    def pose_at(self, ego: EgoMotion, time_s: float) -> tuple[complex, float]:
+        """Advances the truck's pose in the grid's frame, and returns position and yaw."""
         ego.update()
         measured_s = max(ego.odometry.measured_until(time_s), self.time_s)
-        measured = ego.between(max(self.time_s, measured_s - _LONGEST_PAUSE_S), measured_s)
-        if not measured.is_known or measured_s - self.time_s > _LONGEST_PAUSE_S:
+        measured = ego.between(max(self.time_s, measured_s - _MAX_PAUSE_S), measured_s)
+        if not measured.is_known or measured_s - self.time_s > _MAX_PAUSE_S:
             # The old scans cannot be placed any more.
             self.grid.clear()
-        self.place += measured.shift * cmath.rect(1.0, self.yaw)
+        self.position += measured.shift * cmath.rect(1.0, self.yaw)
         self.time_s, self.yaw = measured_s, self.yaw + measured.turn
         rest = ego.between(measured_s, time_s)
-        return self.place + rest.shift * cmath.rect(1.0, self.yaw), self.yaw + rest.turn
+        return self.position + rest.shift * cmath.rect(1.0, self.yaw), self.yaw + rest.turn
 
-    def ahead(self, place: complex, heading: complex, mount: complex) -> float:
-        """From the bumper, straight on and at the truck's width, as far as all is free."""
+    def free_distance_ahead(self, position: complex, heading: complex, mount: complex) -> float:
+        """Returns the free distance straight ahead of the bumper, at the truck's width."""
         bumper, cell = self.system.vehicle.bumper, self.grid.cell_m
-        evidence = self.grid.at(place + (self.lane + bumper) * heading).max(axis=1)
+        evidence = self.grid.at(position + (self.lane + bumper) * heading).max(axis=1)
         distances = self.lane[:, 0].real
         is_near = distances < max(mount.real - bumper, 0.0) + NEAR_CELLS * cell
         is_blocked = np.where(is_near, evidence > 0, evidence >= 0)
@@ -104,9 +115,9 @@ class FreeSpace(Plugin):
         # Nothing is claimed for the stretch that the scanner cannot see, unless it sees beyond.
         return 0.0 if is_near[: max(first, 1)].all() else float(distances[first - 1])
 
-    def store_grid(self, place: complex, yaw: float) -> None:
+    def store_grid(self, position: complex, yaw: float) -> None:
         grid, (states, counts) = self.grid, self.grid.runs()
-        corner = (grid.corner - place) * cmath.rect(1.0, -yaw)
+        corner = (grid.corner - position) * cmath.rect(1.0, -yaw)
         values = {
             "resolution": grid.cell_m,
             "size": len(grid.cells),
@@ -118,14 +129,15 @@ class FreeSpace(Plugin):
         }
         self.system.store("occupancy", values, units=GRID_UNITS)
 
-    def is_sound(self, scan: DataContainer) -> bool:
+    def is_valid_scan(self, scan: DataContainer) -> bool:
+        """Returns whether a scan has the keys that the grid needs, and warns once if not."""
         ranges, step = scan.get("ranges"), scan.get("angle_increment", math.nan)
         numbers = [scan.get(key, 0.0) for key in ("mount_x", "mount_y", "mount_yaw")]
         is_finite = math.isfinite(step + scan.get("angle_min", math.nan) + sum(numbers))
         if isinstance(ranges, np.ndarray) and len(ranges) > 1 and step and is_finite:
             return True
-        if scan.sensor not in self.told:
-            self.told.add(scan.sensor)
+        if scan.sensor not in self.logged:
+            self.logged.add(scan.sensor)
             self.system.log.warning(
                 "'%s' is skipped: it needs ranges, angle_min and angle_increment.", scan.sensor
             )

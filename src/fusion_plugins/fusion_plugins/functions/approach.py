@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 # A lead's smoothed acceleration is noise below this, in m/s².
-_NOTICEABLE = 0.7
+_MIN_LEAD_DECELERATION = 0.7
 
 
 class Approach(NamedTuple):
-    """Decelerations are positive, and last until standstill."""
+    """The gap, speeds and decelerations of the truck and its lead, for predicting a collision.
+
+    Decelerations are positive, and last until standstill.
+    """
 
     gap: float
     speed: float
@@ -21,12 +24,14 @@ class Approach(NamedTuple):
     def to(
         cls, lead: Mapping[str, Any], speed: float, deceleration: float, age_s: float
     ) -> "Approach":
-        """From a `lead` result that is this old."""
+        """Makes one for the present from a `lead` result that is `age_s` old."""
         braking = -lead.get("acceleration", 0.0)
-        then = speed + deceleration * age_s
-        lead_speed = then - lead["closing_speed"]
-        lead_deceleration = braking if braking > _NOTICEABLE else 0.0
-        return cls(lead["gap"], then, lead_speed, deceleration, lead_deceleration).after(age_s)
+        speed_then = speed + deceleration * age_s
+        lead_speed = speed_then - lead["closing_speed"]
+        lead_deceleration = braking if braking > _MIN_LEAD_DECELERATION else 0.0
+        return cls(lead["gap"], speed_then, lead_speed, deceleration, lead_deceleration).after(
+            age_s
+        )
 
     @property
     def closing_speed(self) -> float:
@@ -37,12 +42,13 @@ class Approach(NamedTuple):
         return max(self.gap, 0.0) / self.closing_speed if self.closing_speed > 0 else math.inf
 
     def after(self, duration_s: float) -> "Approach":
+        """Predicts the state after this time."""
         own_m, speed = _driven(self.speed, self.deceleration, duration_s)
         lead_m, lead_speed = _driven(self.lead_speed, self.lead_deceleration, duration_s)
         return self._replace(gap=self.gap + lead_m - own_m, speed=speed, lead_speed=lead_speed)
 
     def needed_deceleration(self, margin_m: float) -> float:
-        """The least that, from now on, keeps this much distance."""
+        """Returns the least deceleration that keeps this much distance from now on."""
         room, closing, braking = self.gap - margin_m, self.closing_speed, self.lead_deceleration
         if room <= 0:
             return math.inf if closing > 0 else braking

@@ -1,22 +1,22 @@
-"""The `cruise_control` plugin."""
+"""The `cruise_control` plugin: adaptive cruise control with stop and go."""
 
 from fusion_core import Input, Parameter, Plugin, every
 from fusion_plugins.functions.approach import Approach
-from fusion_plugins.functions.standing import Standing
+from fusion_plugins.functions.status import FunctionStatus
 
 PERIOD_S = 0.05
 # Within ISO 15622's 3.5 m/s², 2 m/s² and 2.5 m/s³, with some to spare.
-MOST_DECELERATION, MOST_ACCELERATION, MOST_JERK = 3.3, 1.0, 2.3
+MAX_DECELERATION, MAX_ACCELERATION, MAX_JERK = 3.3, 1.0, 2.3
 # The demand for each m/s off the set speed, each m/s of closing, and each m off the wanted gap.
 SPEED_GAIN, CLOSING_GAIN, GAP_GAIN = 0.4, 0.5, 0.08
 # It slows to a lower set speed, or opens a gap after a cut-in, no harder than this.
-GENTLE = 1.2
+COMFORT_DECELERATION = 1.2
 # From here on it brakes as hard as the approach needs, and a tenth more.
-NEEDS_BRAKING, SURPLUS = 0.8, 1.1
+BRAKING_THRESHOLD, BRAKING_FACTOR = 0.8, 1.1
 BRAKE_LAG_S = 0.6
 STANDSTILL_GAP_M = 5.0
 # Behind a lead that stands, it holds the truck with this.
-HOLDING, CREEPING = 1.0, 0.7
+HOLD_DECELERATION, CREEP_SPEED = 1.0, 0.7
 # It tells the driver for this long that it has given up.
 TAKE_OVER_NS = 2_000_000_000
 
@@ -34,7 +34,7 @@ class CruiseControl(Plugin):
     time_gap = Parameter(2.0, unit="s", minimum=1.0, maximum=5.0, doc="Behind the lead.")
 
     def init(self) -> None:
-        self.standing = Standing(self.system, "cruise_control")
+        self.status = FunctionStatus(self.system, "cruise_control")
         self.demand: float | None = None
         self.gave_up_ns: int | None = None
 
@@ -44,46 +44,55 @@ class CruiseControl(Plugin):
         now_ns = self.system.now_ns()
         if engaged is not None and not engaged:
             self.gave_up_ns = None
-            self.standing.set("off")
-        elif self.standing.stand_down(
+            self.status.set("off")
+        elif self.status.stand_down(
             lead=lead, speed=speed, cruise_engaged=engaged, set_speed=set_speed
         ):
             self.gave_up_ns = now_ns if self.demand is not None else self.gave_up_ns
         elif self.gave_up_ns is not None:
             # Driving off by itself, some time after it had let go, would be a nasty surprise.
-            self.standing.set("off", "engage it again")
+            self.status.set("off", "engage it again")
         else:
             approach = None
             if lead["present"]:
                 slowing = max(-(self.demand or 0.0), 0.0)
                 approach = Approach.to(lead, speed, slowing, (now_ns - lead.stamp_ns) / 1e9)
-            self.drive(speed, set_speed, approach)
+            self.command_acceleration(speed, set_speed, approach)
             return
         self.demand = None
         self.system.release("acceleration")
         if self.gave_up_ns is not None and now_ns < self.gave_up_ns + TAKE_OVER_NS:
             self.system.command("warning", {"level": 1, "cause": "cruise_control_off"})
 
-    def drive(self, speed: float, set_speed: float, approach: Approach | None) -> None:
-        cruising = max(SPEED_GAIN * (set_speed - speed), -GENTLE)
-        following = self.following(approach) if approach else cruising
-        wanted = min(max(min(cruising, following), -MOST_DECELERATION), MOST_ACCELERATION)
-        before, step = self.demand or 0.0, MOST_JERK * PERIOD_S
+    def command_acceleration(
+        self, speed: float, set_speed: float, approach: Approach | None
+    ) -> None:
+        """Commands the lower of the cruising and following demands, within the jerk limit."""
+        cruising_demand = max(SPEED_GAIN * (set_speed - speed), -COMFORT_DECELERATION)
+        following_demand = self.following_demand(approach) if approach else cruising_demand
+        wanted = min(
+            max(min(cruising_demand, following_demand), -MAX_DECELERATION), MAX_ACCELERATION
+        )
+        before, step = self.demand or 0.0, MAX_JERK * PERIOD_S
         self.demand = min(max(wanted, before - step), before + step)
-        self.standing.set("following" if following < cruising else "cruising")
+        self.status.set("following" if following_demand < cruising_demand else "cruising")
         self.system.command("acceleration", {"demand": self.demand})
 
-    def following(self, approach: Approach) -> float:
+    def following_demand(self, approach: Approach) -> float:
+        """Returns the acceleration that keeps the time gap, or stops behind the lead."""
         spare_m = approach.gap - STANDSTILL_GAP_M - self.time_gap * approach.speed
-        demand = max(GAP_GAIN * spare_m, -GENTLE) - CLOSING_GAIN * approach.closing_speed
+        demand = (
+            max(GAP_GAIN * spare_m, -COMFORT_DECELERATION) - CLOSING_GAIN * approach.closing_speed
+        )
         soon = approach.after(BRAKE_LAG_S)
-        if approach.lead_speed < CREEPING:
-            if approach.speed < CREEPING and approach.gap < 2 * STANDSTILL_GAP_M:
-                return -HOLDING
+        if approach.lead_speed < CREEP_SPEED:
+            if approach.speed < CREEP_SPEED and approach.gap < 2 * STANDSTILL_GAP_M:
+                return -HOLD_DECELERATION
             # An even stop, where the law above would creep up for ever.
             if demand < 0:
                 return (
-                    -soon._replace(lead_speed=0.0).needed_deceleration(STANDSTILL_GAP_M) * SURPLUS
+                    -soon._replace(lead_speed=0.0).needed_deceleration(STANDSTILL_GAP_M)
+                    * BRAKING_FACTOR
                 )
         needed = soon.needed_deceleration(STANDSTILL_GAP_M)
-        return min(demand, -needed * SURPLUS) if needed > NEEDS_BRAKING else demand
+        return min(demand, -needed * BRAKING_FACTOR) if needed > BRAKING_THRESHOLD else demand

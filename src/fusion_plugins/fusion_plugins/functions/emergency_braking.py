@@ -1,8 +1,8 @@
-"""The `emergency_braking` plugin."""
+"""The `emergency_braking` plugin: collision warning and automatic braking."""
 
 from fusion_core import Input, Parameter, Plugin, every
 from fusion_plugins.functions.approach import Approach
-from fusion_plugins.functions.standing import Standing
+from fusion_plugins.functions.status import FunctionStatus
 
 # Air brakes need about this long to build pressure, so the decision is taken this much earlier.
 BRAKE_LAG_S = 0.5
@@ -16,12 +16,12 @@ WARNING_HELD_NS = 600_000_000
 # Braking goes on for this long without a lead, as when that is too close for the radar.
 BLIND_S = 1.0
 # A radar's ghost is gone sooner than this.
-LEAST_SEEN_S = 0.5
+MIN_SEEN_S = 0.5
 # After a stop the brakes stay on, for the driver to take over.
-HELD_NS = 2_000_000_000
-STOPPED, ROLLING = 0.2, 1.0
+BRAKE_HOLD_NS = 2_000_000_000
+STOPPED_SPEED, ROLLING_SPEED = 0.2, 1.0
 # The truck's own deceleration is taken over this.
-SLOWING_NS = 400_000_000
+DECELERATION_WINDOW_NS = 400_000_000
 
 
 class EmergencyBraking(Plugin):
@@ -41,7 +41,7 @@ class EmergencyBraking(Plugin):
     least_speed = Parameter(4.0, unit="m/s", minimum=0.0, doc="Below this it starts nothing.")
 
     def init(self) -> None:
-        self.standing = Standing(self.system, "emergency_braking")
+        self.status = FunctionStatus(self.system, "emergency_braking")
         self.braking_until_ns = self.blind_ns = 0
         self.warning_until_ns = {1: 0, 2: 0}
         self.is_stopping = False
@@ -50,25 +50,26 @@ class EmergencyBraking(Plugin):
     @every(0.05)
     def decide(self) -> None:
         lead, speed, now_ns = self.lead, self.speed, self.system.now_ns()
-        if self.standing.stand_down(lead=lead, speed=speed):
+        if self.status.stand_down(lead=lead, speed=speed):
             self.braking_until_ns, self.warning_until_ns = 0, {1: 0, 2: 0}
-            self.act(now_ns, 0)
+            self.command_outputs(now_ns, 0)
             return
         approach, seen_s = None, lead.get("seen_for", BLIND_S)
-        if lead["present"] and seen_s >= LEAST_SEEN_S:
+        if lead["present"] and seen_s >= MIN_SEEN_S:
             self.blind_ns = round(min(seen_s, BLIND_S) * 1e9)
             age_s = (now_ns - lead.stamp_ns) / 1e9
             approach = Approach.to(lead, speed, self.own_deceleration(speed, now_ns), age_s)
         if now_ns < self.braking_until_ns:
-            self.go_on(approach, speed, now_ns)
+            self.continue_braking(approach, speed, now_ns)
         elif approach and speed >= self.least_speed:
-            self.judge(approach, now_ns)
+            self.assess_threat(approach, now_ns)
         level = max((n for n, until in self.warning_until_ns.items() if now_ns < until), default=0)
         is_braking = now_ns < self.braking_until_ns
-        self.standing.set("braking" if is_braking else "warning" if level else "watching")
-        self.act(now_ns, 2 if is_braking else level)
+        self.status.set("braking" if is_braking else "warning" if level else "watching")
+        self.command_outputs(now_ns, 2 if is_braking else level)
 
-    def judge(self, approach: Approach, now_ns: int) -> None:
+    def assess_threat(self, approach: Approach, now_ns: int) -> None:
+        """Starts a warning, or the braking, if the approach calls for it."""
         for level, ahead_s in ((1, FIRST_WARNING_S), (2, SECOND_WARNING_S)):
             if any(self.must_brake(approach.after(ahead_s * share)) for share in (0.5, 1.0)):
                 self.warning_until_ns[level] = now_ns + WARNING_HELD_NS
@@ -77,25 +78,29 @@ class EmergencyBraking(Plugin):
             self.first_gap = approach.gap
 
     def must_brake(self, approach: Approach) -> bool:
+        """Returns whether only emergency braking still avoids the collision."""
         needed = approach.after(BRAKE_LAG_S).needed_deceleration(MARGIN_M)
         return approach.time_to_collision <= self.latest_s and needed >= EMERGENCY_DECELERATION
 
-    def go_on(self, approach: Approach | None, speed: float, now_ns: int) -> None:
-        """Until the truck stands, or is no faster than a lead that has stopped braking."""
-        if speed < STOPPED:
+    def continue_braking(self, approach: Approach | None, speed: float, now_ns: int) -> None:
+        """Keeps braking until the truck stands, or is no faster than a lead that rolls on."""
+        if speed < STOPPED_SPEED:
             if self.is_stopping:
-                self.braking_until_ns, self.is_stopping = now_ns + HELD_NS, False
+                self.braking_until_ns, self.is_stopping = now_ns + BRAKE_HOLD_NS, False
         # One that is further off is the next in line, after the one that it braked for has gone.
         elif approach and approach.gap <= self.first_gap + MARGIN_M:
-            is_over = approach.closing_speed <= 0 < approach.lead_speed - ROLLING
+            is_over = approach.closing_speed <= 0 < approach.lead_speed - ROLLING_SPEED
             is_over &= approach.needed_deceleration(MARGIN_M) < EMERGENCY_DECELERATION / 2
             self.braking_until_ns = 0 if is_over else now_ns + self.blind_ns
 
     def own_deceleration(self, speed: float, now_ns: int) -> float:
-        before = self.system.at("wheels", "speed", now_ns - SLOWING_NS)
-        return 0.0 if before is None else max((before - speed) / (SLOWING_NS / 1e9), 0.0)
+        before = self.system.at("wheels", "speed", now_ns - DECELERATION_WINDOW_NS)
+        return (
+            0.0 if before is None else max((before - speed) / (DECELERATION_WINDOW_NS / 1e9), 0.0)
+        )
 
-    def act(self, now_ns: int, level: int) -> None:
+    def command_outputs(self, now_ns: int, level: int) -> None:
+        """Commands or releases the brakes and the warning."""
         if now_ns < self.braking_until_ns:
             self.system.command("acceleration", {"demand": -self.deceleration})
         else:

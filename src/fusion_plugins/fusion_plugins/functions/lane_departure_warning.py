@@ -1,17 +1,17 @@
-"""The `lane_departure_warning` plugin."""
+"""The `lane_departure_warning` plugin, which works on a camera's lane markings."""
 
 import math
 from collections.abc import Mapping
 from typing import Any
 
 from fusion_core import Input, Parameter, Plugin, every
-from fusion_plugins.functions.standing import Standing
+from fusion_plugins.functions.status import FunctionStatus
 
 SIDES = {"left": 1, "right": -1}
 # Slower than this towards a marking, in m/s, is the camera's noise.
-LEAST_DRIFT = 0.03
-# One picture can mistake a seam in the road for a marking; this many in a row do not.
-PICTURES = 3
+MIN_DRIFT = 0.03
+# One camera frame can mistake a seam in the road for a marking; this many in a row do not.
+CONFIRMING_FRAMES = 3
 HELD_NS = 1_000_000_000
 # A driver lets go of the stalk before the lane change is over.
 AFTER_SIGNAL_NS = 3_000_000_000
@@ -30,35 +30,38 @@ class LaneDepartureWarning(Plugin):
     )
 
     def init(self) -> None:
-        self.standing = Standing(self.system, "lane_departure_warning")
+        self.status = FunctionStatus(self.system, "lane_departure_warning")
         self.side = ""
-        self.warning_until_ns = self.meant_until_ns = 0
+        self.warning_until_ns = self.suppressed_until_ns = 0
 
     @every(0.05)
     def check(self) -> None:
         speed, now_ns = self.speed, self.system.now_ns()
         if self.turn_signal or self.system.value("actuator.steer", "winner", 0.2):
-            self.meant_until_ns, self.warning_until_ns = now_ns + AFTER_SIGNAL_NS, 0
-        if self.standing.stand_down(lane=self.lane, speed=speed):
+            self.suppressed_until_ns, self.warning_until_ns = now_ns + AFTER_SIGNAL_NS, 0
+        if self.status.stand_down(lane=self.lane, speed=speed):
             self.system.release("warning")
             return
-        if speed >= self.least_speed and now_ns >= self.meant_until_ns:
-            pictures = self.system.latest("lane", PICTURES)
+        if speed >= self.least_speed and now_ns >= self.suppressed_until_ns:
+            frames = self.system.latest("lane", CONFIRMING_FRAMES)
             for side in SIDES:
-                if len(pictures) == PICTURES and all(self.leaves(e, side, speed) for e in pictures):
+                if len(frames) == CONFIRMING_FRAMES and all(
+                    self.is_departing(e, side, speed) for e in frames
+                ):
                     self.side, self.warning_until_ns = side, now_ns + HELD_NS
         if now_ns < self.warning_until_ns:
-            self.standing.set("warning", self.side)
+            self.status.set("warning", self.side)
             self.system.command("warning", {"level": 1, "cause": f"lane_departure_{self.side}"})
         else:
-            self.standing.set("watching")
+            self.status.set("watching")
             self.system.release("warning")
 
-    def leaves(self, lane: Mapping[str, Any], side: str, speed: float) -> bool:
+    def is_departing(self, lane: Mapping[str, Any], side: str, speed: float) -> bool:
+        """Returns whether the front tyre crosses this side's marking within the look-ahead."""
         vehicle, sign, heading = self.system.vehicle, SIDES[side], lane.get("heading", math.nan)
         room = sign * lane.get(side, math.nan) - vehicle.width / 2
         if not math.isfinite(heading):
             return bool(room < 0)
         room += sign * heading * vehicle.wheelbase
         drift = -sign * heading * speed
-        return bool(drift > LEAST_DRIFT and room < drift * self.look_ahead_s)
+        return bool(drift > MIN_DRIFT and room < drift * self.look_ahead_s)

@@ -1,4 +1,4 @@
-"""Whether the truck may move into the lane beside it."""
+"""Checks whether the truck may move into the lane beside it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -26,7 +26,9 @@ def is_free(
     speed: float,
     least_speed: float,
 ) -> bool:
-    """`side` is 1 for the left and -1 for the right. `rear` and `front` are the truck's x.
+    """Returns whether the adjacent lane stays clear of all tracks during a lane change.
+
+    `side` is 1 for the left and -1 for the right. `rear` and `front` are the truck's x.
 
     What is not far ahead, and slower than `least_speed`, would soon have to be passed.
     """

@@ -4,7 +4,7 @@ import math
 
 from fusion_core import DataContainer, Input, Parameter, Plugin, every
 from fusion_plugins.functions.next_lane import FAR_M, is_free
-from fusion_plugins.functions.standing import Standing
+from fusion_plugins.functions.status import FunctionStatus
 
 PERIOD_S = 0.05
 LANE_KEYS = ("left", "right", "heading", "curvature")
@@ -15,7 +15,7 @@ SETTLED_M = 0.15
 # The lead must be this much slower than the truck would like to go.
 SLOWER_BY = 2.0
 # With less time to a collision, it would not be clear of the lead before emergency braking acts.
-LEAST_TIME_S = 7.0
+MIN_TIME_S = 7.0
 TAKE_OVER_NS = 2_000_000_000
 
 
@@ -35,29 +35,29 @@ class Overtaking(Plugin):
     least_speed = Parameter(12.0, unit="m/s", minimum=5.0, doc="Below this it starts nothing.")
 
     def init(self) -> None:
-        self.standing = Standing(self.system, "overtaking")
-        self.looking_back = [self.radars_behind(side) for side in (1, -1)]
+        self.status = FunctionStatus(self.system, "overtaking")
+        self.rear_radars = [self.radars_behind(side) for side in (1, -1)]
         self.phase, self.may_start = "idle", True
         # The lane that the camera sees, the one to be in, and the aim: all in lanes from the first.
-        self.seen_lane, self.wanted_lane, self.aim = 0, 0, 0.0
-        self.middle = 0.0
+        self.seen_lane, self.wanted_lane, self.aim_lane = 0, 0, 0.0
+        self.lane_centre = 0.0
         self.warning_until_ns = 0
 
     @every(PERIOD_S)
     def decide(self) -> None:
         lane, tracks, speed = self.lane, self.tracks, self.speed
-        if lane and not _is_whole(lane):
+        if lane and not _is_complete(lane):
             lane = None
         now_ns = self.system.now_ns()
         if now_ns < self.warning_until_ns:
             self.system.command("warning", {"level": 2, "cause": "take_the_wheel"})
         is_overridden = self.system.value("actuator.steer", "override", 0.2)
-        if self.standing.stand_down(
+        if self.status.stand_down(
             lane=lane, tracks=tracks, lead=self.lead, speed=speed, rear_view=self.rear_view()
         ):
             if self.phase != "idle":
                 self.warning_until_ns = now_ns + TAKE_OVER_NS
-            self.let_go()
+            self.release_steering()
             return
         self.count_lanes(lane)
         if self.phase == "idle":
@@ -65,26 +65,28 @@ class Overtaking(Plugin):
             self.may_start = self.may_start or self.turn_signal not in (1, None)
             self.start_if_asked(lane, tracks, speed)
         elif is_overridden:
-            self.let_go()
+            self.release_steering()
         else:
-            self.go_on(lane, tracks)
-        self.standing.set(self.phase)
+            self.advance_phase(lane, tracks)
+        self.status.set(self.phase)
         if self.phase != "idle":
             self.steer(lane, speed)
 
     def start_if_asked(self, lane: DataContainer, tracks: DataContainer, speed: float) -> None:
+        """Starts pulling out if the driver signals, the lead is slow and the lane is free."""
         lead = self.lead
         if not (self.turn_signal == 1 and self.may_start and lead["present"]) or self.brake:
             return
         is_slow = speed - lead["closing_speed"] < max(speed, self.set_speed or 0.0) - SLOWER_BY
         is_worth_it = is_slow and lead["gap"] < FAR_M and speed >= self.least_speed
-        has_time = lead["gap"] >= LEAST_TIME_S * lead["closing_speed"]
+        has_time = lead["gap"] >= MIN_TIME_S * lead["closing_speed"]
         if is_worth_it and has_time and self.is_free(lane, tracks, 1):
             self.phase, self.may_start = "pulling out", False
-            self.seen_lane, self.wanted_lane, self.aim = 0, 1, 0.0
+            self.seen_lane, self.wanted_lane, self.aim_lane = 0, 1, 0.0
 
-    def go_on(self, lane: DataContainer, tracks: DataContainer) -> None:
-        side, is_there = self.wanted_lane - self.seen_lane, self.aim == self.wanted_lane
+    def advance_phase(self, lane: DataContainer, tracks: DataContainer) -> None:
+        """Moves on to the next phase of the manoeuvre, or aborts the lane change."""
+        side, is_there = self.wanted_lane - self.seen_lane, self.aim_lane == self.wanted_lane
         is_called_off = side == 1 and (self.brake or self.turn_signal == -1)
         if is_called_off or (side and not self.is_free(lane, tracks, side)):
             # The truck is still in its lane, and stays there. A signal that stays on still counts.
@@ -94,37 +96,38 @@ class Overtaking(Plugin):
             self.phase = "passing"
         elif self.phase == "passing" and is_there and self.is_free(lane, tracks, -1):
             self.phase, self.wanted_lane = "pulling in", 0
-        elif self.phase == "pulling in" and is_there and abs(self.middle) < SETTLED_M:
-            self.let_go()
+        elif self.phase == "pulling in" and is_there and abs(self.lane_centre) < SETTLED_M:
+            self.release_steering()
 
     def steer(self, lane: DataContainer, speed: float) -> None:
+        """Commands the curvature towards a point ahead, by pure pursuit."""
         width = lane["left"] - lane["right"]
         step = SIDEWAYS_SPEED * PERIOD_S / width
-        self.aim = min(max(self.wanted_lane, self.aim - step), self.aim + step)
+        self.aim_lane = min(max(self.wanted_lane, self.aim_lane - step), self.aim_lane + step)
         ahead = LOOK_AHEAD_S * max(speed, self.least_speed)
-        left = self.middle + (self.aim - self.seen_lane) * width + lane["heading"] * ahead
+        left = self.lane_centre + (self.aim_lane - self.seen_lane) * width + lane["heading"] * ahead
         self.system.command("steer", {"curvature": lane["curvature"] + 2 * left / ahead**2})
 
     def count_lanes(self, lane: DataContainer) -> None:
-        """When the truck crosses a marking, the camera's lane jumps by its width."""
-        middle, width = (lane["left"] + lane["right"]) / 2, lane["left"] - lane["right"]
-        self.seen_lane += round((middle - self.middle) / width)
-        self.middle = middle
+        """Counts a lane change whenever the camera's lane jumps by its width."""
+        lane_centre, width = (lane["left"] + lane["right"]) / 2, lane["left"] - lane["right"]
+        self.seen_lane += round((lane_centre - self.lane_centre) / width)
+        self.lane_centre = lane_centre
 
     def is_free(self, lane: DataContainer, tracks: DataContainer, side: int) -> bool:
         vehicle = self.system.vehicle
         speed = self.speed or 0.0
-        least = max(speed, self.set_speed or 0.0) - SLOWER_BY
+        min_speed = max(speed, self.set_speed or 0.0) - SLOWER_BY
         return is_free(
-            tracks, lane, side, vehicle.bumper - vehicle.length, vehicle.bumper, speed, least
+            tracks, lane, side, vehicle.bumper - vehicle.length, vehicle.bumper, speed, min_speed
         )
 
-    def let_go(self) -> None:
+    def release_steering(self) -> None:
         self.phase = "idle"
         self.system.release("steer")
 
     def radars_behind(self, side: int) -> list[str]:
-        """Those that look back along that side."""
+        """Returns the names of the radars that look back along this side."""
         back = side * math.radians(170)
         return [
             each.name
@@ -134,14 +137,15 @@ class Overtaking(Plugin):
         ]
 
     def rear_view(self) -> bool | None:
-        """An empty lane and a dead radar look the same in the tracks."""
+        """Returns True if a rear radar is alive on each side, and else None.
+
+        An empty lane and a dead radar look the same in the tracks.
+        """
         value = self.system.value
-        are_alive = [
-            any(value(n, "x", 0.4) is not None for n in side) for side in self.looking_back
-        ]
+        are_alive = [any(value(n, "x", 0.4) is not None for n in side) for side in self.rear_radars]
         return all(are_alive) or None
 
 
-def _is_whole(lane: DataContainer) -> bool:
+def _is_complete(lane: DataContainer) -> bool:
     is_known = all(math.isfinite(lane.get(key, math.nan)) for key in LANE_KEYS)
     return is_known and lane["left"] > lane["right"]

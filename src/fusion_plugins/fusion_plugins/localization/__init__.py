@@ -1,1 +1,1 @@
-"""The `localization` plugin."""
+"""The `localization` plugin and its Kalman filter."""

@@ -1,11 +1,11 @@
-"""The filter's states, and how the truck moves given them."""
+"""The pose filter's states, their priors and its motion model."""
 
 import cmath
 import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from fusion_plugins.motion.odometry import Piece, Turning, chord
+from fusion_plugins.motion.odometry import Segment, TurnSource, chord
 
 (
     EAST,
@@ -29,7 +29,9 @@ from fusion_plugins.motion.odometry import Piece, Turning, chord
 
 
 class Prior(NamedTuple):
-    guess: float
+    """The initial value and uncertainty of one state."""
+
+    mean: float
     sigma: float
     drift: float
     """Its random walk in one second."""
@@ -62,66 +64,73 @@ PRIORS = {
 
 
 class Travel(NamedTuple):
-    """Offsets are east + north * 1j. The dicts say how each state changes the result."""
+    """A predicted displacement and heading, with their derivatives by each state.
+
+    Offsets are east + north * 1j.
+    """
 
     offset: complex
     yaw: float
-    offset_by: dict[int, complex]
-    yaw_by: dict[int, float]
+    offset_jacobian: dict[int, complex]
+    yaw_jacobian: dict[int, float]
 
 
-def travel(state: Sequence[float], pieces: Iterable[Piece]) -> Travel:
+def travel(state: Sequence[float], segments: Iterable[Segment]) -> Travel:
+    """Integrates the odometry, corrected by the state's calibration."""
     offset, yaw = 0j, state[YAW]
-    offset_by: dict[int, complex] = {}
-    yaw_by = {YAW: 1.0}
-    for piece in pieces:
-        turn, turn_by = _turn(state, piece)
-        move, move_by = _move(state, piece, turn)
+    offset_jacobian: dict[int, complex] = {}
+    yaw_jacobian = {YAW: 1.0}
+    for segment in segments:
+        turn, turn_jacobian = _turn(state, segment)
+        move, move_jacobian = _move(state, segment, turn)
         direction = chord(1.0, turn) * cmath.rect(1.0, yaw)
         step = move * direction
-        for index, share in yaw_by.items():
-            offset_by[index] = offset_by.get(index, 0j) + 1j * step * share
-        for index, change in move_by.items():
-            offset_by[index] = offset_by.get(index, 0j) + change * direction
-        for index, share in turn_by.items():
-            offset_by[index] = offset_by.get(index, 0j) + 0.5j * step * share
-            yaw_by[index] = yaw_by.get(index, 0.0) + share
+        for index, share in yaw_jacobian.items():
+            offset_jacobian[index] = offset_jacobian.get(index, 0j) + 1j * step * share
+        for index, change in move_jacobian.items():
+            offset_jacobian[index] = offset_jacobian.get(index, 0j) + change * direction
+        for index, share in turn_jacobian.items():
+            offset_jacobian[index] = offset_jacobian.get(index, 0j) + 0.5j * step * share
+            yaw_jacobian[index] = yaw_jacobian.get(index, 0.0) + share
         offset, yaw = offset + step, yaw + turn
-    return Travel(offset, yaw, offset_by, yaw_by)
+    return Travel(offset, yaw, offset_jacobian, yaw_jacobian)
 
 
 def true_speed(state: Sequence[float], measured: float) -> float:
+    """Corrects a measured wheel speed by the estimated scale and offset."""
     return (
         measured
         and measured * state[SPEED_SCALE] + math.copysign(1, measured) * state[SPEED_OFFSET]
     )
 
 
-def _turn(state: Sequence[float], piece: Piece) -> tuple[float, dict[int, float]]:
-    if piece.turning is Turning.GYRO:
-        raw, scale = piece.turn - state[GYRO_BIAS] * piece.duration_s, state[GYRO_SCALE]
-        return raw * scale, {GYRO_BIAS: -piece.duration_s * scale, GYRO_SCALE: raw}
-    if piece.turning is Turning.UNKNOWN:
+def _turn(state: Sequence[float], segment: Segment) -> tuple[float, dict[int, float]]:
+    if segment.turn_source is TurnSource.GYRO:
+        raw, scale = segment.turn - state[GYRO_BIAS] * segment.duration_s, state[GYRO_SCALE]
+        return raw * scale, {GYRO_BIAS: -segment.duration_s * scale, GYRO_SCALE: raw}
+    if segment.turn_source is TurnSource.UNKNOWN:
         return 0.0, {}
-    speed_squared, scale = (piece.length / piece.duration_s) ** 2, state[STEERING_SCALE]
+    speed_squared, scale = (segment.length / segment.duration_s) ** 2, state[STEERING_SCALE]
     loss = 1 + max(state[UNDERSTEER], 0.0) * speed_squared
-    raw = (piece.turn - state[STEERING_BIAS] * piece.length) / loss
+    raw = (segment.turn - state[STEERING_BIAS] * segment.length) / loss
     return raw * scale, {
-        STEERING_BIAS: -piece.length * scale / loss,
+        STEERING_BIAS: -segment.length * scale / loss,
         STEERING_SCALE: raw,
         UNDERSTEER: -raw * scale * speed_squared / loss,
     }
 
 
-def _move(state: Sequence[float], piece: Piece, turn: float) -> tuple[complex, dict[int, complex]]:
-    """As ahead + left * 1j."""
-    speed = piece.length / piece.duration_s
-    by: dict[int, complex] = {
-        SPEED_SCALE: piece.length,
-        SPEED_DELAY: piece.last_speed - piece.first_speed,
-        SPEED_OFFSET: speed and math.copysign(1, speed) * piece.duration_s,
+def _move(
+    state: Sequence[float], segment: Segment, turn: float
+) -> tuple[complex, dict[int, complex]]:
+    """Returns a segment's displacement as ahead + left * 1j, and its derivatives."""
+    speed = segment.length / segment.duration_s
+    jacobian: dict[int, complex] = {
+        SPEED_SCALE: segment.length,
+        SPEED_DELAY: segment.last_speed - segment.first_speed,
+        SPEED_OFFSET: speed and math.copysign(1, speed) * segment.duration_s,
         WHEEL_OFFSET: turn,
         ANTENNA_AHEAD: 1j * turn,
         SLIP: -1j * speed**2 * turn,
     }
-    return sum([state[index] * change for index, change in by.items()], 0j), by
+    return sum([state[index] * change for index, change in jacobian.items()], 0j), jacobian

@@ -4,9 +4,9 @@ import math
 
 from fusion_core import DataContainer, Parameter, Plugin, every
 from fusion_plugins.localization import model
-from fusion_plugins.localization.earth import Place
+from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.localizer import Fix, Localizer
-from fusion_plugins.motion.ego import Ego
+from fusion_plugins.motion.ego import EgoMotion
 
 POSE_UNITS = {
     "latitude": "deg",
@@ -29,11 +29,11 @@ class Localization(Plugin):
     period_s = Parameter(0.1, unit="s", minimum=0.01, maximum=1.0, doc="Time between two poses.")
 
     def init(self) -> None:
-        self.ego = Ego(self.system)
+        self.ego = EgoMotion(self.system)
         self.gnss = self.system.sensor("gnss")
         antenna = complex(self.gnss.mount.x, self.gnss.mount.y)
         self.localizer = Localizer(self.ego.odometry, -_PAST_S, antenna)
-        self.jumps_told = 0
+        self.jumps_logged = 0
 
     @every(period_s)
     def store_pose(self) -> None:
@@ -48,15 +48,20 @@ class Localization(Plugin):
         now_ns = self.system.now_ns()
         estimate, origin = self.localizer.estimate(self.ego.seconds(now_ns)), self.localizer.origin
         if estimate and origin:
-            offset = origin.offset_to(estimate.place)
-            values = (*map(math.degrees, estimate.place), offset.real, offset.imag, *estimate[1:])
+            offset = origin.offset_to(estimate.position)
+            values = (
+                *map(math.degrees, estimate.position),
+                offset.real,
+                offset.imag,
+                *estimate[1:],
+            )
             self.system.store("pose", zip(POSE_UNITS, values, strict=True), now_ns, POSE_UNITS)
 
     @every(1.0)
     def store_calibration(self) -> None:
         localizer, state = self.localizer, self.localizer.filter.state
-        if localizer.jumps > self.jumps_told:
-            self.jumps_told = localizer.jumps
+        if localizer.jumps > self.jumps_logged:
+            self.jumps_logged = localizer.jumps
             self.system.log.warning("The fixes have stayed apart from the pose, which joins them.")
         if localizer.origin:
             learnt = {
@@ -68,11 +73,11 @@ class Localization(Plugin):
             self.system.store("calibration", learnt, units=CALIBRATION_UNITS)
 
     def fix_in(self, report: DataContainer) -> Fix | None:
-        """Receivers without a fix send zeros, or numbers that are no place on earth."""
+        """Returns the report's fix, or None for the zeros or nonsense that mean no fix."""
         latitude, longitude = report.get("latitude", math.nan), report.get("longitude", math.nan)
         if not (abs(latitude) < 90 and abs(longitude) <= 360 and (latitude or longitude)):
             return None
         accuracy = report.get("accuracy", math.nan)
         accuracy = accuracy if accuracy > 0 else self.gnss.noise.get("accuracy")
-        place = Place(math.radians(latitude), math.radians(longitude))
-        return Fix(self.ego.seconds(report.stamp_ns), place, accuracy)
+        position = GeoPosition(math.radians(latitude), math.radians(longitude))
+        return Fix(self.ego.seconds(report.stamp_ns), position, accuracy)

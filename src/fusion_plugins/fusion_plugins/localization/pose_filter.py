@@ -1,4 +1,4 @@
-"""An extended Kalman filter of the pose, and of what is wrong with the sensors."""
+"""An extended Kalman filter of the pose, and of the sensors' calibration errors."""
 
 import cmath
 import math
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fusion_plugins.localization import model
-from fusion_plugins.localization.earth import Place
+from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.model import (
     EAST,
     NORTH,
@@ -16,7 +16,7 @@ from fusion_plugins.localization.model import (
     WANDER_NORTH,
     YAW,
 )
-from fusion_plugins.motion.odometry import Odometry, Piece, Turning
+from fusion_plugins.motion.odometry import Odometry, Segment, TurnSource
 
 Array = np.ndarray[Any, Any]
 
@@ -39,30 +39,31 @@ _WANDER_S = 60.0
 # Fixes that are stamped on arrival vary in their delay.
 _JITTER_S = 0.04
 # In squared sigmas: from the first on a fix counts for less, and from the second on for nothing.
-_DOUBTED, _REJECTED = 6.0, 30.0
+_SOFT_GATE, _OUTLIER_GATE = 6.0, 30.0
 
 _IDENTITY = np.eye(STATE_COUNT)
 _DRIFT = np.array([model.PRIORS.get(n, (0, 0, 0.0))[2] for n in range(STATE_COUNT)]) ** 2
 
 
 class Residual(NamedTuple):
-    """A fix less its prediction."""
+    """A fix less its prediction, with the measurement's Jacobian."""
 
     offset: complex
     velocity: complex
     yaw: float
-    by_state: Array
+    jacobian: Array
 
 
 class PoseFilter:
-    """It runs only forward. A fix of another time is compared with where the truck was then.
+    """Predicts the pose from odometry, and corrects it with GNSS fixes.
 
-    The position is kept as a place on the earth, and the states EAST and NORTH are its error.
+    It runs only forward: a fix of another time is compared with where the truck was then. The
+    position is kept as latitude and longitude, and the states EAST and NORTH are its error.
     """
 
     def __init__(self, odometry: Odometry, time_s: float, antenna: complex) -> None:
         self.time_s = time_s
-        self.place = Place(0.0, 0.0)
+        self.position = GeoPosition(0.0, 0.0)
         self.state = [model.PRIORS.get(n, (0.0,))[0] for n in range(STATE_COUNT)]
         self.covariance = np.diag(
             [model.PRIORS.get(n, (0, 0.0))[1] ** 2 for n in range(STATE_COUNT)]
@@ -74,28 +75,32 @@ class PoseFilter:
         self.antenna = antenna
 
     def advance(self, to_s: float) -> None:
-        for piece in self._odometry.pieces(self.time_s, max(to_s, self.time_s)):
-            self._predict(piece, is_standing=self._learns_standing(piece))
+        """Runs the prediction step up to this time."""
+        for segment in self._odometry.segments(self.time_s, max(to_s, self.time_s)):
+            self._predict(segment, is_standing=self._update_at_standstill(segment))
         self.time_s = max(to_s, self.time_s)
 
     def travel_to(self, time_s: float) -> model.Travel:
-        return model.travel(self.state, self._odometry.pieces(self.time_s, time_s))
+        """Returns the motion from the filter's time to another, without changing the state."""
+        return model.travel(self.state, self._odometry.segments(self.time_s, time_s))
 
     def antenna_on_path(self, stamp_s: float) -> complex:
+        """Returns where the antenna was for a fix with this stamp, in the frame of `path`."""
         travel = self.travel_to(stamp_s - self.state[model.GNSS_DELAY])
         offset = travel.offset + self.antenna * cmath.rect(1.0, travel.yaw)
         return self.path + offset * cmath.rect(1.0, self.path_yaw - self.state[YAW])
 
-    def residual(self, stamp_s: float, fix: Place) -> Residual:
+    def residual(self, stamp_s: float, fix: GeoPosition) -> Residual:
+        """Compares a fix with the antenna's predicted position at its time."""
         state = self.state
         time_s = stamp_s - state[model.GNSS_DELAY]
         travel = self.travel_to(time_s)
         heading = cmath.rect(1.0, travel.yaw)
         velocity = model.true_speed(state, self._odometry.speed.at(time_s)[0]) * heading
-        by_state = np.zeros(STATE_COUNT, complex)
-        by_state[list(travel.offset_by)] = list(travel.offset_by.values())
-        by_state[YAW] += 1j * self.antenna * heading
-        by_state[[EAST, NORTH, WANDER_EAST, WANDER_NORTH, model.GNSS_DELAY]] = (
+        jacobian = np.zeros(STATE_COUNT, complex)
+        jacobian[list(travel.offset_jacobian)] = list(travel.offset_jacobian.values())
+        jacobian[YAW] += 1j * self.antenna * heading
+        jacobian[[EAST, NORTH, WANDER_EAST, WANDER_NORTH, model.GNSS_DELAY]] = (
             1,
             1j,
             1,
@@ -103,108 +108,115 @@ class PoseFilter:
             -velocity,
         )
         wander = complex(state[WANDER_EAST], state[WANDER_NORTH])
-        offset = self.place.offset_to(fix) - travel.offset - self.antenna * heading - wander
-        return Residual(offset, velocity, travel.yaw, np.array([by_state.real, by_state.imag]))
+        offset = self.position.offset_to(fix) - travel.offset - self.antenna * heading - wander
+        return Residual(offset, velocity, travel.yaw, np.array([jacobian.real, jacobian.imag]))
 
     def correct(self, residual: Residual, scatter_m: float) -> bool:
-        """False if the fix is an outlier."""
+        """Runs the update step. Returns False, and changes nothing, for an outlier."""
         offset = np.array([residual.offset.real, residual.offset.imag])
         jitter = np.array([residual.velocity.real, residual.velocity.imag]) * _JITTER_S
-        shared = self.covariance @ residual.by_state.T
-        spread = residual.by_state @ shared + np.outer(jitter, jitter)
-        spread.flat[::3] += scatter_m**2
-        weight = np.linalg.inv(spread)
-        surprise = offset @ weight @ offset
-        if not surprise <= _REJECTED:
+        cross_covariance = self.covariance @ residual.jacobian.T
+        innovation_covariance = residual.jacobian @ cross_covariance + np.outer(jitter, jitter)
+        innovation_covariance.flat[::3] += scatter_m**2
+        information = np.linalg.inv(innovation_covariance)
+        squared_distance = offset @ information @ offset
+        if not squared_distance <= _OUTLIER_GATE:
             return False
-        self._update(shared, weight * min(1.0, _DOUBTED / (surprise or 1.0)), offset)
+        self._update(
+            cross_covariance, information * min(1.0, _SOFT_GATE / (squared_distance or 1.0)), offset
+        )
         return True
 
-    def move_to(self, stamp_s: float, fix: Place, scatter_m: float) -> None:
-        """Forgets the position, and takes the fix's."""
+    def reset_position(self, stamp_s: float, fix: GeoPosition, scatter_m: float) -> None:
+        """Resets the position to that of a fix."""
         position = [EAST, NORTH, WANDER_EAST, WANDER_NORTH]
-        self._forget(position)
-        self.place = fix
-        self.place = fix.moved(self.residual(stamp_s, fix).offset)
+        self._reset_states(position)
+        self.position = fix
+        self.position = fix.moved(self.residual(stamp_s, fix).offset)
         # Whatever the wander is, the position is wrong by as much the other way.
-        wander, by_state = self.wander_m**2, self.residual(stamp_s, fix).by_state
+        wander, jacobian = self.wander_m**2, self.residual(stamp_s, fix).jacobian
         self.covariance[WANDER_EAST, WANDER_EAST] = wander
         self.covariance[WANDER_NORTH, WANDER_NORTH] = wander
-        change = _IDENTITY.copy()
-        change[[EAST, NORTH]] -= by_state
-        self.covariance = change @ self.covariance @ change.T
+        transition = _IDENTITY.copy()
+        transition[[EAST, NORTH]] -= jacobian
+        self.covariance = transition @ self.covariance @ transition.T
         self.covariance[[EAST, NORTH], [EAST, NORTH]] += scatter_m**2
 
-    def turn_to(self, yaw: float, sigma: float) -> None:
-        """Forgets the heading, and takes this one."""
-        self._forget([YAW])
+    def reset_heading(self, yaw: float, sigma: float) -> None:
+        """Resets the heading to this one."""
+        self._reset_states([YAW])
         self.state[YAW], self.covariance[YAW, YAW] = yaw, sigma**2
 
-    def doubt(self, index: int, sigma: float) -> None:
+    def inflate_variance(self, index: int, sigma: float) -> None:
+        """Increases a state's standard deviation to at least `sigma`."""
         self.covariance[index, index] = max(self.covariance[index, index], sigma**2)
 
     def accuracy_m(self) -> float:
-        """One sigma, in the direction in which it is largest."""
+        """Returns one sigma of the position, in the direction in which it is largest."""
         (east, both), (_, north) = self.covariance[:2, :2].tolist()
         return math.sqrt((east + north) / 2 + math.hypot((east - north) / 2, both))
 
-    def _learns_standing(self, piece: Piece) -> bool:
-        if piece.length or not piece.has_speed or piece.turning is not Turning.GYRO:
+    def _update_at_standstill(self, segment: Segment) -> bool:
+        if segment.length or not segment.has_speed or segment.turn_source is not TurnSource.GYRO:
             return False
-        rate = piece.turn / piece.duration_s - self.state[model.GYRO_BIAS]
-        shared = self.covariance[:, [model.GYRO_BIAS]]
-        spread = shared[model.GYRO_BIAS, 0] + _STANDING_NOISE**2 / piece.duration_s
-        if rate**2 > _STANDING_GATE * spread:
+        rate = segment.turn / segment.duration_s - self.state[model.GYRO_BIAS]
+        cross_covariance = self.covariance[:, [model.GYRO_BIAS]]
+        innovation_covariance = (
+            cross_covariance[model.GYRO_BIAS, 0] + _STANDING_NOISE**2 / segment.duration_s
+        )
+        if rate**2 > _STANDING_GATE * innovation_covariance:
             return False
-        self._update(shared, np.array([[1 / spread]]), np.array([rate]))
+        self._update(cross_covariance, np.array([[1 / innovation_covariance]]), np.array([rate]))
         return True
 
-    def _predict(self, piece: Piece, *, is_standing: bool) -> None:
+    def _predict(self, segment: Segment, *, is_standing: bool) -> None:
         state = self.state
-        travel = model.travel(state, () if is_standing else (piece,))
-        change, kept = _IDENTITY.copy(), math.exp(-piece.duration_s / _WANDER_S)
-        for index, share in travel.offset_by.items():
-            change[EAST, index], change[NORTH, index] = share.real, share.imag
-        for index, turn in travel.yaw_by.items():
-            change[YAW, index] = turn
-        change[WANDER_EAST, WANDER_EAST] = change[WANDER_NORTH, WANDER_NORTH] = kept
-        self.covariance = change @ self.covariance @ change.T
+        travel = model.travel(state, () if is_standing else (segment,))
+        transition, decay = _IDENTITY.copy(), math.exp(-segment.duration_s / _WANDER_S)
+        for index, share in travel.offset_jacobian.items():
+            transition[EAST, index], transition[NORTH, index] = share.real, share.imag
+        for index, turn in travel.yaw_jacobian.items():
+            transition[YAW, index] = turn
+        transition[WANDER_EAST, WANDER_EAST] = transition[WANDER_NORTH, WANDER_NORTH] = decay
+        self.covariance = transition @ self.covariance @ transition.T
         turn = travel.yaw - state[YAW]
-        self._add_noise(piece, turn, self.wander_m**2 * (1 - kept**2), is_standing=is_standing)
+        self._add_noise(segment, turn, self.wander_m**2 * (1 - decay**2), is_standing=is_standing)
         self.path += travel.offset * cmath.rect(1.0, self.path_yaw - state[YAW])
         self.path_yaw += turn
-        state[WANDER_EAST] *= kept
-        state[WANDER_NORTH] *= kept
-        state[YAW] = travel.yaw - self.place.east_turns(travel.offset)
-        self.place = self.place.moved(travel.offset)
+        state[WANDER_EAST] *= decay
+        state[WANDER_NORTH] *= decay
+        state[YAW] = travel.yaw - self.position.meridian_convergence(travel.offset)
+        self.position = self.position.moved(travel.offset)
 
-    def _add_noise(self, piece: Piece, turn: float, wander: float, *, is_standing: bool) -> None:
-        metres, variances = abs(piece.length), _DRIFT * piece.duration_s
-        blind = 0.0 if piece.has_speed else _BLIND_SPEED_NOISE**2 * piece.duration_s
+    def _add_noise(
+        self, segment: Segment, turn: float, wander: float, *, is_standing: bool
+    ) -> None:
+        metres, variances = abs(segment.length), _DRIFT * segment.duration_s
+        blind = 0.0 if segment.has_speed else _BLIND_SPEED_NOISE**2 * segment.duration_s
         along, across = _ALONG_NOISE**2 * metres + blind, _ACROSS_NOISE**2 * metres
         cosine, sine = math.cos(self.state[YAW]), math.sin(self.state[YAW])
         variances[EAST] = along * cosine**2 + across * sine**2
         variances[NORTH] = along * sine**2 + across * cosine**2
         variances[WANDER_EAST] = variances[WANDER_NORTH] = wander
-        if piece.turning is Turning.GYRO:
-            variances[YAW] = 0.0 if is_standing else _GYRO_NOISE**2 * piece.duration_s
+        if segment.turn_source is TurnSource.GYRO:
+            variances[YAW] = 0.0 if is_standing else _GYRO_NOISE**2 * segment.duration_s
         else:
-            is_steered = piece.turning is Turning.STEERING
+            is_steered = segment.turn_source is TurnSource.STEERING
             variances[YAW] = (_STEERING_NOISE if is_steered else _BLIND_TURN_NOISE) ** 2 * metres
         variances[YAW] += _TURN_NOISE**2 * abs(turn)
         self.covariance.flat[:: STATE_COUNT + 1] += variances
         self.covariance[EAST, NORTH] += (along - across) * cosine * sine
         self.covariance[NORTH, EAST] = self.covariance[EAST, NORTH]
 
-    def _update(self, shared: Array, weight: Array, residual: Array) -> None:
-        gain = shared @ weight
-        covariance = self.covariance - gain @ shared.T
+    def _update(self, cross_covariance: Array, information: Array, residual: Array) -> None:
+        gain = cross_covariance @ information
+        covariance = self.covariance - gain @ cross_covariance.T
         self.covariance = (covariance + covariance.T) / 2
         state = self.state = (self.state + gain @ residual).tolist()
-        self.place = self.place.moved(complex(state[EAST], state[NORTH]))
+        self.position = self.position.moved(complex(state[EAST], state[NORTH]))
         state[EAST] = state[NORTH] = 0.0
 
-    def _forget(self, indices: list[int]) -> None:
+    def _reset_states(self, indices: list[int]) -> None:
         self.covariance[indices, :] = self.covariance[:, indices] = 0.0
         for index in indices:
             self.state[index] = 0.0

@@ -1,4 +1,4 @@
-"""Integrates speed and yaw rate into a route. Knows nothing of plugins."""
+"""Integrates speed and yaw rate into a route."""
 
 import cmath
 import math
@@ -11,13 +11,15 @@ SPEED, YAW_RATE = 0, 1
 
 
 class Pose(NamedTuple):
+    """A position and heading relative to the start, and the distance driven."""
+
     x: float = 0.0
     y: float = 0.0
     yaw: float = 0.0
     distance: float = 0.0
 
     def driven(self, speed: float, yaw_rate: float, duration_s: float) -> "Pose":
-        """Along the exact arc."""
+        """Returns the pose after driving along an exact arc."""
         length, turn = speed * duration_s, yaw_rate * duration_s
         step = chord(length, turn) * cmath.rect(1.0, self.yaw)
         return Pose(
@@ -26,6 +28,8 @@ class Pose(NamedTuple):
 
 
 class _Reading(NamedTuple):
+    """One sample of the speed or the yaw rate."""
+
     stamp_ns: int
     quantity: int
     value: float
@@ -41,7 +45,9 @@ class _State(NamedTuple):
 
 
 class RouteIntegrator:
-    """A reading holds until the next of its kind, for `max_age_ns` at most.
+    """Integrates readings that may come out of order into a pose at any recent time.
+
+    A reading holds until the next of its kind, for `max_age_ns` at most.
 
     While either quantity has no reading in force, the route stands still. A reading that is up to
     `max_delay_ns` late is put in its place, and the route is integrated again from there.
@@ -57,7 +63,7 @@ class RouteIntegrator:
         self._states: list[_State] = []
 
     def add(self, stamp_ns: int, quantity: int, value: float) -> bool:
-        """False if the reading is too late to be used."""
+        """Inserts a reading. Returns False if it is too late to be used."""
         if self._stamps and stamp_ns < self._stamps[-1] - self._max_delay_ns:
             return False
         position = bisect_right(self._stamps, stamp_ns)
@@ -67,7 +73,7 @@ class RouteIntegrator:
         return True
 
     def pose_at(self, stamp_ns: int) -> Pose | None:
-        """None unless both quantities are known then."""
+        """Returns the pose at a stamp, or None unless both quantities are known then."""
         state = self._state_after(bisect_right(self._stamps, stamp_ns))
         if state is None or not state.stamp_ns <= stamp_ns <= self._known_until(state):
             return None

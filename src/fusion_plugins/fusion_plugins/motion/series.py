@@ -3,8 +3,8 @@
 from bisect import bisect_right
 
 
-class Series:
-    """Between samples it runs straight, and beyond them it holds. Times are in seconds."""
+class TimeSeries:
+    """Interpolates samples linearly, and holds the value beyond them. Times are in seconds."""
 
     def __init__(self, max_age_s: float) -> None:
         self.newest_s = float("-inf")
@@ -17,6 +17,7 @@ class Series:
         return bool(self._times)
 
     def add(self, time_s: float, value: float) -> None:
+        """Adds a sample, which may be out of order."""
         times, values, sums = self._times, self._values, self._sums
         if time_s >= self.newest_s and times:
             sums.append(sums[-1] + (values[-1] + value) / 2 * (time_s - self.newest_s))
@@ -27,7 +28,7 @@ class Series:
         self.newest_s = times[-1]
 
     def at(self, time_s: float) -> tuple[float, float]:
-        """The value, and its integral from some fixed time. Both are zero without any sample."""
+        """Returns the value, and its integral from some fixed time; zeros without any sample."""
         times, values = self._times, self._values
         if not times:
             return 0.0, 0.0
@@ -40,13 +41,14 @@ class Series:
         return value, self._sums[before] + (first + value) / 2 * since_s
 
     def is_known(self, time_s: float) -> bool:
-        """Whether a sample is near enough."""
+        """Returns whether a sample lies within the maximum age of this time."""
         if abs(time_s - self.newest_s) <= self._max_age_s:
             return True
         after = bisect_right(self._times, time_s + self._max_age_s)
         return after > 0 and time_s - self._times[after - 1] <= self._max_age_s
 
     def period_s(self) -> float:
+        """Returns the mean time between samples, or zero with fewer than two."""
         times = self._times
         return (times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else 0.0
 

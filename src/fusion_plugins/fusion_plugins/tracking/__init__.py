@@ -1,1 +1,1 @@
-"""The `object_tracker` plugin."""
+"""The `object_tracker` plugin: association, filtering and the choice of the lead."""

@@ -1,4 +1,4 @@
-"""An object's outline, seen from above. Places are x + y * 1j."""
+"""An object's bounding box, seen from above. Positions are x + y * 1j."""
 
 import cmath
 import math
@@ -8,11 +8,11 @@ from typing import NamedTuple
 # A new size counts by this share.
 _NEW_SHARE = 0.3
 # Anything longer is a sensor's code for unknown.
-_LONGEST_M = 100.0
+_MAX_M = 100.0
 
 
 class Box(NamedTuple):
-    """A size that is not known is zero, and a heading NaN."""
+    """An object's size and heading. An unknown size is zero, and an unknown heading NaN."""
 
     length: float
     width: float
@@ -20,15 +20,17 @@ class Box(NamedTuple):
 
     @classmethod
     def of(cls, length: float, width: float, yaw: float) -> "Box | None":
-        length = length if 0 < length < _LONGEST_M else 0.0
-        width = width if 0 < width < _LONGEST_M else 0.0
+        """Makes a box from a sensor's values, or returns None if they hold no size."""
+        length = length if 0 < length < _MAX_M else 0.0
+        width = width if 0 < width < _MAX_M else 0.0
         return cls(length, width, yaw if abs(yaw) < 1e3 else math.nan) if length or width else None
 
     def axis(self, otherwise: float = 0.0) -> complex:
-        """Along its length."""
+        """Returns the unit vector along its length; `otherwise` stands in for an unknown yaw."""
         return cmath.rect(1.0, otherwise if math.isnan(self.yaw) else self.yaw)
 
     def updated(self, new: "Box") -> "Box":
+        """Returns the box smoothed with a new measurement."""
         length, width = self.length, self.width
         if abs((new.axis() / self.axis()).imag) > math.sqrt(0.5):
             length, width = width, length
@@ -38,7 +40,10 @@ class Box(NamedTuple):
         return Box(self.length, self.width, math.remainder(self.yaw + angle, math.tau))
 
     def to_face(self, sight: complex) -> complex:
-        """From its middle to where a sensor that gives points sees it. `sight` is to its middle."""
+        """Returns the offset from its centre to where a point sensor sees it.
+
+        `sight` is the vector from the sensor to its centre.
+        """
         axis = self.axis()
         own = -sight / axis
         along = min(max(own.real, -self.length / 2), self.length / 2)
@@ -46,12 +51,15 @@ class Box(NamedTuple):
         return complex(along, across * abs(own.imag) / (abs(own) or 1.0)) * axis
 
     def half_across(self, direction: float) -> float:
-        """How far it reaches to either side of its middle, across a direction."""
+        """Returns how far it reaches to either side of its centre, across a direction."""
         own = self.axis(direction) * cmath.rect(0.5, -direction)
         return self.length * abs(own.imag) + self.width * abs(own.real)
 
     def nearest_along(self, direction: float, left: float, half_width: float) -> float:
-        """From its middle, which is `left` of a strip's, to its first part within that strip."""
+        """Returns the distance along a strip from its centre to its first part in the strip.
+
+        Its centre lies `left` of the strip's centre line.
+        """
         own = self.axis(direction) * cmath.rect(0.5, -direction)
         a, b = self.length * own, self.width * own * 1j
         corners = [each + left * 1j for each in (a + b, a - b, -a - b, -a + b, a + b)]

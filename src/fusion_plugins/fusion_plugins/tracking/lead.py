@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from fusion_core import Kind
-from fusion_plugins.motion.ego import MOST_ACCELERATION, is_jump
+from fusion_plugins.motion.ego import MAX_ACCELERATION, is_jump
 from fusion_plugins.tracking.path import Path
 from fusion_plugins.tracking.track import Track
 from fusion_plugins.tracking.tracker import Tracker
@@ -23,7 +23,7 @@ _OVERLAP_M = 0.25
 # as the path would move if the driver straightened the wheel.
 _UNMARKED_OVERLAP_M = 0.5
 # Without a lane, a correction of the wheel looks like a bend of this curvature, and loses no lead.
-_TWITCH = 5e-4
+_STEERING_JITTER = 5e-4
 # It must have been inside, or outside, for this long.
 _SETTLES_S, _STANDING_SETTLES_S = 0.2, 0.4
 # The present yaw rate tells the road for about this long, which matters for what stands.
@@ -44,6 +44,8 @@ _DIRT_M, _DIRT_FROM_SPEED, _DIRT_CLOSING_SPEED = 2.0, 3.0, 0.5
 
 
 class Lead(NamedTuple):
+    """The nearest object in the truck's path. Its fields are the keys of the `lead` result."""
+
     id: int
     gap: float
     closing_speed: float
@@ -53,7 +55,9 @@ class Lead(NamedTuple):
     seen_for: float
 
 
-class LeadChooser:
+class LeadSelector:
+    """Decides, with hysteresis, which tracks are in the path, and picks the nearest."""
+
     def __init__(self, width: float, bumper: float, tracker: Tracker) -> None:
         self.lead: Lead | None = None
         self._half_width = width / 2
@@ -64,44 +68,46 @@ class LeadChooser:
         # For each track: whether it is in the path, and since when it has seemed otherwise.
         self._in_path: dict[int, tuple[bool, float]] = {}
 
-    def choose(
+    def select(
         self, time_s: float, tracks: list[Track], path: Path, own_speed: float | None
     ) -> Lead | None:
-        """Without the truck's speed, all count as moving."""
+        """Returns the lead, if there is one. Without the truck's speed, all count as moving."""
         speed, before, self._in_path = own_speed or 0.0, self._in_path, {}
         nearest: tuple[float, Track, float] | None = None
         for track in tracks:
-            number, place = track.id, track.motion.place
+            track_id, position = track.id, track.filter.position
             front_m = (
-                place.real + track.box.length * abs(track.box.axis().real) / 2
+                position.real + track.box.length * abs(track.box.axis().real) / 2
                 if track.box
-                else place.real
+                else position.real
             )
-            if place.real < self._bumper - _TOUCHING_M and front_m < self._bumper + _OWN_BODY_M:
+            if position.real < self._bumper - _TOUCHING_M and front_m < self._bumper + _OWN_BODY_M:
                 continue
-            along, left, direction = path.locate(place, speed)
-            ground = ((track.motion.velocity + speed) * cmath.rect(1.0, -direction)).real
-            is_standing = own_speed is not None and ground < _STANDING_SPEED
-            is_in, since_s = before.get(number, (False, time_s))
-            twitch_m = 0.0 if path.is_lane or is_standing or not is_in else _TWITCH * along**2 / 2
-            margin_m = _margin(is_in, is_standing, _reach(track, path, along, direction)) + twitch_m
+            along, left, direction = path.locate(position, speed)
+            ground_speed = ((track.filter.velocity + speed) * cmath.rect(1.0, -direction)).real
+            is_standing = own_speed is not None and ground_speed < _STANDING_SPEED
+            is_in, since_s = before.get(track_id, (False, time_s))
+            jitter_m = (
+                0.0 if path.is_lane or is_standing or not is_in else _STEERING_JITTER * along**2 / 2
+            )
+            margin_m = _margin(is_in, is_standing, _reach(track, path, along, direction)) + jitter_m
             is_seen_in = abs(left) <= self._half_width + margin_m
-            if is_seen_in and not is_in and self._is_dirt(track, speed):
+            if is_seen_in and not is_in and self._is_radar_dirt(track, speed):
                 is_seen_in = False
             if track.box and (is_in or is_seen_in):
                 along += track.box.nearest_along(direction, left, self._half_width)
             # A lead that has come to a stop stays one, however slowly the truck creeps up.
             if is_seen_in and is_standing and not is_in:
-                is_seen_in = along - self._bumper <= self._trusted_m(track, path, abs(speed))
+                is_seen_in = along - self._bumper <= self._trusted_range_m(track, path, abs(speed))
             if is_seen_in == is_in:
                 since_s = time_s
             elif time_s - since_s >= (
                 _STANDING_SETTLES_S if is_standing and not path.is_lane else _SETTLES_S
             ):
                 is_in, since_s = is_seen_in, time_s
-            self._in_path[number] = is_in, since_s
+            self._in_path[track_id] = is_in, since_s
             if is_in and (nearest is None or along < nearest[0]):
-                nearest = along, track, ground
+                nearest = along, track, ground_speed
         if is_jump(speed - self._own_speed, time_s - self._time_s):
             # The wheels have failed or come back. The lead has done nothing.
             self._smooth_speed += speed - self._own_speed
@@ -109,43 +115,43 @@ class LeadChooser:
         self._time_s, self._own_speed = time_s, speed
         return self.lead
 
-    def _is_dirt(self, track: Track, speed: float) -> bool:
+    def _is_radar_dirt(self, track: Track, speed: float) -> bool:
         return (
-            track.motion.place.real - self._bumper < _DIRT_M
+            track.filter.position.real - self._bumper < _DIRT_M
             and speed > _DIRT_FROM_SPEED
-            and abs(track.motion.velocity.real) < _DIRT_CLOSING_SPEED
+            and abs(track.filter.velocity.real) < _DIRT_CLOSING_SPEED
             and not track.box
-            and any(self._tracker.cameras_that_miss(track))
+            and any(self._tracker.cameras_without_detection(track))
         )
 
-    def _trusted_m(self, track: Track, path: Path, speed: float) -> float:
+    def _trusted_range_m(self, track: Track, path: Path, speed: float) -> float:
         """How far off something that stands may be, and yet be taken for an obstacle."""
-        if cameras := self._tracker.cameras_that_miss(track):
+        if cameras := self._tracker.cameras_without_detection(track):
             return _ALWAYS_TRUSTED_M + speed * (
                 _RADAR_ALONE_S if any(cameras) else _BEYOND_CAMERA_S
             )
         return math.inf if path.is_lane else _ALWAYS_TRUSTED_M + _YAW_RATE_HOLDS_S * speed
 
     def _describe(
-        self, time_s: float, along: float, track: Track, ground: float, own: float
+        self, time_s: float, along: float, track: Track, ground_speed: float, own: float
     ) -> Lead:
-        number, (mean, half) = track.id, track.motion.of_velocity
-        if self.lead is None or self.lead.id != number:
-            self._smooth_speed = ground
+        track_id, (mean, half) = track.id, track.filter.velocity_covariance
+        if self.lead is None or self.lead.id != track_id:
+            self._smooth_speed = ground_speed
         smooth_s = _ACCELERATION_S * max(math.sqrt(mean + half.real) / _SURE_SPEED, 1.0)
         kept = math.exp(min(self._time_s - time_s, 0.0) / smooth_s)
-        self._smooth_speed = ground + (self._smooth_speed - ground) * kept
-        gap, closing = max(along - self._bumper, 0.0), own - ground
+        self._smooth_speed = ground_speed + (self._smooth_speed - ground_speed) * kept
+        gap, closing = max(along - self._bumper, 0.0), own - ground_speed
         # A smoothed ramp trails by its slope times the smoothing. That is smoothed once more.
-        slope = (ground - self._smooth_speed) / smooth_s
-        slope = min(max(slope, -MOST_ACCELERATION), MOST_ACCELERATION)
-        before = self.lead.acceleration if self.lead and self.lead.id == number else 0.0
+        slope = (ground_speed - self._smooth_speed) / smooth_s
+        slope = min(max(slope, -MAX_ACCELERATION), MAX_ACCELERATION)
+        before = self.lead.acceleration if self.lead and self.lead.id == track_id else 0.0
         return Lead(
-            number,
+            track_id,
             gap,
             closing,
             gap / closing if closing > 0 else math.inf,
-            ground,
+            ground_speed,
             slope + (before - slope) * kept,
             track.seen_for_s(time_s),
         )

@@ -1,4 +1,4 @@
-"""Where the truck is going to drive."""
+"""Predicts the truck's path from its own motion or from the lane markings."""
 
 import cmath
 import math
@@ -12,14 +12,14 @@ _BACK_IN_LANE_S, _BACK_IN_LANE_M = 2.5, 15.0
 _USUAL_LANE_M = 3.5
 _LANE_WIDTHS_M = (2.2, 5.5)
 # Below this distance, a turn says nothing of the curvature.
-_LEAST_DRIVEN_M = 0.5
+_MIN_DRIVEN_M = 0.5
 # Heading for the next lane at less than this, in rad, is the camera's noise.
-_LEAST_SLANT = 0.005
+_MIN_HEADING = 0.005
 _LANE_KEYS = ("left", "right", "heading", "curvature")
 
 
 class Path(NamedTuple):
-    """An arc that starts `offset` to the left of the rear axle."""
+    """The predicted path: an arc that starts `offset` to the left of the rear axle."""
 
     curvature: float = 0.0
     heading: float = 0.0
@@ -30,14 +30,16 @@ class Path(NamedTuple):
 
     @classmethod
     def of_motion(cls, motion: Motion) -> "Path":
+        """Continues the curvature that the truck has just driven."""
         driven = abs(motion.shift)
-        return cls(
-            motion.turn / driven if driven > _LEAST_DRIVEN_M and motion.last_speed > 0 else 0
-        )
+        return cls(motion.turn / driven if driven > _MIN_DRIVEN_M and motion.last_speed > 0 else 0)
 
     @classmethod
     def of_lane(cls, lane: Mapping[str, Any], turn_signal: float) -> "Path | None":
-        """None if the markings make no sense. Without their curvature, it is not `is_lane`."""
+        """Follows the lane's centre, or returns None if the markings make no sense.
+
+        Without their curvature, the path is not `is_lane`.
+        """
         left, right, heading, curvature = [lane.get(key, math.nan) for key in _LANE_KEYS]
         middle = (left + right) / 2
         if not math.isfinite(middle):
@@ -47,7 +49,7 @@ class Path(NamedTuple):
         if not abs(middle) <= _USUAL_LANE_M:
             return None
         has_curvature, joined_m = math.isfinite(curvature), None
-        if turn_signal * heading < -_LEAST_SLANT and turn_signal * middle < 0:
+        if turn_signal * heading < -_MIN_HEADING and turn_signal * middle < 0:
             middle += math.copysign(_USUAL_LANE_M, turn_signal)
             joined_m = abs(middle / heading)
         return cls(
@@ -58,11 +60,11 @@ class Path(NamedTuple):
             joined_m,
         )
 
-    def locate(self, place: complex, speed: float) -> tuple[float, float, float]:
-        """How far along the path and to its left a place is, and the path's direction there."""
+    def locate(self, position: complex, speed: float) -> tuple[float, float, float]:
+        """Returns a position's distance along the path and left of it, and the heading there."""
         joined_m = self.joined_m or _BACK_IN_LANE_M + _BACK_IN_LANE_S * abs(speed)
-        joined, curvature = min(max(place.real, 0.0) / joined_m, 1.0), self.curvature
-        own = (place - 1j * self.offset * joined) * cmath.rect(1, -self.heading)
+        joined, curvature = min(max(position.real, 0.0) / joined_m, 1.0), self.curvature
+        own = (position - 1j * self.offset * joined) * cmath.rect(1, -self.heading)
         left = (2 * own.imag - curvature * abs(own) ** 2) / (1 + abs(curvature * own - 1j))
         turn = math.atan2(curvature * own.real, 1 - curvature * own.imag)
         return turn / curvature if curvature else own.real, left, self.heading + turn

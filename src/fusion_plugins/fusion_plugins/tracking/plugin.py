@@ -3,13 +3,13 @@
 import math
 
 from fusion_core import DataContainer, Input, Plugin, every, on
-from fusion_plugins.motion.ego import Ego
-from fusion_plugins.tracking.lead import LeadChooser
+from fusion_plugins.motion.ego import EgoMotion
+from fusion_plugins.tracking.lead import LeadSelector
 from fusion_plugins.tracking.path import Path
-from fusion_plugins.tracking.scan import MOST_OBJECTS, most_relevant, objects_in
+from fusion_plugins.tracking.scan import MAX_OBJECTS, most_relevant, objects_in
 from fusion_plugins.tracking.sensor_model import SensorModel
 from fusion_plugins.tracking.track import Track
-from fusion_plugins.tracking.tracker import MOST_DELAY_S, Tracker
+from fusion_plugins.tracking.tracker import MAX_DELAY_S, Tracker
 
 TRACK_KEYS = ("id", "x", "y", "vx", "vy", "kind")
 _NO_TRACKS = [()] * len(TRACK_KEYS)
@@ -39,71 +39,74 @@ class ObjectTracker(Plugin):
     turn_signal = Input("driver", "turn_signal", max_age_s=1.0, required=False)
 
     def init(self) -> None:
-        self.started: tuple[Ego, Tracker] | None = None
+        self.started: tuple[EgoMotion, Tracker] | None = None
         self.models: dict[str, SensorModel] = {}
         self.newest_ns = -(2**63)
         self.dropped = 0
-        self.told: set[str] = set()
+        self.logged: set[str] = set()
 
     @on("radar")
     def on_radar(self, report: DataContainer) -> None:
-        self.take(report, "radar")
+        self.add_scan(report, "radar")
 
     @on("camera")
     def on_camera(self, report: DataContainer) -> None:
-        self.take(report, "camera")
+        self.add_scan(report, "camera")
 
     @on("objects")
     def on_objects(self, report: DataContainer) -> None:
-        self.take(report, "objects")
+        self.add_scan(report, "objects")
 
     @every(1.0)
-    def tidy(self) -> None:
+    def refresh(self) -> None:
         if self.started:
-            self.started[0].tidy()
+            self.started[0].refresh()
 
-    def take(self, report: DataContainer, role: str) -> None:
-        found = objects_in(report, self.system.vehicle.height)
-        if found is None:
-            self.tell(f"'{report.sensor}' is skipped: it needs arrays x and y, all of one length.")
+    def add_scan(self, report: DataContainer, role: str) -> None:
+        """Feeds one scan to the tracker, and stores the tracks and the lead."""
+        objects = objects_in(report, self.system.vehicle.height)
+        if objects is None:
+            self.warn_once(
+                f"'{report.sensor}' is skipped: it needs arrays x and y, all of one length."
+            )
             return
         if self.started is None:
             # Counted from a stamp, times round alike in a live run and in its replay.
-            ego = Ego(self.system, report.stamp_ns)
+            ego = EgoMotion(self.system, report.stamp_ns)
             self.started, vehicle = (ego, Tracker(ego.between)), self.system.vehicle
-            self.chooser = LeadChooser(vehicle.width, vehicle.bumper, self.started[1])
+            self.lead_selector = LeadSelector(vehicle.width, vehicle.bumper, self.started[1])
         ego, tracker = self.started
         ego.update()
         (name, model), time_s = self.model_of(report, role), ego.seconds(report.stamp_ns)
-        if len(found) > MOST_OBJECTS:
-            self.dropped += len(found) - MOST_OBJECTS
-            self.tell(
-                f"Of the objects of '{report.sensor}', the {MOST_OBJECTS} most relevant count."
+        if len(objects) > MAX_OBJECTS:
+            self.dropped += len(objects) - MAX_OBJECTS
+            self.warn_once(
+                f"Of the objects of '{report.sensor}', the {MAX_OBJECTS} most relevant count."
             )
             paths = [self.path(ego, time_s), Path()]
-            found = most_relevant(found, paths, ego.speed_at(time_s) or 0.0)
-        if not tracker.add(name, model, time_s, found):
-            self.tell(f"'{report.sensor}' is skipped while it is over {MOST_DELAY_S:g} s late.")
+            objects = most_relevant(objects, paths, ego.speed_at(time_s) or 0.0)
+        if not tracker.add(name, model, time_s, objects):
+            self.warn_once(f"'{report.sensor}' is skipped while it is over {MAX_DELAY_S:g} s late.")
             return
         self.newest_ns = max(self.newest_ns, report.stamp_ns)
-        shown = [track for track in tracker.tracks if track.is_shown]
+        published = [track for track in tracker.tracks if track.is_published]
         rows = [
             (
                 t.id,
-                (m := t.motion).place.real,
-                m.place.imag,
+                (m := t.filter).position.real,
+                m.position.imag,
                 m.velocity.real,
                 m.velocity.imag,
                 t.kind,
             )
-            for t in shown
+            for t in published
         ]
         columns = zip(*rows, strict=True) if rows else _NO_TRACKS
         values: dict[str, object] = dict(zip(TRACK_KEYS, columns, strict=True))
-        if any(track.box for track in shown):
+        if any(track.box for track in published):
             sizes = [
                 (b.length or math.nan, b.width or math.nan, b.yaw) if (b := t.box) else _NO_BOX
-                for t in shown
+                for t in published
             ]
             values |= zip(BOX_UNITS, zip(*sizes, strict=True), strict=True)
         if self.dropped:
@@ -111,18 +114,21 @@ class ObjectTracker(Plugin):
         self.system.store("tracks", values, self.newest_ns, _UNITS)
         # To a radar that looks aside, the road ahead is always empty.
         if model.looks_ahead:
-            self.store_lead(shown, ego, tracker)
+            self.store_lead(published, ego, tracker)
 
-    def store_lead(self, shown: list[Track], ego: Ego, tracker: Tracker) -> None:
-        time_s, before = tracker.time_s, self.chooser.lead
-        if before and all(track.id != before.id for track in shown):
+    def store_lead(self, published: list[Track], ego: EgoMotion, tracker: Tracker) -> None:
+        time_s, before = tracker.time_s, self.lead_selector.lead
+        if before and all(track.id != before.id for track in published):
             held = [t for t in tracker.tracks if t.id == before.id]
-            shown += [track for track in held if time_s - track.seen_s <= _LEAD_HELD_S]
-        lead = self.chooser.choose(time_s, shown, self.path(ego, time_s), ego.speed_at(time_s))
+            published += [track for track in held if time_s - track.seen_s <= _LEAD_HELD_S]
+        lead = self.lead_selector.select(
+            time_s, published, self.path(ego, time_s), ego.speed_at(time_s)
+        )
         values = {"present": True, **lead._asdict()} if lead else {"present": False}
         self.system.store("lead", values, self.newest_ns, LEAD_UNITS)
 
-    def path(self, ego: Ego, time_s: float) -> Path:
+    def path(self, ego: EgoMotion, time_s: float) -> Path:
+        """Returns the predicted path: along the lane if it is known, and else by the yaw rate."""
         lane = self.lane
         path = Path.of_lane(lane, self.turn_signal or 0) if lane else None
         if path is None or not path.is_lane:
@@ -131,7 +137,10 @@ class ObjectTracker(Plugin):
         return path
 
     def model_of(self, report: DataContainer, role: str) -> tuple[str, SensorModel]:
-        """A scan that tf has placed says where its sensor sits. Several may share one topic."""
+        """Returns a name and a model for the sensor that made this scan.
+
+        A scan that went through tf says where its sensor sits, since several may share one topic.
+        """
         name = report.sensor
         if "mount_yaw" in report:
             name += "".join(f" {round(report.get(key, 0.0))}" for key in _MOUNT_KEYS)
@@ -148,7 +157,7 @@ class ObjectTracker(Plugin):
         )
         return name, model
 
-    def tell(self, text: str) -> None:
-        if text not in self.told:
-            self.told.add(text)
+    def warn_once(self, text: str) -> None:
+        if text not in self.logged:
+            self.logged.add(text)
             self.system.log.warning("%s", text)

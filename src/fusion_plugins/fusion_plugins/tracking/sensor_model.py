@@ -1,19 +1,19 @@
-"""What a sensor is good at, and what it can see."""
+"""Models a sensor's measurement noise and field of view."""
 
 import cmath
 import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from fusion_plugins.tracking.kinematics import Detection, covariance
+from fusion_plugins.tracking.track_filter import Detection, covariance
 
 # The variance of a velocity that was not measured: any speed at which road users meet.
 UNMEASURED = 1e4
-_FASTEST = 150.0
+_MAX_SPEED = 150.0
 
 
 class Noise(NamedTuple):
-    """One sigma. Along and across the line of sight, each grows with the range."""
+    """A sensor's errors as one sigma, along and across the line of sight, growing with range."""
 
     along_m: float
     along_share: float
@@ -39,7 +39,9 @@ _ALL_ROUND = math.radians(355)
 
 
 class SensorModel:
-    """`mount` is x + y * 1j. `view` is the range and the whole opening, if they are known.
+    """Turns one sensor's objects into detections, and knows where it can see.
+
+    `mount` is x + y * 1j. `view` is the range and the whole opening, if they are known.
 
     `noise` may replace the role's figures for `range`, `bearing`, `range_rate`, `x`, `y` and `vx`.
     """
@@ -64,46 +66,53 @@ class SensorModel:
         if speed := given.get("range_rate", given.get("vx")):
             own = own._replace(speed=speed, speed_share=0.0)
         self.noise = own
-        self._farthest_m = self._widest = 0.0
+        self._max_range_m = self._max_bearing = 0.0
         self.looks_ahead = self.faces(mount + 1)
 
-    def sees(self, place: complex) -> bool:
-        """Whether an object there is well within the field of view.
+    def sees(self, position: complex) -> bool:
+        """Returns whether a position is well within the field of view.
 
         If the profile gives none, that is as far and as wide as the sensor has reported anything.
         """
-        reach_m, opening = self.view or (self._farthest_m, 2 * self._widest)
-        distance, bearing = cmath.polar((place - self.mount) / self._facing)
+        reach_m, opening = self.view or (self._max_range_m, 2 * self._max_bearing)
+        distance, bearing = cmath.polar((position - self.mount) / self._facing)
         is_ahead = abs(bearing) <= opening / 2 * _EDGE_SHARE or opening > _ALL_ROUND
         return is_ahead and distance <= reach_m * _EDGE_SHARE
 
-    def faces(self, place: complex) -> bool:
-        """Whether it looks that way, however far it sees."""
+    def faces(self, position: complex) -> bool:
+        """Returns whether a position is within the opening angle, at any range."""
         opening = self.view[1] if self.view else _NARROW_VIEW
-        return abs(cmath.phase((place - self.mount) / self._facing)) <= opening / 2 * _EDGE_SHARE
+        return abs(cmath.phase((position - self.mount) / self._facing)) <= opening / 2 * _EDGE_SHARE
 
-    def detection(self, place: complex, vx: float, vy: float, yaw_rate: float) -> Detection:
-        """A velocity that is NaN or absurd counts as not measured."""
+    def detection(self, position: complex, vx: float, vy: float, yaw_rate: float) -> Detection:
+        """Adds covariances to a measurement. A NaN or absurd velocity counts as not measured."""
         along_m, along_share, across_m, across_rad, speed, speed_share, _ = self.noise
-        sight = place - self.mount
+        sight = position - self.mount
         distance = abs(sight)
         direction = sight / distance if distance else 1
         if not self.view:
-            self._farthest_m = max(self._farthest_m, distance)
-            self._widest = max(self._widest, abs(cmath.phase(sight / self._facing)))
+            self._max_range_m = max(self._max_range_m, distance)
+            self._max_bearing = max(self._max_bearing, abs(cmath.phase(sight / self._facing)))
             # It may see far more widely than is assumed, or along another axis than x.
             if abs(cmath.phase(sight)) < _NARROW_VIEW / 2:
                 self.looks_ahead = True
         along = along_m**2 + (along_share * distance) ** 2
-        of_place = covariance(along, across_m**2 + (across_rad * distance) ** 2, direction)
-        if not abs(vx) < _FASTEST:
-            return Detection(place, of_place, 0j, None)
+        position_covariance = covariance(
+            along, across_m**2 + (across_rad * distance) ** 2, direction
+        )
+        if not abs(vx) < _MAX_SPEED:
+            return Detection(position, position_covariance, 0j, None)
         known = speed**2 + (speed_share * distance) ** 2
-        if not abs(vy) < _FASTEST:
-            vy, of_velocity = 0.0, covariance(known, UNMEASURED)
+        if not abs(vy) < _MAX_SPEED:
+            vy, velocity_covariance = 0.0, covariance(known, UNMEASURED)
         else:
-            of_velocity = covariance(
+            velocity_covariance = covariance(
                 known, UNMEASURED if self.role == "radar" else known, direction
             )
         # Seen from base_link: in a bend, the sensor itself moves sideways.
-        return Detection(place, of_place, complex(vx, vy) + 1j * yaw_rate * self.mount, of_velocity)
+        return Detection(
+            position,
+            position_covariance,
+            complex(vx, vy) + 1j * yaw_rate * self.mount,
+            velocity_covariance,
+        )

@@ -1,4 +1,4 @@
-"""Places on the WGS 84 ellipsoid. An offset is east + north * 1j, in metres."""
+"""Positions on the WGS 84 ellipsoid. An offset is east + north * 1j, in metres."""
 
 import math
 from typing import NamedTuple
@@ -7,24 +7,24 @@ _RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 6.69437999014e-3
 
 
-class Place(NamedTuple):
-    """In radians."""
+class GeoPosition(NamedTuple):
+    """A latitude and longitude, in radians."""
 
     latitude: float
     longitude: float
 
-    def moved(self, offset: complex) -> "Place":
-        """For a step of some metres."""
+    def moved(self, offset: complex) -> "GeoPosition":
+        """Returns the position after a step, which must be no longer than some metres."""
         along_meridian, along_parallel = self._radii()
         longitude = math.remainder(self.longitude + offset.real / along_parallel, math.tau)
-        return Place(self.latitude + offset.imag / along_meridian, longitude)
+        return GeoPosition(self.latitude + offset.imag / along_meridian, longitude)
 
-    def east_turns(self, offset: complex) -> float:
-        """How far the direction of east turns left on such a step, as meridians converge."""
+    def meridian_convergence(self, offset: complex) -> float:
+        """Returns how far the direction of east turns left on a step, as meridians converge."""
         return offset.real / self._radii()[1] * math.sin(self.latitude)
 
-    def offset_to(self, other: "Place") -> complex:
-        """In the plane that touches the earth here."""
+    def offset_to(self, other: "GeoPosition") -> complex:
+        """Returns the offset to another position, in the tangent plane at this one."""
         (own_out, own_up), (out, up) = self._from_axis(), other._from_axis()
         turn = other.longitude - self.longitude
         outward = out * math.cos(turn) - own_out

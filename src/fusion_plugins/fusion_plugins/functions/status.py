@@ -1,4 +1,4 @@
-"""Says what a function is doing, whenever that changes."""
+"""Reports the state of a driver-assistance function whenever it changes."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ _START_NS = 3_000_000_000
 STANDS_DOWN = "stands down"
 
 
-class Standing:
+class FunctionStatus:
     """Stores `state` and `reason` under the function's name, and logs when it stands down."""
 
     def __init__(self, system: SystemFunctions, name: str) -> None:
@@ -22,6 +22,7 @@ class Standing:
         self._started_ns = system.now_ns()
 
     def set(self, state: str, reason: str = "") -> None:
+        """Stores the state and its reason, if either has changed."""
         if self.state == STANDS_DOWN and state != STANDS_DOWN:
             self._system.log.info("has its input again.")
         self.has_worked |= state != STANDS_DOWN
@@ -30,12 +31,12 @@ class Standing:
             self._system.store(self._name, {"state": state, "reason": reason})
 
     def stand_down(self, **inputs: object) -> bool:
-        """True if any of these is None, as a missing or stale input is, or no number."""
-        lacking = [name for name, value in inputs.items() if value is None or _is_nan(value)]
-        if not lacking:
+        """Stands down, and returns True, if any input is missing, stale (None) or NaN."""
+        missing = [name for name, value in inputs.items() if value is None or _is_nan(value)]
+        if not missing:
             return False
         if self.has_worked or self._system.now_ns() - self._started_ns >= _START_NS:
-            reason = f"no fresh {' or '.join(lacking)}"
+            reason = f"no fresh {' or '.join(missing)}"
             if self.state != STANDS_DOWN:
                 # On a truck without the sensor, that is as it should be.
                 log = self._system.log.warning if self.has_worked else self._system.log.info
