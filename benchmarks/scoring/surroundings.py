@@ -75,7 +75,7 @@ def overtaken(seed: int) -> tuple[dict[str, tuple[float, float]], int]:
     # Nothing commands the truck, so the same world runs the same way again.
     world, truth = World(drive.scenario, profile.vehicle), []
     while world.time_s <= drive.scenario.duration + 0.1:
-        truth.append(complex(*world.traffic[0].place.seen_from(world.truck.place)))
+        truth.append(complex(*world.traffic[0].pose.seen_from(world.truck.pose)))
         world.step(Commands())
 
     def nearest(each: list[DataContainer]) -> dict[int, tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""The `simulation` adapter."""
+"""The `simulation` adapter, through which the framework finds the simulator."""
 
 from fusion_core.adapters import AdapterSetup, Drive, Simulator
 from fusion_sim.drive import SimulatedDrive
@@ -6,6 +6,8 @@ from fusion_sim.scenario import bundled
 
 
 class SimulatedTruck(Simulator):
+    """Offers the bundled scenarios, and runs any scenario with the profile's truck."""
+
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
         self._profile = setup.profile

@@ -4,7 +4,7 @@ import math
 
 from fusion_sim.road import LANE_WIDTH_M, Road, lane_at
 from fusion_sim.scenario import DriverAction
-from fusion_sim.truck import MOST_ACCELERATION, STEP_S, Truck
+from fusion_sim.truck import MAX_ACCELERATION, STEP_S, Truck
 
 # What a driver with a high load finds comfortable, in m/s².
 LATERAL_ACCELERATION = 1.6
@@ -22,6 +22,8 @@ _SIGNALS = {"left": 1, "right": -1, "none": 0}
 
 
 class Driver:
+    """Works the pedals, the steering wheel and the switches, as the scenario's script says."""
+
     def __init__(self, road: Road, script: list[DriverAction], speed: float, lane: int) -> None:
         self.speed = speed
         self.set_speed = 0.0
@@ -37,21 +39,23 @@ class Driver:
         self._bend_speed, self._looked_s = math.inf, -math.inf
 
     def act(self, time_s: float, offset: float) -> None:
+        """Starts the script's actions that are due."""
         while self._script and self._script[0].at <= time_s:
             self._begin(self._script.pop(0), offset)
 
-    def startle(self, speed: float) -> None:
-        """Emergency braking wakes the driver, who then keeps to the speed at which it ends."""
+    def react_to_emergency(self, speed: float) -> None:
+        """Reacts to emergency braking: the driver keeps to the speed at which it ends."""
         if not self.kicks_down:
             self.speed, self.is_cruising = min(self.speed, speed), False
 
-    def let_steer(self, offset: float) -> None:
-        """While something else steers, the driver goes along with it."""
+    def follow_steering(self, offset: float) -> None:
+        """Follows along while a function steers, so as to keep that lane afterwards."""
         self._offset, self._wanted_offset = offset, lane_at(offset) * LANE_WIDTH_M
 
     def acceleration(self, truck: Truck, station: float, time_s: float) -> float:
+        """Returns the acceleration that the driver asks for with the pedals."""
         if self.brake or self.kicks_down:
-            return -self.brake if self.brake else MOST_ACCELERATION
+            return -self.brake if self.brake else MAX_ACCELERATION
         if self.is_cruising:
             return -truck.resistance
         if time_s >= self._looked_s + _LOOKS_EVERY_S:
@@ -64,12 +68,13 @@ class Driver:
         )
 
     def curvature(self, truck: Truck, station: float) -> float:
-        most = LANE_CHANGE_SPEED * STEP_S
-        step = self._drift * STEP_S or min(max(self._wanted_offset - self._offset, -most), most)
+        """Returns the curvature that the driver steers, by pure pursuit."""
+        limit = LANE_CHANGE_SPEED * STEP_S
+        step = self._drift * STEP_S or min(max(self._wanted_offset - self._offset, -limit), limit)
         self._offset += step
         ahead_m = LOOK_AHEAD_M + LOOK_AHEAD_S * truck.speed
         then = self._offset + self._drift * ahead_m / max(truck.speed, 1.0)
-        ahead, left = self._road.place(station + ahead_m).beside(then).seen_from(truck.place)
+        ahead, left = self._road.pose(station + ahead_m).beside(then).seen_from(truck.pose)
         return 2 * left / (ahead**2 + left**2)
 
     def _begin(self, action: DriverAction, offset: float) -> None:

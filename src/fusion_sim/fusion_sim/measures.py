@@ -1,4 +1,4 @@
-"""What a scenario's criteria can measure. Each is None if what it speaks of never happened."""
+"""The measures that a scenario's criteria can use. Each is None if its event never happened."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -6,12 +6,14 @@ from functools import partial
 from typing import NamedTuple
 
 EMERGENCY_DEMAND = -4.0
-MOMENT_S = 0.02
+SAMPLE_PERIOD_S = 0.02
 # Below this, in m/s, a time gap means nothing.
-_CREEPING = 2.0
+_MIN_SPEED_FOR_TIME_GAP = 2.0
 
 
-class Moment(NamedTuple):
+class Sample(NamedTuple):
+    """One sample of the ground truth and of the commands in force."""
+
     time_s: float
     speed: float
     acceleration: float
@@ -28,72 +30,76 @@ class Moment(NamedTuple):
     warning: float
 
 
-Moments = Sequence[Moment]
+Samples = Sequence[Sample]
 
 
 class Measure(NamedTuple):
+    """A figure that is computed from a run's samples, and its unit."""
+
     unit: str
-    of: Callable[[Moments], float | None]
+    of: Callable[[Samples], float | None]
 
 
-def _first(moments: Iterable[Moment], is_it: Callable[[Moment], bool]) -> Moment | None:
-    return next(filter(is_it, moments), None)
+def _first(samples: Iterable[Sample], predicate: Callable[[Sample], bool]) -> Sample | None:
+    return next(filter(predicate, samples), None)
 
 
-def _braking(moments: Moments) -> Moment | None:
-    return _first(moments, lambda each: (each.demand or 0.0) <= EMERGENCY_DEMAND)
+def _braking(samples: Samples) -> Sample | None:
+    return _first(samples, lambda each: (each.demand or 0.0) <= EMERGENCY_DEMAND)
 
 
-def _warning_before_braking(level: int, moments: Moments) -> float | None:
-    """For how long it has lasted without a break."""
-    braking = _braking(moments)
+def _warning_before_braking(level: int, samples: Samples) -> float | None:
+    """Returns for how long a warning had lasted without a break when braking began."""
+    braking = _braking(samples)
     if braking is None:
         return None
-    before = [each for each in moments if each.time_s < braking.time_s]
+    before = [each for each in samples if each.time_s < braking.time_s]
     quiet = _first(reversed(before), lambda each: each.warning < level)
-    return braking.time_s - (quiet.time_s + MOMENT_S if quiet else moments[0].time_s)
+    return braking.time_s - (quiet.time_s + SAMPLE_PERIOD_S if quiet else samples[0].time_s)
 
 
-def _time_to_collision_at_braking(moments: Moments) -> float | None:
-    braking = _braking(moments)
+def _time_to_collision_at_braking(samples: Samples) -> float | None:
+    braking = _braking(samples)
     if braking is None:
         return None
     return braking.gap / braking.closing_speed if braking.closing_speed > 0 else math.inf
 
 
-def _speed_lost_while_warning(moments: Moments) -> float | None:
-    warning, braking = _first(moments, lambda each: each.warning > 0), _braking(moments)
+def _speed_lost_while_warning(samples: Samples) -> float | None:
+    warning, braking = _first(samples, lambda each: each.warning > 0), _braking(samples)
     return warning.speed - braking.speed if warning and braking else None
 
 
-def _speed_reduction(moments: Moments) -> float:
-    impact = _first(moments, lambda each: each.clearance <= 0)
-    return moments[0].speed - (impact.speed if impact else min(each.speed for each in moments))
+def _speed_reduction(samples: Samples) -> float:
+    impact = _first(samples, lambda each: each.clearance <= 0)
+    return samples[0].speed - (impact.speed if impact else min(each.speed for each in samples))
 
 
-def _overshoot_at_warning(moments: Moments) -> float | None:
-    warning = _first(moments, lambda each: each.warning > 0)
+def _overshoot_at_warning(samples: Samples) -> float | None:
+    warning = _first(samples, lambda each: each.warning > 0)
     return warning.overshoot if warning else None
 
 
-def _steepest_fall(field: str, over_s: float, moments: Moments) -> float | None:
-    values = [getattr(each, field) for each in moments]
-    later = values[round(over_s / MOMENT_S) :]
+def _steepest_fall(field: str, over_s: float, samples: Samples) -> float | None:
+    values = [getattr(each, field) for each in samples]
+    later = values[round(over_s / SAMPLE_PERIOD_S) :]
     return max(((a - b) / over_s for a, b in zip(values, later, strict=False)), default=None)
 
 
-def _time_gaps(moments: Moments) -> list[float]:
-    return [each.gap / each.speed for each in moments if each.speed > _CREEPING]
+def _time_gaps(samples: Samples) -> list[float]:
+    return [each.gap / each.speed for each in samples if each.speed > _MIN_SPEED_FOR_TIME_GAP]
 
 
-def _demands(moments: Moments) -> list[float]:
-    return [each.demand or 0.0 for each in moments]
+def _demands(samples: Samples) -> list[float]:
+    return [each.demand or 0.0 for each in samples]
 
 
 MEASURES = {
     "deceleration_demand": Measure("m/s^2", lambda m: max(0.0, -min(_demands(m)))),
     "acceleration_demand": Measure("m/s^2", lambda m: max(0.0, *_demands(m))),
-    "commanded_time": Measure("s", lambda m: sum(e.demand is not None for e in m) * MOMENT_S),
+    "commanded_time": Measure(
+        "s", lambda m: sum(e.demand is not None for e in m) * SAMPLE_PERIOD_S
+    ),
     "warning_level": Measure("", lambda m: max(each.warning for each in m)),
     "warning_before_braking": Measure("s", partial(_warning_before_braking, 1)),
     "two_modes_before_braking": Measure("s", partial(_warning_before_braking, 2)),

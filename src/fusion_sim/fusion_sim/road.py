@@ -14,59 +14,69 @@ MARKING_WIDTH_M = 0.15
 BARRIERS_M = (-4.5, 6.5)
 
 
-class Place(NamedTuple):
-    """East and north in metres, and a heading from east."""
+class Pose(NamedTuple):
+    """A position east and north in metres, and a heading from east."""
 
     x: float
     y: float
     yaw: float
 
-    def along(self, length: float, curvature: float) -> "Place":
+    def along(self, length: float, curvature: float) -> "Pose":
+        """Returns the pose after following an arc."""
         half_turn = length * curvature / 2
         chord = length * math.sin(half_turn) / half_turn if half_turn else length
-        return Place(
+        return Pose(
             self.x + chord * math.cos(self.yaw + half_turn),
             self.y + chord * math.sin(self.yaw + half_turn),
             self.yaw + 2 * half_turn,
         )
 
-    def beside(self, left: float) -> "Place":
-        return Place(
+    def beside(self, left: float) -> "Pose":
+        """Returns the pose shifted sideways, to the left."""
+        return Pose(
             self.x - left * math.sin(self.yaw), self.y + left * math.cos(self.yaw), self.yaw
         )
 
-    def seen_from(self, viewer: "Place") -> tuple[float, float]:
-        """How far ahead, and how far to the left."""
+    def seen_from(self, viewer: "Pose") -> tuple[float, float]:
+        """Returns how far it lies ahead of another pose, and how far to its left."""
         dx, dy = self.x - viewer.x, self.y - viewer.y
         cos, sin = math.cos(viewer.yaw), math.sin(viewer.yaw)
         return dx * cos + dy * sin, dy * cos - dx * sin
 
 
-class Piece(NamedTuple):
+class Segment(NamedTuple):
+    """A straight or an arc of the centre line."""
+
     length: float
     curvature: float = 0.0
 
 
 class Road:
-    """A station is a distance along the centre line. Past its end, the road goes straight on."""
+    """Converts between poses and stations, which are distances along the centre line.
 
-    def __init__(self, start: Place, pieces: Sequence[Piece]) -> None:
-        self._pieces = [*pieces, Piece(math.inf)]
-        self._stations = [0.0, *accumulate(piece.length for piece in pieces)]
-        self._starts = list(accumulate(pieces, lambda at, piece: at.along(*piece), initial=start))
+    Past its end, the road goes straight on.
+    """
+
+    def __init__(self, start: Pose, segments: Sequence[Segment]) -> None:
+        self._segments = [*segments, Segment(math.inf)]
+        self._stations = [0.0, *accumulate(segment.length for segment in segments)]
+        self._starts = list(
+            accumulate(segments, lambda at, segment: at.along(*segment), initial=start)
+        )
         self.length = self._stations[-1]
 
-    def place(self, station: float) -> Place:
+    def pose(self, station: float) -> Pose:
+        """Returns the centre line's pose at a station."""
         index = self._index(station)
-        curvature = self._pieces[index].curvature
+        curvature = self._segments[index].curvature
         return self._starts[index].along(station - self._stations[index], curvature)
 
     def curvature(self, station: float) -> float:
-        return self._pieces[self._index(station)].curvature
+        return self._segments[self._index(station)].curvature
 
-    def locate(self, place: Place, near: float) -> tuple[float, float]:
-        """Its station, which must be close to `near`, and its offset to the left."""
-        ahead, left = place.seen_from(self.place(near))
+    def locate(self, pose: Pose, near: float) -> tuple[float, float]:
+        """Returns a pose's station, which must be close to `near`, and its offset to the left."""
+        ahead, left = pose.seen_from(self.pose(near))
         return near + ahead / (1 - left * self.curvature(near)), left
 
     def _index(self, station: float) -> int:
@@ -74,4 +84,5 @@ class Road:
 
 
 def lane_at(offset: float) -> int:
+    """Returns the number of the lane nearest to an offset from the centre line."""
     return min(max(round(offset / LANE_WIDTH_M), 0), LANES - 1)

@@ -1,4 +1,4 @@
-"""A scenario's file."""
+"""The schema of a scenario's file, and how one is found and loaded."""
 
 import math
 import os
@@ -22,7 +22,7 @@ from fusion_core.adapters import (
     number,
 )
 from fusion_sim.measures import MEASURES
-from fusion_sim.road import LANES, Piece
+from fusion_sim.road import LANES, Segment
 
 Speed = Annotated[float, in_unit("m/s"), Field(ge=-70, le=70)]
 ForwardSpeed = Annotated[float, in_unit("m/s"), Field(ge=0, le=40)]
@@ -30,8 +30,8 @@ Acceleration = Annotated[float, in_unit("m/s^2"), Field(ge=0, le=10)]
 Time = Annotated[float, in_unit("s"), Field(ge=0)]
 Lane = Annotated[int, Field(ge=0, lt=LANES)]
 
-_MOST_DURATION_S = 7200.0
-_MOST_TRAFFIC = 100
+_MAX_DURATION_S = 7200.0
+_MAX_TRAFFIC = 100
 
 
 class Stretch(Settings):
@@ -52,20 +52,22 @@ class Stretch(Settings):
         return self
 
     @property
-    def piece(self) -> Piece:
+    def segment(self) -> Segment:
         if self.radius and self.turn:
-            return Piece(self.radius * abs(self.turn), math.copysign(1 / self.radius, self.turn))
-        return Piece(self.length or 0.0)
+            return Segment(self.radius * abs(self.turn), math.copysign(1 / self.radius, self.turn))
+        return Segment(self.length or 0.0)
 
 
 class TruckStart(Settings):
+    """The truck's speed, lane and mass at the start."""
+
     speed: ForwardSpeed = 0.0
     lane: Lane = 0
     mass: Annotated[float, in_unit("kg")] = Field(default=26_000.0, ge=3000)
 
 
 class DriverAction(Settings):
-    """What is given holds from `at` on."""
+    """One step of the driver's script. What it gives holds from `at` on."""
 
     at: Time = 0.0
     speed: ForwardSpeed | None = None
@@ -84,6 +86,8 @@ class DriverAction(Settings):
 
 
 class TrafficAction(Settings):
+    """One step of a road user's script: a change of speed or lane."""
+
     at: Time
     speed: Speed | None = None
     acceleration: Acceleration = 2.0
@@ -92,6 +96,8 @@ class TrafficAction(Settings):
 
 
 class TrafficEntry(Settings):
+    """A road user: where and when it appears, and its script."""
+
     gap: Metres
     """From the truck's bumper to its rear, along the road, when it appears."""
     speed: Speed = 0.0
@@ -112,7 +118,7 @@ class TrafficEntry(Settings):
 
 
 class SensorEntry(Settings):
-    """What is left out is as usual for the sensor's role."""
+    """A sensor's timing and faults. What is left out is as usual for its role."""
 
     rate: Annotated[float, in_unit("Hz")] | None = Field(default=None, ge=0.1, le=100)
     delay: Seconds | None = Field(default=None, ge=0, le=1)
@@ -124,6 +130,8 @@ class SensorEntry(Settings):
 
 
 class Criterion(Settings):
+    """A bound that a measure must keep, over all or part of the run."""
+
     measure: str
     at_least: float | None = None
     at_most: float | None = None
@@ -151,24 +159,27 @@ class Criterion(Settings):
 
 
 class Scenario(Settings):
+    """A whole scenario file: the road, the actors, and the criteria for passing."""
+
     description: str = ""
     needs: Name | None = None
     """The plugin without which it must fail."""
-    duration: Seconds = Field(gt=0, le=_MOST_DURATION_S)
+    duration: Seconds = Field(gt=0, le=_MAX_DURATION_S)
     road: list[Stretch] = Field(default_factory=list)
     truck: TruckStart = TruckStart()
     driver: list[DriverAction] = Field(default_factory=list)
-    traffic: dict[Name, TrafficEntry] = Field(default_factory=dict, max_length=_MOST_TRAFFIC)
+    traffic: dict[Name, TrafficEntry] = Field(default_factory=dict, max_length=_MAX_TRAFFIC)
     sensors: dict[Name, SensorEntry] = Field(default_factory=dict)
     criteria: list[Criterion] = Field(min_length=1)
 
 
 def bundled() -> dict[str, Path]:
-    """Those that `all` stands for."""
+    """Returns the files of the scenarios that `all` stands for, by name."""
     return {path.stem: path for path in sorted(data_folder("scenarios").glob("*.yaml"))}
 
 
 def find_scenario(name: str) -> Path:
+    """Returns the file of a bundled scenario's name, or of a path. Raises UserError."""
     known = {path.stem: path for path in sorted(data_folder("scenarios").rglob("*.yaml"))}
     if name in known:
         return known[name]
@@ -183,5 +194,6 @@ def find_scenario(name: str) -> Path:
 
 
 def load_scenario(name: str) -> tuple[Scenario, Document]:
+    """Reads and validates a scenario. The document locates later errors in its file."""
     document = Document(find_scenario(name), "scenario", find_scenario)
     return document.validate(Scenario, document.data), document

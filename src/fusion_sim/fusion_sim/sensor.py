@@ -12,11 +12,14 @@ from fusion_sim.truck import STEP_S
 from fusion_sim.world import World
 
 
-def rounded(value: float, resolution: float) -> float:
+def quantised(value: float, resolution: float) -> float:
+    """Quantises a value to a signal's resolution."""
     return round(value / resolution) * resolution
 
 
 class SimulatedSensor(ABC):
+    """Makes one sensor's reports from the ground truth. A subclass gives `measure`."""
+
     RATE_HZ: ClassVar[float]
     DELAY_S: ClassVar[float]
     DROPOUTS: ClassVar[float] = 0.0
@@ -34,12 +37,15 @@ class SimulatedSensor(ABC):
         self._returns_s = math.inf if entry.returns is None else entry.returns
 
     @abstractmethod
-    def measure(self, world: World) -> dict[str, Any]: ...
+    def measure(self, world: World) -> dict[str, Any]:
+        """Returns the values of one report, with the sensor's errors."""
 
     def noise(self, sigma: float) -> float:
+        """Draws Gaussian noise, scaled by the scenario's `noise` for this sensor."""
         return self.random.gauss(0.0, sigma * self.entry.noise)
 
     def report(self, world: World, stamp_ns: int) -> DataContainer | None:
+        """Measures now, or returns None for a dropout or while the sensor is dead."""
         if self._dies_s <= world.time_s < self._returns_s or self.random.random() < self._dropouts:
             return None
         units = ROLE_UNITS[self.sensor.role or ""]

@@ -4,7 +4,7 @@ import cmath
 import math
 
 from fusion_core import Kind
-from fusion_sim.road import LANE_WIDTH_M, Place, Road
+from fusion_sim.road import LANE_WIDTH_M, Pose, Road
 from fusion_sim.scenario import TrafficEntry
 from fusion_sim.truck import STEP_S
 
@@ -21,7 +21,10 @@ _CAR = (4.5, 1.8)
 
 
 class RoadUser:
-    """`station` and `offset` are those of the middle of its rear, which is what sensors report."""
+    """A scripted vehicle, person or animal on the road.
+
+    `station` and `offset` are those of the middle of its rear, which is what sensors report.
+    """
 
     def __init__(self, name: str, entry: TrafficEntry, road: Road, bumper_station: float) -> None:
         self.name = name
@@ -38,14 +41,14 @@ class RoadUser:
         self._change = 0.0, 1.0, self.offset, self.offset
 
     @property
-    def place(self) -> Place:
-        return self._road.place(self.station).beside(self.offset)
+    def pose(self) -> Pose:
+        return self._road.pose(self.station).beside(self.offset)
 
     @property
     def velocity(self) -> complex:
-        """East + north * 1j."""
+        """Its velocity over the ground, as east + north * 1j."""
         return complex(self.speed, self._sideways) * cmath.rect(
-            1.0, self._road.place(self.station).yaw
+            1.0, self._road.pose(self.station).yaw
         )
 
     def step(self, time_s: float) -> None:
@@ -55,8 +58,8 @@ class RoadUser:
                 self._wanted_speed, self._acceleration = action.speed, action.acceleration
             if action.lane is not None:
                 self._change = time_s, action.within, self.offset, action.lane * LANE_WIDTH_M
-        most = self._acceleration * STEP_S
-        self.speed += min(max(self._wanted_speed - self.speed, -most), most)
+        limit = self._acceleration * STEP_S
+        self.speed += min(max(self._wanted_speed - self.speed, -limit), limit)
         self.station += self.speed * STEP_S / (1 - self.offset * self._road.curvature(self.station))
         start_s, within_s, first, last = self._change
         share = (1 - math.cos(math.pi * min((time_s - start_s) / within_s, 1.0))) / 2

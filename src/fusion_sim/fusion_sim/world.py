@@ -1,22 +1,22 @@
-"""The truth: the truck, its driver and the traffic on the road. No plugin ever sees it."""
+"""The ground truth: the truck, its driver and the traffic. No plugin ever sees it."""
 
 import math
 from typing import NamedTuple
 
 from fusion_core.adapters import Vehicle
 from fusion_sim.driver import Driver
-from fusion_sim.measures import EMERGENCY_DEMAND, Moment
-from fusion_sim.road import LANE_WIDTH_M, MARKING_WIDTH_M, Place, Road
+from fusion_sim.measures import EMERGENCY_DEMAND, Sample
+from fusion_sim.road import LANE_WIDTH_M, MARKING_WIDTH_M, Pose, Road
 from fusion_sim.scenario import Scenario
 from fusion_sim.traffic import RoadUser
 from fusion_sim.truck import STEP_S, Truck
 
 # Not along an axis, so that no mix-up of east and north goes unnoticed.
-_START = Place(0.0, 0.0, math.radians(15))
+_START = Pose(0.0, 0.0, math.radians(15))
 
 
 class Commands(NamedTuple):
-    """None where an actuator is released."""
+    """The gate's commands in force, with None where an actuator is released."""
 
     demand: float | None = None
     curvature: float | None = None
@@ -26,10 +26,12 @@ class Commands(NamedTuple):
 
 
 class World:
+    """Holds the road and everything on it, and advances them together."""
+
     def __init__(self, scenario: Scenario, vehicle: Vehicle) -> None:
         start = scenario.truck
         self.vehicle = vehicle
-        self.road = Road(_START, [each.piece for each in scenario.road])
+        self.road = Road(_START, [each.segment for each in scenario.road])
         self.station, self.offset = 0.0, start.lane * LANE_WIDTH_M
         self.truck = Truck(
             _START.beside(self.offset), start.speed, self.road.curvature(0), start.mass
@@ -38,7 +40,7 @@ class World:
         self.traffic: list[RoadUser] = []
         self._first_offset = self.offset
         self._steps = 0
-        self._to_come = sorted(scenario.traffic.items(), key=lambda item: item[1].appears)
+        self._pending_traffic = sorted(scenario.traffic.items(), key=lambda item: item[1].appears)
         self._begin_step()
 
     @property
@@ -47,29 +49,31 @@ class World:
 
     @property
     def heading(self) -> float:
-        """The truck's, to the left of the road's."""
-        return self.truck.place.yaw - self.road.place(self.station).yaw
+        """The truck's heading relative to the road's, positive to the left."""
+        return self.truck.pose.yaw - self.road.pose(self.station).yaw
 
     def step(self, commands: Commands) -> None:
+        """Advances by STEP_S, with the commands taking over from the driver where they apply."""
         truck, driver, demand = self.truck, self.driver, commands.demand
         driver.has_lifted = commands.is_speed_asked
         acceleration = driver.acceleration(truck, self.station, self.time_s)
         if demand is not None:
             if demand <= EMERGENCY_DEMAND:
-                driver.startle(truck.speed)
+                driver.react_to_emergency(truck.speed)
             acceleration = min(demand, acceleration) if driver.brake else demand
         if commands.curvature is None:
             truck.step(acceleration, driver.curvature(truck, self.station))
         else:
-            driver.let_steer(self.offset)
+            driver.follow_steering(self.offset)
             truck.step(acceleration, commands.curvature)
-        self.station, self.offset = self.road.locate(truck.place, self.station)
+        self.station, self.offset = self.road.locate(truck.pose, self.station)
         self._steps += 1
         for each in self.traffic:
             each.step(self.time_s)
         self._begin_step()
 
-    def moment(self, commands: Commands) -> Moment:
+    def sample(self, commands: Commands) -> Sample:
+        """Samples the ground truth for the scenario's measures."""
         truck, vehicle = self.truck, self.vehicle
         front = self.station + vehicle.bumper
         gap, closing, clearance, passed_by = math.inf, 0.0, math.inf, math.inf
@@ -84,7 +88,7 @@ class World:
                 gap, closing = ahead, truck.speed - each.speed
         offset = self.offset - self._first_offset
         tyre = abs(offset + vehicle.wheelbase * math.sin(self.heading)) + vehicle.width / 2
-        return Moment(
+        return Sample(
             self.time_s, truck.speed, truck.acceleration, truck.speed * truck.yaw_rate, offset,
             tyre - (LANE_WIDTH_M + MARKING_WIDTH_M) / 2, gap, closing, clearance, passed_by,
             commands.demand, commands.warning or 0.0,
@@ -93,8 +97,8 @@ class World:
     def _begin_step(self) -> None:
         time_s = self.time_s
         self.driver.act(time_s, self.offset)
-        while self._to_come and self._to_come[0][1].appears <= time_s:
-            name, entry = self._to_come.pop(0)
+        while self._pending_traffic and self._pending_traffic[0][1].appears <= time_s:
+            name, entry = self._pending_traffic.pop(0)
             self.traffic.append(
                 RoadUser(name, entry, self.road, self.station + self.vehicle.bumper)
             )

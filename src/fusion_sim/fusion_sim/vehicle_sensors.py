@@ -1,4 +1,4 @@
-"""What the truck knows of itself: its J1939 signals, at J1939's resolutions, and GNSS."""
+"""Simulated vehicle sensors: the J1939 signals, at J1939's resolutions, and GNSS."""
 
 import math
 from typing import Any
@@ -7,18 +7,20 @@ import pymap3d
 
 from fusion_core.adapters import Sensor
 from fusion_sim.scenario import SensorEntry
-from fusion_sim.sensor import SimulatedSensor, rounded
-from fusion_sim.truck import MOST_ACCELERATION, STEP_S
+from fusion_sim.sensor import SimulatedSensor, quantised
+from fusion_sim.truck import MAX_ACCELERATION, STEP_S
 from fusion_sim.world import World
 
 # Made up: open sea.
 LATITUDE, LONGITUDE = 56.0, 4.0
 # The engine's speed in rad/s for each m/s in top gear, and how much each lower gear adds to that.
 _TOP_GEAR, _TOP_RATIO, _GEAR_STEP = 12, 5.5, 1.28
-_IDLING, _SHIFTS_DOWN = 63.0, 105.0
+_IDLE_SPEED, _DOWNSHIFT_SPEED = 63.0, 105.0
 
 
 class Wheels(SimulatedSensor):
+    """The wheel speed, with a scale error."""
+
     RATE_HZ, DELAY_S, DROPOUTS = 50.0, 0.004, 0.001
     # Worn tyres turn faster.
     SCALE = 1.006
@@ -26,10 +28,12 @@ class Wheels(SimulatedSensor):
     def measure(self, world: World) -> dict[str, Any]:
         speed = world.truck.speed
         measured = max(speed * self.SCALE + self.noise(0.02), 0.0) if speed else 0.0
-        return {"speed": rounded(measured, 1 / 256 / 3.6)}
+        return {"speed": quantised(measured, 1 / 256 / 3.6)}
 
 
 class Imu(SimulatedSensor):
+    """The yaw rate and accelerations, with biases."""
+
     RATE_HZ, DELAY_S, DROPOUTS = 50.0, 0.006, 0.001
     # What is left after a stability control's own offset correction.
     YAW_RATE_BIAS = math.radians(0.02)
@@ -39,43 +43,51 @@ class Imu(SimulatedSensor):
         truck, bias = world.truck, self.ACCELERATION_BIAS
         yaw_rate = truck.yaw_rate + self.YAW_RATE_BIAS + self.noise(math.radians(0.15))
         return {
-            "yaw_rate": rounded(yaw_rate, 1 / 8192),
-            "accel_x": rounded(truck.acceleration + bias + self.noise(0.08), 0.1),
-            "accel_y": rounded(truck.speed * truck.yaw_rate + bias + self.noise(0.08), 1 / 2048),
+            "yaw_rate": quantised(yaw_rate, 1 / 8192),
+            "accel_x": quantised(truck.acceleration + bias + self.noise(0.08), 0.1),
+            "accel_y": quantised(truck.speed * truck.yaw_rate + bias + self.noise(0.08), 1 / 2048),
         }
 
 
 class Steering(SimulatedSensor):
+    """The steering wheel's angle, with a bias."""
+
     RATE_HZ, DELAY_S = 10.0, 0.006
     BIAS = math.radians(1.5)
 
     def measure(self, world: World) -> dict[str, Any]:
         vehicle = world.vehicle
         angle = math.atan(world.truck.curvature * vehicle.wheelbase) * vehicle.steering_ratio
-        return {"angle": rounded(angle + self.BIAS + self.noise(math.radians(0.2)), 1 / 1024)}
+        return {"angle": quantised(angle + self.BIAS + self.noise(math.radians(0.2)), 1 / 1024)}
 
 
 class Controls(SimulatedSensor):
+    """The driver's pedals, turn signal, steering torque and cruise switches."""
+
     RATE_HZ, DELAY_S = 10.0, 0.006
 
     def measure(self, world: World) -> dict[str, Any]:
         driver, truck = world.driver, world.truck
         is_driving = driver.speed and not (driver.brake or driver.is_cruising or driver.has_lifted)
         share = (
-            (truck.acceleration + truck.resistance) / MOST_ACCELERATION * 0.7 if is_driving else 0
+            (truck.acceleration + truck.resistance) / MAX_ACCELERATION * 0.7 if is_driving else 0
         )
         return {
             "brake": bool(driver.brake),
-            "accelerator": 1.0 if driver.kicks_down else rounded(min(max(share, 0.0), 0.8), 0.004),
+            "accelerator": 1.0
+            if driver.kicks_down
+            else quantised(min(max(share, 0.0), 0.8), 0.004),
             "kick_down": driver.kicks_down,
             "turn_signal": driver.turn_signal,
-            "steering_torque": rounded(driver.steering_torque + self.noise(0.1), 1 / 16),
+            "steering_torque": quantised(driver.steering_torque + self.noise(0.1), 1 / 16),
             "cruise_engaged": driver.is_cruising,
             "set_speed": driver.set_speed,
         }
 
 
 class Gearbox(SimulatedSensor):
+    """The gear that suits the truck's speed."""
+
     RATE_HZ, DELAY_S = 2.0, 0.006
 
     def measure(self, world: World) -> dict[str, Any]:
@@ -83,21 +95,25 @@ class Gearbox(SimulatedSensor):
 
 
 class Engine(SimulatedSensor):
+    """The engine speed in that gear."""
+
     RATE_HZ, DELAY_S = 5.0, 0.006
 
     def measure(self, world: World) -> dict[str, Any]:
-        speed = max(_gear(world.truck.speed)[1], _IDLING) + self.noise(0.3)
-        return {"speed": rounded(speed, math.tau / 60 / 8)}
+        speed = max(_gear(world.truck.speed)[1], _IDLE_SPEED) + self.noise(0.3)
+        return {"speed": quantised(speed, math.tau / 60 / 8)}
 
 
 def _gear(speed: float) -> tuple[int, float]:
     gear, engine = _TOP_GEAR, speed * _TOP_RATIO
-    while gear > 1 and engine < _SHIFTS_DOWN:
+    while gear > 1 and engine < _DOWNSHIFT_SPEED:
         gear, engine = gear - 1, engine * _GEAR_STEP
     return gear, engine
 
 
 class Gnss(SimulatedSensor):
+    """A GNSS receiver with a slowly wandering error, white noise and rare outliers."""
+
     RATE_HZ, DELAY_S, DROPOUTS = 5.0, 0.08, 0.005
     # Most of a receiver's error wanders slowly; little of it is white.
     WANDER_M, WANDER_S, NOISE_M = 1.0, 60.0, 0.15
@@ -107,21 +123,23 @@ class Gnss(SimulatedSensor):
     def __init__(self, sensor: Sensor, entry: SensorEntry, seed: int) -> None:
         super().__init__(sensor, entry, seed)
         self._wander = [self.noise(self.WANDER_M) for _ in "xy"]
-        self._false = self.FALSE_RETURNS if entry.false_returns is None else entry.false_returns
+        self._false_returns = (
+            self.FALSE_RETURNS if entry.false_returns is None else entry.false_returns
+        )
 
     def measure(self, world: World) -> dict[str, Any]:
         kept = math.exp(-self.period_steps * STEP_S / self.WANDER_S)
         fresh = self.WANDER_M * math.sqrt(1 - kept**2)
         self._wander = [kept * error + self.noise(fresh) for error in self._wander]
         mount = self.sensor.mount
-        antenna = world.truck.place.along(mount.x, 0.0).beside(mount.y)
-        sigma = self.FALSE_M if self.random.random() < self._false else self.NOISE_M
+        antenna = world.truck.pose.along(mount.x, 0.0).beside(mount.y)
+        sigma = self.FALSE_M if self.random.random() < self._false_returns else self.NOISE_M
         east, north = (
             at + off + self.noise(sigma) for at, off in zip(antenna, self._wander, strict=False)
         )
         latitude, longitude, _ = pymap3d.enu2geodetic(east, north, 0.0, LATITUDE, LONGITUDE, 0.0)
         return {
-            "latitude": rounded(float(latitude), 1e-7),
-            "longitude": rounded(float(longitude), 1e-7),
+            "latitude": quantised(float(latitude), 1e-7),
+            "longitude": quantised(float(longitude), 1e-7),
             "accuracy": self.WANDER_M * self.entry.noise,
         }
