@@ -76,7 +76,7 @@ class Diagram:
         self.component.Core()
 
     def wait_for_link(self):
-        until(lambda: self.component.is_welcome, lambda: self.warnings)
+        until(lambda: self.component.is_authenticated, lambda: self.warnings)
 
     def __enter__(self):
         self.component.Birth()

@@ -130,7 +130,7 @@ def test_component_releases_by_itself_and_obeys_no_expired_command(tmp_path):
 @pytest.mark.parametrize(
     ("sent", "reason"),
     [
-        (b"x" * (protocol.LONGEST_LINE + 1), "longer than"),
+        (b"x" * (protocol.MAX_LINE_BYTES + 1), "longer than"),
         (b"\xff\xfe\x00garbage\n", "not JSON"),
         (b"[" * 100_000 + b"\n", "not JSON"),
         (b"[1]\n", "no JSON object"),
@@ -178,12 +178,14 @@ def test_stalled_and_idle_peers_hold_up_nobody_and_collect_no_backlog(tmp_path):
     with Bridge(tmp_path) as bridge, ExitStack() as stack:
         stalled = stack.enter_context(bridge.raw_peer())
         until(
-            lambda: any(p.session.is_welcome for p in list(bridge.adapter.server._peers.values()))
+            lambda: any(
+                p.session.is_authenticated for p in list(bridge.adapter.server._peers.values())
+            )
         )
         for number in range(20_000):
             bridge.command(float(number))
         assert all(len(peer.unsent) < 1000 for peer in list(bridge.adapter.server._peers.values()))
-        for _ in range(server.MOST_PEERS + 4):
+        for _ in range(server.MAX_PEERS + 4):
             stack.enter_context(bridge.raw_peer(says_hello=False))
         diagram = stack.enter_context(Diagram(bridge.port))
         bridge.hears(diagram, 1.0)
@@ -206,7 +208,7 @@ def test_component_that_cannot_send_keeps_only_its_newest_samples(tmp_path):
                     and (diagram.component.dropped or diagram.warnings)
                 )
             )
-            assert len(diagram.component.waiting) <= diagram.module.MOST_WAITING
+            assert len(diagram.component.waiting) <= diagram.module.MAX_WAITING
         bridge.hears(diagram, 2.0)
 
 

@@ -57,7 +57,7 @@ def over_the_link(tmp_path):
         "adapters: {maps: {type: rtmaps, port: 0}}\nplugins: {dead_reckoning: {}}"
     )
     # The link drops what has waited for half a second, which a busy machine can cause.
-    patient = "from rtmaps_bridge.link import session; session.OLDEST_NS *= 1000; " + FUSION[-1]
+    patient = "from rtmaps_bridge.link import session; session.MAX_AGE_NS *= 1000; " + FUSION[-1]
     options = "--vehicle", tmp_path / "v.yaml", "--echo", "dead_reckoning"
     with Program([*FUSION[:-1], patient, "run", *options]) as run:
         run.expect("Listening with: maps")

@@ -1,1 +1,1 @@
-"""Adapters between a truck and the framework, and the simulated truck."""
+"""The adapters and recording formats that connect a truck to the framework."""

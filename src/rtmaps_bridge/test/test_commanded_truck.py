@@ -22,7 +22,7 @@ from fusion_core.data.origin import Origin
 from fusion_core.gate.arming import restart_notice
 from fusion_core.gate.gate import Gate
 from fusion_core.profile.profile import Profile
-from rtmaps_bridge.can.addresses import AddressWatch
+from rtmaps_bridge.can.addresses import AddressConflictCheck
 from rtmaps_bridge.j1939.acceleration import AccelerationOutput, AccelerationSettings
 
 MS = 10**6
@@ -38,7 +38,7 @@ class CommandedTruck(RuleBasedStateMachine):
         super().__init__()
         self.profile, self.seen = profile, seen
         self.ecus, self.clock = Ecus(), SimulatedClock(0)
-        output = AccelerationOutput(SETTINGS, self.ecus.send, AddressWatch(), Findings())
+        output = AccelerationOutput(SETTINGS, self.ecus.send, AddressConflictCheck(), Findings())
         self.watchdog = Watchdog(output)
         self.driver = {"brake": False, "accelerator": 0.0, "cruise_engaged": False}
         self.driver["parking_brake"], self.gear = False, 1

@@ -10,7 +10,7 @@ from fusion_core.profile.profile import Profile
 from rtmaps_bridge.link import protocol
 from rtmaps_bridge.link.protocol import ProtocolError
 from rtmaps_bridge.link.session import Session
-from rtmaps_bridge.link.streams import Streams
+from rtmaps_bridge.link.streams import StreamMapper
 
 MS = 10**6
 START_NS = 1_700_000_000 * 10**9
@@ -139,11 +139,11 @@ def test_lines_may_be_split_anywhere_and_unknown_types_are_passed_over():
 
 
 def test_hello_and_later_lines_have_their_own_limits():
-    Peer().session.receive(b" " * protocol.LONGEST_HELLO, START_NS)
+    Peer().session.receive(b" " * protocol.MAX_HELLO_BYTES, START_NS)
     with pytest.raises(ProtocolError, match="longer than 1,024 bytes"):
-        Peer().session.receive(b" " * (protocol.LONGEST_HELLO + 1), START_NS)
+        Peer().session.receive(b" " * (protocol.MAX_HELLO_BYTES + 1), START_NS)
     session = Peer().hello().session
-    session.receive(b" " * protocol.LONGEST_LINE, START_NS)
+    session.receive(b" " * protocol.MAX_LINE_BYTES, START_NS)
     with pytest.raises(ProtocolError, match="longer than 1,048,576 bytes"):
         session.receive(b" ", START_NS)
 
@@ -151,7 +151,7 @@ def test_hello_and_later_lines_have_their_own_limits():
 class MappedPeer(Peer):
     def __init__(self):
         super().__init__()
-        self.streams, self.reports = Streams(Profile("truck"), self.findings), []
+        self.streams, self.reports = StreamMapper(Profile("truck"), self.findings), []
 
     def deliver(self, sample, stamp_ns):
         self.reports += self.streams.reports(sample.stream, stamp_ns, sample.values, sample.units)

@@ -60,7 +60,7 @@ def test_channels_keep_their_own_times_units_and_conversions(read, play):
 
 @pytest.mark.parametrize("compression", [0, 2])
 def test_invalid_samples_are_no_values_in_any_piece(read, play, monkeypatch, compression):
-    monkeypatch.setattr(mdf_file, "_MOST_RECORDS", 7)
+    monkeypatch.setattr(mdf_file, "_MAX_RECORDS", 7)
     speeds = np.arange(30.0)
     speeds[9] = math.nan
     groups = [[signal("v", speeds, "m/s", invalidation_bits=np.arange(30) % 4 == 3)]]

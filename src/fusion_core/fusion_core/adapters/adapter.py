@@ -1,4 +1,4 @@
-"""The base of adapters, which make reports of a truck's messages, and messages of commands."""
+"""The base classes of adapters, which turn device messages into reports, and commands back."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
@@ -19,23 +19,24 @@ Feed = Callable[[DataContainer], None]
 
 
 class UnavailableError(UserError):
-    """This adapter has no live input here, and says why. The others carry on."""
+    """Raised by an adapter that has no live input here, with the reason. The others carry on."""
 
 
 @dataclass(frozen=True)
 class AdapterSetup:
-    """One adapter's part of the profile. Each method checks the keys there against a model."""
+    """Gives an adapter its part of the profile, checked against the adapter's own models."""
 
     name: str
     profile: Profile
     findings: Findings
 
     def settings(self, model: type[Model]) -> Model:
+        """Returns the adapter's own keys, validated against `model`."""
         keys = self.profile.adapters[self.name].model_extra
         return self.profile.document.validate(model, keys, ("adapters", self.name))
 
     def sensors(self, model: type[Model]) -> list[tuple[Sensor, Model]]:
-        """Those that are `from` this adapter."""
+        """Returns the sensors that are `from` this adapter, each with its validated keys."""
         document = self.profile.document
         return [
             (sensor, document.validate(model, sensor.model_extra, ("sensors", name), Sensor))
@@ -44,22 +45,23 @@ class AdapterSetup:
         ]
 
     def unclaimed(self, role: str) -> list[Sensor]:
-        """A role's sensors to which the profile gives no adapter, so that any may feed them."""
+        """Returns a role's sensors that have no `from`, which any adapter may feed."""
         declared = self.profile.with_role(role)
         if not declared and role not in self.profile.sensors:
             return [Sensor.model_validate({"name": role})]
         return [sensor for sensor in declared if sensor.adapter is None]
 
     def actuators(self) -> dict[str, Actuator]:
-        """Those that go `to` this adapter."""
+        """Returns the actuators that go `to` this adapter, by name."""
         return {name: a for name, a in self.profile.actuators.items() if a.adapter == self.name}
 
     def actuator(self, name: str, model: type[Model]) -> Model:
+        """Returns the keys that an actuator has for this adapter, validated against `model`."""
         keys = self.profile.actuators[name].model_extra
         return self.profile.document.validate(model, keys, ("actuators", name), Actuator)
 
     def results(self, model: type[Model]) -> list[tuple[str, Model]]:
-        """Those that go `to` this adapter."""
+        """Returns the results that go `to` this adapter, each with its validated keys."""
         return [
             (name, self.profile.document.validate(model, each.model_extra, ("results", name)))
             for name, each in self.profile.results.items()
@@ -67,12 +69,16 @@ class AdapterSetup:
         ]
 
     def error(self, key: Key, problem: object) -> UserError:
-        """For a mistake at this key of the profile, with its file and line."""
+        """Makes the error for a mistake at this key of the profile, with its file and line."""
         return self.profile.document.error(key, str(problem))
 
 
 class Adapter:
-    """Offered as an entry point in `fusion.adapters`. The constructor checks, and opens nothing."""
+    """Connects one device or bus to the framework.
+
+    A subclass is offered as an entry point in `fusion.adapters`. Its constructor checks the profile
+    and opens nothing, since it also runs for a replay.
+    """
 
     def __init__(self, setup: AdapterSetup) -> None:
         self.name = setup.name
@@ -81,7 +87,7 @@ class Adapter:
         self.result_outputs: dict[str, Output] = {}
 
     def check_arming(self) -> None:
-        """Called before an armed `start`. Raises UserError if commands must not go out here."""
+        """Raises UserError if commands must not go out here. Called before an armed `start`."""
 
     def start(self, feed: Feed) -> None:
         """Starts listening on a thread of its own, and hands `feed` each report."""
@@ -99,17 +105,18 @@ class TopicReader(Adapter, ABC):
 
     @abstractmethod
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
-        """Given each topic's type, a converter for each topic that it wants."""
+        """Returns a converter for each topic that it wants, given every topic's type."""
 
     def rewind(self) -> None:
         """Forgets what it has seen, since a bag is read from its start."""
 
     def finish(self) -> Iterable[DataContainer]:
-        """The reports that it has kept back, now that a bag has ended."""
+        """Returns the reports that it has held back, once a bag has ended."""
         return ()
 
 
 def make_adapters(profile: Profile, findings: Findings) -> list[Adapter]:
+    """Constructs the profile's adapters, and checks that each `to` has an output."""
     adapters: dict[str, Adapter] = {}
     for name, entry in profile.adapters.items():
         try:

@@ -1,4 +1,4 @@
-"""What the input held besides reports. Nothing is skipped without an entry here."""
+"""Accounts for the input that did not become reports. Nothing is skipped without an entry."""
 
 import logging
 from collections import Counter
@@ -8,10 +8,12 @@ from contextlib import contextmanager
 log = logging.getLogger("fusion")
 
 # Garbage can make up new reasons without end.
-_MOST_REASONS = 2000
+_MAX_REASONS = 2000
 
 
 class Findings:
+    """Counts unused and damaged input, and collects the questions that a user must settle."""
+
     def __init__(self) -> None:
         self.unused: Counter[str] = Counter()
         """Sound input that no sensor asks for, such as other CAN ids and topics."""
@@ -21,13 +23,14 @@ class Findings:
         """Choices that only the user can make. A replay refuses to guess."""
         self.doubted: dict[str, str] = {}
         """The sensor of each doubt that its messages have raised."""
-        self._said: set[str] = set()
+        self._logged: set[str] = set()
 
     def leave(self, what: str, count: int = 1) -> None:
+        """Counts sound input that no sensor asks for."""
         self.unused[_bounded(self.unused, what)] += count
 
     def skip(self, what: str, example: str = "", count: int = 1) -> None:
-        """Counts it, and logs the first of its kind."""
+        """Counts damaged input, and logs the first of its kind."""
         what = _bounded(self.skipped, what)
         if what not in self.skipped:
             log.warning("Skipping %s%s", what, f" (first: {example})" if example else "")
@@ -35,29 +38,30 @@ class Findings:
 
     @contextmanager
     def surviving(self, what: str) -> Iterator[None]:
-        """Around one live message: whatever it raises, the thread goes on to the next."""
+        """Counts any exception in the block as skipped input, so that a live thread goes on."""
         try:
             yield
         except Exception as error:
             self.skip(what, str(error) or type(error).__name__)
 
     def note(self, text: str, level: int = logging.WARNING) -> None:
-        """Logs it once."""
-        if text not in self._said and len(self._said) < _MOST_REASONS:
-            self._said.add(text)
+        """Logs a message, unless it has been logged before."""
+        if text not in self._logged and len(self._logged) < _MAX_REASONS:
+            self._logged.add(text)
             log.log(level, "%s", text)
 
     def doubt(self, text: str, sensor: str = "") -> None:
-        if text not in self.doubts and len(self.doubts) < _MOST_REASONS:
+        """Records an ambiguity that only the user can resolve."""
+        if text not in self.doubts and len(self.doubts) < _MAX_REASONS:
             self.doubts.append(text)
             if sensor:
                 self.doubted[text] = sensor
 
     def tell_doubts(self) -> None:
-        """For a live run, which cannot refuse."""
+        """Logs the doubts, for a live run, which cannot refuse to go on."""
         for text in self.doubts:
             self.note(text, logging.ERROR if text in self.doubted else logging.WARNING)
 
 
 def _bounded(counts: Counter[str], what: str) -> str:
-    return what if what in counts or len(counts) < _MOST_REASONS else "others"
+    return what if what in counts or len(counts) < _MAX_REASONS else "others"

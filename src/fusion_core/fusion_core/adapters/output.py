@@ -1,4 +1,4 @@
-"""The way to one actuator, or for one result, as an adapter offers it."""
+"""The interfaces through which an adapter sends commands and results."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -11,7 +11,9 @@ RELEASE_REPEATS = 3
 
 
 class Output(ABC):
-    """All calls but `faults` come from one thread, and none may block: other actuators wait.
+    """Sends one actuator's commands, or one result, to a device.
+
+    All calls but `faults` come from one thread, and none may block: other actuators wait.
 
     A call that cannot get its message out raises. A release is then made again.
     """
@@ -24,30 +26,30 @@ class Output(ABC):
     """If set, `release` is called this often for as long as nothing is commanded."""
 
     def open(self) -> None:  # noqa: B027
-        """For an actuator, called only when armed, and after the adapter's `start`."""
+        """Prepares to send. For an actuator, called only when armed, after `Adapter.start`."""
 
     def close(self) -> None:  # noqa: B027
-        """Called after the last release."""
+        """Frees what `open` took. Called after the last release."""
 
     @abstractmethod
     def send(self, report: DataContainer) -> None:
-        """A result, or a decision of the gate, which has the actuator's keys."""
+        """Sends a result, or a decision of the gate, which has the actuator's keys."""
 
     @abstractmethod
     def release(self) -> None:
         """Hands the actuator back to the driver."""
 
     def faults(self) -> list[str]:
-        """What is wrong at present, for the health."""
+        """Returns what is wrong at present, as texts for the health."""
         return []
 
 
 class SharedOutput(Output):
-    """One message for several actuators. The adapter offers it under each one's name."""
+    """Sends one message for several actuators. The adapter offers it under each one's name."""
 
     @abstractmethod
     def send_together(self, commands: Mapping[str, DataContainer]) -> None:
-        """The decisions that stand, by actuator. Those that are not among them are released."""
+        """Sends the decisions in force, by actuator, and releases the actuators without one."""
 
     def send(self, report: DataContainer) -> None:
         self.send_together({report.sensor.removeprefix(ACTUATOR_PREFIX): report})

@@ -6,17 +6,19 @@ from typing import NamedTuple
 from fusion_core.clock import SECOND_NS
 
 # Anything shorter is a glitch, which plugins must cope with anyway.
-_LASTS_NS, _FEWEST_REPORTS = SECOND_NS, 5
-_FEWEST_UNSTAMPED = 20
+_MIN_DURATION_NS, _MIN_REPORTS = SECOND_NS, 5
+_MIN_UNSTAMPED = 20
 # No tyre holds a truck in a bend that needs this, in m/s².
-_MOST_LATERAL = 15.0
+_MAX_LATERAL_ACCELERATION = 15.0
 # A value that leaps past the limit from under this share of it is a fault, and no wrong unit.
 _NEAR_SHARE = 0.5
 
 
 class Limit(NamedTuple):
-    most: float
-    likely: dict[str, float]
+    """The largest plausible magnitude of a key, and the units that would explain more."""
+
+    maximum: float
+    likely_units: dict[str, float]
     """Units that it may be in, the likeliest first, each with its size in the key's unit."""
 
 
@@ -40,12 +42,13 @@ LIMITS = {
 
 
 class Debouncer:
-    """Tells a state from a glitch. Where the stamps are zero, it goes by the count alone."""
+    """Tells a lasting state from a glitch. With stamps of zero, it goes by the count alone."""
 
     def __init__(self) -> None:
         self._since_ns = self._count = 0
 
     def has_lasted(self, holds: bool, stamp_ns: int) -> bool:
+        """Takes one sample of the condition, and returns whether it has held long enough."""
         if not holds:
             self._count = 0
             return False
@@ -53,12 +56,12 @@ class Debouncer:
             self._since_ns = stamp_ns
         self._count += 1
         if not stamp_ns:
-            return self._count >= _FEWEST_UNSTAMPED
-        return self._count >= _FEWEST_REPORTS and stamp_ns - self._since_ns >= _LASTS_NS
+            return self._count >= _MIN_UNSTAMPED
+        return self._count >= _MIN_REPORTS and stamp_ns - self._since_ns >= _MIN_DURATION_NS
 
 
-class SignalWatch:
-    """One key of one sensor."""
+class SignalCheck:
+    """Checks one key of one sensor against its plausible limit."""
 
     def __init__(self, key: str, limit: Limit) -> None:
         self.key = key
@@ -68,19 +71,23 @@ class SignalWatch:
         self._excess = Debouncer()
 
     def is_impossible(self, stamp_ns: int, value: float, speed: float) -> bool:
-        most = self._most(speed)
-        is_past = abs(value) > most
+        """Takes a sample, and returns whether the signal has stayed past its limit."""
+        maximum = self._maximum(speed)
+        is_past = abs(value) > maximum
         if not is_past:
-            self.is_wrong_unit = abs(value) > most * _NEAR_SHARE
+            self.is_wrong_unit = abs(value) > maximum * _NEAR_SHARE
         return self._excess.has_lasted(is_past, stamp_ns)
 
     def likely_unit(self, value: float, speed: float) -> str | None:
+        """Returns the unit that would make the value plausible, if a unit is to blame."""
         fitting = (
-            u for u, size in self._limit.likely.items() if abs(value) * size <= self._most(speed)
+            u
+            for u, size in self._limit.likely_units.items()
+            if abs(value) * size <= self._maximum(speed)
         )
         return next(fitting, None) if self.is_wrong_unit else None
 
-    def _most(self, speed: float) -> float:
-        if self.key == "yaw_rate" and 0 < abs(speed) <= _SPEED.most:
-            return min(self._limit.most, _MOST_LATERAL / abs(speed))
-        return self._limit.most
+    def _maximum(self, speed: float) -> float:
+        if self.key == "yaw_rate" and 0 < abs(speed) <= _SPEED.maximum:
+            return min(self._limit.maximum, _MAX_LATERAL_ACCELERATION / abs(speed))
+        return self._limit.maximum

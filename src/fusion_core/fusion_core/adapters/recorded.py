@@ -1,4 +1,4 @@
-"""Recordings, merged into one stream of reports in the order in which they arrived."""
+"""Merges recordings into one stream of reports, in the order in which they arrived."""
 
 import heapq
 from collections import Counter
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fusion_core.adapters.adapter import make_adapters
 from fusion_core.adapters.findings import Findings
-from fusion_core.adapters.overlaps import Overlaps, check_time_zones
+from fusion_core.adapters.merge_check import MergeCheck, check_time_zones
 from fusion_core.adapters.recording import Arrival, Recording, RecordingSetup, open_recording
 from fusion_core.adapters.stamping import stamped
 from fusion_core.clock import SECOND_NS
@@ -20,14 +20,16 @@ from fusion_core.profile.profile import Profile
 from fusion_core.wire.codec import fits_header
 
 # Recorders write a little out of order. Past this, time has gone back, and the file is two drives.
-_MOST_DISORDER_NS = SECOND_NS
-_MOST_SHOWN = 8
+_MAX_DISORDER_NS = SECOND_NS
+_MAX_SHOWN = 8
 _CHECK_PROFILE = "Compare that with the profile's channels and topics; --vehicle gives another."
 
 _Arrivals = Iterator[tuple[int, DataContainer | None]]
 
 
 class RecordedInput:
+    """Opens the recordings of one drive, and iterates over their merged reports."""
+
     def __init__(self, paths: Sequence[Path], profile: Profile, *, outputs: bool = False) -> None:
         # Absolute, since a plugin may change the working folder.
         shifted = [(p.absolute() if p.exists() else p, s) for p, s in map(_with_shift, paths)]
@@ -55,11 +57,15 @@ class RecordedInput:
         return list(dict.fromkeys(each.label for each in self._recordings if each.label))
 
     def refuse_doubts(self) -> None:
+        """Raises UserError if reading has met an ambiguity that the user must resolve."""
         if self.findings.doubts:
             raise UserError("\n".join(self.findings.doubts))
 
     def __iter__(self) -> Iterator[Arrival]:
-        """Arrival times never go back. Each pass starts from the beginning."""
+        """Yields each report with its arrival time.
+
+        Arrival times never go back. Each pass starts from the beginning.
+        """
         for setup in self._setups.values():
             setup.shared.clear()
         starts_ns, arrivals = {}, {}
@@ -71,18 +77,18 @@ class RecordedInput:
             self._checked(recording, arrivals[recording], (shift_ns or 0) + lead_ns)
             for recording, shift_ns in self._recordings.items()
         ]
-        overlaps, is_empty = Overlaps(), True
+        merge_check, is_empty = MergeCheck(), True
         is_merged = len(streams) > 1
         merged = heapq.merge(*streams, key=itemgetter(0)) if is_merged else streams[0]
         for arrival_ns, report, recording in merged:
             if is_merged:
-                overlaps.add(arrival_ns, report, recording)
+                merge_check.add(arrival_ns, report, recording)
             if report is not None:
                 is_empty = False
                 yield arrival_ns, report
         if is_empty:
             raise self._nothing_in(", ".join(map(str, self.paths)), self.findings.unused)
-        overlaps.check_one_drive()
+        merge_check.check_one_drive()
 
     def _started(self, recording: Recording) -> tuple[int, _Arrivals]:
         """The time of its first arrival, and all of them."""
@@ -127,10 +133,11 @@ class RecordedInput:
                 continue
             if now_ns is None or arrival_ns > now_ns:
                 now_ns = arrival_ns
-            elif now_ns - arrival_ns > _MOST_DISORDER_NS:
+            elif now_ns - arrival_ns > _MAX_DISORDER_NS:
                 raise UserError(
-                    f"{recording.place}: time goes back by {(now_ns - arrival_ns) / SECOND_NS:,.3f}"
-                    " s. Split the file there, and give the parts one at a time."
+                    f"{recording.location}: time goes back by "
+                    f"{(now_ns - arrival_ns) / SECOND_NS:,.3f} s. Split the file there, and give "
+                    "the parts one at a time."
                 )
             yield now_ns, report, recording
         if now_ns is None:
@@ -138,7 +145,7 @@ class RecordedInput:
 
     def _nothing_in(self, name: str, unused: Counter[str]) -> UserError:
         seen = unused + self.findings.skipped
-        listed = [f"{what} ({count:,})" for what, count in seen.most_common(_MOST_SHOWN)]
+        listed = [f"{what} ({count:,})" for what, count in seen.most_common(_MAX_SHOWN)]
         more = f"; and {len(seen) - len(listed)} more" if len(seen) > len(listed) else ""
         return UserError(
             f"Nothing in {name} becomes a report with the profile '{self._profile.name}'. "

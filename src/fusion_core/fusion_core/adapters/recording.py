@@ -19,6 +19,8 @@ Arrival = tuple[int, DataContainer]
 
 @dataclass(frozen=True)
 class RecordingSetup:
+    """What a recording needs to make reports: the profile, its adapters and the findings."""
+
     profile: Profile
     adapters: Sequence[Adapter]
     findings: Findings
@@ -29,7 +31,10 @@ class RecordingSetup:
 
 
 class Recording(ABC):
-    """Offered as an entry point in `fusion.recordings`. It feeds the adapters that it knows."""
+    """Reads one file format into reports, through the adapters that it knows.
+
+    A subclass is offered as an entry point in `fusion.recordings`.
+    """
 
     description: ClassVar[str]
     local_clock = ""
@@ -47,13 +52,14 @@ class Recording(ABC):
         """What the recording says of itself, such as that it is simulated."""
 
     @property
-    def place(self) -> str:
-        """Where reading has got to, for a message."""
+    def location(self) -> str:
+        """How far reading has got, such as a file and line, for error messages."""
         return str(self.path)
 
     @classmethod
     @abstractmethod
-    def recognises(cls, path: Path) -> bool: ...
+    def recognises(cls, path: Path) -> bool:
+        """Returns whether the file or folder is of this format."""
 
     @abstractmethod
     def arrivals(self) -> Iterator[tuple[int, DataContainer | None]]:
@@ -64,6 +70,7 @@ class Recording(ABC):
 
 
 def open_recording(path: Path, setup: RecordingSetup) -> Recording:
+    """Opens a path with the first installed format that recognises it. Raises UserError."""
     if not path.exists():
         raise UserError(f"There is no recording at {path}.")
     descriptions = []

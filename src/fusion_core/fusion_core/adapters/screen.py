@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from fusion_core.adapters.findings import Findings
-from fusion_core.adapters.plausibility import LIMITS, SignalWatch
-from fusion_core.adapters.velocities import VelocityWatch, arrays_of
+from fusion_core.adapters.plausibility import LIMITS, SignalCheck
+from fusion_core.adapters.velocity_check import VelocityCheck, arrays_of
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.data.roles import DISTRUSTED, OBJECT_ROLES, ROLE_UNITS
@@ -26,9 +26,10 @@ _Check = Callable[[DataContainer], DataContainer]
 
 
 class Screen:
-    """A value that it distrusts keeps its place in the report under another key.
+    """Makes object velocities relative to the truck, and withholds implausible values.
 
-    With `refuses`, as for a recording, what the user can put right raises UserError instead.
+    A distrusted value stays in its report under another key. With `refuses`, as for a recording,
+    what the user can put right raises UserError instead.
     """
 
     def __init__(self, profile: Profile, findings: Findings, *, refuses: bool) -> None:
@@ -38,9 +39,10 @@ class Screen:
         self._checks: dict[str, _Check | None] = {}
         self._recorded: set[str] = set()
         self._motion: dict[str, tuple[int, float]] = {}
-        self._told: set[tuple[str, str]] = set()
+        self._logged: set[tuple[str, str]] = set()
 
     def passed(self, report: DataContainer) -> DataContainer:
+        """Returns the report as plugins are to see it."""
         sensor = report.sensor
         try:
             check = self._checks[sensor]
@@ -53,7 +55,10 @@ class Screen:
         return check(report) if check else report
 
     def refuse_doubts(self) -> None:
-        """Those that reading has raised. What a run has converted and recorded is beyond doubt."""
+        """Raises UserError for the ambiguities that reading has met, if it `refuses`.
+
+        Sensors that a run has already converted and recorded are exempt.
+        """
         findings = self._findings
         doubts = [d for d in findings.doubts if findings.doubted.get(d) not in self._recorded]
         if doubts and self._refuses:
@@ -62,29 +67,29 @@ class Screen:
     def _check_of(self, sensor: str) -> _Check | None:
         role = self._profile.role_of(sensor) or ""
         if role in OBJECT_ROLES:
-            return partial(self._objects, VelocityWatch(sensor, role))
+            return partial(self._objects, VelocityCheck(sensor, role))
         if role not in LIMITS:
             return None
         is_main = sensor == self._profile.main_sensor(role)
-        own_key = {"wheels": "speed", "imu": "yaw_rate"}.get(role) if is_main else None
-        watches = [SignalWatch(key, limit) for key, limit in LIMITS[role].items()]
-        return partial(self._signals, role, watches, own_key)
+        ego_key = {"wheels": "speed", "imu": "yaw_rate"}.get(role) if is_main else None
+        checks = [SignalCheck(key, limit) for key, limit in LIMITS[role].items()]
+        return partial(self._signals, role, checks, ego_key)
 
-    def _own(self, key: str, stamp_ns: int) -> float | None:
-        own_ns, value = self._motion.get(key, (0, None))
-        return value if abs(stamp_ns - own_ns) <= _FRESH_NS else None
+    def _ego_value(self, key: str, stamp_ns: int) -> float | None:
+        ego_ns, value = self._motion.get(key, (0, None))
+        return value if abs(stamp_ns - ego_ns) <= _FRESH_NS else None
 
     def _signals(
-        self, role: str, watches: list[SignalWatch], own_key: str | None, report: DataContainer
+        self, role: str, checks: list[SignalCheck], ego_key: str | None, report: DataContainer
     ) -> DataContainer:
         stamp_ns = report.stamp_ns
-        speed = self._own("speed", stamp_ns) or 0.0 if role == "imu" else 0.0
-        for watch in watches:
-            key, value = watch.key, report.get(watch.key)
+        speed = self._ego_value("speed", stamp_ns) or 0.0 if role == "imu" else 0.0
+        for check in checks:
+            key, value = check.key, report.get(check.key)
             if type(value) not in (float, int):
                 continue
-            if watch.is_impossible(stamp_ns, value, speed):
-                unit = watch.likely_unit(value, speed)
+            if check.is_impossible(stamp_ns, value, speed):
+                unit = check.likely_unit(value, speed)
                 problem = (
                     f"'{report.sensor}' gives {value:.3g} {ROLE_UNITS[role][key]}".rstrip()
                     + f" as its {key}, which no truck has"
@@ -92,25 +97,25 @@ class Screen:
                 )
                 if unit:
                     problem += f" It may be in {unit}. If so, map the key with 'unit: \"{unit}\"'."
-                self._object_to(report, key, problem, can_be_mended=bool(unit))
+                self._report_problem(report, key, problem, is_fixable=bool(unit))
                 if key not in _NEVER_WITHHELD:
                     report = _distrusted(report, (key,))
-            elif key == own_key and value - value == 0:
+            elif key == ego_key and value - value == 0:
                 self._motion[key] = stamp_ns, value
         return report
 
-    def _objects(self, watch: VelocityWatch, report: DataContainer) -> DataContainer:
-        speed = self._own("speed", report.stamp_ns)
-        yaw_rate = self._own("yaw_rate", report.stamp_ns) or 0.0
+    def _objects(self, check: VelocityCheck, report: DataContainer) -> DataContainer:
+        speed = self._ego_value("speed", report.stamp_ns)
+        yaw_rate = self._ego_value("yaw_rate", report.stamp_ns) or 0.0
         report = self._relative(report, speed, yaw_rate)
         if "vx" not in report:
             return report
-        watch.add(report, speed, yaw_rate)
-        if watch.contradiction:
-            self._object_to(report, "vx", watch.contradiction, can_be_mended=watch.is_from_start)
+        check.add(report, speed, yaw_rate)
+        if check.contradiction:
+            self._report_problem(report, "vx", check.contradiction, is_fixable=check.is_from_start)
             return _distrusted(report, ("vx", "vy"))
-        if (report.sensor, "vx") in self._told:
-            self._told.remove((report.sensor, "vx"))
+        if (report.sensor, "vx") in self._logged:
+            self._logged.remove((report.sensor, "vx"))
             log.info("The velocities of '%s' fit its objects again.", report.sensor)
         return report
 
@@ -125,8 +130,8 @@ class Screen:
             if sensor.velocity == "ignored":
                 return _renamed(report, ("vx", "vy"), "ignored_")
             if sensor.velocity == "opposite":
-                turned = {key: -report[key] for key in ("vx", "vy") if arrays_of(report, key)}
-                return _remade(report, {**report, **turned}, report.units)
+                negated = {key: -report[key] for key in ("vx", "vy") if arrays_of(report, key)}
+                return _with_values(report, {**report, **negated}, report.units)
         is_done = "vx" in report or f"{DISTRUSTED}vx" in report
         if is_done or speed is None or not arrays_of(report, "ground_vx"):
             return report
@@ -135,17 +140,21 @@ class Screen:
         values = {"vx": report["ground_vx"] - speed + yaw_rate * report.get("mount_y", y)}
         if arrays_of(report, "ground_vy"):
             values["vy"] = report["ground_vy"] - yaw_rate * report.get("mount_x", x)
-        return _remade(report, {**report, **values}, report.units | dict.fromkeys(values, "m/s"))
+        return _with_values(
+            report, {**report, **values}, report.units | dict.fromkeys(values, "m/s")
+        )
 
-    def _object_to(
-        self, report: DataContainer, key: str, problem: str, *, can_be_mended: bool
+    def _report_problem(
+        self, report: DataContainer, key: str, problem: str, *, is_fixable: bool
     ) -> None:
-        if self._refuses and can_be_mended and report.sensor not in self._recorded:
+        if self._refuses and is_fixable and report.sensor not in self._recorded:
             raise UserError(problem)
-        if (report.sensor, key) not in self._told:
-            self._told.add((report.sensor, key))
-            fate = "" if key in _NEVER_WITHHELD else " Plugins go without it while that lasts."
-            log.error("%s%s", problem, fate)
+        if (report.sensor, key) not in self._logged:
+            self._logged.add((report.sensor, key))
+            consequence = (
+                "" if key in _NEVER_WITHHELD else " Plugins go without it while that lasts."
+            )
+            log.error("%s%s", problem, consequence)
 
 
 def _distrusted(report: DataContainer, keys: Iterable[str]) -> DataContainer:
@@ -155,8 +164,10 @@ def _distrusted(report: DataContainer, keys: Iterable[str]) -> DataContainer:
 def _renamed(report: DataContainer, keys: Iterable[str], prefix: str) -> DataContainer:
     names = {key: prefix + key for key in keys}
     values = {names.get(key, key): value for key, value in report.items()}
-    return _remade(report, values, {names.get(key, key): u for key, u in report.units.items()})
+    return _with_values(report, values, {names.get(key, key): u for key, u in report.units.items()})
 
 
-def _remade(report: DataContainer, values: dict[str, Any], units: dict[str, str]) -> DataContainer:
+def _with_values(
+    report: DataContainer, values: dict[str, Any], units: dict[str, str]
+) -> DataContainer:
     return with_origin(DataContainer(report.sensor, report.stamp_ns, values, units), report.origin)

@@ -18,6 +18,8 @@ LABEL = "Simulated data."
 
 
 class Verdict(NamedTuple):
+    """One criterion of a scenario, with the value that was measured."""
+
     measure: str
     value: float | None
     """None if what it measures never happened."""
@@ -27,6 +29,7 @@ class Verdict(NamedTuple):
 
     @property
     def margin(self) -> float | None:
+        """By how much the value is within its bound; negative if it fails."""
         if self.value is None:
             return None
         return self.value - self.bound if self.is_minimum else self.bound - self.value
@@ -36,7 +39,7 @@ class Verdict(NamedTuple):
         return self.margin is not None and self.margin >= 0
 
     def cells(self) -> tuple[str, ...]:
-        """Under VERDICT_HEADINGS."""
+        """Formats it as a table row under VERDICT_HEADINGS."""
         value, margin = (
             "never" if each is None else f"{each + 0.0:.2f} {self.unit}".rstrip()
             for each in (self.value, self.margin)
@@ -49,7 +52,7 @@ VERDICT_HEADINGS = ("Criterion", "Measured", "Required", "Margin", "")
 
 
 class Drive(ABC):
-    """One scenario. It is read like a recording, but what comes next depends on `obey`."""
+    """One run of a scenario. It is read like a recording, but reacts to the gate's decisions."""
 
     def __init__(self, path: Path, description: str, needs: str | None) -> None:
         self.name = path.stem
@@ -65,27 +68,30 @@ class Drive(ABC):
 
     @abstractmethod
     def __iter__(self) -> Iterator[tuple[int, DataContainer]]:
-        """Arrival times and reports. Each pass starts from the beginning."""
+        """Yields each report with its arrival time. Each pass starts from the beginning."""
 
     @abstractmethod
     def obey(self, decision: DataContainer) -> None:
-        """Safe from any thread."""
+        """Applies a decision of the gate to the simulated truck. Safe from any thread."""
 
     @abstractmethod
     def verdicts(self) -> list[Verdict]:
-        """Of the last pass."""
+        """Judges the last pass by the scenario's criteria."""
 
 
 class Simulator(Adapter, ABC):
+    """An adapter that runs scenarios in place of a real truck."""
+
     @abstractmethod
     def scenarios(self) -> list[str]:
-        """The names that `all` stands for."""
+        """Returns the names of the scenarios that `all` stands for."""
 
     @abstractmethod
     def drive(self, scenario: str, seed: int) -> Drive:
-        """`scenario` is a name or a file. Raises UserError."""
+        """Sets up a run of a scenario, given by name or as a file. Raises UserError."""
 
 
 def make_simulator(profile: Profile) -> Simulator:
+    """Constructs the installed simulator for this profile."""
     cls: type[Simulator] = discovery.load(discovery.ADAPTERS, ADAPTER_TYPE)
     return cls(AdapterSetup(ADAPTER_TYPE, profile, Findings()))

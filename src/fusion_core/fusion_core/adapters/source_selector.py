@@ -6,27 +6,28 @@ from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.limits import MAX_SENSORS
 
 # Longer than any sensor's period but a slow GNSS's.
-_SILENT_NS = 2 * SECOND_NS
+_TIMEOUT_NS = 2 * SECOND_NS
 
 
 class SourceSelector:
-    """The adapter that came first keeps a sensor until it falls silent."""
+    """Picks one adapter for each sensor: the first one heard, until it falls silent."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self._holders: BoundedCache[str, tuple[str, int]] = BoundedCache(MAX_SENSORS)
+        self._selected: BoundedCache[str, tuple[str, int]] = BoundedCache(MAX_SENSORS)
 
     def admits(self, sensor: str, adapter: str, now_ns: int) -> bool:
-        holder, heard_ns = self._holders.get(sensor) or self._holders.keep(
+        """Notes a report from this adapter, and returns whether it is to be used."""
+        selected, heard_ns = self._selected.get(sensor) or self._selected.keep(
             sensor, (adapter, now_ns)
         )
-        if holder != adapter:
+        if selected != adapter:
             self._findings.note(
-                f"Both {' and '.join(sorted((holder, adapter)))} give '{sensor}'. The one heard "
+                f"Both {' and '.join(sorted((selected, adapter)))} give '{sensor}'. The one heard "
                 "first is used while it lasts; choose one with the sensor's 'from' in the profile."
             )
-            if abs(now_ns - heard_ns) < _SILENT_NS:
+            if abs(now_ns - heard_ns) < _TIMEOUT_NS:
                 self._findings.leave(f"'{sensor}' from the adapter {adapter}")
                 return False
-        self._holders[sensor] = (adapter, now_ns)
+        self._selected[sensor] = (adapter, now_ns)
         return True

@@ -7,6 +7,7 @@ from fusion_core.profile.profile import Profile
 
 
 def stamped(report: DataContainer, arrival_ns: int, profile: Profile) -> DataContainer:
+    """Returns the report stamped with its time of measurement, by the profile's rules."""
     name = report.sensor
     sensor = profile.sensors.get(name)
     delay_ns = round(sensor.delay * SECOND_NS) if sensor and sensor.delay else 0

@@ -9,16 +9,21 @@ from fusion_core.data.topics import ACTUATOR_PREFIX
 from fusion_core.gate.timing import LIFE_NS, REPEAT_NS
 
 # A changed command goes out at once, but a restless plugin must not fill a bus.
-_SHORTEST_GAP_NS = 5_000_000
+_MIN_GAP_NS = 5_000_000
 
 
 class _Command(NamedTuple):
+    """A decision in force, and when it expires."""
+
     decision: DataContainer
     deadline_ns: int
 
 
 class Watchdog:
-    """Its times are on the steady clock."""
+    """Repeats an output's commands, and releases an actuator when its command expires.
+
+    Its times are on the steady clock.
+    """
 
     def __init__(self, output: Output) -> None:
         self.releases_left = 0
@@ -32,11 +37,12 @@ class Watchdog:
 
     @property
     def due_ns(self) -> int | None:
+        """When `step` next has something to do, or None while it is idle."""
         times_ns = [each.deadline_ns for each in self._commands.values()]
         return min(times_ns if self._send_ns is None else [*times_ns, self._send_ns], default=None)
 
     def offer(self, decision: DataContainer, now_ns: int, steady_ns: int) -> bool:
-        """False if it is a command that had expired on arrival."""
+        """Takes a decision of the gate. Returns False for a command that had already expired."""
         actuator, output = decision.sensor.removeprefix(ACTUATOR_PREFIX), self._output
         if not decision["winner"]:
             self._release(actuator, steady_ns)
@@ -49,16 +55,19 @@ class Watchdog:
         if before is None or output.period_s is None:
             self._send_by(steady_ns)
         elif not output.keeps_period and decision["value"] != before.decision["value"]:
-            self._send_by(max(steady_ns, self._sent_ns + _SHORTEST_GAP_NS))
+            self._send_by(max(steady_ns, self._sent_ns + _MIN_GAP_NS))
         return True
 
     def release(self, steady_ns: int) -> None:
-        """Of all its actuators."""
+        """Releases all of the output's actuators."""
         for actuator in list(self._commands):
             self._release(actuator, steady_ns)
 
     def step(self, steady_ns: int) -> None:
-        """Raises what the output raises, with the next attempt planned."""
+        """Releases expired commands, and sends what is due.
+
+        Raises what the output raises, with the next attempt planned.
+        """
         for actuator, command in list(self._commands.items()):
             if steady_ns >= command.deadline_ns:
                 self._release(actuator, steady_ns)

@@ -21,14 +21,14 @@ from fusion_core.adapters import (
     choices,
     stamp_of,
 )
-from rtmaps_bridge.can.addresses import LISTEN_S, AddressWatch
+from rtmaps_bridge.can.addresses import LISTEN_S, AddressConflictCheck
 from rtmaps_bridge.can.bus import LiveBus
 from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.decoder import Decoder
 from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
 from rtmaps_bridge.can.message_output import MessageOutput, MessageOutputSettings, frame_id_of
 from rtmaps_bridge.can.settings import CanSettings, SensorSettings
-from rtmaps_bridge.can.signals import Signals
+from rtmaps_bridge.can.signals import SignalRegistry
 from rtmaps_bridge.topics.live import absolute, listen
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ _senders: WeakValueDictionary[tuple[str | None, int], "CanAdapter"] = WeakValueD
 
 
 class CanAdapter(TopicReader):
+    """Decodes one CAN bus into reports, live or from a log, and sends commands on it."""
+
     own_dbc: ClassVar[Path | None] = None
     """Set for J1939, where every extended id is matched by its PGN."""
 
@@ -64,7 +66,7 @@ class CanAdapter(TopicReader):
             self._decoder = self.new_decoder()
         self._live: Any = None
         self._messages: dict[tuple[int, bool], MessageOutput] = {}
-        self.addresses = AddressWatch()
+        self.addresses = AddressConflictCheck()
         self.frame_watchers: list[Callable[[Frame], None]] = [self.addresses.take]
         """Each is given the other nodes' live frames."""
         for name, actuator in setup.actuators().items():
@@ -77,15 +79,17 @@ class CanAdapter(TopicReader):
 
     @staticmethod
     def survey(recordings: Sequence[Path], databases: Sequence[Path]) -> "Survey":
-        """What `fusion inspect --dbc` shows. The command finds it by this adapter's entry point."""
+        """Surveys recordings for `fusion inspect --dbc`, which finds this by the entry point."""
         from rtmaps_bridge.can.survey import survey_of
 
         return survey_of(recordings, databases)
 
     def sensors(self) -> list[tuple[Sensor, SensorSettings]]:
+        """Returns the sensors that this bus feeds, with their settings."""
         return self.setup.sensors(SensorSettings)
 
     def output(self, name: str, actuator: Actuator) -> Output:
+        """Returns the output for an actuator. Those in one message share it."""
         settings = self.setup.actuator(name, MessageOutputSettings)
         self._refuse_other_adapters(settings.message)
         signals = self._signals()
@@ -99,12 +103,14 @@ class CanAdapter(TopicReader):
         return output
 
     def live_channel(self) -> str | None:
+        """Returns the channel to open, or None if live frames come from a topic."""
         return None if self.settings.topic else self.settings.channel
 
     def new_decoder(self) -> Decoder:
         return Decoder(self.setup, self._signals(), self._sensors)
 
     def is_own(self, log_channel: str) -> bool:
+        """Returns whether a log's channel is this adapter's bus."""
         return not self._log_channels or log_channel in self._log_channels
 
     def rewind(self) -> None:
@@ -114,7 +120,7 @@ class CanAdapter(TopicReader):
         return self._decoder.finish() if self._decoder else ()
 
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
-        """The profile's topic or, if it names neither a topic nor a channel, any of frames."""
+        """Reads the profile's topic or, with neither topic nor channel, any topic of frames."""
         own = self.settings.topic
         readers = {FRAME_TYPE: self._from_topic, FD_FRAME_TYPE: self._from_fd_topic}
         found = {
@@ -158,6 +164,7 @@ class CanAdapter(TopicReader):
             del _senders[key]
 
     def send(self, frame_id: int, is_extended: bool, data: bytes, is_fd: bool = False) -> None:
+        """Sends one frame on the live bus. Raises if it cannot go out now."""
         _senders[self.settings.channel, frame_id] = self
         self._live.send(frame_id, is_extended, data, is_fd)
 
@@ -188,8 +195,8 @@ class CanAdapter(TopicReader):
                     "the other off. Send both 'to' one adapter"
                 )
 
-    def _signals(self) -> Signals:
-        return Signals(self._database, all_j1939=self.own_dbc is not None)
+    def _signals(self) -> SignalRegistry:
+        return SignalRegistry(self._database, all_j1939=self.own_dbc is not None)
 
     def _reports(self, frame: Frame) -> list[DataContainer]:
         self._decoder = self._decoder or self.new_decoder()

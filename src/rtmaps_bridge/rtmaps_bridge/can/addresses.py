@@ -11,8 +11,11 @@ LISTEN_S = 1.2
 _GONE_AFTER_S = 5.0
 
 
-class AddressWatch:
-    """An ECU cannot tell two senders on one address apart, and their counters disagree."""
+class AddressConflictCheck:
+    """Detects conflicts over the J1939 source addresses that we send from.
+
+    An ECU cannot tell two senders on one address apart, and their counters disagree.
+    """
 
     def __init__(self) -> None:
         self.ours: set[int] = set()
@@ -20,15 +23,17 @@ class AddressWatch:
         self._heard: dict[int, tuple[Frame, float]] = {}
 
     def use(self, address: int) -> None:
+        """Registers an address that we send from."""
         if address != ANY_SENDER:
             self.ours.add(address)
 
     def take(self, frame: Frame) -> None:
-        """Any frame that we have not sent."""
+        """Checks a frame that another node has sent."""
         if frame.is_extended and sender_of(frame.id) in self.ours:
             self._heard[sender_of(frame.id)] = frame, time.monotonic()
 
     def conflicts(self) -> list[str]:
+        """Returns a message for each of our addresses that another node has used lately."""
         since = time.monotonic() - _GONE_AFTER_S
         return [
             f"Another node on {frame.channel} sends from our source address 0x{address:02X}. "

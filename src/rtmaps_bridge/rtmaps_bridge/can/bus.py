@@ -18,7 +18,10 @@ _RECEIVE_TIMEOUT_S = 0.1
 
 
 class LiveBus:
-    """`take` is given each frame, and whether it is the echo of one that was sent here."""
+    """Receives a bus's frames on a thread of its own, and sends frames on it.
+
+    `take` is given each frame, and whether it is the echo of one that was sent here.
+    """
 
     def __init__(
         self,
@@ -49,7 +52,7 @@ class LiveBus:
         self._thread.join()
 
     def send(self, frame_id: int, is_extended: bool, data: bytes, is_fd: bool = False) -> None:
-        """Raises if the frame cannot go out now: a command must never wait in a queue of ours."""
+        """Sends a frame, or raises if it cannot go out now: a command must never be queued."""
         import can
 
         message = can.Message(

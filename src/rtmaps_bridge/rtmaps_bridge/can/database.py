@@ -22,9 +22,10 @@ BUILT_IN = "built-in "
 
 
 class Database:
-    """The messages of one bus. A flaw in a file is an error only for who asks for that part.
+    """The message definitions of one bus, from its database files and the profile.
 
-    `defaults` is a bundled DBC file whose messages the others may replace. Raises ValueError.
+    A flaw in a file is an error only when that part is asked for. `defaults` is a bundled DBC file
+    whose messages the others may replace. Raises ValueError.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Database:
             self._messages.setdefault(name, [message])
 
     def message(self, name: str) -> Any:
+        """Returns the message of this name. Raises ValueError unless there is exactly one."""
         if name not in self._messages:
             self._refuse_flawed(name)
             raise ValueError(f"the DBC has no message '{name}'. {choices(name, self._messages)}")
@@ -64,12 +66,13 @@ class Database:
         return self._by_pgn.get(pgn, [])
 
     def matching(self, pattern: str) -> list[Any]:
+        """Returns the messages whose names match a glob pattern. Raises ValueError for none."""
         flawed = [name for name in self.flaws if "." not in name]
         names = [name for name in (*self._messages, *flawed) if fnmatchcase(name, pattern)]
         return [self.message(name) for name in names or [pattern]]
 
     def find(self, name: str, within: Any = None) -> tuple[Any, Any]:
-        """The message and signal that 'MESSAGE.SIGNAL', or 'SIGNAL' within a message, names."""
+        """Returns the message and signal for 'MESSAGE.SIGNAL', or for 'SIGNAL' `within` one."""
         message_name, _, signal_name = name.removeprefix(BUILT_IN).rpartition(".")
         if not message_name and within is None:
             holders = [f"{each.name}.{name}" for each in self.all_messages() if _named(each, name)]
@@ -90,7 +93,7 @@ class Database:
         raise ValueError(f"{message.name} has no signal '{signal_name}'. {hint}")
 
     def check_sendable(self, message: Any) -> None:
-        """Every signal of a message is sent, so all must be sound, and none may overlap another."""
+        """Raises ValueError if a signal of the message is flawed or overlaps another."""
         from cantools.database.errors import Error
 
         for name in self.flaws:
@@ -124,9 +127,9 @@ class Database:
         )
 
     def _add(self, message: Any) -> None:
-        namesakes = self._messages.setdefault(message.name, [])
-        if not any(_definition(each) == _definition(message) for each in namesakes):
-            namesakes.append(message)
+        same_name = self._messages.setdefault(message.name, [])
+        if not any(_definition(each) == _definition(message) for each in same_name):
+            same_name.append(message)
 
     def _refuse_flawed(self, name: str) -> None:
         if name in self.flaws:

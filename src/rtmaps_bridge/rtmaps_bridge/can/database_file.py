@@ -12,13 +12,15 @@ _OTHER_FORMATS = {".arxml": "arxml", ".kcd": "kcd", ".sym": "sym"}
 
 
 class Contents(NamedTuple):
+    """The usable messages of a database file, and the flaws that kept the rest out."""
+
     messages: list[Any]
     flaws: dict[str, str]
     """Why a MESSAGE or MESSAGE.SIGNAL is left out, and the way out."""
 
 
 def load_database(file: Path) -> Contents:
-    """Raises ValueError if nothing of the file can be used."""
+    """Loads a DBC, ARXML, KCD or SYM file. Raises ValueError if none of it can be used."""
     from bs4.dammit import UnicodeDammit
 
     if file.suffix.lower() == ".cdd":
@@ -38,7 +40,7 @@ def load_database(file: Path) -> Contents:
 
 @cache
 def load_bundled(file: Path) -> dict[str, Any]:
-    """The messages, by name, of a DBC file that comes with the framework."""
+    """Returns the messages, by name, of a DBC file that comes with the framework."""
     import cantools.database
 
     database: Any = cantools.database.load_string(file.read_text(encoding="utf-8"), "dbc")
@@ -83,8 +85,8 @@ def _flaw(signal: Any, by_name: dict[str, list[Any]]) -> str | None:
         return f"it starts at bit {signal.start}"
     if not signal.scale:
         return "its factor is 0"
-    namesakes = by_name[signal.name]
-    if len(namesakes) > 1 and len({(meaning_of(s), s.multiplexer_signal) for s in namesakes}) > 1:
+    same_name = by_name[signal.name]
+    if len(same_name) > 1 and len({(meaning_of(s), s.multiplexer_signal) for s in same_name}) > 1:
         return "two different signals have this name"
     above = {signal.name}
     while (name := signal.multiplexer_signal) is not None:

@@ -46,17 +46,23 @@ BA_DEF_ SG_ "GenSigStartValue" {} 0 0;
 
 
 class Statement(NamedTuple):
+    """The text of one DBC statement, and the line on which it starts."""
+
     line: int
     text: str
 
 
 class _Signal(NamedTuple):
+    """An SG_ statement, before cantools has parsed it."""
+
     name: str
     is_multiplexed: bool
     statement: Statement
 
 
 class _Message(NamedTuple):
+    """A BO_ statement and its signals, before cantools has parsed them."""
+
     name: str
     id: int
     statement: Statement
@@ -68,7 +74,7 @@ class _Message(NamedTuple):
 
 
 class DbcReader:
-    """Raises ValueError if the text is no DBC at all."""
+    """Parses a DBC file into `messages` and `flaws`. Raises ValueError if it is no DBC."""
 
     def __init__(self, file: Path, text: str) -> None:
         self._file = file
@@ -99,11 +105,11 @@ class DbcReader:
                 signals, whole = [], Statement(line, f"{match[0]} X")
                 self._found.append(_Message(match["name"], int(match["id"]), whole, signals))
             elif match := _DETAIL.match(text):
-                self._details[int(match["id"]), match["name"]].append(_closed(statement))
+                self._details[int(match["id"]), match["name"]].append(_terminated(statement))
             elif match := _MESSAGE_DETAIL.match(text):
-                self._details[int(match[1]), None].append(_closed(statement))
+                self._details[int(match[1]), None].append(_terminated(statement))
             elif _FORMAT_DEFINITION.match(text):
-                self._format_definition.append(_closed(statement))
+                self._format_definition.append(_terminated(statement))
             elif _J1939_PROTOCOL.match(text):
                 self._is_j1939 = True
             elif match := _LIKE_A_MESSAGE.match(text):
@@ -115,16 +121,16 @@ class DbcReader:
         try:
             message = self._parse(found, found.signals)
         except ValueError:
-            message = self._load_sound_part(found)
+            message = self._load_valid_part(found)
         if message is None:
             return None
         if found.has_pages:
-            self._drop_unplaced(found, message)
+            self._drop_orphaned(found, message)
         if self._is_j1939 and not self._format_definition:
             message.protocol = "j1939"
         return message
 
-    def _load_sound_part(self, found: _Message) -> Any:
+    def _load_valid_part(self, found: _Message) -> Any:
         head = [found.statement, *self._details[found.id, None]]
         if flaw := self._first_flaw(found, [], head):
             self._note_flaw(found.name, *flaw)
@@ -141,25 +147,25 @@ class DbcReader:
             return None
 
     def _first_flaw(
-        self, found: _Message, sound: list[Statement], doubtful: list[Statement]
+        self, found: _Message, valid: list[Statement], doubtful: list[Statement]
     ) -> tuple[Statement, str] | None:
         for count, statement in enumerate(doubtful, 1):
             try:
-                self._from_statements(found, sound + doubtful[:count])
+                self._from_statements(found, valid + doubtful[:count])
             except ValueError as error:
                 return statement, f"is not valid DBC ({error})"
         return None
 
-    def _drop_unplaced(self, found: _Message, message: Any) -> None:
+    def _drop_orphaned(self, found: _Message, message: Any) -> None:
         """cantools would read a signal that has a page but no multiplexer from every frame."""
-        unplaced = set()
+        orphaned = set()
         for written, signal in zip(found.signals, message.signals, strict=True):
             if written.is_multiplexed and signal.multiplexer_signal is None:
-                unplaced.add(signal.name)
+                orphaned.add(signal.name)
                 problem = "has a multiplexer value, but no sound multiplexer (M) is given for it"
                 self._note_flaw(f"{message.name}.{signal.name}", written.statement, problem)
         # cantools' encoder needs them in the order of their bits.
-        kept = (each for each in message.signals if each.name not in unplaced)
+        kept = (each for each in message.signals if each.name not in orphaned)
         message.signals[:] = sorted(kept, key=_first_bit)
         message.refresh()
 
@@ -205,7 +211,7 @@ def _statements(text: str) -> Iterator[Statement]:
         yield Statement(line, text[start:end])
 
 
-def _closed(statement: Statement) -> Statement:
+def _terminated(statement: Statement) -> Statement:
     """Ends it at its semicolon, or with one."""
     match = _UP_TO_SEMICOLON.match(statement.text)
     return Statement(statement.line, f"{match[0] if match else ''}\n;")

@@ -5,44 +5,46 @@ from collections.abc import Sequence
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters import AdapterSetup, Sensor
 from rtmaps_bridge.can.frame import Frame, bus_name
+from rtmaps_bridge.can.frame_sensor import FrameSensor
 from rtmaps_bridge.can.keys import Key
 from rtmaps_bridge.can.pgn import pgn_of
-from rtmaps_bridge.can.scans import ScanSensor
-from rtmaps_bridge.can.sensors import FrameSensor
+from rtmaps_bridge.can.scan_sensor import ScanSensor
 from rtmaps_bridge.can.settings import SensorSettings
-from rtmaps_bridge.can.signals import Signals, Wanted
+from rtmaps_bridge.can.signals import MessageDecoder, SignalRegistry
 from rtmaps_bridge.mapping.mounting import check_keys
 
 
 class Decoder:
+    """Hands each frame to the sensors that use it, and collects the reports that they make."""
+
     def __init__(
         self,
         setup: AdapterSetup,
-        signals: Signals,
+        signals: SignalRegistry,
         sensors: Sequence[tuple[Sensor, SensorSettings]],
     ) -> None:
         self._setup = setup
         self._signals = signals
         self._made: list[DataContainer] = []
-        self._channels: dict[Wanted, str] = {}
+        self._channels: dict[MessageDecoder, str] = {}
         self._sensors = [self._sensor(sensor, settings) for sensor, settings in sensors]
 
     def decode(self, frame: Frame) -> list[DataContainer] | None:
-        """None if no sensor has a use for it."""
+        """Returns the reports that a frame completes, or None if no sensor uses it."""
         uses = self._signals.for_frame(frame)
         if not uses:
             if frame.is_extended and self._signals.unmarked:
                 self._note_unmarked(frame)
             return None
-        for wanted in uses:
-            first = self._channels.setdefault(wanted, frame.channel)
-            if first != frame.channel and not wanted.is_j1939:
+        for decoder in uses:
+            first = self._channels.setdefault(decoder, frame.channel)
+            if first != frame.channel and not decoder.is_j1939:
                 raise UserError(
-                    f"The id of {wanted.message.name} is on both {bus_name(first)} and "
+                    f"The id of {decoder.message.name} is on both {bus_name(first)} and "
                     f"{bus_name(frame.channel)}. Give the adapter '{self._setup.name}' a 'channel'."
                 )
             try:
-                wanted.take(frame, self._setup.findings)
+                decoder.take(frame, self._setup.findings)
             except (ValueError, TypeError, OverflowError) as error:
                 self._setup.findings.skip(
                     f"frames of {frame.label} that make no report", str(error)
@@ -50,6 +52,7 @@ class Decoder:
         return self._taken()
 
     def finish(self) -> list[DataContainer]:
+        """Returns the reports that are still held back when the input ends."""
         for sensor in self._sensors:
             sensor.finish()
         return self._taken()

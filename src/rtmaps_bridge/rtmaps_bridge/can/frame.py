@@ -1,4 +1,4 @@
-"""One CAN frame, whatever it came from."""
+"""The CAN frame that all buses, logs and topics are converted to."""
 
 from typing import Any, NamedTuple
 
@@ -6,6 +6,8 @@ from fusion_core.adapters import Findings
 
 
 class Frame(NamedTuple):
+    """One CAN data frame, classic or FD, with its time and bus."""
+
     stamp_ns: int
     channel: str
     id: int
@@ -14,15 +16,17 @@ class Frame(NamedTuple):
 
     @property
     def label(self) -> str:
+        """Its bus and id, for messages to the user."""
         return f"{bus_name(self.channel)} id 0x{self.id:0{8 if self.is_extended else 3}X}"
 
 
 def bus_name(channel: str) -> str:
+    """Names a bus for the user, to whom a bare number would mean nothing."""
     return f"channel {channel}" if channel.isdecimal() else channel
 
 
-def count_error_frame(findings: Findings, channel: str, place: str = "") -> None:
-    findings.skip(f"error frames on {bus_name(channel)}", place)
+def count_error_frame(findings: Findings, channel: str, location: str = "") -> None:
+    findings.skip(f"error frames on {bus_name(channel)}", location)
 
 
 def count_remote_frame(findings: Findings, channel: str) -> None:
@@ -30,7 +34,7 @@ def count_remote_frame(findings: Findings, channel: str) -> None:
 
 
 def from_python_can(message: Any, channel: str, findings: Findings) -> Frame | None:
-    """None, and counted, if it carries no data."""
+    """Converts a python-can message. Counts an error or remote frame, and returns None."""
     if message.is_error_frame:
         count_error_frame(findings, channel)
     elif message.is_remote_frame:

@@ -10,8 +10,8 @@ from typing import Any
 FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 
 
-class CutShortError(Exception):
-    """The frame should hold the signal, and ends before it does."""
+class ShortFrameError(Exception):
+    """Raised when a frame ends before a signal that it should hold."""
 
 
 class Layout:
@@ -31,18 +31,18 @@ class Layout:
             parent = message.get_signal_by_name(signal.multiplexer_signal)
             self._multiplexer = Layout(message, parent)
             # Formats other than DBC define a signal anew on each page that has it.
-            namesakes = [each for each in message.signals if each.name == signal.name]
-            self._pages = {page for each in namesakes for page in each.multiplexer_ids}
+            same_name = [each for each in message.signals if each.name == signal.name]
+            self._pages = {page for each in same_name for page in each.multiplexer_ids}
 
     def read(self, little: int, big: int, bits: int) -> float | None:
-        """Takes the data as a number in both byte orders, and its length.
+        """Extracts the raw value, given the data as a number in both byte orders, and its length.
 
-        Gives None if a multiplexer leaves the signal out. Raises CutShortError.
+        Returns None if a multiplexer leaves the signal out. Raises CutShortError.
         """
         if self._multiplexer and self._multiplexer.read(little, big, bits) not in self._pages:
             return None
         if self._end > bits:
-            raise CutShortError
+            raise ShortFrameError
         raw = (little >> self._start if self._is_little else big >> bits - self._end) & self._mask
         if self._float_format:
             data = raw.to_bytes(self._length // 8, "little")
@@ -55,6 +55,7 @@ Multiplexers = list[tuple[Layout, set[int]]]
 
 
 def multiplexers_of(message: Any) -> Multiplexers:
+    """Returns each multiplexer of a message, with the values that the database knows."""
     pages: dict[str, set[int]] = {}
     for signal in message.signals:
         if signal.multiplexer_signal is not None:
@@ -67,18 +68,19 @@ def multiplexers_of(message: Any) -> Multiplexers:
 
 
 def has_unknown_page(multiplexers: Multiplexers, little: int, big: int, bits: int) -> bool:
+    """Returns whether a frame has a multiplexer value that the database lacks."""
     try:
         found = [(layout.read(little, big, bits), pages) for layout, pages in multiplexers]
-    except CutShortError:
+    except ShortFrameError:
         return False
     return any(page is not None and page not in pages for page, pages in found)
 
 
 def position_of(signal: Any) -> tuple[Any, ...]:
-    """Equal for two signals that give the same raw value."""
+    """Returns a key that is equal for two signals that give the same raw value."""
     return signal.start, signal.length, signal.byte_order, signal.is_signed, signal.is_float
 
 
 def meaning_of(signal: Any) -> tuple[Any, ...]:
-    """Equal for two signals that give the same value."""
+    """Returns a key that is equal for two signals that give the same physical value."""
     return position_of(signal), signal.scale, signal.offset, signal.unit

@@ -10,17 +10,17 @@ from pydantic import Field
 from fusion_core import DataContainer
 from fusion_core.adapters import Actuator, Seconds, Settings, SharedOutput, conversion
 from rtmaps_bridge.can import pgn
-from rtmaps_bridge.can.addresses import AddressWatch
+from rtmaps_bridge.can.addresses import AddressConflictCheck
 from rtmaps_bridge.can.settings import Address
-from rtmaps_bridge.can.signals import Signals
-from rtmaps_bridge.mapping.outgoing import Fillings, Source
+from rtmaps_bridge.can.signals import SignalRegistry
+from rtmaps_bridge.mapping.outgoing import FieldAssignments, Source
 
 # Takes an id, whether it is extended, the data, and whether the frame is CAN FD.
 Send = Callable[[int, bool, bytes, bool], None]
 
 
 def _crc8(data: bytes) -> int:
-    """SAE J1850's."""
+    """Computes the CRC-8 of SAE J1850."""
     crc = 0xFF
     for byte in data:
         crc ^= byte
@@ -37,11 +37,15 @@ _CHECKSUMS: dict[str, Callable[[bytes], int]] = {
 
 
 class Checksum(Settings):
+    """The signal that carries a message's checksum, and how that is computed."""
+
     signal: str
     method: Literal["sum", "xor", "crc8"]
 
 
 class MessageOutputSettings(Settings):
+    """An actuator's keys for sending its commands as a DBC message."""
+
     message: str
     signals: dict[str, Source] = Field(min_length=1)
     period: Seconds = Field(default=0.02, ge=0.001, le=1.0)
@@ -53,7 +57,7 @@ class MessageOutputSettings(Settings):
 
 
 def frame_id_of(message: Any, settings: MessageOutputSettings, *, is_j1939: bool) -> int:
-    """The DBC's id, with the profile's addresses. Raises ValueError."""
+    """Returns the DBC's id with the profile's addresses put in. Raises ValueError."""
     frame_id: int = message.frame_id
     if not is_j1939 and (settings.address, settings.destination) != (None, None):
         raise ValueError(f"{message.name} is no J1939 message, so it has no addresses")
@@ -67,8 +71,15 @@ def frame_id_of(message: Any, settings: MessageOutputSettings, *, is_j1939: bool
 
 
 class MessageOutput(SharedOutput):
+    """Encodes and sends one CAN message, with its rolling counter and checksum."""
+
     def __init__(
-        self, message: Any, frame_id: int, signals: Signals, send: Send, addresses: AddressWatch
+        self,
+        message: Any,
+        frame_id: int,
+        signals: SignalRegistry,
+        send: Send,
+        addresses: AddressConflictCheck,
     ) -> None:
         signals.database.check_sendable(message)
         self._message = message
@@ -77,7 +88,7 @@ class MessageOutput(SharedOutput):
         self._is_j1939 = signals.is_j1939(message)
         self._send = send
         self._addresses = addresses
-        self._fillings = Fillings()
+        self._assignments = FieldAssignments()
         self._conversions: dict[str, tuple[float, float]] = {}
         # The period, counter and checksum that any of its actuators has given.
         self._given: dict[str, Any] = {}
@@ -88,14 +99,14 @@ class MessageOutput(SharedOutput):
             addresses.use(pgn.sender_of(frame_id))
 
     def add(self, name: str, settings: MessageOutputSettings, actuator: Actuator) -> None:
-        """Raises ValueError."""
+        """Lets an actuator fill signals of this message. Raises ValueError."""
         for key in settings.model_fields_set & {"period", "counter", "checksum"}:
             if self._given.setdefault(key, getattr(settings, key)) != getattr(settings, key):
                 raise ValueError(f"another actuator gives {self._message.name} another '{key}'")
         self.period_s = self._given.get("period", settings.period)
         for signal_name, source in settings.signals.items():
             signal = self._signal(signal_name)
-            self._fillings.add(name, signal.name, source)
+            self._assignments.add(name, signal.name, source)
             self._conversions[signal.name] = _conversion(source, actuator, signal)
         if settings.counter:
             self._counter = self._signal(settings.counter)
@@ -124,7 +135,7 @@ class MessageOutput(SharedOutput):
     def _data(self, commands: Mapping[str, Mapping[str, Any]]) -> bytes:
         message = self._message
         raw = {each.name: self._idle(each) for each in message.signals}
-        for name, source, values in self._fillings.of(commands):
+        for name, source, values in self._assignments.of(commands):
             signal = message.get_signal_by_name(name)
             value = source.fill(values, *self._conversions[name])
             if values is None and source.key is None and source.released is None:

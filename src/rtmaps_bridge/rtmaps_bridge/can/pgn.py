@@ -1,4 +1,4 @@
-"""J1939's rules for identifiers and for values that are none."""
+"""J1939's rules for the parts of an identifier, and for special values such as not available."""
 
 # From this PDU format on, the next byte is part of the PGN instead of a destination address.
 _FIRST_BROADCAST_FORMAT = 240
@@ -8,6 +8,7 @@ SENDER_BITS, DESTINATION_BITS = 0xFF, 0xFF00
 
 
 def pgn_of(frame_id: int) -> int:
+    """Returns an id's parameter group number, without any destination address."""
     pgn = frame_id >> 8 & 0x3FFFF
     return pgn if is_broadcast(frame_id) else pgn & 0x3FF00
 
@@ -25,12 +26,15 @@ def sender_of(frame_id: int) -> int:
 
 
 def destination_of(frame_id: int) -> int:
-    """For a broadcast, this is a part of the PGN."""
+    """Returns the destination address. For a broadcast, that byte is a part of the PGN."""
     return (frame_id & DESTINATION_BITS) >> 8
 
 
 def highest_valid(bits: int) -> int:
-    """Above it lie the raw values that are parameter-specific, reserved, error or not available."""
+    """Returns the highest raw value that is a measurement in a signal of this length.
+
+    Above it lie the values for parameter-specific, reserved, error and not available.
+    """
     if bits % 8 == 0:
         return (0xFB << bits - 8) - 1
     if bits == 1:

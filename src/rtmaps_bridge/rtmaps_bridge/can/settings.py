@@ -15,7 +15,7 @@ Conditions = dict[str, Annotated[list[bool | float | str], BeforeValidator(as_li
 
 
 class FieldSettings(Settings):
-    """A signal that no DBC file has."""
+    """The layout of a signal that the profile defines, because no DBC file does."""
 
     byte: int = Field(ge=0, le=63)
     """Its first byte, counted from 0."""
@@ -30,12 +30,16 @@ class FieldSettings(Settings):
 
 
 class MessageSettings(Settings):
+    """A message that the profile defines, because no DBC file does."""
+
     id: int = Field(ge=0, lt=2**29)
     extended: bool | None = None
     signals: dict[str, FieldSettings] = Field(min_length=1)
 
 
 class CanSettings(Settings):
+    """A CAN adapter's keys: its databases, and the bus or topic that it listens to."""
+
     dbc: Annotated[list[File], BeforeValidator(as_list)] = Field(default_factory=list)
     messages: dict[str, MessageSettings] = Field(default_factory=dict)
     channel: str | None = None
@@ -51,6 +55,8 @@ class CanSettings(Settings):
 
 
 class KeySettings(ScaleSettings):
+    """Which signals a key is made from, and when they are valid."""
+
     signal: Names | None = None
     """Of several, the first that is on the bus."""
     mean: Names | None = None
@@ -75,6 +81,8 @@ class KeySettings(ScaleSettings):
 
 
 class ScanSettings(Settings):
+    """How a radar's frames, one for each object, group into scans."""
+
     messages: Names
     """Each carries one object. `*` stands for any text."""
     counter: str | None = None
@@ -92,6 +100,8 @@ class ScanSettings(Settings):
 
 
 class SensorSettings(Settings):
+    """A CAN sensor's keys, and the conditions and sender that apply to all of them."""
+
     keys: dict[Name, KeySettings] = Field(default_factory=dict)
     when: Conditions = Field(default_factory=dict)
     sender: Address | None = None

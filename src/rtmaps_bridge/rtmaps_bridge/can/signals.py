@@ -10,7 +10,7 @@ from fusion_core.adapters import Findings, Period
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.frame import Frame
-from rtmaps_bridge.can.layout import CutShortError, Layout, has_unknown_page, multiplexers_of
+from rtmaps_bridge.can.layout import Layout, ShortFrameError, has_unknown_page, multiplexers_of
 from rtmaps_bridge.can.settings import Conditions
 from rtmaps_bridge.mapping.scaling import NO_VALUE, as_name
 
@@ -23,12 +23,14 @@ Sender = tuple[str, int]
 
 
 class Reading(NamedTuple):
+    """A signal's physical value, and the stamp of its frame."""
+
     value: float
     stamp_ns: int
 
 
-class Tap:
-    """One signal."""
+class SignalState:
+    """Keeps one signal's latest valid value from each sender."""
 
     def __init__(
         self, message: Any, signal: Any, is_j1939: bool, periods: Mapping[Sender, Period]
@@ -55,6 +57,7 @@ class Tap:
         }
 
     def take(self, raw: float | None, sender: Sender, stamp_ns: int) -> None:
+        """Stores a raw value. A special one, such as not available, clears the sender's value."""
         self.is_in_frame = raw is not None
         if raw is None:
             return
@@ -65,12 +68,12 @@ class Tap:
             self.latest.pop(sender, None)
 
     def is_fresh(self, sender: Sender, now_ns: int, life_ns: int) -> bool:
-        """Whether this sender's value is within `life_ns`, or within three of its periods."""
+        """Returns whether a sender's value is within `life_ns`, or within three of its periods."""
         age_ns = abs(now_ns - self.latest[sender].stamp_ns)
         return age_ns <= life_ns or self._periods[sender].trusts(age_ns, life_ns)
 
     def value(self, now_ns: int, sender: Sender) -> float | None:
-        """This sender's if it has one, or else that of the lowest address."""
+        """Returns this sender's fresh value, or else that of the lowest address that has one."""
         fresh = [each for each in self.latest if self.is_fresh(each, now_ns, CONDITION_LIFE_NS)]
         return self.latest[sender if sender in fresh else min(fresh)].value if fresh else None
 
@@ -81,7 +84,7 @@ class Tap:
         return round(float((value - self.signal.offset) / self.signal.scale))
 
     def number_of(self, given: bool | float | str) -> float:
-        """The value that a profile means by a number, or by a name in the DBC."""
+        """Returns the value that a profile means by a number, or by a name in the DBC."""
         for raw, name in self._names.items():
             if name == given:
                 return float(raw * self.signal.scale + self.signal.offset)
@@ -95,42 +98,45 @@ class Tap:
 
 
 class Condition:
-    """Holds if every signal is known and has one of its values."""
+    """A profile's `when`: it holds if every signal is known and has an allowed value."""
 
-    def __init__(self, parts: list[tuple[Tap, list[float]]]) -> None:
+    def __init__(self, parts: list[tuple[SignalState, list[float]]]) -> None:
         self.parts = parts
-        for tap, allowed in parts:
-            tap.also_valid.update(map(tap.raw_of, allowed))
+        for state, allowed in parts:
+            state.also_valid.update(map(state.raw_of, allowed))
 
     def holds(self, now_ns: int, sender: Sender) -> bool:
         return all(
-            (value := tap.value(now_ns, sender)) is not None
+            (value := state.value(now_ns, sender)) is not None
             and any(math.isclose(value, each, abs_tol=1e-9) for each in allowed)
-            for tap, allowed in self.parts
+            for state, allowed in self.parts
         )
 
 
-# Called with each frame of a message, once its taps are up to date.
+# Called with each frame of a message, once its signals are up to date.
 Listener = Callable[[Frame, Sender], None]
 
 
-class Wanted:
-    """One message, its taps, and who wants to hear of it."""
+class MessageDecoder:
+    """Decodes the wanted signals of one message, and then calls its listeners."""
 
     def __init__(self, message: Any, is_j1939: bool) -> None:
         self.message = message
         self.is_j1939 = is_j1939
         self.address_mask = 0
         """The bits of a J1939 id, besides the PGN, that frames of this layout have in common."""
-        self.taps: dict[str, Tap] = {}
+        self.states: dict[str, SignalState] = {}
         self.periods: defaultdict[Sender, Period] = defaultdict(Period)
         self.listeners: list[Listener] = []
         self._multiplexers = multiplexers_of(message)
 
-    def tap(self, signal: Any) -> Tap:
-        if signal.name not in self.taps:
-            self.taps[signal.name] = Tap(self.message, signal, self.is_j1939, self.periods)
-        return self.taps[signal.name]
+    def register_signal(self, signal: Any) -> SignalState:
+        """Returns the state of one of its signals, which is decoded from then on."""
+        if signal.name not in self.states:
+            self.states[signal.name] = SignalState(
+                self.message, signal, self.is_j1939, self.periods
+            )
+        return self.states[signal.name]
 
     def take(self, frame: Frame, findings: Findings) -> None:
         """Reads each wanted signal that the frame holds in full."""
@@ -139,14 +145,14 @@ class Wanted:
         little, big = int.from_bytes(data, "little"), int.from_bytes(data, "big")
         bits = 8 * len(data)
         has_any = is_cut = False
-        for tap in self.taps.values():
+        for state in self.states.values():
             try:
-                raw = tap.layout.read(little, big, bits)
-            except CutShortError:
+                raw = state.layout.read(little, big, bits)
+            except ShortFrameError:
                 # An earlier frame's flag says nothing of this frame's values.
-                tap.latest.pop(sender, None)
+                state.latest.pop(sender, None)
                 raw, is_cut = None, True
-            tap.take(raw, sender, stamp_ns)
+            state.take(raw, sender, stamp_ns)
             has_any = has_any or raw is not None
         if is_cut:
             example = f"{len(data)} bytes, too few for a signal of {message.name}"
@@ -166,50 +172,58 @@ class Wanted:
             listener(frame, sender)
 
 
-class Signals:
-    """With `all_j1939`, every extended id is matched by its PGN; else those that the DBC marks."""
+class SignalRegistry:
+    """Registers the signals that sensors want, and finds the messages that match a frame.
+
+    With `all_j1939`, every extended id is matched by its PGN; else those that the DBC marks.
+    """
 
     def __init__(self, database: Database, all_j1939: bool) -> None:
         self.database = database
         self._all_j1939 = all_j1939
-        self._by_message: dict[Any, Wanted] = {}
-        self._by_id: dict[tuple[int, bool], list[Wanted]] = {}
-        self._by_pgn: dict[int, list[Wanted]] = {}
+        self._by_message: dict[Any, MessageDecoder] = {}
+        self._by_id: dict[tuple[int, bool], list[MessageDecoder]] = {}
+        self._by_pgn: dict[int, list[MessageDecoder]] = {}
         self.unmarked: dict[int, str] = {}
         """By PGN, the wanted messages that look like J1939 but are matched by their whole id."""
 
     def is_j1939(self, message: Any) -> bool:
         return bool(message.is_extended_frame and (self._all_j1939 or message.protocol == "j1939"))
 
-    def wanted(self, message: Any) -> Wanted:
+    def register_message(self, message: Any) -> MessageDecoder:
+        """Returns the decoder of a message, and registers it if it is new."""
         if message not in self._by_message:
-            wanted = self._by_message[message] = Wanted(message, self.is_j1939(message))
-            if wanted.is_j1939:
-                wanted.address_mask = self._address_mask(message)
-                self._by_pgn.setdefault(pgn.pgn_of(message.frame_id), []).append(wanted)
+            decoder = self._by_message[message] = MessageDecoder(message, self.is_j1939(message))
+            if decoder.is_j1939:
+                decoder.address_mask = self._address_mask(message)
+                self._by_pgn.setdefault(pgn.pgn_of(message.frame_id), []).append(decoder)
             else:
                 address = (message.frame_id, message.is_extended_frame)
-                self._by_id.setdefault(address, []).append(wanted)
+                self._by_id.setdefault(address, []).append(decoder)
                 if message.is_extended_frame and pgn.sender_of(message.frame_id) == pgn.ANY_SENDER:
                     self.unmarked[pgn.pgn_of(message.frame_id)] = message.name
         return self._by_message[message]
 
-    def tap(self, name: str, within: Any = None) -> tuple[Wanted, Tap]:
+    def register_signal(self, name: str, within: Any = None) -> tuple[MessageDecoder, SignalState]:
+        """Registers a signal by name, and returns its message's decoder and its state."""
         message, signal = self.database.find(name, within)
-        wanted = self.wanted(message)
-        return wanted, wanted.tap(signal)
+        decoder = self.register_message(message)
+        return decoder, decoder.register_signal(signal)
 
-    def counter(self, name: str, within: Any) -> Tap:
-        """A tap for which every value is one, also on J1939."""
-        tap = self.tap(name, within)[1]
-        tap.highest = math.inf
-        return tap
+    def counter(self, name: str, within: Any) -> SignalState:
+        """Registers a counter: a signal that has no special values, even on J1939."""
+        state = self.register_signal(name, within)[1]
+        state.highest = math.inf
+        return state
 
     def condition(self, conditions: Conditions, within: Any) -> Condition:
-        taps: Mapping[str, Tap] = {name: self.tap(name, within)[1] for name in conditions}
-        return Condition([(t, [t.number_of(v) for v in conditions[n]]) for n, t in taps.items()])
+        states: Mapping[str, SignalState] = {
+            name: self.register_signal(name, within)[1] for name in conditions
+        }
+        return Condition([(t, [t.number_of(v) for v in conditions[n]]) for n, t in states.items()])
 
-    def for_frame(self, frame: Frame) -> list[Wanted]:
+    def for_frame(self, frame: Frame) -> list[MessageDecoder]:
+        """Returns the decoders of the messages that match a frame, by id or by PGN."""
         exact = self._by_id.get((frame.id, frame.is_extended), [])
         if frame.is_extended and self._by_pgn:
             by_pgn = self._by_pgn.get(pgn.pgn_of(frame.id), ())

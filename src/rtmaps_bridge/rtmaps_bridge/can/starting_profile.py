@@ -22,18 +22,18 @@ _HEAD = """\
 #   wheels: {{from: {adapter}, keys: {{speed: MESSAGE.SIGNAL}}}}
 """
 # Leaves room in the store for the standard sensors and the plugins' results.
-_MOST_MESSAGES = MAX_SENSORS - 100
+_MAX_MESSAGES = MAX_SENSORS - 100
 
 
 def write_starting_profile(
     path: Path, databases: Sequence[Path], heard: Heard, *, is_j1939: bool
 ) -> None:
-    """Raises UserError."""
+    """Writes a profile that maps every signal that was heard. Raises UserError."""
     buses_of = Counter(message for messages in heard.values() for message in messages)
-    if not 0 < buses_of.total() <= _MOST_MESSAGES:
+    if not 0 < buses_of.total() <= _MAX_MESSAGES:
         raise UserError(
             f"{buses_of.total():,} messages gave values, and a starting profile holds 1 to "
-            f"{_MOST_MESSAGES:,}. Give one bus's log and database."
+            f"{_MAX_MESSAGES:,}. Give one bus's log and database."
         )
     adapters: dict[str, Any] = {}
     sensors: dict[str, Any] = {}

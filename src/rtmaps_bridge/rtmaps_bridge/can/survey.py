@@ -22,19 +22,21 @@ from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.database_file import load_bundled
 from rtmaps_bridge.can.decoder import Decoder
 from rtmaps_bridge.can.frame import Frame, bus_name
-from rtmaps_bridge.can.signals import Sender, Signals, Wanted
+from rtmaps_bridge.can.signals import MessageDecoder, Sender, SignalRegistry
 from rtmaps_bridge.can.starting_profile import Heard, write_starting_profile
 from rtmaps_bridge.j1939.requests import DBC
 
 # The default profile's adapter, which takes the frames of any bus.
 _ADAPTER = "j1939"
-_MOST_SHOWN = 8
+_MAX_SHOWN = 8
 # Loggers write a little out of order. Past this, their clock has started again.
-_MOST_DISORDER_NS = SECOND_NS
+_MAX_DISORDER_NS = SECOND_NS
 
 
 @dataclass
 class _Range:
+    """How many values a signal gave, and their extremes."""
+
     count: int = 0
     lowest: float = math.inf
     highest: float = -math.inf
@@ -60,7 +62,7 @@ class _Stream:
 
 
 class Survey(Decoder):
-    """Takes the place of a profile's decoder, and keeps figures instead of making reports."""
+    """A decoder that gathers statistics of every signal instead of making reports."""
 
     headings = ("Message or signal", "Where", "Count", "Rate", "Lowest", "Highest", "Unit")
 
@@ -74,11 +76,11 @@ class Survey(Decoder):
         except ValueError as error:
             raise UserError(f"--dbc: {error}.") from None
         self._is_j1939 = _is_unmarked_j1939(self._database.all_messages())
-        super().__init__(setup, Signals(self._database, self._is_j1939), ())
-        self._streams: dict[tuple[Wanted, str, int], _Stream] = {}
+        super().__init__(setup, SignalRegistry(self._database, self._is_j1939), ())
+        self._streams: dict[tuple[MessageDecoder, str, int], _Stream] = {}
         self._used: dict[tuple[str, int, bool], Frame] = {}
         for message in self._database.all_messages():
-            self._signals.wanted(message)
+            self._signals.register_message(message)
 
     @property
     def flaws(self) -> Mapping[str, str]:
@@ -86,42 +88,43 @@ class Survey(Decoder):
 
     @property
     def summary(self) -> str:
-        heard = len({wanted for wanted, _, _ in self._streams})
+        heard = len({decoder for decoder, _, _ in self._streams})
         how = " They are matched by PGN, since it is a J1939 database." if self._is_j1939 else ""
         total = len(self._database.all_messages())
         return f"{heard:,} of the database's {total:,} messages are in the input.{how}"
 
     def decode(self, frame: Frame) -> list[DataContainer] | None:
         uses = self._signals.for_frame(frame)
-        for wanted in uses:
-            key = (wanted, frame.channel, pgn.sender_of(frame.id))
+        for decoder in uses:
+            key = (decoder, frame.channel, pgn.sender_of(frame.id))
             stream = self._streams.get(key) or self._streams.setdefault(key, _Stream(frame))
             step_ns = frame.stamp_ns - stream.frame.stamp_ns
-            if stream.is_running and step_ns > -_MOST_DISORDER_NS:
+            if stream.is_running and step_ns > -_MAX_DISORDER_NS:
                 stream.intervals += 1
                 stream.span_ns += step_ns
             stream.frame, stream.is_running = frame, True
             stream.count += 1
-            if not wanted.listeners:
-                wanted.listeners.append(partial(self._take, wanted))
-                for signal in wanted.message.signals:
-                    wanted.tap(signal)
-            wanted.take(frame, self.findings)
+            if not decoder.listeners:
+                decoder.listeners.append(partial(self._take, decoder))
+                for signal in decoder.message.signals:
+                    decoder.register_signal(signal)
+            decoder.take(frame, self.findings)
         if uses:
             self._used.setdefault((frame.channel, frame.id, frame.is_extended), frame)
         # Were a frame claimed, a log's reader would refuse two buses that contradict each other.
         return None
 
     def end_recording(self) -> None:
-        """The time between two recordings is no part of a rate."""
+        """Marks the end of a file, so that the time until the next is no part of a rate."""
         for stream in self._streams.values():
             stream.is_running = False
         for frame in self._used.values():
             del self.findings.unused[frame.label]
 
     def check_any(self) -> None:
+        """Raises UserError if no message of the databases was in the input."""
         if not self._streams:
-            seen = (self.findings.unused + self.findings.skipped).most_common(_MOST_SHOWN)
+            seen = (self.findings.unused + self.findings.skipped).most_common(_MAX_SHOWN)
             listed = "; ".join(f"{what} ({count:,})" for what, count in seen) or "no CAN frame"
             flaws = "".join(f" {name}: {why}." for name, why in [*self.flaws.items()][:1])
             raise UserError(
@@ -130,21 +133,22 @@ class Survey(Decoder):
             )
 
     def rows(self) -> Iterator[tuple[str, ...]]:
-        for wanted, stream in self._in_order():
-            name, count = wanted.message.name, stream.count
+        """Yields a table row under `headings` for each message and each of its signals."""
+        for decoder, stream in self._in_order():
+            name, count = decoder.message.name, stream.count
             yield name, stream.frame.label, f"{count:,}", stream.rate(count), "", "", ""
-            for tap in wanted.taps.values():
-                signal = tap.signal
+            for state in decoder.states.values():
+                signal = state.signal
                 seen = stream.ranges.get(signal.name, _Range())
                 ends = [f"{end:.10g}" if seen.count else "" for end in (seen.lowest, seen.highest)]
                 figures = (f"{seen.count:,}", stream.rate(seen.count), *ends)
                 yield f"  {name}.{signal.name}", "", *figures, signal.unit or ""
 
     def write_profile(self, path: Path) -> None:
-        """It has every signal that gave a value, and that a profile can name."""
+        """Writes a starting profile with every signal that gave a value and can be named."""
         heard: Heard = {}
-        for wanted, stream in self._in_order():
-            message, bus = wanted.message, stream.frame.channel
+        for decoder, stream in self._in_order():
+            message, bus = decoder.message, stream.frame.channel
             for name in stream.ranges:
                 try:
                     self._database.find(f"{message.name}.{name}")
@@ -154,14 +158,14 @@ class Survey(Decoder):
                     heard.setdefault(bus, {}).setdefault(message.name, {})[name] = None
         write_starting_profile(path, self._files, heard, is_j1939=self._is_j1939)
 
-    def _in_order(self) -> list[tuple[Wanted, _Stream]]:
+    def _in_order(self) -> list[tuple[MessageDecoder, _Stream]]:
         keys = sorted(self._streams, key=lambda key: (key[1], key[0].message.name, key[2]))
         return [(key[0], self._streams[key]) for key in keys]
 
-    def _take(self, wanted: Wanted, frame: Frame, sender: Sender) -> None:
-        ranges = self._streams[wanted, frame.channel, pgn.sender_of(frame.id)].ranges
-        for name, tap in wanted.taps.items():
-            if tap.is_in_frame and (reading := tap.latest.get(sender)):
+    def _take(self, decoder: MessageDecoder, frame: Frame, sender: Sender) -> None:
+        ranges = self._streams[decoder, frame.channel, pgn.sender_of(frame.id)].ranges
+        for name, state in decoder.states.items():
+            if state.is_in_frame and (reading := state.latest.get(sender)):
                 seen = ranges.get(name) or ranges.setdefault(name, _Range())
                 seen.count += 1
                 if reading.value < seen.lowest:
@@ -171,7 +175,7 @@ class Survey(Decoder):
 
 
 class _SurveyAdapter(CanAdapter):
-    """Every format of recording knows how to feed a CAN adapter."""
+    """Passes frames to a survey, since every recording format can feed a CAN adapter."""
 
     def __init__(self, setup: AdapterSetup, survey: Survey) -> None:
         self._survey = survey
@@ -182,7 +186,7 @@ class _SurveyAdapter(CanAdapter):
 
 
 def survey_of(recordings: Sequence[Path], databases: Sequence[Path]) -> Survey:
-    """Raises UserError."""
+    """Reads the recordings, and returns their statistics by the databases. Raises UserError."""
     setup = AdapterSetup(_ADAPTER, Profile(), Findings())
     survey = Survey(setup, databases)
     adapters = [_SurveyAdapter(setup, survey)]

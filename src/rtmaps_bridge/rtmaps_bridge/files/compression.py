@@ -17,13 +17,13 @@ def is_gzipped(path: Path) -> bool:
 
 
 def format_suffix(path: Path) -> str:
-    """`.asc` for both drive.ASC and drive.asc.gz."""
+    """Returns the suffix that names the format: `.asc` for drive.ASC and drive.asc.gz."""
     return (Path(path.stem) if is_gzipped(path) else path).suffix.lower()
 
 
 @contextmanager
 def unpacked(path: Path, findings: Findings) -> Iterator[tuple[BinaryIO, Callable[[], float]]]:
-    """The file's content, and a function for the share of it that has been read."""
+    """Opens a file, and gives its content and a function for the share that has been read."""
     size = path.stat().st_size or 1
     with path.open("rb") as file:
 

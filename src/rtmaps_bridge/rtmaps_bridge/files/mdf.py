@@ -1,4 +1,4 @@
-"""An MF4 file, opened through asammdf so that it is read piece by piece."""
+"""Opens an MF4 file through asammdf, so that it can be read in chunks."""
 
 import gc
 import shutil
@@ -19,16 +19,16 @@ from rtmaps_bridge.files.compression import is_gzipped, unpacked
 
 FRAME_KINDS = ("CAN_DataFrame", "CAN_ErrorFrame", "CAN_RemoteFrame")
 
-# asammdf unpacks a whole block of some megabytes for each piece, so small pieces are slow.
-_MOST_RECORDS = 16_384
-_MOST_BYTES = 8 * 2**20
+# asammdf unpacks a whole block of some megabytes for each chunk, so small chunks are slow.
+_MAX_RECORDS = 16_384
+_MAX_BYTES = 8 * 2**20
 # A logger that lost its power leaves these flags of the file's first block set.
 _UNFINALISED_FLAGS = slice(60, 62)
 _LOCAL_TIME_FLAG = 1
 
 
 class MdfFile:
-    """Stays open as long as it is in use. Raises UserError."""
+    """An open MF4 file, which closes when it is no longer in use. Raises UserError."""
 
     def __init__(self, path: Path, findings: Findings) -> None:
         if not find_spec("asammdf"):
@@ -51,19 +51,20 @@ class MdfFile:
         """The groups of raw CAN frames, each with its kind."""
 
     def count(self, group: int) -> int:
+        """Returns the number of records in a channel group."""
         return int(self.mdf.groups[group].channel_group.cycles_nr)
 
-    def pieces(self, group: int) -> Iterator[dict[str, int]]:
-        """asammdf's arguments for each stretch of a group's records."""
+    def chunks(self, group: int) -> Iterator[dict[str, int]]:
+        """Yields asammdf's arguments for each chunk of a group's records."""
         record_bytes = self.mdf.groups[group].channel_group.samples_byte_nr or 1
-        step, count = max(1, min(_MOST_RECORDS, _MOST_BYTES // record_bytes)), self.count(group)
+        step, count = max(1, min(_MAX_RECORDS, _MAX_BYTES // record_bytes)), self.count(group)
         for offset in range(0, count, step):
             yield {"record_offset": offset, "record_count": min(step, count - offset)}
 
     def stamps_ns(self, seconds: Any) -> list[int]:
-        """In whole microseconds, since a float that counts from afar holds no more."""
+        """Converts the file's times to stamps, in whole microseconds: a float holds no more."""
         start_us, rest_ns = divmod(self.start_ns, 1000)
-        # A time that is no number becomes a wild one.
+        # A time that is no number becomes an outlier.
         micros = np.nan_to_num(seconds * 1e6 + rest_ns / 1000, nan=2.0**62).clip(
             -(2.0**62), 2.0**62
         )

@@ -6,7 +6,7 @@ from pydantic import Field, PlainValidator
 
 from fusion_core import DataContainer
 from fusion_core.adapters import RELEASE_REPEATS, Findings, Output, Settings
-from rtmaps_bridge.can.addresses import AddressWatch
+from rtmaps_bridge.can.addresses import AddressConflictCheck
 from rtmaps_bridge.can.message_output import Send
 from rtmaps_bridge.can.settings import Address
 from rtmaps_bridge.j1939 import requests
@@ -19,6 +19,8 @@ _XBR_TICKS, _HEARTBEAT_TICKS = (round(s / TSC1_PERIOD_S) for s in (XBR_PERIOD_S,
 
 
 class AccelerationSettings(Settings):
+    """The keys of the `acceleration` actuator on a J1939 bus."""
+
     torque_map: Annotated[TorqueMap, PlainValidator(TorqueMap)] | None = None
     """Without it, the truck is only ever braked."""
     address: Address = 0x2A
@@ -37,7 +39,10 @@ class AccelerationSettings(Settings):
 
 
 class AccelerationOutput(Output):
-    """The engine gets torque only once the brakes have been told that they are released."""
+    """Turns an acceleration demand into XBR and TSC1 frames, each at its own period.
+
+    The engine gets torque only once the brakes have been told that they are released.
+    """
 
     period_s = XBR_PERIOD_S
     keeps_period = True
@@ -47,7 +52,7 @@ class AccelerationOutput(Output):
         self,
         settings: AccelerationSettings,
         send: Send,
-        addresses: AddressWatch,
+        addresses: AddressConflictCheck,
         findings: Findings,
     ) -> None:
         self.driver_torque = DriverTorque(settings.engine)

@@ -52,7 +52,7 @@ _DEFAULT_CHANNEL = "can0"
 
 
 class J1939Adapter(CanAdapter):
-    """Feeds each of these roles that the profile gives no other source."""
+    """Feeds each role that J1939 has signals for, unless the profile gives it another source."""
 
     own_dbc = DBC
 

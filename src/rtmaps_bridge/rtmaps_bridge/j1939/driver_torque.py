@@ -13,6 +13,8 @@ _TRUSTED_S = 0.5
 
 
 class DriverTorque:
+    """Follows the driver's torque demand in EEC1, so that ours never undercuts it."""
+
     def __init__(self, engine: int) -> None:
         self._engine = engine
         self._latest = 0.0, -math.inf
@@ -24,7 +26,7 @@ class DriverTorque:
             self._latest = frame.data[1] + _OFFSET, time.monotonic()
 
     def percent(self, accelerator: float | None) -> float:
-        """The engine's own figure if it gives one, and else the pedal's travel, if that is known.
+        """Returns the demand: the engine's own figure if it gives one, else the pedal's travel.
 
         With the pedal up, the engine's figure is that of the truck's own cruise control.
         """

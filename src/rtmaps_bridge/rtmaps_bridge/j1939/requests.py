@@ -1,4 +1,4 @@
-"""The frames that ask the brakes (XBR) and the engine (TSC1) for something."""
+"""Encodes the J1939 requests to the brakes (XBR) and to the engine (TSC1)."""
 
 import math
 from functools import cache
@@ -18,6 +18,8 @@ _XBR_SERVICE_BRAKES_ONLY, _XBR_WITH_ENDURANCE_BRAKES = 0, 2
 
 
 class Request(NamedTuple):
+    """An encoded frame, with its extended id."""
+
     id: int
     data: bytes
 
@@ -31,7 +33,7 @@ def xbr(
     *,
     may_use_retarder: bool = False,
 ) -> Request:
-    """`demand` is in m/s², or None to release."""
+    """Encodes an external brake request. `demand` is in m/s², or None to release."""
     endurance = _XBR_WITH_ENDURANCE_BRAKES if may_use_retarder else _XBR_SERVICE_BRAKES_ONLY
     request = _encoded(
         "XBR",
@@ -41,12 +43,12 @@ def xbr(
         Priority=priority,
         ControlMode=OFF if demand is None else _XBR_GREATER_OF_THE_TWO,
     )
-    total = _total(request, count % 16)
-    return _closed(request, count % 16, (total + total // 16) % 16)
+    total = _byte_sum(request, count % 16)
+    return _with_checksum(request, count % 16, (total + total // 16) % 16)
 
 
 class Tsc1(NamedTuple):
-    """What is the same in all of a sender's TSC1 frames."""
+    """Encodes torque requests, from the fields that are the same in all of a sender's frames."""
 
     source: int
     engine: int
@@ -55,7 +57,7 @@ class Tsc1(NamedTuple):
     """1 for P1, and so on."""
 
     def request(self, mode: int, torque: float, count: int | None) -> Request:
-        """`torque` is in percent. Without a count, there is no checksum either."""
+        """Encodes one frame. `torque` is in percent; without a count there is no checksum."""
         signals: dict[str, float] = {"ControlMode": mode}
         if mode != OFF:
             signals |= {"Priority": self.priority, "Purpose": self.purpose - 1, "Torque": torque}
@@ -65,8 +67,8 @@ class Tsc1(NamedTuple):
         request = _encoded("TSC1", self.engine << 8 | self.source, **signals)
         if count is None:
             return request
-        total = _total(request, count % 8)
-        return _closed(request, count % 8, (total + total // 8 + total // 64 % 4) % 8)
+        total = _byte_sum(request, count % 8)
+        return _with_checksum(request, count % 8, (total + total // 8 + total // 64 % 4) % 8)
 
 
 @cache
@@ -86,9 +88,9 @@ def _encoded(name: str, addresses: int, **values: float) -> Request:
     return Request(message.frame_id & ~0xFFFF | addresses, data)
 
 
-def _total(request: Request, counter: int) -> int:
+def _byte_sum(request: Request, counter: int) -> int:
     return sum(request.data[:7]) + counter + sum(request.id.to_bytes(4, "little"))
 
 
-def _closed(request: Request, counter: int, checksum: int) -> Request:
+def _with_checksum(request: Request, counter: int, checksum: int) -> Request:
     return Request(request.id, request.data[:7] + bytes([checksum << 4 | counter]))

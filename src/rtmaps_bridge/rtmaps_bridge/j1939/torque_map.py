@@ -1,4 +1,4 @@
-"""From a demanded acceleration to the engine's torque."""
+"""Maps a demanded acceleration to the engine's torque."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ class TorqueMap:
         self._tables = dict(sorted((number(s, "m/s"), _table(each)) for s, each in tables.items()))
 
     def torque(self, demand: float, speed: float | None) -> float:
-        """With the speed unknown, the least that any speed gives."""
+        """Interpolates the torque. With the speed unknown, it is the least that any speed gives."""
         torques = [float(np.interp(demand, *table)) for table in self._tables.values()]
         if speed is None:
             return min(torques)

@@ -13,15 +13,17 @@ from fusion_core import DataContainer, UserError
 from fusion_core.adapters import Adapter, AdapterSetup, Feed, Output, Settings
 from rtmaps_bridge.link.protocol import DEFAULT_PORT, Sample
 from rtmaps_bridge.link.server import Server
-from rtmaps_bridge.link.streams import SensorSettings, Streams
+from rtmaps_bridge.link.streams import SensorSettings, StreamMapper
 
 log = logging.getLogger("fusion")
 
 # A shorter one could be guessed from an overheard hello.
-_SHORTEST_SECRET = 16
+_MIN_SECRET_LENGTH = 16
 
 
 class LinkSettings(Settings):
+    """Where the adapter listens for RTMaps, and the secret that a peer must know."""
+
     host: str = "127.0.0.1"
     port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)
     secret: str = Field(default="", repr=False)
@@ -29,6 +31,8 @@ class LinkSettings(Settings):
 
 
 class RtmapsAdapter(Adapter):
+    """Runs the link's server, and maps RTMaps' streams to sensors."""
+
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
         self._setup = setup
@@ -36,7 +40,7 @@ class RtmapsAdapter(Adapter):
         if not settings.secret and not _is_loopback(settings.host):
             problem = "other machines can reach this address, so the link needs a 'secret'"
             raise setup.error(("adapters", self.name, "host"), problem)
-        self.streams = Streams(setup.profile, self.findings)
+        self.streams = StreamMapper(setup.profile, self.findings)
         for sensor, sensor_settings in setup.sensors(SensorSettings):
             try:
                 self.streams.add(sensor, sensor_settings)
@@ -74,12 +78,14 @@ class RtmapsAdapter(Adapter):
             if not os.environ.get(variable[1]):
                 raise self._setup.error(at, f"the environment variable {variable[1]} is not set")
             secret = os.environ[variable[1]]
-        if secret and len(secret) < _SHORTEST_SECRET:
-            raise self._setup.error(at, f"needs {_SHORTEST_SECRET} characters or more")
+        if secret and len(secret) < _MIN_SECRET_LENGTH:
+            raise self._setup.error(at, f"needs {_MIN_SECRET_LENGTH} characters or more")
         return secret
 
 
 class _LinkOutput(Output):
+    """Sends one actuator's commands to every connected peer."""
+
     def __init__(self, adapter: RtmapsAdapter, name: str, keys: Mapping[str, Any]) -> None:
         self._adapter = adapter
         self._name = name

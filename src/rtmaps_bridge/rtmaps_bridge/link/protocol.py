@@ -8,18 +8,20 @@ from typing import Any, NamedTuple
 
 VERSION = 1
 DEFAULT_PORT = 7419
-LONGEST_LINE = 2**20
+MAX_LINE_BYTES = 2**20
 # Before a peer has said hello, it gets no more memory than that takes.
-LONGEST_HELLO = 1024
+MAX_HELLO_BYTES = 1024
 # Times are microseconds, and stay exact in any language's floating-point number.
-_MOST_US = 2**53
+_MAX_US = 2**53
 
 
 class ProtocolError(Exception):
-    """Ends the connection. Its text is sent to the peer first."""
+    """Raised when a peer breaks the protocol. It is sent the text, and disconnected."""
 
 
 class Sample(NamedTuple):
+    """The content of a `report` message, with times on the peer's clock."""
+
     stream: str
     stamp_us: int
     sent_us: int
@@ -32,6 +34,7 @@ def encode(kind: str, **fields: Any) -> bytes:
 
 
 def decode(line: bytes) -> dict[str, Any]:
+    """Parses one line into a message. Raises ProtocolError."""
     try:
         message = json.loads(line)
     except (ValueError, RecursionError):
@@ -48,14 +51,16 @@ def proof(secret: str, side: str, bridge_challenge: str, peer_challenge: str) ->
 
 
 def field(message: dict[str, Any], name: str, kind: type, default: Any = None) -> Any:
+    """Returns a message's field, which must be of this type. Raises ProtocolError."""
     value = message.get(name, default)
-    if type(value) is not kind or (isinstance(value, int) and abs(value) > _MOST_US):
+    if type(value) is not kind or (isinstance(value, int) and abs(value) > _MAX_US):
         what = {int: "a whole number", str: "text", dict: "an object"}[kind]
         raise ProtocolError(f"'{name}' of a {message['type'][:20]} should be {what}")
     return value
 
 
 def sample(message: dict[str, Any]) -> Sample:
+    """Validates a `report` message, and returns its content. Raises ProtocolError."""
     values, units = field(message, "values", dict), field(message, "units", dict, {})
     if not all(isinstance(unit, str) for unit in units.values()):
         raise ProtocolError("a report's units should be text")

@@ -1,4 +1,4 @@
-"""The lines and side files of an RTMaps recording."""
+"""Parses the lines and the binary side files of an RTMaps recording."""
 
 import re
 import struct
@@ -26,16 +26,20 @@ _DECLARATION = re.compile(
 _LAUNCH = re.compile(r"(\d\d:\d\d:\d\d\.\d{3}) \((\d\d/\d\d/\d{4})\)")
 _ELEMENT_TYPES = {0x2: "i4", 0x4: "f8", 0x10000: "f4"}
 _VECTOR_FLAG = 1 << 63
-_MOST_HEADER_LINES = 30
+_MAX_HEADER_LINES = 30
 
 
 class Declaration(NamedTuple):
+    """A line that says how a stream was recorded."""
+
     stream: str
     method: str
     element_type: str | None
 
 
 class Sample(NamedTuple):
+    """A line with one sample of a stream. A binary stream's payload is in its side files."""
+
     issue_us: int
     stream: str
     number: int
@@ -44,11 +48,13 @@ class Sample(NamedTuple):
 
 
 class Damaged(NamedTuple):
+    """The start of a line that cannot be parsed."""
+
     text: str
 
 
 class RecFile:
-    """Iterates over declarations, samples and damaged lines."""
+    """Iterates over a .rec file's declarations, samples and damaged lines."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -90,7 +96,7 @@ class RecFile:
                 self.launch_us = (
                     round(launch.replace(tzinfo=timezone.utc).timestamp() * 1000) * 1000
                 )
-            if self.line > _MOST_HEADER_LINES:
+            if self.line > _MAX_HEADER_LINES:
                 break
         raise UserError(f"{self.path} has no [Data] line, so it is no RTMaps recording in UTF-8.")
 
@@ -104,7 +110,7 @@ def _us(text: str) -> int:
 
 
 class BinaryStream:
-    """The side files of `numeric_binary`. Raises ValueError."""
+    """Reads the side files of a `numeric_binary` stream. Raises ValueError."""
 
     def __init__(self, rec: Path, declaration: Declaration, files: ExitStack) -> None:
         if declaration.element_type is None:
@@ -112,9 +118,11 @@ class BinaryStream:
         name = declaration.stream.replace(".", "_")
         if Path(name).name != name:
             raise ValueError("its name is no file's")
-        places = [folder / f"{rec.stem}_{name}" for folder in (rec.parent, rec.parent / name)]
+        candidates = [folder / f"{rec.stem}_{name}" for folder in (rec.parent, rec.parent / name)]
         try:
-            stem = next((each for each in places if Path(f"{each}.bin").is_file()), places[0])
+            stem = next(
+                (each for each in candidates if Path(f"{each}.bin").is_file()), candidates[0]
+            )
             self._data = files.enter_context(open(f"{stem}.bin", "rb"))  # noqa: SIM115
             self._offsets = files.enter_context(open(f"{stem}.idx", "rb"))  # noqa: SIM115
             info = Path(f"{stem}.inf")
@@ -126,6 +134,7 @@ class BinaryStream:
         self._type = np.dtype((">" if is_big else "<") + declaration.element_type)
 
     def read(self, number: int, *, is_last: bool) -> list[Any]:
+        """Returns the elements of the sample with this number."""
         self._offsets.seek(min(8 * number, 2**40))
         entries = self._offsets.read(16)
         # A recorder that was stopped may not have written the last sample's end.

@@ -8,7 +8,7 @@ from typing import Any
 from fusion_core.adapters import MAX_SENSORS, Arrival, Recording, RecordingSetup, choices
 from rtmaps_bridge.link.adapter import RtmapsAdapter
 from rtmaps_bridge.link.rec_file import METHODS, BinaryStream, Declaration, RecFile, Sample
-from rtmaps_bridge.link.streams import Streams
+from rtmaps_bridge.link.streams import StreamMapper
 
 # A stream whose quickest sample is further than this from its time of issue has another clock.
 _SAME_CLOCK_US = 1_000_000
@@ -17,6 +17,8 @@ _Reader = Callable[[Sample], list[Any]]
 
 
 class RecRecording(Recording):
+    """Yields a .rec file's samples as reports, with foreign clocks shifted onto its own."""
+
     description = "an RTMaps recording (.rec, or its folder)"
 
     @classmethod
@@ -29,7 +31,7 @@ class RecRecording(Recording):
         path = next(path.glob("*.rec")) if path.is_dir() else path
         super().__init__(path, setup)
         self._streams = [each.streams for each in setup.adapters if isinstance(each, RtmapsAdapter)]
-        self._streams = self._streams or [Streams(setup.profile, self.findings)]
+        self._streams = self._streams or [StreamMapper(setup.profile, self.findings)]
         self._file = RecFile(path)
         # A first pass, since samples come before their stream's declaration.
         self._declared: dict[str, Declaration] = {}
@@ -45,12 +47,12 @@ class RecRecording(Recording):
                 lowest_us[entry.stream] = sorted([*lowest_us.get(entry.stream, ()), delay_us])[:3]
                 self._last_numbers[entry.stream] = entry.number
         self._lines = self._file.line
-        self._shifts_us = _shifts({name: _quickest(each) for name, each in lowest_us.items()})
+        self._shifts_us = _shifts({name: _min_delay_us(each) for name, each in lowest_us.items()})
         self.local_clock = ".rec" if self._file.is_local_time else ""
-        self._note_oddities()
+        self._warn_of_mismatches()
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
         return f"{self.path}, line {self._file.line}"
 
     def arrivals(self) -> Iterator[Arrival]:
@@ -81,7 +83,7 @@ class RecRecording(Recording):
         try:
             values = {str(position): value for position, value in enumerate(reader(sample))}
         except ValueError as error:
-            self.findings.skip(f"damaged samples of {sample.stream}", f"{self.place}: {error}")
+            self.findings.skip(f"damaged samples of {sample.stream}", f"{self.location}: {error}")
             return
         launch_us = self._file.launch_us
         stamp_ns = (launch_us + sample.stamp_us + self._shifts_us.get(sample.stream, 0)) * 1000
@@ -91,7 +93,7 @@ class RecRecording(Recording):
                 yield (launch_us + sample.issue_us) * 1000, report
 
     def _reader(self, declaration: Declaration, files: ExitStack) -> _Reader | str:
-        """Or why the stream cannot be read."""
+        """Returns a function that reads the stream's samples, or the reason why there is none."""
         if declaration.method not in METHODS:
             return f"its method {declaration.method} cannot be read"
         if declaration.method == "txt":
@@ -106,7 +108,7 @@ class RecRecording(Recording):
         last = self._last_numbers.get(declaration.stream)
         return lambda sample: stream.read(sample.number, is_last=sample.number == last)
 
-    def _note_oddities(self) -> None:
+    def _warn_of_mismatches(self) -> None:
         if self._file.offset != "0":
             self.findings.note(
                 f"{self.path} has an offset of {self._file.offset} s, which is not applied."
@@ -118,10 +120,10 @@ class RecRecording(Recording):
                 )
 
 
-def _quickest(lowest_us: list[int]) -> int:
+def _min_delay_us(lowest_us: list[int]) -> int:
     """Of a stream's three lowest delays. One that is far from the others has a damaged time."""
-    is_wild = len(lowest_us) == 3 and lowest_us[1] - lowest_us[0] > _SAME_CLOCK_US
-    return lowest_us[1] if is_wild else lowest_us[0]
+    is_outlier = len(lowest_us) == 3 and lowest_us[1] - lowest_us[0] > _SAME_CLOCK_US
+    return lowest_us[1] if is_outlier else lowest_us[0]
 
 
 def _shifts(delays_us: dict[str, int]) -> dict[str, int]:

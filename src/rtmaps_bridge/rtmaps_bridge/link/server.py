@@ -17,7 +17,7 @@ from rtmaps_bridge.link.session import Deliver, Session
 
 log = logging.getLogger("fusion")
 
-MOST_PEERS = 16
+MAX_PEERS = 16
 # What one peer may have read before the others get their turn.
 _TURN_BYTES = 16 * 2**10
 # Small, so that old commands cannot pile up in the kernel either.
@@ -27,6 +27,8 @@ _TICK_S = 0.1
 
 @dataclass
 class _Peer:
+    """One connection: its socket, its session, and the bytes that wait to be sent."""
+
     socket: socket.socket
     name: str
     session: Session
@@ -34,7 +36,7 @@ class _Peer:
 
 
 class Server:
-    """Raises OSError if it cannot listen."""
+    """The link's TCP server, with a `Session` for each peer. Raises OSError if it cannot listen."""
 
     def __init__(
         self, address: tuple[str, int], secret: str, findings: Findings, deliver: Deliver
@@ -60,10 +62,10 @@ class Server:
         self._thread.join()
 
     def command(self, actuator: str, values: Mapping[str, Any] | None, expires_ns: int) -> None:
-        """To every peer. None releases."""
+        """Sends a command to every peer, or a release if `values` is None."""
         with self._lock:
             for peer in self._peers.values():
-                if peer.session.is_welcome:
+                if peer.session.is_authenticated:
                     peer.session.command(actuator, values, expires_ns)
                     _flush(peer)
 
@@ -98,22 +100,24 @@ class Server:
         self._selector.register(connection, selectors.EVENT_READ)
         with self._lock:
             self._peers[connection] = peer
-        if len(self._peers) > MOST_PEERS:
+        if len(self._peers) > MAX_PEERS:
             # The one that has been silent longest, so that idle connections cannot shut RTMaps out.
-            stranger = next(each for each in self._peers.values() if not each.session.is_welcome)
-            self._close(stranger, f"{MOST_PEERS} peers are connected already")
+            unauthenticated = next(
+                each for each in self._peers.values() if not each.session.is_authenticated
+            )
+            self._close(unauthenticated, f"{MAX_PEERS} peers are connected already")
 
     def _serve(self, peer: _Peer, is_readable: bool) -> None:
         session = peer.session
         if is_readable:
-            was_welcome, data = session.is_welcome, peer.socket.recv(_TURN_BYTES)
+            was_authenticated, data = session.is_authenticated, peer.socket.recv(_TURN_BYTES)
             if not data:
                 self._close(
                     peer, "it ended in the middle of a line" if session.is_in_mid_line else ""
                 )
                 return
             session.receive(data, time.time_ns())
-            if session.is_welcome and not was_welcome:
+            if session.is_authenticated and not was_authenticated:
                 log.info("RTMaps has connected from %s.", peer.name)
         with self._lock:
             session.tick(time.time_ns(), time.monotonic_ns())
@@ -126,7 +130,7 @@ class Server:
             self._findings.skip(f"a connection from {peer.name}, now closed: {reason}")
             with suppress(OSError):
                 peer.socket.send(peer.unsent + protocol.encode("error", reason=reason))
-        if peer.session.is_welcome and not self._is_stopping:
+        if peer.session.is_authenticated and not self._is_stopping:
             log.warning("RTMaps at %s has disconnected.", peer.name)
         self._selector.unregister(peer.socket)
         peer.socket.close()

@@ -1,4 +1,4 @@
-"""One peer's conversation, from hello on. It knows no socket, and time is passed in."""
+"""The link's protocol for one peer, from hello on. It knows no socket, and time is passed in."""
 
 import hmac
 import secrets
@@ -12,9 +12,9 @@ from rtmaps_bridge.link.protocol import ProtocolError, Sample, field
 
 PING_EVERY_NS = SECOND_NS // 4
 # A peer that has not said hello, or answered a ping, for this long is gone.
-PATIENCE_NS = 5 * SECOND_NS
+TIMEOUT_NS = 5 * SECOND_NS
 # A report that was on its way for longer has waited in a queue, and newer ones are behind it.
-OLDEST_NS = SECOND_NS // 2
+MAX_AGE_NS = SECOND_NS // 2
 # A sample that another RTMaps took keeps that one's clock, and may lie ahead of its own sending.
 _AHEAD_US = 1_000_000
 
@@ -23,6 +23,8 @@ Deliver = Callable[[Sample, int], None]
 
 
 class Session:
+    """Authenticates one peer, tracks its clock, and exchanges samples and commands with it."""
+
     def __init__(
         self, secret: str, findings: Findings, deliver: Deliver, now_ns: int, steady_ns: int
     ) -> None:
@@ -42,7 +44,8 @@ class Session:
         }
 
     @property
-    def is_welcome(self) -> bool:
+    def is_authenticated(self) -> bool:
+        """Whether the peer has completed the handshake."""
         return self._clock is not None
 
     @property
@@ -50,11 +53,12 @@ class Session:
         return bool(self._unfinished)
 
     def take_outgoing(self) -> bytes:
+        """Returns the lines that wait to be sent, and forgets them."""
         lines, self._outgoing = self._outgoing, {}
         return b"".join(lines.values())
 
     def receive(self, data: bytes, now_ns: int) -> None:
-        """Raises ProtocolError."""
+        """Handles each line that these bytes complete. Raises ProtocolError."""
         *ends, rest = data.split(b"\n")
         for end in ends:
             self._add(end)
@@ -64,31 +68,32 @@ class Session:
         self._add(rest)
 
     def tick(self, now_ns: int, steady_ns: int) -> None:
-        """Raises ProtocolError."""
+        """Queues a ping when one is due. Raises ProtocolError if the peer has timed out."""
         waited_ns = steady_ns - self._asked_steady_ns
-        if self._ping and waited_ns > PATIENCE_NS:
-            raise ProtocolError("no answer to a ping" if self.is_welcome else "no hello")
+        if self._ping and waited_ns > TIMEOUT_NS:
+            raise ProtocolError("no answer to a ping" if self.is_authenticated else "no hello")
         if not self._ping and waited_ns >= PING_EVERY_NS:
             self._pings += 1
             self._ping, self._asked_steady_ns = (self._pings, now_ns), steady_ns
             self._outgoing["ping"] = protocol.encode("ping", id=self._pings)
 
     def command(self, actuator: str, values: Mapping[str, Any] | None, expires_ns: int) -> None:
+        """Queues a command, or a release if `values` is None, in place of any unsent one."""
         if self._clock is None:
             return
         if values is None:
             line = protocol.encode("release", actuator=actuator)
         else:
-            expires_us = self._clock.theirs(expires_ns)
+            expires_us = self._clock.to_peer_us(expires_ns)
             line = protocol.encode(
                 "command", actuator=actuator, values=values, expires_us=expires_us
             )
         self._outgoing[f"actuator {actuator}"] = line
 
     def _add(self, part: bytes) -> None:
-        longest = protocol.LONGEST_LINE if self.is_welcome else protocol.LONGEST_HELLO
-        if len(self._unfinished) + len(part) > longest:
-            raise ProtocolError(f"a line is longer than {longest:,} bytes")
+        max_bytes = protocol.MAX_LINE_BYTES if self.is_authenticated else protocol.MAX_HELLO_BYTES
+        if len(self._unfinished) + len(part) > max_bytes:
+            raise ProtocolError(f"a line is longer than {max_bytes:,} bytes")
         self._unfinished += part
 
     def _handle(self, message: dict[str, Any], now_ns: int) -> None:
@@ -123,7 +128,7 @@ class Session:
         self._clock = clock
 
     def _report(self, sample: Sample, clock: PeerClock, now_ns: int) -> None:
-        if now_ns - clock.ours(sample.sent_us) > OLDEST_NS:
+        if now_ns - clock.to_local_ns(sample.sent_us) > MAX_AGE_NS:
             self._findings.skip("reports from RTMaps that had waited too long on the way")
             return
         lead_us = sample.stamp_us - sample.sent_us
@@ -136,4 +141,4 @@ class Session:
             lead_us = self._leads_us[stream]
         else:
             lead_us = 0
-        self._deliver(sample, clock.ours(sample.stamp_us - lead_us))
+        self._deliver(sample, clock.to_local_ns(sample.stamp_us - lead_us))

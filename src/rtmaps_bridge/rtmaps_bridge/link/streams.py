@@ -1,4 +1,4 @@
-"""From RTMaps' streams to sensors, for the link and for recordings alike."""
+"""Maps RTMaps' streams to sensors, for the link and for recordings alike."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,10 +25,12 @@ from rtmaps_bridge.mapping.mounting import check_keys, mounted_report, wanted_un
 from rtmaps_bridge.mapping.scaling import ScaleSettings, Scaling, make_scaling
 
 _SLICE = re.compile(r"(\d*):(\d*)(?::([1-9]\d*))?")
-_AS_IT_IS = ScaleSettings()
+_UNSCALED = ScaleSettings()
 
 
 class KeySettings(ScaleSettings):
+    """Which element of a sample a key is made from."""
+
     element: str
     """Its number or name in the sample, or a slice of the elements, such as `0::3`."""
 
@@ -39,14 +41,19 @@ class KeySettings(ScaleSettings):
 
 
 class SensorSettings(Settings):
+    """Which stream feeds a sensor, and how its elements become keys."""
+
     stream: str | None = None
     """By default the sensor's name."""
     keys: dict[Name, KeySettings] = Field(default_factory=dict)
     """Without them, the sample's own."""
 
 
-class Streams:
-    """A stream that the profile does not map is a sensor of its own name."""
+class StreamMapper:
+    """Turns the samples of RTMaps' streams into reports.
+
+    A stream that the profile does not map is a sensor of its own name.
+    """
 
     def __init__(self, profile: Profile, findings: Findings) -> None:
         self._profile = profile
@@ -56,7 +63,7 @@ class Streams:
         self._scalings: BoundedCache[tuple[Any, ...], Scaling] = BoundedCache(16 * MAX_KEYS)
 
     def add(self, sensor: Sensor, settings: SensorSettings) -> None:
-        """Raises ValueError."""
+        """Maps a stream to a sensor. Raises ValueError."""
         if settings.keys:
             check_keys(sensor, settings.keys)
         for name, key in settings.keys.items():
@@ -66,8 +73,9 @@ class Streams:
     def reports(
         self, stream: str, stamp_ns: int, values: Mapping[str, Any], units: Mapping[str, str]
     ) -> Iterator[DataContainer]:
+        """Yields a sample's report for each sensor of its stream, and counts what is invalid."""
         try:
-            for sensor, settings in self.mapped.get(stream) or self._as_it_is(stream):
+            for sensor, settings in self.mapped.get(stream) or self._default_mapping(stream):
                 made, made_units = {}, {}
                 for name, key, value, unit in _picked(settings, values, units):
                     scaling = self._scaling(sensor, name, key, unit)
@@ -76,13 +84,15 @@ class Streams:
                 if made or not values:
                     yield mounted_report(sensor, stamp_ns, made, made_units)
                 else:
-                    self._findings.skip(f"samples of {_shown(stream)} without a valid measurement")
+                    self._findings.skip(
+                        f"samples of {_printable(stream)} without a valid measurement"
+                    )
         except (ValueError, TypeError, OverflowError) as error:
             self._findings.skip(
-                f"samples of {_shown(stream)} that make no report", _shown(str(error), 300)
+                f"samples of {_printable(stream)} that make no report", _printable(str(error), 300)
             )
 
-    def _as_it_is(self, stream: str) -> list[tuple[Sensor, SensorSettings]]:
+    def _default_mapping(self, stream: str) -> list[tuple[Sensor, SensorSettings]]:
         if stream.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
             raise ValueError("that name is the gate's")
         sensor = self._profile.sensors.get(stream) or self._unmapped.get(stream)
@@ -104,9 +114,9 @@ class Streams:
         return self._scalings[known]
 
 
-def _shown(text: str, most: int = 80) -> str:
+def _printable(text: str, max_length: int = 80) -> str:
     """JSON can spell characters that UTF-8 cannot."""
-    return text[:most].encode(errors="replace").decode()
+    return text[:max_length].encode(errors="replace").decode()
 
 
 def _picked(
@@ -117,7 +127,7 @@ def _picked(
         if len(values) > MAX_KEYS:
             raise ValueError(f"it has over {MAX_KEYS} elements; map a slice of them to one key")
         yield from (
-            (name, _AS_IT_IS, value, units.get(name) or None) for name, value in values.items()
+            (name, _UNSCALED, value, units.get(name) or None) for name, value in values.items()
         )
     for name, key in settings.keys.items():
         if key.element in values:

@@ -1,4 +1,4 @@
-"""From a sensor's own axes to the truck's."""
+"""Transforms a sensor's values from its own axes to the truck's."""
 
 import math
 from collections.abc import Collection
@@ -8,7 +8,7 @@ import numpy as np
 
 from fusion_core import DataContainer
 from fusion_core.adapters import OBJECT_ROLES, ROLE_UNITS, Pose, Sensor
-from rtmaps_bridge.mapping.objects import RAW_UNITS, placed_objects
+from rtmaps_bridge.mapping.objects import RAW_UNITS, objects_in_base_link
 from rtmaps_bridge.mapping.scaling import typed
 
 _RATES = ("roll_rate", "pitch_rate", "yaw_rate")
@@ -25,6 +25,7 @@ TOO_NEAR_M = 0.01
 
 
 def wanted_unit(sensor: Sensor, key: str) -> str | None:
+    """Returns the unit that the sensor's role has for a key, or None for a key of its own."""
     role = sensor.role or ""
     return ROLE_UNITS.get(role, {}).get(key, _RAW_UNITS.get(role, {}).get(key))
 
@@ -44,22 +45,22 @@ def check_keys(sensor: Sensor, keys: Collection[str]) -> None:
 def mounted_report(
     sensor: Sensor, stamp_ns: int, values: dict[str, Any], units: dict[str, str]
 ) -> DataContainer:
-    """`values` are in SI and the sensor's own axes. Raises ValueError."""
+    """Makes a report from values in SI and the sensor's own axes. Raises ValueError."""
     return DataContainer(sensor.name, stamp_ns, mounted(sensor, values), units_of(sensor, units))
 
 
 def mounted(sensor: Sensor, values: dict[str, Any], pose: Pose | None = None) -> dict[str, Any]:
-    """`pose` takes the place of the sensor's mount. Raises ValueError."""
+    """Returns the values in base_link, by `pose` or else the mount. Raises ValueError."""
     role, mount = sensor.role, sensor.mount
     if role in OBJECT_ROLES:
-        return placed_objects(pose or mount.pose, values)
+        return objects_in_base_link(pose or mount.pose, values)
     for key, value in values.items():
         is_array = isinstance(value, np.ndarray | list)
         if is_array and key != "ranges" and wanted_unit(sensor, key) is not None:
             raise ValueError(f"'{key}' should be one number, not an array")
     if role == "imu" and (pose or mount.roll or mount.pitch or mount.yaw):
         rotation = (pose or mount.pose).rotation.tolist()
-        values = _turned(rotation, _turned(rotation, values, _RATES), _ACCELERATIONS)
+        values = _rotated(rotation, _rotated(rotation, values, _RATES), _ACCELERATIONS)
     elif role == "lane":
         values |= {key: values[key] + mount.y for key in ("left", "right") if key in values}
     elif role == "laser":
@@ -68,7 +69,7 @@ def mounted(sensor: Sensor, values: dict[str, Any], pose: Pose | None = None) ->
 
 
 def units_of(sensor: Sensor, given: dict[str, str]) -> dict[str, str]:
-    """With those of the keys that mounting adds."""
+    """Returns the given units, plus those of the keys that mounting adds."""
     role = sensor.role or ""
     if role in OBJECT_ROLES or role in ("laser", "imu"):
         return {**given, **ROLE_UNITS[role], **_RAW_UNITS.get(role, {})}
@@ -76,6 +77,7 @@ def units_of(sensor: Sensor, given: dict[str, str]) -> dict[str, str]:
 
 
 def laser_mounted(pose: Pose, values: dict[str, Any]) -> dict[str, Any]:
+    """Adds a laser's mount to its scan, and mirrors the angles if it is upside down."""
     # Seen from above, a scanner that hangs upside down turns the other way.
     turn = math.copysign(1.0, pose.rotation[2, 2])
     angles = values.keys() & {"angle_min", "angle_increment"}
@@ -86,18 +88,18 @@ def laser_mounted(pose: Pose, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def mount_keys(pose: Pose, role: str | None) -> dict[str, float]:
-    """Tell plugins where a sensor sits."""
+    """Returns the keys that tell plugins where a sensor sits."""
     x, y, _ = pose.position.tolist()
     return {"mount_x": x, "mount_y": y, "mount_yaw": pose.facing(role)}
 
 
-def _turned(
+def _rotated(
     rotation: list[list[float]], values: dict[str, Any], keys: tuple[str, ...]
 ) -> dict[str, Any]:
     """An axis that cannot be worked out from those that are there is left out."""
-    turned = {key: value for key, value in values.items() if key not in keys}
+    rotated = {key: value for key, value in values.items() if key not in keys}
     for key, shares in zip(keys, rotation, strict=True):
         parts = list(zip(keys, shares, strict=True))
         if all(part in values or abs(share) <= _NEGLIGIBLE for part, share in parts):
-            turned[key] = sum(values.get(part, 0.0) * share for part, share in parts)
-    return turned
+            rotated[key] = sum(values.get(part, 0.0) * share for part, share in parts)
+    return rotated

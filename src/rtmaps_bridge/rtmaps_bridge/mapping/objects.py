@@ -14,25 +14,28 @@ Array = np.ndarray[Any, Any]
 RAW_UNITS = {"range": "m", "bearing": "rad", "elevation": "rad", "range_rate": "m/s", "vz": "m/s"}
 _ARRAYS = {key for key in ROLE_UNITS["objects"] if not key.startswith("mount_")} | RAW_UNITS.keys()
 _VECTORS = (("vx", "vy", "vz"), ("ground_vx", "ground_vy", "ground_vz"), ("ax", "ay", "az"))
-_ONLY_FOR_TURNING = ("vz", "ground_vz", "az")
+_ONLY_FOR_ROTATING = ("vz", "ground_vz", "az")
 
 
-def placed_objects(
+def objects_in_base_link(
     pose: Pose, given: dict[str, Any], ready: dict[str, Array] | None = None
 ) -> dict[str, Any]:
-    """Leaves out those without a position. `ready` is in base_link already. Raises ValueError."""
+    """Transforms objects into base_link, and leaves out those without a position.
+
+    The arrays in `ready` are in base_link already. Raises ValueError.
+    """
     listed = given.keys() & _ARRAYS
     values = given | {key: np.atleast_1d(np.asarray(given[key], dtype=float)) for key in listed}
     if len({len(values[key]) for key in listed}) > 1:
         raise ValueError(f"the arrays {', '.join(sorted(listed))} differ in length")
     with np.errstate(invalid="ignore"):
         _from_polar(values)
-        _place(pose, values)
+        _transform(pose, values)
     values |= ready or {}
-    has_place = np.isfinite(values["x"] + values["y"])
-    if has_place.all():
+    has_position = np.isfinite(values["x"] + values["y"])
+    if has_position.all():
         return values
-    return {key: value[has_place] if key in _ARRAYS else value for key, value in values.items()}
+    return {key: value[has_position] if key in _ARRAYS else value for key, value in values.items()}
 
 
 def _from_polar(values: dict[str, Any]) -> None:
@@ -54,7 +57,7 @@ def _from_polar(values: dict[str, Any]) -> None:
         values |= {"vx": rate * np.cos(bearing), "vy": rate * np.sin(bearing)}
 
 
-def _place(pose: Pose, values: dict[str, Any]) -> None:
+def _transform(pose: Pose, values: dict[str, Any]) -> None:
     rotation, (x, y, z) = pose.rotation, pose.position.tolist()
     own_z = values.get("z")
     if rotation[0, 0] != 1.0 or rotation[1, 1] != 1.0:
@@ -62,7 +65,7 @@ def _place(pose: Pose, values: dict[str, Any]) -> None:
             raise UserError("Objects in an optical frame need the key z, which is their distance.")
         for keys in (("x", "y", "z"), *_VECTORS):
             if keys[0] in values:
-                values |= zip(keys, _turned(rotation, values, keys), strict=True)
+                values |= zip(keys, _rotated(rotation, values, keys), strict=True)
         if "yaw" in values:
             along = rotation[:2, :2] @ [np.cos(values["yaw"]), np.sin(values["yaw"])]
             values["yaw"] = np.arctan2(along[1], along[0])
@@ -73,14 +76,14 @@ def _place(pose: Pose, values: dict[str, Any]) -> None:
         values["z"] = np.where(is_measured, values["z"] + z, math.nan)
     else:
         values.pop("z", None)
-    for key in _ONLY_FOR_TURNING:
+    for key in _ONLY_FOR_ROTATING:
         values.pop(key, None)
 
 
-def _turned(rotation: Array, values: dict[str, Any], keys: tuple[str, str, str]) -> Array:
+def _rotated(rotation: Array, values: dict[str, Any], keys: tuple[str, str, str]) -> Array:
     zeros = np.zeros(len(values["x"]))
     third = values.get(keys[2], zeros)
-    # An unknown height takes nothing from the place of an object in a level frame.
+    # An unknown height takes nothing from the position of an object in a level frame.
     third = np.nan_to_num(third) if abs(rotation[2, 2]) > math.sqrt(0.5) else third
-    turned: Array = rotation @ [values[keys[0]], values.get(keys[1], zeros), third]
-    return turned
+    rotated: Array = rotation @ [values[keys[0]], values.get(keys[1], zeros), third]
+    return rotated

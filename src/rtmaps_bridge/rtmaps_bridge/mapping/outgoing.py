@@ -11,7 +11,10 @@ Constant = bool | int | float | str
 
 
 class Source(Settings):
-    """A key's name, a number, or a mapping with one of `key` and `value`."""
+    """What fills one signal or field of an outgoing message.
+
+    A key's name, a number, or a mapping with one of `key` and `value`.
+    """
 
     key: str | None = None
     value: Constant | None = None
@@ -38,7 +41,10 @@ class Source(Settings):
     def fill(
         self, values: Mapping[str, Any] | None, factor: float = 1.0, shift: float = 0.0
     ) -> Any:
-        """`values` is None for a release. Gives None if the report lacks the key."""
+        """Returns the value to send, or None if the report lacks the key.
+
+        `values` is None for a release.
+        """
         if values is None and self.released is not None:
             return self.released
         if values is None:
@@ -51,14 +57,14 @@ class Source(Settings):
         return value if is_unchanged else (value * factor + shift) * self.scale + self.offset
 
 
-class Fillings:
-    """Which actuator fills which signal or field of a message, which several may share."""
+class FieldAssignments:
+    """Records which actuator fills which signal or field of a message that several may share."""
 
     def __init__(self) -> None:
         self._by_target: dict[str, tuple[Source, list[str]]] = {}
 
     def add(self, actuator: str, target: str, source: Source) -> None:
-        """Two may fill a target only with the same constant. Raises ValueError."""
+        """Assigns a target. Two actuators may share only a constant. Raises ValueError."""
         first, actuators = self._by_target.setdefault(target, (source, []))
         if actuators and (source.key is not None or source != first):
             raise ValueError(
@@ -70,6 +76,6 @@ class Fillings:
     def of(
         self, commands: Mapping[str, Mapping[str, Any]]
     ) -> Iterator[tuple[str, Source, Mapping[str, Any] | None]]:
-        """Each target, its source and its command. That is None if its actuators are released."""
+        """Yields each target, its source, and its command, which is None while released."""
         for target, (source, actuators) in self._by_target.items():
             yield target, source, next((commands[a] for a in actuators if a in commands), None)

@@ -1,4 +1,4 @@
-"""From a source's number to a key's value."""
+"""Converts a source's number to a key's value: unit, scale, offset and value table."""
 
 import math
 import re
@@ -28,6 +28,8 @@ _TYPES: dict[str, type] = {
 
 
 class ScaleSettings(Settings):
+    """The keys that every adapter has for converting a source's number."""
+
     unit: str | None = None
     """The source's unit, where it gives none or a wrong one."""
     scale: float = 1.0
@@ -39,6 +41,8 @@ class ScaleSettings(Settings):
 
 @dataclass(frozen=True)
 class Scaling:
+    """The resolved conversion of one key: an optional table, then a factor and a shift."""
+
     unit: str
     factor: float
     shift: float
@@ -46,7 +50,7 @@ class Scaling:
     is_measure: bool
 
     def apply(self, value: Any) -> Any:
-        """None if it is no value. An array keeps its length, so there that is NaN."""
+        """Converts a value. An invalid one gives None, or NaN within an array."""
         if self.table is not None:
             if isinstance(value, np.ndarray | list):
                 value = np.array([self.table.get(as_name(each), math.nan) for each in value])
@@ -64,9 +68,9 @@ class Scaling:
 
 
 def make_scaling(settings: ScaleSettings, given: str | None, wanted: str | None) -> Scaling:
-    """`given` is the source's unit, or None if it is SI by convention; `wanted` is the role's.
+    """Resolves the settings into a conversion. Raises ValueError.
 
-    Raises ValueError.
+    `given` is the source's unit, or None if it is SI by convention; `wanted` is the role's.
     """
     given = given if settings.unit is None else settings.unit
     if given is None or (settings.values is not None and settings.unit is None):
@@ -81,7 +85,7 @@ def make_scaling(settings: ScaleSettings, given: str | None, wanted: str | None)
 
 
 def as_name(value: Any) -> str:
-    """One spelling for 1, 1.0, '1' and true, so that a profile may write any."""
+    """Returns one spelling for 1, 1.0, '1' and true, so that a profile may write any."""
     try:
         return f"{float({'True': 1, 'False': 0}.get(value, value)):.17g}"
     except ValueError:
@@ -89,7 +93,7 @@ def as_name(value: Any) -> str:
 
 
 def typed(role: str | None, values: dict[str, Any]) -> dict[str, Any]:
-    """A role's switches as bools and its counts as ints, whatever the source made of them."""
+    """Casts a role's switches to bools and its counts to ints, and wraps a GNSS course."""
     if role in ("driver", "gearbox", "brake_system"):
         for key in values.keys() & _TYPES.keys():
             value = values[key]

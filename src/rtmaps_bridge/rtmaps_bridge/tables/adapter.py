@@ -10,6 +10,8 @@ from rtmaps_bridge.tables.table import Table
 
 
 class TableAdapter(Adapter):
+    """Holds the profile's mapping from columns to sensors. It has no live input."""
+
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
         self.setup = setup
@@ -28,20 +30,23 @@ class TableAdapter(Adapter):
                 raise setup.error(("sensors", sensor.name), error) from None
 
     def is_own(self, path: Path) -> bool:
+        """Returns whether a file's name matches this adapter's `files`."""
         return any(fnmatchcase(path.name.lower(), each.lower()) for each in self.settings.files)
 
     def check_columns(self) -> None:
         """Refuses a sensor that lacks some of its columns, and notes one that lacks all."""
         for sensor, settings in self.sensors:
-            lacking = {table: table.lacking(settings.sources) for table in self.tables}
-            table = min(lacking, key=lambda each: len(lacking[each]))
-            if not lacking[table]:
+            missing_columns = {
+                table: table.missing_columns(settings.sources) for table in self.tables
+            }
+            table = min(missing_columns, key=lambda each: len(missing_columns[each]))
+            if not missing_columns[table]:
                 continue
-            name, group = lacking[table][0]
+            name, group = missing_columns[table][0]
             where = f" in the group '{group}'" if group and table.noun == "channel" else ""
             problem = f"{table.path} has no {table.noun} '{name}'{where}. "
             problem += choices(name, dict.fromkeys(column.name for column in table.columns))
             error = self.setup.error(("sensors", sensor.name), problem)
-            if len(lacking[table]) < len(settings.sources):
+            if len(missing_columns[table]) < len(settings.sources):
                 raise error
             self.findings.note(str(error))

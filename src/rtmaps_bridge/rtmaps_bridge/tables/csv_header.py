@@ -17,6 +17,8 @@ _WITH_UNIT = re.compile(r"(.+?)[ _]?(?:\[([^\[\]]*)\]|\(([^()]*)\))")
 
 
 class Header(NamedTuple):
+    """The structure of a CSV file, as its first lines show it."""
+
     delimiter: str
     columns: list[Column]
     rows: list[list[str]]
@@ -30,20 +32,24 @@ class Header(NamedTuple):
 
 
 class _Record(NamedTuple):
+    """One parsed row, and the line on which it ends."""
+
     cells: list[str]
     last_line: int
 
 
 def find_header(lines: Sequence[str], wanted: Collection[str]) -> Header | None:
-    """In a file's first lines: the row with most of the `wanted` names, or else above the data."""
-    names = set(map(folded, wanted))
+    """Finds the row with most of the `wanted` names, or else the one above the data."""
+    names = set(map(normalised, wanted))
     best: tuple[tuple[int, bool, int], str, list[_Record]] | None = None
     for delimiter in _DELIMITERS:
         records = list(_records(lines, delimiter))
         for position, (cells, _) in enumerate(records):
             if len(cells) < 2 or _is_data(cells):
                 continue
-            spellings = {each for cell in _names(cells) for each in (folded(cell), bare(cell))}
+            spellings = {
+                each for cell in _names(cells) for each in (normalised(cell), without_unit(cell))
+            }
             found = len(spellings & names) + any(map(TIME_NAME.fullmatch, spellings))
             below = [each.cells for each in records[position + 1 : position + 3]]
             has_data = any(_is_data(each) and len(each) >= _width(cells) for each in below)
@@ -53,14 +59,15 @@ def find_header(lines: Sequence[str], wanted: Collection[str]) -> Header | None:
     return None if best is None else _header(*best[1:])
 
 
-def folded(name: str) -> str:
+def normalised(name: str) -> str:
+    """Normalises a name's case and spaces for comparison."""
     return " ".join(name.split()).casefold()
 
 
-def bare(name: str) -> str:
-    """Without its unit."""
-    match = _WITH_UNIT.fullmatch(folded(name))
-    return match[1] if match else folded(name)
+def without_unit(name: str) -> str:
+    """Returns the normalised name without its unit."""
+    match = _WITH_UNIT.fullmatch(normalised(name))
+    return match[1] if match else normalised(name)
 
 
 def _header(delimiter: str, records: list[_Record]) -> Header:

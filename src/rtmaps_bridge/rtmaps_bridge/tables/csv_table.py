@@ -13,16 +13,16 @@ from typing import Any
 from fusion_core import UserError
 from fusion_core.adapters import Findings, choices
 from rtmaps_bridge.files.compression import unpacked
-from rtmaps_bridge.files.wild_stamps import WildStampFilter
-from rtmaps_bridge.tables.csv_header import TIME_NAME, bare, find_header, folded
-from rtmaps_bridge.tables.numbers import AmbiguousNumberError, Numbers, is_number
+from rtmaps_bridge.files.stamp_outliers import StampOutlierFilter
+from rtmaps_bridge.tables.csv_header import TIME_NAME, find_header, normalised, without_unit
+from rtmaps_bridge.tables.numbers import AmbiguousNumberError, NumberParser, is_number
 from rtmaps_bridge.tables.settings import TableSettings
 from rtmaps_bridge.tables.table import Column, Row, Selection, Table
-from rtmaps_bridge.tables.times import Times
+from rtmaps_bridge.tables.times import TimeParser
 
 # The header is looked for in this many lines, and those below it show how cells are spelled.
 _FIRST_LINES = 500
-_LONGEST_LINE = 2**20
+_MAX_LINE_LENGTH = 2**20
 _LINES_BETWEEN_PROGRESS = 1024
 _NO_VALUES = {"-", "--", "na", "n/a", "nan", "-nan", "null", "none", "inf", "-inf", "+inf"}
 _SPREADSHEET_ERRORS = {"#n/a", "#nv", "#div/0!", "#value!", "#wert!", "#num!", "#ref!"}
@@ -32,7 +32,7 @@ _NOT_DECODED = "\N{REPLACEMENT CHARACTER}"
 
 
 class CsvTable(Table):
-    """`wanted` are the names that the profile uses, by which the header is known."""
+    """A CSV file as a table. Its header is found by the `wanted` names of the profile."""
 
     noun = "column"
 
@@ -43,7 +43,7 @@ class CsvTable(Table):
         self._settings = settings
         self._line = self._row_count = 0
         self._is_line_ended = True
-        self._sound_rows: WildStampFilter[Row] | None = None
+        self._valid_rows: StampOutlierFilter[Row] | None = None
         self._time_columns: list[Column] = []
         with closing(self._lines()) as lines:
             first = list(islice(lines, _FIRST_LINES))
@@ -58,14 +58,14 @@ class CsvTable(Table):
         self._header, self.columns = header, header.columns
 
     @property
-    def place(self) -> str:
-        return f"{self.path}, line {self._sound_rows.position if self._sound_rows else self._line}"
+    def location(self) -> str:
+        return f"{self.path}, line {self._valid_rows.position if self._valid_rows else self._line}"
 
     def matches(self, name: str, group: str | None = None) -> list[Column]:
         return (
             [each for each in self.columns if each.name == name]
-            or [each for each in self.columns if folded(each.name) == folded(name)]
-            or [each for each in self.columns if bare(each.name) == folded(name)]
+            or [each for each in self.columns if normalised(each.name) == normalised(name)]
+            or [each for each in self.columns if without_unit(each.name) == normalised(name)]
         )
 
     def find(self, name: str, group: str | None = None) -> Column:
@@ -78,27 +78,31 @@ class CsvTable(Table):
             )
         return first
 
-    def lacking(self, sources: Iterable[tuple[str, str | None]]) -> list[tuple[str, str | None]]:
-        lacking = super().lacking(sources)
+    def missing_columns(
+        self, sources: Iterable[tuple[str, str | None]]
+    ) -> list[tuple[str, str | None]]:
+        missing_columns = super().missing_columns(sources)
         garbled = next((each.name for each in self.columns if _NOT_DECODED in each.name), None)
-        if garbled and not all(name.isascii() for name, _ in lacking):
+        if garbled and not all(name.isascii() for name, _ in missing_columns):
             raise self._encoding_error(repr(garbled))
-        return lacking
+        return missing_columns
 
     def counts(self) -> dict[Column, int]:
         return {each: self._row_count for each in self.columns if each not in self._time_columns}
 
     def rows(self, selections: Sequence[Selection]) -> Iterator[Row]:
-        def on_wild(line: int) -> None:
+        def on_outlier(line: int) -> None:
             self.findings.skip(f"rows of {self.path.name} with a damaged time", f"line {line}")
 
-        self._sound_rows = WildStampFilter(self._rows(selections), lambda: self._line, on_wild)
-        return iter(self._sound_rows)
+        self._valid_rows = StampOutlierFilter(
+            self._rows(selections), lambda: self._line, on_outlier
+        )
+        return iter(self._valid_rows)
 
     def _rows(self, selections: Sequence[Selection]) -> Iterator[Row]:
         self._time_columns, self._row_count = self._find_time(), 0
         used = [*self._time_columns, *(each.column for each in selections if not each.is_text)]
-        numbers = Numbers(
+        numbers = NumberParser(
             self._settings.decimal,
             "." if self._header.delimiter == "," else None,
             (row[each.position] for row in self._header.samples for each in used),
@@ -153,15 +157,15 @@ class CsvTable(Table):
         text = self._header.delimiter.join(cells)
         if not "".join(cells).strip() or cells in self._header.rows or text.startswith("#"):
             return
-        names = {bare(each.name) for each in self.columns}
-        if sum(bare(cell) in names for cell in cells) > 1:
+        names = {without_unit(each.name) for each in self.columns}
+        if sum(without_unit(cell) in names for cell in cells) > 1:
             raise UserError(
                 f"{self.path}, line {self._line}: another table starts here, with other columns. "
                 "Split the file there."
             )
         self.findings.skip(f"rows of {self.path.name} {why}", f"line {self._line}: {text[:60]!r}")
 
-    def _reader(self, selection: Selection, numbers: Numbers) -> Callable[[str], Any]:
+    def _reader(self, selection: Selection, numbers: NumberParser) -> Callable[[str], Any]:
         """A function from a cell to its value."""
         column, missing = selection.column, self._settings.missing
         missing_numbers = {float(each) for each in missing if _PLAIN_NUMBER.fullmatch(each)}
@@ -214,14 +218,14 @@ class CsvTable(Table):
     def _find_time(self) -> list[Column]:
         names, known = self._settings.time.column, [each.name for each in self.columns]
         if not names:
-            likely = [each for each in self.columns if TIME_NAME.fullmatch(bare(each.name))]
+            likely = [each for each in self.columns if TIME_NAME.fullmatch(without_unit(each.name))]
             if len(likely) == 1 and not self.matches("date"):
                 return likely
             raise UserError(
                 f"{self.path} does not show which column is its time. Give the adapter "
                 f"`time: NAME`, or `time: [DATE, TIME]` for two. {choices('', known)}"
             )
-        for name, _ in self.lacking((name, None) for name in names):
+        for name, _ in self.missing_columns((name, None) for name in names):
             raise UserError(
                 f"{self.path} has no column '{name}' for its time. {choices(name, known)}"
             )
@@ -230,14 +234,14 @@ class CsvTable(Table):
         except ValueError as error:
             raise UserError(f"{error}.") from None
 
-    def _times(self, numbers: Numbers) -> Times:
+    def _times(self, numbers: NumberParser) -> TimeParser:
         column, stated = self._time_columns[-1], self._settings.time.unit
-        named = TIME_NAME.fullmatch(bare(column.name))
+        named = TIME_NAME.fullmatch(without_unit(column.name))
         unit = column.unit or (named and named[1]) or ""
         self.note_other_unit(column._replace(unit=unit), stated)
         samples = [text for row in self._header.samples if (text := self._time(row))]
         try:
-            times = Times(self._settings.time, unit, numbers, samples)
+            times = TimeParser(self._settings.time, unit, numbers, samples)
         except ValueError as error:
             raise UserError(f"{self.path}, column '{column.name}': {error}.") from None
         self.is_local_time = times.is_local
@@ -255,7 +259,7 @@ class CsvTable(Table):
             line = "\n"
             try:
                 for self._line, line in enumerate(
-                    iter(lambda: file.readline(_LONGEST_LINE), ""), 1
+                    iter(lambda: file.readline(_MAX_LINE_LENGTH), ""), 1
                 ):
                     if self._line % _LINES_BETWEEN_PROGRESS == 0:
                         self.progress = progress()

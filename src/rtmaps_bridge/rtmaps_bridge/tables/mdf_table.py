@@ -12,7 +12,7 @@ import numpy as np
 from fusion_core import UserError
 from fusion_core.adapters import Findings, conversion
 from rtmaps_bridge.files.mdf import MdfFile
-from rtmaps_bridge.files.wild_stamps import WildStampFilter
+from rtmaps_bridge.files.stamp_outliers import StampOutlierFilter
 from rtmaps_bridge.tables.mdf_values import cells_of
 from rtmaps_bridge.tables.table import Column, Row, Selection, Table
 
@@ -21,25 +21,27 @@ _SYNC_TYPE_TIME = 1
 
 
 class MdfTable(Table):
+    """An MF4 file's channels as a table, with the rows of its groups merged by time."""
+
     noun = "channel"
 
     def __init__(self, file: MdfFile, findings: Findings) -> None:
         super().__init__(file.path, findings)
         self._file, self._mdf = file, file.mdf
         self.is_local_time = file.is_local_time
-        self._by_place = {
+        self._by_index = {
             (group, position): Column(channel.name, _unit(channel), position, group)
             for group, each in enumerate(self._mdf.groups)
             for position, channel in enumerate(each.channels)
             if group not in file.frame_groups and position != self._mdf.masters_db.get(group)
         }
-        self.columns = list(self._by_place.values())
+        self.columns = list(self._by_index.values())
 
     def matches(self, name: str, group: str | None = None) -> list[Column]:
         found = [
-            self._by_place[place]
-            for place in dict.fromkeys(self._mdf.channels_db.get(name, ()))
-            if place in self._by_place and group in (None, str(place[0]), self._name_of(place[0]))
+            self._by_index[index]
+            for index in dict.fromkeys(self._mdf.channels_db.get(name, ()))
+            if index in self._by_index and group in (None, str(index[0]), self._name_of(index[0]))
         ]
         return [each for each in found if self._file.count(each.group)] or found[:1]
 
@@ -58,25 +60,25 @@ class MdfTable(Table):
 
     def rows(self, selections: Sequence[Selection]) -> Iterator[Row]:
         groups = dict.fromkeys(each.column.group for each in selections)
-        streams = [self._sound_rows(group, selections) for group in groups]
+        streams = [self._valid_rows(group, selections) for group in groups]
         return iter(streams[0]) if len(streams) == 1 else _joined(streams)
 
-    def _sound_rows(self, group: int, selections: Sequence[Selection]) -> Iterator[Row]:
-        def on_wild(position: int) -> None:
+    def _valid_rows(self, group: int, selections: Sequence[Selection]) -> Iterator[Row]:
+        def on_outlier(position: int) -> None:
             self.findings.skip(f"records of {self.path.name} with a damaged time", f"group {group}")
 
-        return iter(WildStampFilter(self._rows(group, selections), lambda: 0, on_wild))
+        return iter(StampOutlierFilter(self._rows(group, selections), lambda: 0, on_outlier))
 
     def _rows(self, group: int, selections: Sequence[Selection]) -> Iterator[Row]:
         file = self._file
         name = next(each.column.name for each in selections if each.column.group == group)
         scale = self._seconds_per_unit(group, name)
-        for piece in file.pieces(group):
-            self.progress = piece["record_offset"] / file.count(group)
+        for chunk in file.chunks(group):
+            self.progress = chunk["record_offset"] / file.count(group)
             try:
-                stamps_ns = file.stamps_ns(self._mdf.get_master(group, **piece) * scale)
+                stamps_ns = file.stamps_ns(self._mdf.get_master(group, **chunk) * scale)
                 columns = [
-                    self._cells(each, piece) if each.column.group == group else repeat(None)
+                    self._cells(each, chunk) if each.column.group == group else repeat(None)
                     for each in selections
                 ]
             except UserError:
@@ -87,11 +89,11 @@ class MdfTable(Table):
                     "export it again."
                 ) from None
             yield from zip(stamps_ns, map(list, zip(*columns, strict=False)), strict=False)
-            if len(stamps_ns) < piece["record_count"]:
+            if len(stamps_ns) < chunk["record_count"]:
                 self.findings.note(f"{self.path} is cut off: it lacks records of '{name}'.")
                 return
 
-    def _cells(self, selection: Selection, piece: dict[str, int]) -> list[Any]:
+    def _cells(self, selection: Selection, chunk: dict[str, int]) -> list[Any]:
         column = selection.column
         # With this flag asammdf keeps the invalid samples in their places, and marks them.
         raw, invalid = self._mdf.get(
@@ -100,7 +102,7 @@ class MdfTable(Table):
             raw=True,
             samples_only=True,
             ignore_invalidation_bits=True,
-            **piece,
+            **chunk,
         )
         channel = self._mdf.groups[column.group].channels[column.position]
         try:

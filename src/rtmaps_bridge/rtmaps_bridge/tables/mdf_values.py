@@ -1,4 +1,4 @@
-"""From an MF4 channel's raw samples to numbers, names and arrays."""
+"""Converts an MF4 channel's raw samples to numbers, names and arrays."""
 
 from typing import Any
 
@@ -13,7 +13,10 @@ _TEXT_ENCODINGS = {6: "latin-1", 7: "utf-8", 8: "utf-16-le", 9: "utf-16-be"}
 
 
 def cells_of(raw: Any, channel: Any, selection: Selection) -> list[Any]:
-    """None stands for a sample that is no value. Raises ValueError, with the end of a sentence."""
+    """Converts a chunk of raw samples, giving None for an invalid one.
+
+    Raises ValueError with the end of a sentence about the channel.
+    """
     conversion = channel.conversion
     if raw.dtype.names:
         if channel.name not in raw.dtype.names:
@@ -46,13 +49,13 @@ def _texts(raw: Any, encoding: str, selection: Selection) -> list[Any]:
 
 
 def _named(raw: Any, conversion: Any, selection: Selection) -> list[Any]:
-    distinct, places = np.unique(raw, return_inverse=True)
+    distinct, indices = np.unique(raw, return_inverse=True)
     physical = conversion.convert(distinct, as_object=True).tolist()
     default = conversion.referenced_blocks.get("default_addr")
     is_scaled = default is not None and not isinstance(default, bytes)
     numbers = (default.convert(distinct) if is_scaled else distinct).tolist()
     cells = [_cell(*each, selection) for each in zip(physical, numbers, strict=True)]
-    return [cells[place] for place in places.tolist()]
+    return [cells[index] for index in indices.tolist()]
 
 
 def _cell(physical: Any, number: Any, selection: Selection) -> Any:

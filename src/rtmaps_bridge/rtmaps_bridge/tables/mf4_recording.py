@@ -18,6 +18,8 @@ _SUFFIX = ".mf4"
 
 
 class Mf4Recording(TableRecording):
+    """Merges the reports of an MF4 file's signals with those of its CAN frames."""
+
     description = "an MF4 file of CAN frames or of signals (.mf4)"
 
     @classmethod
@@ -35,8 +37,8 @@ class Mf4Recording(TableRecording):
             self.check_mapped()
 
     @property
-    def place(self) -> str:
-        return self._frames.place if self._frames and not self._fed else str(self.path)
+    def location(self) -> str:
+        return self._frames.location if self._frames and not self._fed else str(self.path)
 
     def arrivals(self) -> Arrivals:
         if self._frames is None:

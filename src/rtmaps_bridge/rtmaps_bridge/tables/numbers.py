@@ -14,11 +14,14 @@ _SPELLINGS = {
 
 
 class AmbiguousNumberError(Exception):
-    """Such as 1,234, in a file that does not show which mark is its decimal one."""
+    """Raised for a number such as 1,234 in a file that does not show its decimal mark."""
 
 
-class Numbers:
-    """`stated` is the profile's decimal mark. Else the `samples` show it, or `usual` holds."""
+class NumberParser:
+    """Parses the numbers of one file, with its decimal mark and digit grouping.
+
+    `stated` is the profile's decimal mark. Without it the `samples` show it, or `usual` holds.
+    """
 
     def __init__(self, stated: str | None, usual: str | None, samples: Iterable[str]) -> None:
         self._stated = stated
@@ -30,7 +33,7 @@ class Numbers:
         self._mark = stated or (usual if not shown else shown.pop() if len(shown) == 1 else None)
 
     def read(self, text: str) -> float:
-        """Raises ValueError or AmbiguousNumberError."""
+        """Parses a cell. Raises ValueError or AmbiguousNumberError."""
         if "_" not in text:
             try:
                 if self._mark == ".":
@@ -42,7 +45,7 @@ class Numbers:
         return float(self.plain(text))
 
     def plain(self, text: str) -> str:
-        """The number as Python spells it, with all its digits."""
+        """Returns the number as Python spells it, with all its digits."""
         if self._mark and text.replace(self._mark, "", 1).isdecimal():
             return text.replace(",", ".")
         text = _signed(text)

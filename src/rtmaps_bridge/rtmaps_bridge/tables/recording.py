@@ -18,7 +18,10 @@ Arrivals = Iterator[tuple[int, DataContainer | None]]
 
 
 class TableRecording(Recording):
-    """`open_table` gives the file as an adapter reads it or, for None, as it is."""
+    """The base of recordings that are tables: it feeds their rows to the mapped sensors.
+
+    `open_table` gives the file as an adapter reads it or, for None, as it is.
+    """
 
     def __init__(
         self, path: Path, setup: RecordingSetup, open_table: Callable[[TableAdapter | None], Table]
@@ -34,14 +37,18 @@ class TableRecording(Recording):
         self._fed = {
             adapter: sensors
             for adapter, table in self._tables.items()
-            if (sensors := [each for each in adapter.sensors if not table.lacking(each[1].sources)])
+            if (
+                sensors := [
+                    each for each in adapter.sensors if not table.missing_columns(each[1].sources)
+                ]
+            )
         }
         tables = [self._tables[adapter] for adapter in self._fed or self._tables]
         self._table = tables[0] if tables else open_table(None)
 
     @property
-    def place(self) -> str:
-        return self._table.place
+    def location(self) -> str:
+        return self._table.location
 
     def check_mapped(self) -> None:
         """Raises UserError if the file feeds no sensor."""
@@ -50,7 +57,7 @@ class TableRecording(Recording):
         table, names = self._table, [column.name for column in self._table.columns]
         for adapter, own in self._tables.items():
             for sensor, settings in adapter.sensors[:1]:
-                name, _ = own.lacking(settings.sources)[0]
+                name, _ = own.missing_columns(settings.sources)[0]
                 raise UserError(
                     f"No sensor of the profile '{self._profile_name}' has all its {table.noun}s in "
                     f"{self.path}: '{sensor.name}' lacks '{name}'. {choices(name, names)}"
@@ -64,6 +71,7 @@ class TableRecording(Recording):
         )
 
     def table_arrivals(self) -> Arrivals:
+        """Yields the reports of all adapters in order of time, and counts unused columns."""
         for adapter in self._fed:
             adapter.check_columns()
         used: set[Column] = set()
@@ -109,6 +117,8 @@ class TableRecording(Recording):
 
 
 class CsvRecording(TableRecording):
+    """A CSV or TSV file of decoded signals."""
+
     description = "a table of signals (.csv, .tsv, each also as .gz)"
 
     @classmethod

@@ -15,13 +15,16 @@ from rtmaps_bridge.tables.table import Column, Selection, Table
 # As on CAN: a flag, or a value that goes along with a position, holds this long.
 _HOLD_NS = 1_500_000_000
 # Parts of one measurement that have rows of their own follow one another this closely.
-_TOGETHER_NS = 50_000_000
+_JOIN_WINDOW_NS = 50_000_000
 # More than any radar or camera gives. Beyond it the time column stands still.
-_MOST_OBJECTS = 65_536
+_MAX_OBJECTS = 65_536
 
 
 class TableSensor:
-    """The keys and conditions of a sensor. It adds the columns that it needs to `selections`."""
+    """The base of sensors that a table feeds: it scales their keys and checks `when`.
+
+    It adds the columns that it needs to `selections`.
+    """
 
     def __init__(
         self,
@@ -55,6 +58,7 @@ class TableSensor:
         self._unseen = set(settings.keys)
 
     def note_unseen_keys(self) -> None:
+        """Warns of each key for which the file had no value."""
         for name in sorted(self._unseen):
             self._findings.note(f"{self._table.path} has no value for {self._sensor.name}.{name}.")
 
@@ -81,7 +85,7 @@ class TableSensor:
                 values[name] = value
             else:
                 what = f"values of {self._sensor.name}.{name} that its 'values' does not list"
-                self._findings.skip(what, f"{self._table.place}: {cell!r}")
+                self._findings.skip(what, f"{self._table.location}: {cell!r}")
         if self._unseen:
             self._unseen -= values.keys()
         return values
@@ -103,7 +107,7 @@ class TableSensor:
             report = mounted_report(self._sensor, stamp_ns, values, self._units)
         except (ValueError, TypeError, OverflowError) as error:
             what = f"rows that make no report of '{self._sensor.name}'"
-            self._findings.skip(what, f"{self._table.place}: {error}")
+            self._findings.skip(what, f"{self._table.location}: {error}")
             return None
         return report if len(report) else None
 
@@ -115,14 +119,15 @@ class RowSensor(TableSensor):
         super().__init__(*arguments)
         role, mount = self._sensor.role, self._sensor.mount
         # Keys that mean something only together. A report waits for all, and takes the rest along.
-        self._together = [
+        self._joined_keys = [
             n for n in ("latitude", "longitude") if role == "gnss" and n in self._units
         ]
-        self._is_turned = role == "imu" and bool(mount.roll or mount.pitch or mount.yaw)
+        self._is_rotated = role == "imu" and bool(mount.roll or mount.pitch or mount.yaw)
         self._latest: dict[str, tuple[int, Any]] = {}
         self._last: tuple[int | None, dict[str, Any]] = (None, {})
 
     def take(self, stamp_ns: int, cells: list[Any]) -> DataContainer | None:
+        """Returns the row's report, or None if it makes none."""
         if self._conditions and not self._is_valid(stamp_ns, cells):
             if any(cells[slot] is not None for _, slot, _ in self._keys):
                 self._leave_invalid()
@@ -135,7 +140,7 @@ class RowSensor(TableSensor):
                 "its times were rounded, export it with all their digits."
             )
         self._last = (stamp_ns, values)
-        if self._together or self._is_turned:
+        if self._joined_keys or self._is_rotated:
             values = self._with_recent(stamp_ns, values)
         return self._report(stamp_ns, values) if values else None
 
@@ -147,12 +152,12 @@ class RowSensor(TableSensor):
         self._latest |= {name: (now_ns, value) for name, value in values.items()}
         recent = {}
         for name, _, _ in self._keys:
-            life_ns = _TOGETHER_NS if self._is_turned or name in self._together else _HOLD_NS
+            life_ns = _JOIN_WINDOW_NS if self._is_rotated or name in self._joined_keys else _HOLD_NS
             if name in self._latest and abs(now_ns - self._latest[name][0]) <= life_ns:
                 recent[name] = self._latest[name][1]
-        if any(name not in recent for name in self._together):
+        if any(name not in recent for name in self._joined_keys):
             return {}
-        for name in self._together:
+        for name in self._joined_keys:
             del self._latest[name]
         return recent
 
@@ -167,6 +172,7 @@ class ScanSensor(TableSensor):
         self._rows: list[dict[str, Any]] | None = None
 
     def take(self, stamp_ns: int, cells: list[Any]) -> None:
+        """Adds a row's objects to the current scan."""
         is_valid = self._is_valid(stamp_ns, cells)
         if not (values := self._values(cells)):
             return
@@ -176,18 +182,18 @@ class ScanSensor(TableSensor):
             self._leave_invalid()
         elif not self._position <= values.keys():
             self._findings.skip(
-                f"objects of '{self._sensor.name}' without a position", self._table.place
+                f"objects of '{self._sensor.name}' without a position", self._table.location
             )
-        elif len(self._rows) < _MOST_OBJECTS:
+        elif len(self._rows) < _MAX_OBJECTS:
             self._rows.append(values)
         else:
             raise UserError(
-                f"{self._table.place}: over {_MOST_OBJECTS:,} objects have one time. Check the "
+                f"{self._table.location}: over {_MAX_OBJECTS:,} objects have one time. Check the "
                 "adapter's 'time'."
             )
 
     def scan(self, stamp_ns: int) -> DataContainer | None:
-        """Of the rows since the last. If all of them were ruled out, it has no objects."""
+        """Ends the current scan, and returns its report: empty if every row was ruled out."""
         rows, self._rows = self._rows, None
         if rows is None:
             return None

@@ -13,6 +13,8 @@ Names = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class TimeSettings(Settings):
+    """Which column of a CSV file is its time, and how that is written."""
+
     column: Names = Field(default_factory=list)
     """One, or the date's and the time's. By default the only one with a name like `time`."""
     unit: str | None = None
@@ -27,6 +29,8 @@ class TimeSettings(Settings):
 
 
 class TableSettings(Settings):
+    """Which files a `table` adapter reads, and how its CSV files are written."""
+
     files: Names = Field(default_factory=lambda: ["*"])
     """Patterns for the names of the files that are this adapter's."""
     # The rest is for CSV.
@@ -47,6 +51,8 @@ class TableSettings(Settings):
 
 
 class KeySettings(ScaleSettings):
+    """Which column or channel a key is made from."""
+
     column: str | None = None
     channel: str | None = None
     """The same, in MF4's word."""
@@ -71,6 +77,8 @@ class KeySettings(ScaleSettings):
 
 
 class SensorSettings(Settings):
+    """A table sensor's keys, and the conditions under which a row is valid."""
+
     keys: dict[Name, KeySettings] = Field(min_length=1)
     when: dict[str, Annotated[list[bool | float | str], BeforeValidator(as_list)]] = Field(
         default_factory=dict

@@ -10,6 +10,8 @@ from fusion_core.adapters import Findings, conversion, is_same_unit
 
 
 class Column(NamedTuple):
+    """A column's name and unit, and where it lies in the file."""
+
     name: str
     unit: str
     position: int
@@ -17,7 +19,7 @@ class Column(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """A column, and how its cells are wanted: as numbers, unless one of the two says otherwise."""
+    """A column to read, and whether its cells are wanted as numbers, text or names."""
 
     column: Column
     is_text: bool = False
@@ -30,6 +32,8 @@ Row = tuple[int, list[Any]]
 
 
 class Table(ABC):
+    """A file of timed rows with named columns, whatever its format."""
+
     noun: ClassVar[str]
     """What the format calls a column."""
 
@@ -42,30 +46,34 @@ class Table(ABC):
         """Its dates have no time zone. Known by the first row."""
 
     @property
-    def place(self) -> str:
+    def location(self) -> str:
+        """How far reading has got, for error messages."""
         return str(self.path)
 
     @abstractmethod
     def matches(self, name: str, group: str | None = None) -> list[Column]:
-        """The columns that a profile may mean by this name."""
+        """Returns the columns that a profile may mean by this name."""
 
     @abstractmethod
     def find(self, name: str, group: str | None = None) -> Column:
-        """The one of them. Raises ValueError if there are several."""
+        """Returns the one column of this name. Raises ValueError if there are several."""
 
     @abstractmethod
     def rows(self, selections: Sequence[Selection]) -> Iterator[Row]:
-        """Streams them from the start. Raises UserError."""
+        """Streams the selected cells of each row from the start. Raises UserError."""
 
     @abstractmethod
     def counts(self) -> dict[Column, int]:
-        """How many values each column but the time has. Known once the rows have been read."""
+        """Returns how many values each column but the time has, once the rows have been read."""
 
-    def lacking(self, sources: Iterable[tuple[str, str | None]]) -> list[tuple[str, str | None]]:
+    def missing_columns(
+        self, sources: Iterable[tuple[str, str | None]]
+    ) -> list[tuple[str, str | None]]:
+        """Returns those of the names, each with its group, that match no column."""
         return [source for source in sources if not self.matches(*source)]
 
     def note_other_unit(self, column: Column, stated: str | None) -> None:
-        """The profile's unit wins, but not in silence: the file may be from another export."""
+        """Warns if the profile's unit overrides another: the file may be of another export."""
         if not stated or not column.unit or is_same_unit(stated, column.unit):
             return
         with suppress(ValueError):

@@ -8,7 +8,7 @@ from decimal import Decimal
 from statistics import median_low
 
 from fusion_core.adapters import SECOND_NS, conversion
-from rtmaps_bridge.tables.numbers import Numbers, is_number
+from rtmaps_bridge.tables.numbers import NumberParser, is_number
 from rtmaps_bridge.tables.settings import TimeSettings
 
 _CLOCK = r"(\d\d?):([0-5]\d):([0-5]\d)(?:[.,](\d+))?"
@@ -22,14 +22,14 @@ _END_OF_ROS_TIME_NS = 2**31 * SECOND_NS
 _UNIX_TIME_NS = 10**9 * SECOND_NS
 
 
-class Times:
-    """Takes the one spelling that most of the `samples` have. Raises ValueError, with the way out.
+class TimeParser:
+    """Parses a time column in the one format that most of the `samples` have.
 
-    `unit` is the one that the file gives.
+    `unit` is the one that the file gives. Raises ValueError, with the way out.
     """
 
     def __init__(
-        self, settings: TimeSettings, unit: str, numbers: Numbers, samples: Sequence[str]
+        self, settings: TimeSettings, unit: str, numbers: NumberParser, samples: Sequence[str]
     ) -> None:
         self._format = settings.format or ""
         self._numbers = numbers
@@ -52,6 +52,7 @@ class Times:
 
     @property
     def is_local(self) -> bool:
+        """Whether the times are dates or times of day without a time zone."""
         return self._has_zone is False
 
     def _take_unit(self, unit: str, samples: list[str]) -> None:

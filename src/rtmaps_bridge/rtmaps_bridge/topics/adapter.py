@@ -19,26 +19,31 @@ from fusion_core.adapters import (
     TopicReader,
     choices,
 )
+from rtmaps_bridge.topics.frame_resolver import FrameResolver, SensorReader
 from rtmaps_bridge.topics.live import absolute, is_latched, listen
 from rtmaps_bridge.topics.mapped import MappedReader, SensorSettings, Topic
 from rtmaps_bridge.topics.output import OutputSettings, TopicOutput
-from rtmaps_bridge.topics.placing import Placer, SensorReader
 from rtmaps_bridge.topics.standard_types import AUTOMATIC, DECLARED, READERS
-from rtmaps_bridge.topics.transforms import Transforms
+from rtmaps_bridge.topics.transforms import TransformBuffer
 
 # For these a wrong choice of topic gives a wrong route, so a replay refuses to go without one.
 _MOTION_ROLES = ("wheels", "imu", "gnss")
 # These roles have axes or a place, which tf may give.
-_PLACED_ROLES = (*_MOTION_ROLES, "laser", *OBJECT_ROLES)
+_TF_ROLES = (*_MOTION_ROLES, "laser", *OBJECT_ROLES)
 _TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 
 class TopicSettings(Settings):
+    """The default topic for the adapter's sensors."""
+
     topic: Topic | None = None
 
 
 class TopicAdapter(TopicReader):
-    """Without a `topic`, it also feeds each role that the profile gives no other source."""
+    """Reads sensors from ROS topics, and publishes commands and results on them.
+
+    Without a `topic`, it also feeds each role that the profile gives no other source.
+    """
 
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
@@ -56,8 +61,8 @@ class TopicAdapter(TopicReader):
         declared = setup.profile.sensors
         self._renamed_roles = [r for r in roles if setup.profile.with_role(r) and r not in declared]
         self._chosen: dict[str, str] = {}
-        self._placers: dict[tuple[str, str, str], Placer] = {}
-        self._transforms = Transforms()
+        self._resolvers: dict[tuple[str, str, str], FrameResolver] = {}
+        self._transforms = TransformBuffer()
         self._listener: Any = None
         self._add_outputs(setup)
 
@@ -82,7 +87,7 @@ class TopicAdapter(TopicReader):
         try:
             for name, actuator in setup.actuators().items():
                 at, settings = ("actuators", name), setup.actuator(name, OutputSettings)
-                self._refuse_rivals(profile, absolute(settings.topic))
+                self._refuse_shared_topic(profile, absolute(settings.topic))
                 output = by_topic.setdefault(absolute(settings.topic), TopicOutput(name, settings))
                 output.add(name, settings, actuator.keys)
                 self.actuator_outputs[name] = output
@@ -96,7 +101,7 @@ class TopicAdapter(TopicReader):
             map(_topic_of, (*profile.actuators.values(), *profile.results.values()))
         )
 
-    def _refuse_rivals(self, profile: Profile, topic: str) -> None:
+    def _refuse_shared_topic(self, profile: Profile, topic: str) -> None:
         """Whatever else is published on an actuator's topic would pass for a command."""
         elsewhere = {n: each for n, each in profile.actuators.items() if each.adapter != self.name}
         for name, other in (*elsewhere.items(), *profile.results.items()):
@@ -108,45 +113,45 @@ class TopicAdapter(TopicReader):
 
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         types = {absolute(topic): type_name for topic, type_name in topics.items()}
-        placers: dict[str, list[Placer]] = {}
+        resolvers: dict[str, list[FrameResolver]] = {}
         for topic, mapped in self._mapped:
             if topic in types:
-                placers.setdefault(topic, []).append(self._placer(mapped, topic, types[topic]))
+                resolvers.setdefault(topic, []).append(self._resolver(mapped, topic, types[topic]))
             elif get_close_matches(topic, types, cutoff=0.8):
                 name = mapped.sensor.name
                 self.findings.note(f"No topic {topic} for '{name}'. {choices(topic, types)}")
         # What the profile maps by hand, or publishes itself, is no candidate for a role.
-        taken = placers.keys() | self._own_topics
+        taken = resolvers.keys() | self._own_topics
         free = {topic: type_name for topic, type_name in types.items() if topic not in taken}
         for sensor, named in self._sensors:
             found = self._named(sensor, named, types) if named else self._choose(sensor, free)
             if found is not None:
                 reader = READERS[str(sensor.role)][types[found]](sensor, self.findings)
-                placers.setdefault(found, []).append(self._placer(reader, found, types[found]))
-        self._note_left_over(free, placers.keys())
+                resolvers.setdefault(found, []).append(self._resolver(reader, found, types[found]))
+        self._note_left_over(free, resolvers.keys())
         converters: dict[str, Converter] = {
-            topic: partial(_convert, each) for topic, each in placers.items()
+            topic: partial(_convert, each) for topic, each in resolvers.items()
         }
-        if any(each.sensor.role in _PLACED_ROLES for row in placers.values() for each in row):
+        if any(each.sensor.role in _TF_ROLES for row in resolvers.values() for each in row):
             tf_topics = _tf_topics(types)
             converters |= {topic: partial(self._take_tf, topic) for topic in tf_topics}
-            for placer in self._placers.values():
-                placer.expects_tf = bool(tf_topics)
+            for resolver in self._resolvers.values():
+                resolver.expects_tf = bool(tf_topics)
         return {t: converters[absolute(t)] for t in topics if absolute(t) in converters}
 
     def rewind(self) -> None:
-        self._transforms = Transforms()
-        for placer in self._placers.values():
-            placer.start(self._transforms)
+        self._transforms = TransformBuffer()
+        for resolver in self._resolvers.values():
+            resolver.start(self._transforms)
 
     def finish(self) -> Iterator[DataContainer]:
-        for placer in self._placers.values():
-            yield from placer.release(is_over=True)
+        for resolver in self._resolvers.values():
+            yield from resolver.release(is_over=True)
 
     def _take_tf(self, topic: str, message: Any) -> Iterator[DataContainer]:
         self._transforms.add(message, is_static=is_latched(topic))
-        for placer in self._placers.values():
-            yield from placer.release()
+        for resolver in self._resolvers.values():
+            yield from resolver.release()
 
     def start(self, feed: Feed) -> None:
         self._listener = listen(self, feed)
@@ -163,12 +168,12 @@ class TopicAdapter(TopicReader):
                         f"sensors. To read it too, add 'sensors: {{{role}: {{}}}}'."
                     )
 
-    def _placer(self, reader: SensorReader, topic: str, type_name: str) -> Placer:
-        """One that has been at work keeps what it has learnt."""
+    def _resolver(self, reader: SensorReader, topic: str, type_name: str) -> FrameResolver:
+        """Returns the resolver for a sensor and topic. An existing one keeps its state."""
         key = (reader.sensor.name, topic, type_name)
-        if key not in self._placers:
-            self._placers[key] = Placer(reader, topic, self._transforms, self.findings)
-        return self._placers[key]
+        if key not in self._resolvers:
+            self._resolvers[key] = FrameResolver(reader, topic, self._transforms, self.findings)
+        return self._resolvers[key]
 
     def _named(self, sensor: Sensor, topic: str, types: Mapping[str, str]) -> str | None:
         readable = READERS[str(sensor.role)]
@@ -232,6 +237,6 @@ def _tf_topics(types: Mapping[str, str]) -> list[str]:
     return [t for t in found if t.count("/") == 1 or len(spaces - {""}) == 1]
 
 
-def _convert(placers: list[Placer], message: Any) -> Iterator[DataContainer]:
-    for placer in placers:
-        yield from placer.take(message)
+def _convert(resolvers: list[FrameResolver], message: Any) -> Iterator[DataContainer]:
+    for resolver in resolvers:
+        yield from resolver.take(message)

@@ -10,8 +10,8 @@ import numpy as np
 from fusion_core import Kind
 from fusion_core.adapters import Pose
 from rtmaps_bridge.topics.quaternions import rotation_of
+from rtmaps_bridge.topics.range_sensors import ObjectReader
 from rtmaps_bridge.topics.reader import over_the_ground
-from rtmaps_bridge.topics.surroundings import ObjectReader
 
 _KINDS = {kind.name.lower(): kind for kind in Kind} | {
     "van": Kind.CAR,
@@ -42,20 +42,25 @@ Vector = tuple[float, ...]
 
 
 class BoxReader(ObjectReader):
+    """The base of readers whose objects are oriented 3D boxes."""
+
     def boxes(
         self, own: dict[str, Any], shapes: list[tuple[Vector, Vector]], pose: Pose | None
     ) -> dict[str, Any]:
-        """Each shape is a quaternion in the message's frame, and the sizes along its axes."""
+        """Transforms the objects into base_link, and adds their sizes and yaw.
+
+        Each shape is a quaternion in the message's frame, and the sizes along its axes.
+        """
         rotation = (pose or self.sensor.mount.pose).rotation.tolist()
         if not any(max(size) > 0 for _, size in shapes):
-            return self.placed(own, pose)
+            return self.in_base_link(own, pose)
         length, width, height, yaw = np.array([_box(rotation, *each) for each in shapes]).T
         sizes = {"length": length, "width": width, "height": height}
-        return self.placed(own | sizes, pose, yaw=yaw)
+        return self.in_base_link(own | sizes, pose, yaw=yaw)
 
 
 class Detections(BoxReader):
-    """vision_msgs, as it has been since Noetic."""
+    """Reads vision_msgs/Detection3DArray, as it has been since Noetic."""
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         detections = message.detections
@@ -74,6 +79,8 @@ class Detections(BoxReader):
 
 
 class RadarTracks(BoxReader):
+    """Reads radar_msgs/RadarTracks."""
+
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         tracks = message.tracks
         own = _columns("x y z vx vy vz", [_xyz(e.position) + _xyz(e.velocity) for e in tracks])
@@ -86,7 +93,10 @@ class RadarTracks(BoxReader):
 
 
 class AutowareObjects(BoxReader):
-    """Detected or tracked. A twist is over the ground, and along the object's own axes."""
+    """Reads Autoware's detected or tracked objects.
+
+    Their twist is over the ground, and along the object's own axes.
+    """
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         objects = [each for each in message.objects if _label_of(each) not in _DRIVABLE]
@@ -95,12 +105,12 @@ class AutowareObjects(BoxReader):
         rows, shapes = [], []
         for each in objects:
             kinematics = each.kinematics
-            place = kinematics.pose_with_covariance.pose
-            quaternion = _xyzw(place.orientation)
+            location = kinematics.pose_with_covariance.pose
+            quaternion = _xyzw(location.orientation)
             axes = rotation_of(*quaternion)
             offset, size = _bounds(each.shape)
-            velocity = _turned(axes, _xyz(kinematics.twist_with_covariance.twist.linear))
-            middle = map(add, _turned(axes, offset), _xyz(place.position))
+            velocity = _rotated(axes, _xyz(kinematics.twist_with_covariance.twist.linear))
+            middle = map(add, _rotated(axes, offset), _xyz(location.position))
             rows.append(
                 (*middle, *(velocity if getattr(kinematics, "has_twist", True) else _UNKNOWN))
             )
@@ -120,7 +130,7 @@ def _box(frame: list[list[float]], quaternion: Vector, size: Vector) -> Vector:
     x, y, z, w = quaternion
     if x or y or frame[2][2] != 1.0:
         own = zip(*rotation_of(x, y, z, w), strict=True)
-        axes = [_turned(frame, axis) for axis in own]
+        axes = [_rotated(frame, axis) for axis in own]
         up = max(range(3), key=lambda axis: abs(axes[axis][2]))
         along, across = (axis for axis in range(3) if axis != up)
         rises = [abs(axis[2]) * each for axis, each in zip(axes, size, strict=True) if each > 0]
@@ -137,7 +147,7 @@ def _box(frame: list[list[float]], quaternion: Vector, size: Vector) -> Vector:
     )
 
 
-def _turned(rotation: list[list[float]], vector: Vector) -> list[float]:
+def _rotated(rotation: list[list[float]], vector: Vector) -> list[float]:
     x, y, z = vector
     return [a * x + b * y + c * z for a, b, c in rotation]
 

@@ -16,11 +16,11 @@ _SEQUENCES = (list, tuple, array, bytes, np.ndarray)
 
 
 class PathError(Exception):
-    """The path does not fit the message's type, so it will fit no message of it."""
+    """Raised when a path does not fit a message's type, and so no message of that type."""
 
 
 class FieldPath:
-    """Raises ValueError."""
+    """Reads and writes one field of a message by its path. Raises ValueError if malformed."""
 
     def __init__(self, text: str) -> None:
         if not _PATH.fullmatch(text) or text.count("[]") > 1:
@@ -30,15 +30,15 @@ class FieldPath:
         self._steps = [(step[1], step[2]) for step in _STEP.finditer(text)]
 
     def read(self, message: Any) -> Any:
-        """A number, a text or a list of them; None if an index is past its array's end."""
+        """Returns a number, a text or a list of them; None if an index is past its array's end."""
         return self._plain(self._walk(message, self._steps))
 
     def write(self, message: Any, value: Any) -> None:
-        """With `[]`, each of an array's values goes into one element, which must exist."""
+        """Sets the field. With `[]`, each value goes into one element, which must exist."""
         self._write(message, self._steps, value)
 
     def lists(self, message: Any) -> tuple[Any, str]:
-        """The message that holds the field with the `[]`, and that field's name."""
+        """Returns the message that holds the field with the `[]`, and that field's name."""
         at = [index for _, index in self._steps].index("")
         return self._walk(message, self._steps[:at]), self._steps[at][0]
 

@@ -13,7 +13,7 @@ from rtmaps_bridge.mapping.scaling import ScaleSettings, as_name, make_scaling
 from rtmaps_bridge.topics.field_paths import FieldPath, PathError
 from rtmaps_bridge.topics.live import absolute
 from rtmaps_bridge.topics.reader import with_frame
-from rtmaps_bridge.topics.transforms import Placement
+from rtmaps_bridge.topics.transforms import FrameLookup
 
 Topic = Annotated[str, AfterValidator(absolute)]
 
@@ -21,6 +21,8 @@ _AXES = {".x": 0, ".y": 1, ".z": 2}
 
 
 class KeySettings(ScaleSettings):
+    """Which field of a message a key is made from."""
+
     field: str
 
     @model_validator(mode="before")
@@ -30,6 +32,8 @@ class KeySettings(ScaleSettings):
 
 
 class SensorSettings(Settings):
+    """Which topic feeds a sensor and, for a custom type, which fields."""
+
     topic: Topic | None = None
     keys: dict[Name, KeySettings] = Field(default_factory=dict)
     when: dict[str, Annotated[list[bool | float | str], BeforeValidator(as_list)]] = Field(
@@ -43,7 +47,7 @@ class SensorSettings(Settings):
 
 
 class MappedReader:
-    """Raises ValueError."""
+    """Makes reports from the fields that the profile names. Raises ValueError."""
 
     def __init__(self, sensor: Sensor, settings: SensorSettings, findings: Findings) -> None:
         check_keys(sensor, settings.keys)
@@ -66,8 +70,11 @@ class MappedReader:
             for path in ([settings.stamp] if settings.stamp else ["header.stamp", "stamp"])
         ]
 
-    def report(self, message: Any, by_tf: Placement | None) -> DataContainer | None:
-        """Raises UserError if the profile does not fit the type, and ValueError for one message."""
+    def report(self, message: Any, by_tf: FrameLookup | None) -> DataContainer | None:
+        """Returns a message's report, or None if it has no valid measurement.
+
+        Raises UserError if the profile does not fit the type, and ValueError for one bad message.
+        """
         try:
             values = self._values(message)
             if values:
@@ -79,7 +86,7 @@ class MappedReader:
         self._findings.skip(f"messages of '{self.sensor.name}' without a valid measurement")
         return None
 
-    def forward(self, *, is_optical: bool) -> tuple[int, float] | None:
+    def forward_axis(self, *, is_optical: bool) -> tuple[int, float] | None:
         keys = self._settings.keys
         if self.sensor.role == "imu":
             rate = keys.get("yaw_rate")

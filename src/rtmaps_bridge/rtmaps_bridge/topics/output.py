@@ -8,25 +8,27 @@ from pydantic import Field
 
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters import SECOND_NS, Settings, SharedOutput, conversion
-from rtmaps_bridge.mapping.outgoing import Fillings, Source
+from rtmaps_bridge.mapping.outgoing import FieldAssignments, Source
 from rtmaps_bridge.topics.field_paths import FieldPath, PathError
-from rtmaps_bridge.topics.live import need_ros
+from rtmaps_bridge.topics.live import require_ros
 from rtmaps_bridge.topics.mapped import Topic
 
 
 class OutputSettings(Settings):
+    """The topic and type to publish, and what fills each field."""
+
     topic: Topic
     type: str = Field(pattern=r"^\w+/(msg/)?\w+$")
     fields: dict[str, Source] = Field(min_length=1)
 
 
 class TopicOutput(SharedOutput):
-    """For one result, or for all the actuators on one topic."""
+    """Fills and publishes one topic's messages, for a result or for all its actuators."""
 
     def __init__(self, name: str, settings: OutputSettings) -> None:
         self._name = name
         self._settings = settings
-        self._fillings = Fillings()
+        self._assignments = FieldAssignments()
         self._paths: dict[str, FieldPath] = {}
         # For the keys of the actuators. Those of a result are not known beforehand.
         self._units: dict[str, Mapping[str, str]] = {}
@@ -35,12 +37,12 @@ class TopicOutput(SharedOutput):
         self._publisher: Any = None
 
     def add(self, name: str, settings: OutputSettings, keys: Mapping[str, str] | None) -> None:
-        """`keys` are an actuator's, with their units. Raises ValueError."""
+        """Adds the fields of a result, or of an actuator with these `keys`. Raises ValueError."""
         if settings.type.replace("/msg/", "/") != self._settings.type.replace("/msg/", "/"):
             raise ValueError(f"'{self._name}' publishes this topic as {self._settings.type}")
         self._is_command = keys is not None
         for path, source in settings.fields.items():
-            self._fillings.add(name, path, source)
+            self._assignments.add(name, path, source)
             self._paths[path], self._units[path] = FieldPath(path), keys or {}
             if keys is not None:
                 source.check_key(keys)
@@ -48,7 +50,7 @@ class TopicOutput(SharedOutput):
 
     def open(self) -> None:
         try:
-            need_ros()
+            require_ros()
             from rtmaps_bridge.ros.topic_publisher import TopicPublisher
 
             settings = self._settings
@@ -75,7 +77,7 @@ class TopicOutput(SharedOutput):
         if hasattr(stamp, "nanosec") and stamp is not None:
             stamp_ns = max((each.stamp_ns for each in reports.values()), default=time.time_ns())
             stamp.sec, stamp.nanosec = divmod(stamp_ns, SECOND_NS)
-        for target, source, values in self._fillings.of(reports):
+        for target, source, values in self._assignments.of(reports):
             path = self._paths[target]
             units = values.units if isinstance(values, DataContainer) else self._units[target]
             value = source.fill(values, *self._conversion(source, units))

@@ -4,7 +4,10 @@ import math
 
 
 def rotation_of(x: float, y: float, z: float, w: float) -> list[list[float]]:
-    """Of a quaternion of any length. All zeros, as in an unfilled message, are no rotation."""
+    """Returns the rotation matrix of a quaternion of any length.
+
+    All zeros, as in an unfilled message, are no rotation.
+    """
     s = 2 / (x * x + y * y + z * z + w * w or math.inf)
     return [
         [1 - s * (y * y + z * z), s * (x * y - z * w), s * (x * z + y * w)],

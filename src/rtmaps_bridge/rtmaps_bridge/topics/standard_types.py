@@ -1,6 +1,6 @@
 """Which standard ROS types can feed which role."""
 
-from rtmaps_bridge.topics import boxes, motion, position, surroundings
+from rtmaps_bridge.topics import boxes, gnss, motion, range_sensors
 from rtmaps_bridge.topics.reader import Reader
 
 Readers = dict[str, type[Reader]]
@@ -28,21 +28,21 @@ AUTOMATIC: dict[str, list[Readers]] = {
         dict.fromkeys(_VELOCITY_REPORTS, motion.ReportedYawRate),
     ],
     "gnss": [
-        {"sensor_msgs/msg/NavSatFix": position.Fix},
-        {f"{package}/msg/GPSFix": position.GpsFix for package in ("gps_msgs", "gps_common")},
+        {"sensor_msgs/msg/NavSatFix": gnss.Fix},
+        {f"{package}/msg/GPSFix": gnss.GpsFix for package in ("gps_msgs", "gps_common")},
     ],
-    "laser": [{"sensor_msgs/msg/LaserScan": surroundings.Scan}],
+    "laser": [{"sensor_msgs/msg/LaserScan": range_sensors.Scan}],
     "objects": _OBJECT_LISTS,
     "radar": [
         {"radar_msgs/msg/RadarTracks": boxes.RadarTracks},
-        {"radar_msgs/msg/RadarScan": surroundings.RadarScan},
+        {"radar_msgs/msg/RadarScan": range_sensors.RadarScan},
     ],
 }
 # For a sensor that is `from` the adapter, but names no topic.
 DECLARED = AUTOMATIC | {"radar": AUTOMATIC["radar"] + _OBJECT_LISTS, "camera": _OBJECT_LISTS}
 # Only on a topic that the profile names: a cloud may be a lidar's, and a twist may hold no turn.
 _NAMED: dict[str, Readers] = {
-    "radar": {"sensor_msgs/msg/PointCloud2": surroundings.RadarCloud},
+    "radar": {"sensor_msgs/msg/PointCloud2": range_sensors.RadarCloud},
     "imu": {"geometry_msgs/msg/TwistWithCovarianceStamped": motion.OdometryYawRate},
 }
 

@@ -15,15 +15,17 @@ BASE = "base_link"
 IDENTITY = Pose(np.eye(3), np.zeros(3))
 _WORLD_WORDS = {"map", "odom", "world", "earth", "utm", "enu"}
 _KEPT_NS = 10 * SECOND_NS
-_MOST_SAMPLES, _MOST_FRAMES = 10_000, 4096
+_MAX_SAMPLES, _MAX_FRAMES = 10_000, 4096
 # Across a longer gap, a straight line is no account of how a frame has moved.
-_LONGEST_GAP_NS = SECOND_NS
+_MAX_GAP_NS = SECOND_NS
 
 # x, y, z and a quaternion.
 _Numbers = tuple[float, ...]
 
 
-class Placement(NamedTuple):
+class FrameLookup(NamedTuple):
+    """The result of looking up a frame in tf."""
+
     pose: Pose | None
     """In base_link. None if the frames are linked, but not at that time."""
     is_world: bool
@@ -31,7 +33,7 @@ class Placement(NamedTuple):
 
 
 class _Link:
-    """A frame's pose in its parent."""
+    """The recent history of one frame's pose in its parent."""
 
     def __init__(self, parent: str, *, is_static: bool) -> None:
         self.parent = parent
@@ -45,12 +47,15 @@ class _Link:
             samples.clear()
         self.has_moved |= bool(samples) and numbers != samples[-1][1]
         insort(samples, (stamp_ns, numbers), key=itemgetter(0))
-        if samples[0][0] < stamp_ns - 2 * _KEPT_NS or len(samples) > 2 * _MOST_SAMPLES:
+        if samples[0][0] < stamp_ns - 2 * _KEPT_NS or len(samples) > 2 * _MAX_SAMPLES:
             first = bisect_left(samples, stamp_ns - _KEPT_NS, key=itemgetter(0))
-            del samples[: max(first, len(samples) - _MOST_SAMPLES)]
+            del samples[: max(first, len(samples) - _MAX_SAMPLES)]
 
     def at(self, stamp_ns: int, *, is_driven: bool, is_slow: bool) -> Pose | None:
-        """A slow link, such as from map to odom, only corrects, so its last value holds."""
+        """Interpolates the pose at a stamp, or returns None if it is not known then.
+
+        A slow link, such as from map to odom, only corrects, so its last value holds.
+        """
         samples = self.samples
         # A mounting may be repeated on /tf now and then. Zero is ROS's word for the latest.
         if self.is_static or not stamp_ns or not (is_driven or self.has_moved):
@@ -61,7 +66,7 @@ class _Link:
         if not 0 < index < len(samples):
             return _pose(samples[min(index, len(samples) - 1)][1]) if is_slow else None
         (first_ns, first), (last_ns, last) = samples[index - 1 : index + 1]
-        if last_ns - first_ns > _LONGEST_GAP_NS and first != last and not is_slow:
+        if last_ns - first_ns > _MAX_GAP_NS and first != last and not is_slow:
             return None
         # A quaternion and its negative are one rotation, and the way between them is none.
         if sum(a * b for a, b in zip(first[3:], last[3:], strict=True)) < 0:
@@ -70,13 +75,15 @@ class _Link:
         return _pose(tuple(a + (b - a) * share for a, b in zip(first, last, strict=True)))
 
 
-class Transforms:
+class TransformBuffer:
+    """Buffers tf messages, and looks up any frame's pose in base_link at a recent time."""
+
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}
-        self._static: dict[str, Placement | None] = {}
+        self._static: dict[str, FrameLookup | None] = {}
 
     def add(self, message: Any, *, is_static: bool) -> None:
-        """Raises ValueError."""
+        """Adds a TFMessage, unless it is one of the framework's own. Raises ValueError."""
         if any(each.child_frame_id == OWN_TF_MARK for each in message.transforms):
             return
         for each in message.transforms:
@@ -87,14 +94,14 @@ class Transforms:
                 raise ValueError(f"the transform from '{parent}' to '{child}' is none")
             link = self._links.get(child)
             if is_static or not link or link.parent != parent or link.is_static:
-                if not link and len(self._links) >= _MOST_FRAMES:
-                    raise ValueError(f"tf has more than {_MOST_FRAMES} frames")
+                if not link and len(self._links) >= _MAX_FRAMES:
+                    raise ValueError(f"tf has more than {_MAX_FRAMES} frames")
                 link = self._links[child] = _Link(parent, is_static=is_static)
                 self._static.clear()
             link.add(stamp_of(each.header.stamp), numbers)
 
-    def placement(self, frame: str, stamp_ns: int) -> Placement | None:
-        """None if no chain of transforms links the frame with base_link."""
+    def look_up(self, frame: str, stamp_ns: int) -> FrameLookup | None:
+        """Looks up a frame. Returns None if no chain of transforms links it with base_link."""
         if frame in self._static:
             return self._static[frame]
         own, base = self._ancestors(frame), self._ancestors(self._base())
@@ -109,7 +116,7 @@ class Transforms:
         slow = up[up.index(driven) + 1 :] if driven and driven.has_moved else []
         frame_pose, base_pose = (_chained(links, stamp_ns, driven, slow) for links in (down, up))
         pose = frame_pose.within(base_pose.inverse()) if frame_pose and base_pose else None
-        found = Placement(pose, driven is not None)
+        found = FrameLookup(pose, driven is not None)
         if all(link.is_static for link in down + up):
             self._static[frame] = found
         return found
@@ -132,11 +139,12 @@ class Transforms:
 
 
 def is_named_as_world(frame: str) -> bool:
+    """Returns whether a frame's name, such as map or odom, marks it as world-fixed."""
     return not _WORLD_WORDS.isdisjoint(re.findall("[a-z]+", frame.rpartition("/")[2].lower()))
 
 
 def frame_name(frame_id: str) -> str:
-    # ROS 1 allowed a first slash.
+    """Returns a frame's id without the leading slash that ROS 1 allowed."""
     return frame_id.lstrip("/")
 
 

@@ -20,10 +20,12 @@ _DIRECTIONS = {"Rx", "Tx", "RX", "TX", "rx", "tx"}
 _LINES_TO_JUDGE_TIMES = 200
 _DAY_NS = 86_400 * SECOND_NS
 # A bus may be silent for this long after logging has started.
-_LONGEST_WAIT_NS = 600 * SECOND_NS
+_MAX_WAIT_NS = 600 * SECOND_NS
 
 
 class Asc(TextLog):
+    """A Vector ASCII log: classic and FD frames, hex or decimal, absolute or relative times."""
+
     _start_ns = 0
     _base = 16
     _is_relative = False
@@ -56,7 +58,7 @@ class Asc(TextLog):
         if words[0].lower() == "base":
             if not (base := _BASE.fullmatch(lower)):
                 raise UserError(
-                    f"{self.place}: this should read like 'base hex timestamps absolute'."
+                    f"{self.location}: this should read like 'base hex timestamps absolute'."
                 )
             self._base = 10 if base[1] == "dec" else 16
             self._is_relative, self._names_its_times = base[2] == "relative", bool(base[2])
@@ -66,12 +68,12 @@ class Asc(TextLog):
                 self._start_ns, self.is_local_time = start_ns, True
             elif lower.startswith("date"):
                 self.findings.note(
-                    f"{self.place}: {line[:60]!r} is not read as a date, as it is not like "
+                    f"{self.location}: {line[:60]!r} is not read as a date, as it is not like "
                     "'date Tue Nov 14 22:13:20 2023'. Without one, times count from zero."
                 )
 
     def _judge_times(self) -> None:
-        """For a header that does not say whether they are absolute."""
+        """Works out what the times count from, for a header that does not say."""
         lines = islice(Asc(self.path, self.findings).lines(), _LINES_TO_JUDGE_TIMES)
         times = [decimal_ns(match[0]) for line in lines if (match := _TIME.match(line))]
         # Only the pauses between frames keep going up and down, or stay the same throughout.
@@ -83,12 +85,12 @@ class Asc(TextLog):
             )
         # BusMaster can write the time of day, and then its first is that of the header.
         time_of_day_ns = self._start_ns % _DAY_NS
-        if -SECOND_NS < self._elapsed_ns - time_of_day_ns < min(_LONGEST_WAIT_NS, time_of_day_ns):
+        if -SECOND_NS < self._elapsed_ns - time_of_day_ns < min(_MAX_WAIT_NS, time_of_day_ns):
             self._start_ns -= time_of_day_ns
 
     def _classic_frame(self, channel: str, words: list[str]) -> Frame | None:
         if words[0].lower() == "errorframe":
-            count_error_frame(self.findings, channel, self.place)
+            count_error_frame(self.findings, channel, self.location)
         elif words[0].endswith(":") or words[1] not in _DIRECTIONS:
             self.count_event()  # Statistics, a status, or a request to send.
         elif words[2].lower() == "r":
@@ -99,7 +101,7 @@ class Asc(TextLog):
 
     def _fd_frame(self, channel: str, words: list[str]) -> Frame | None:
         if words[1].lower() == "errorframe":
-            count_error_frame(self.findings, channel, self.place)
+            count_error_frame(self.findings, channel, self.location)
             return None
         if words[0] not in _DIRECTIONS:
             self.count_event()

@@ -19,7 +19,7 @@ _MONTHS = (
 
 
 def date_ns(line: str) -> int | None:
-    """The date in a line of lower case, taken as UTC. None if it has none that is certain."""
+    """Returns the date in a lower-case line, taken as UTC, or None if it has no certain one."""
     date = next((match for each in _DATES if (match := each.search(line))), None)
     if date is None:
         return None

@@ -13,6 +13,8 @@ _FRAMES_BETWEEN_PROGRESS = 1024
 
 
 class Blf(BinaryLog):
+    """A Vector binary log, including its frames from before the trigger."""
+
     def frames(self) -> Iterator[Frame]:
         from can.io import BLFReader
 

@@ -7,19 +7,19 @@ from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.frame import Frame, bus_name
 
 # A gateway's copy equals the frame before it. It may lag, but not by this many in a row.
-_MOST_CONTRADICTIONS = 10
+_MAX_CONTRADICTIONS = 10
 
 
 def is_for(adapter: CanAdapter, channel: str, counts_from_zero: bool) -> bool:
-    """Whether the bus that a log calls `channel` is this adapter's."""
+    """Returns whether the bus that a log calls `channel` is this adapter's."""
     settings = adapter.settings
     if counts_from_zero and settings.channel and not settings.log_channel:
         return settings.channel in (channel, f"can{channel}", f"vcan{channel}")
     return adapter.is_own(channel)
 
 
-class RivalBuses:
-    """Watches the J1939 frames that an adapter without a `channel` uses, for those on two buses."""
+class BusConflictCheck:
+    """Detects one J1939 sender on two buses, for an adapter that has no `channel`."""
 
     def __init__(self, adapter: str, findings: Findings) -> None:
         self._advice = (
@@ -34,7 +34,7 @@ class RivalBuses:
         self._latest: dict[tuple[int, int], tuple[Frame, int]] = {}
 
     def take(self, frame: Frame, made_report: bool) -> None:
-        """Raises UserError if one sender keeps saying different things on two buses."""
+        """Checks a frame. Raises UserError if its sender keeps disagreeing across two buses."""
         # Until a report has been made, there is none that could be of the wrong bus.
         if self._has_reported or made_report:
             self.only_bus = None if self._has_reported else frame.channel
@@ -56,7 +56,7 @@ class RivalBuses:
         last, contradictions = self._latest.get(sender, (frame, 0))
         if last.channel != frame.channel:
             contradictions = 0 if last.data == frame.data else contradictions + 1
-        if contradictions > _MOST_CONTRADICTIONS:
+        if contradictions > _MAX_CONTRADICTIONS:
             buses = " and ".join(map(bus_name, sorted((last.channel, frame.channel))))
             raise UserError(
                 f"The id 0x{frame.id:08X} is on both {buses}, with different data. {self._advice}"

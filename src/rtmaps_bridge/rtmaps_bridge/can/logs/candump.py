@@ -27,6 +27,8 @@ _LINES_TO_JUDGE_TIMES = 200
 
 
 class Candump(TextLog):
+    """A log of can-utils' candump, with absolute times, dates or the pauses between frames."""
+
     def __init__(self, path: Path, findings: Findings) -> None:
         super().__init__(path, findings)
         lines = list(islice(self.lines(), _LINES_TO_JUDGE_TIMES))
@@ -53,7 +55,7 @@ class Candump(TextLog):
             raise ValueError(line)
         stamp_ns, frame_id = self._stamp(date, seconds), int(digits, 16)
         if frame_id & _ERROR_FLAG:
-            count_error_frame(self.findings, channel, self.place)
+            count_error_frame(self.findings, channel, self.location)
         elif remote:
             count_remote_frame(self.findings, channel)
         else:

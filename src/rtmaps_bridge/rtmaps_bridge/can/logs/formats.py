@@ -27,4 +27,5 @@ def is_log(path: Path) -> bool:
 
 
 def open_log(path: Path, findings: Findings) -> Log:
+    """Returns a reader for the format that the file's suffix names."""
     return FORMATS[format_suffix(path)](path, findings)

@@ -1,4 +1,4 @@
-"""The bases of the log readers."""
+"""The base classes of the CAN log readers, and the parsing that they share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,13 +11,13 @@ from rtmaps_bridge.can.frame import Frame
 from rtmaps_bridge.files.compression import unpacked
 
 # Far more than a CAN FD frame takes. A longer line is read in pieces, and skipped.
-_LONGEST_LINE = 4096
+_MAX_LINE_LENGTH = 4096
 _LINES_BETWEEN_PROGRESS = 4096
-_MOST_DATA_BYTES = 64
+_MAX_DATA_BYTES = 64
 
 
 class Log(ABC):
-    """One pass through one file."""
+    """Iterates once over the frames of one log file."""
 
     unit = "frame"
     # Both are known by the first frame.
@@ -34,10 +34,11 @@ class Log(ABC):
         self.progress = 0.0
 
     @property
-    def place(self) -> str:
-        return self.place_of(self.number)
+    def location(self) -> str:
+        """The file and the line or frame that was read last, for error messages."""
+        return self.location_of(self.number)
 
-    def place_of(self, number: int) -> str:
+    def location_of(self, number: int) -> str:
         return f"{self.path}, {self.unit} {number}"
 
     @abstractmethod
@@ -45,9 +46,11 @@ class Log(ABC):
 
 
 class BinaryLog(Log):
+    """A log that a library reads. If it is damaged, the frames before the damage are kept."""
+
     @abstractmethod
     def frames(self) -> Iterator[Frame]:
-        """Raises whatever the format's library does."""
+        """Yields the frames. It may raise whatever the format's library does."""
 
     def __iter__(self) -> Iterator[Frame]:
         try:
@@ -66,13 +69,15 @@ class BinaryLog(Log):
 
 
 class TextLog(Log):
+    """A log with a frame on each line. Damaged lines are counted and skipped."""
+
     unit = "line"
     may_be_cut = False
     """The line that was read last has no end."""
 
     @abstractmethod
     def parse(self, line: str) -> Frame | None:
-        """None for a line that holds no data frame. Raises ValueError for a damaged one."""
+        """Returns a line's data frame, or None if it has none. Raises ValueError if damaged."""
 
     def __iter__(self) -> Iterator[Frame]:
         for line in self.lines():
@@ -91,11 +96,14 @@ class TextLog(Log):
         self.findings.leave("events that are no CAN frames, such as statistics")
 
     def lines(self) -> Iterator[str]:
+        """Yields the stripped lines that are not empty, and updates `number` and `progress`."""
         with (
             unpacked(self.path, self.findings) as (content, progress),
             TextIOWrapper(content, encoding="utf-8-sig", errors="replace") as file,
         ):
-            for self.number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+            for self.number, text in enumerate(
+                iter(lambda: file.readline(_MAX_LINE_LENGTH), ""), 1
+            ):
                 if self.number % _LINES_BETWEEN_PROGRESS == 0:
                     self.progress = progress()
                 if line := text.strip():
@@ -108,18 +116,21 @@ def fits_id(frame_id: int, is_extended: bool) -> bool:
 
 
 def _is_possible(frame: Frame) -> bool:
-    return fits_id(frame.id, frame.is_extended) and len(frame.data) <= _MOST_DATA_BYTES
+    return fits_id(frame.id, frame.is_extended) and len(frame.data) <= _MAX_DATA_BYTES
 
 
 def unsigned(text: str, base: int = 10) -> int:
-    """`int` alone would take a sign or an underscore."""
+    """Parses digits alone, where `int` would also take a sign or an underscore."""
     if not text.isalnum():
         raise ValueError(text)
     return int(text, base)
 
 
 def decimal_ns(text: str, unit_ns: int = SECOND_NS) -> int:
-    """Exact, which a float is not at today's dates. A comma may stand for the point."""
+    """Parses a decimal time into exact nanoseconds, which a float cannot hold.
+
+    A comma may stand for the point.
+    """
     whole, _, fraction = text.replace(",", ".").partition(".")
     if not (whole + fraction).isdecimal() or len(whole) > 15:
         if text.startswith("-") and text[1:2].isdecimal():  # From before a trigger.
@@ -129,7 +140,7 @@ def decimal_ns(text: str, unit_ns: int = SECOND_NS) -> int:
 
 
 def hex_bytes(words: list[str], count: int) -> bytes:
-    """Refuses a line that is cut short, even within its last byte."""
+    """Parses `count` hex bytes. Raises ValueError if the line is cut, even in its last byte."""
     if len(words) < count or any(len(word) != 2 for word in words[:count]):
         raise ValueError(words)
     return bytes.fromhex("".join(words[:count]))

@@ -18,6 +18,8 @@ _ID_MASK = 2**29 - 1
 
 
 class Mf4(BinaryLog):
+    """The bus logging groups of an MF4 file, merged in order of time."""
+
     def __init__(self, path: Path, findings: Findings, file: MdfFile | None = None) -> None:
         super().__init__(path, findings)
         self._file = file or MdfFile(path, findings)
@@ -33,8 +35,8 @@ class Mf4(BinaryLog):
             yield frame
 
     def _group(self, group: int, kind: str) -> Iterator[Frame]:
-        for piece in self._file.pieces(group):
-            signal = self._file.mdf.get(kind, group, raw=True, **piece)
+        for chunk in self._file.chunks(group):
+            signal = self._file.mdf.get(kind, group, raw=True, **chunk)
             fields = {
                 name.rpartition(".")[2]: signal.samples[name] for name in signal.samples.dtype.names
             }
@@ -47,7 +49,7 @@ class Mf4(BinaryLog):
                 count = count_error_frame if kind == "CAN_ErrorFrame" else count_remote_frame
                 for channel in channels:
                     count(self.findings, channel)
-            if len(signal) < piece["record_count"]:
+            if len(signal) < chunk["record_count"]:
                 self.note_cut()
                 return
 
@@ -60,9 +62,9 @@ class Mf4(BinaryLog):
     def _has_bus_zero(self) -> bool:
         file, name = self._file, "CAN_DataFrame.BusChannel"
         return any(
-            not file.mdf.get(name, group, index, raw=True, samples_only=True, **piece)[0].all()
+            not file.mdf.get(name, group, index, raw=True, samples_only=True, **chunk)[0].all()
             for group, index in file.mdf.channels_db.get(name, ())
-            for piece in file.pieces(group)
+            for chunk in file.chunks(group)
         )
 
 

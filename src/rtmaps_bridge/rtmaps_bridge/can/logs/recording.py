@@ -8,20 +8,20 @@ from fusion_core import DataContainer
 from fusion_core.adapters import BoundedCache, Findings, Recording, RecordingSetup, SourceSelector
 from rtmaps_bridge.can.adapter import CanAdapter
 from rtmaps_bridge.can.frame import Frame, bus_name
-from rtmaps_bridge.can.logs.buses import RivalBuses, is_for
+from rtmaps_bridge.can.logs.buses import BusConflictCheck, is_for
 from rtmaps_bridge.can.logs.formats import FORMATS, is_log, open_log
 from rtmaps_bridge.can.logs.log import Log
 from rtmaps_bridge.files.compression import format_suffix
-from rtmaps_bridge.files.wild_stamps import WildStampFilter
+from rtmaps_bridge.files.stamp_outliers import StampOutlierFilter
 
 # An MF4 file may hold decoded signals too, so it is a recording of its own kind.
 _SUFFIXES = [suffix for suffix in FORMATS if suffix != ".mf4"]
 # Far more than any logger has. A damaged log can make up names without end.
-_MOST_BUSES = 256
+_MAX_BUSES = 256
 
 
 class _Decoding:
-    """What the logs of one drive share.
+    """The decoders that the logs of one drive share.
 
     One bus's gear gives the sign to another's speed, and a scan goes on in the next file.
     """
@@ -30,10 +30,12 @@ class _Decoding:
         self.decoders = {each: each.new_decoder() for each in adapters}
         self.source_selector = SourceSelector(findings)
         self.unfinished: set[Recording] = set()
-        self.rivals = {each: RivalBuses(each.name, findings) for each in adapters}
+        self.conflict_checks = {each: BusConflictCheck(each.name, findings) for each in adapters}
 
 
 class CanLogRecording(Recording):
+    """Routes each frame of a log to the adapters of its bus, and yields their reports."""
+
     description = f"a CAN log ({', '.join(_SUFFIXES)}, each also as .gz)"
 
     @classmethod
@@ -47,22 +49,26 @@ class CanLogRecording(Recording):
         self._adapters = [adapter for adapter in setup.adapters if isinstance(adapter, CanAdapter)]
         self._shared = setup.shared
         self._new_log = new_log or partial(open_log, path, self.findings)
-        self._place: Callable[[], str] = lambda: str(path)
+        self._location: Callable[[], str] = lambda: str(path)
 
     @property
-    def place(self) -> str:
-        return self._place()
+    def location(self) -> str:
+        return self._location()
 
     def arrivals(self) -> Iterator[tuple[int, DataContainer | None]]:
         if CanLogRecording not in self._shared:
             self._shared[CanLogRecording] = _Decoding(self._adapters, self.findings)
         shared: _Decoding = self._shared[CanLogRecording]
         shared.unfinished.add(self)
-        decoders, admits, rivals = shared.decoders, shared.source_selector.admits, shared.rivals
+        decoders, admits, conflict_checks = (
+            shared.decoders,
+            shared.source_selector.admits,
+            shared.conflict_checks,
+        )
         log = self._new_log()
-        owners: BoundedCache[str, list[CanAdapter]] = BoundedCache(_MOST_BUSES)
+        owners: BoundedCache[str, list[CanAdapter]] = BoundedCache(_MAX_BUSES)
         stamp_ns: int | None = None
-        for frame in self._sound_frames(log):
+        for frame in self._valid_frames(log):
             channel = frame.channel
             if (adapters := owners.get(channel)) is None:
                 self.local_clock = format_suffix(self.path) if log.is_local_time else ""
@@ -79,8 +85,8 @@ class CanLogRecording(Recording):
             stamp_ns, self.progress = frame.stamp_ns, log.progress
             yield stamp_ns, None
             for adapter, reports in uses:
-                if rivals[adapter].only_bus != channel:
-                    rivals[adapter].take(frame, bool(reports))
+                if conflict_checks[adapter].only_bus != channel:
+                    conflict_checks[adapter].take(frame, bool(reports))
                 for report in reports:
                     if admits(report.sensor, adapter.name, stamp_ns):
                         yield stamp_ns, report
@@ -94,12 +100,12 @@ class CanLogRecording(Recording):
                 if admits(report.sensor, adapter.name, stamp_ns):
                     yield stamp_ns, report
 
-    def _sound_frames(self, log: Log) -> WildStampFilter[Frame]:
-        def on_wild(number: int) -> None:
-            self.findings.skip("frames with a damaged time", log.place_of(number))
+    def _valid_frames(self, log: Log) -> StampOutlierFilter[Frame]:
+        def on_outlier(number: int) -> None:
+            self.findings.skip("frames with a damaged time", log.location_of(number))
 
-        frames = WildStampFilter(log, lambda: log.number, on_wild)
-        self._place = lambda: log.place_of(frames.position)
+        frames = StampOutlierFilter(log, lambda: log.number, on_outlier)
+        self._location = lambda: log.location_of(frames.position)
         return frames
 
     def _note_foreign_buses(self, owners: dict[str, list[CanAdapter]]) -> None:

@@ -19,6 +19,8 @@ _MILLISECOND_NS = 1_000_000
 
 
 class Trc(TextLog):
+    """A PEAK trace of version 1.0 to 2.0, or a later one with a $COLUMNS line."""
+
     _start_ns = 0
     _columns: str | None = _COLUMNS["1.0"]
 
@@ -27,13 +29,13 @@ class Trc(TextLog):
             self._header(*line.partition("=")[::2])
             return None
         if self._columns is None:
-            raise UserError(f"{self.place}: a trace of this version needs a $COLUMNS line.")
+            raise UserError(f"{self.location}: a trace of this version needs a $COLUMNS line.")
         words = line.split()
         cells = dict(zip(self._columns, words, strict=False))
         kind, channel = cells.get("T", "Rx"), cells.get("B", "1")
         data = words[len(self._columns) - 1 :]
         if kind in _ERROR_TYPES or cells.get("I") == "FFFFFFFF":
-            count_error_frame(self.findings, channel, self.place)
+            count_error_frame(self.findings, channel, self.location)
         elif kind == "RR" or data[:1] == ["RTR"]:
             count_remote_frame(self.findings, channel)
         elif kind in _DATA_TYPES:
@@ -56,7 +58,7 @@ class Trc(TextLog):
             self._columns = value.replace(",", "")
             before_data = {*self._columns[:-1]} if self._columns.endswith("D") else set()
             if not {*"OI"} <= before_data or not {*"lL"} & before_data:
-                raise UserError(f"{self.place}: the columns lack time, id, length or data.")
+                raise UserError(f"{self.location}: the columns lack time, id, length or data.")
         elif name == ";$STARTTIME":
             start_ns = decimal_ns(value, _DAY_NS) - _DAYS_TO_1970 * _DAY_NS
             self._start_ns = max(round(start_ns, -3), 0)

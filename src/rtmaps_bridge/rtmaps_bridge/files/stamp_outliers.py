@@ -18,26 +18,27 @@ _LOOK_AHEAD = 8
 Stamped = TypeVar("Stamped", bound=tuple[Any, ...])
 
 
-class WildStampFilter(Generic[Stamped]):
-    """Passes on entries, each a tuple that starts with its stamp, but for those with a wild one.
+class StampOutlierFilter(Generic[Stamped]):
+    """Drops the entries of a file whose stamps are outliers.
 
-    `position` gives the line or number of the entry read last, and `on_wild` is told a wild one's.
+    An entry is a tuple that starts with its stamp. `position` gives the line or number of the entry
+    read last, and `on_outlier` is called with that of each outlier.
     """
 
     def __init__(
         self,
         entries: Iterable[Stamped],
         position: Callable[[], int],
-        on_wild: Callable[[int], None],
+        on_outlier: Callable[[int], None],
     ) -> None:
         self._entries = entries
         self._position = position
-        self._on_wild = on_wild
+        self._on_outlier = on_outlier
         self._held_position: int | None = None
 
     @property
     def position(self) -> int:
-        """Of the entry that was passed on last. Reading may be ahead of it."""
+        """The position of the entry that was passed on last. Reading may be ahead of it."""
         return self._position() if self._held_position is None else self._held_position
 
     def __iter__(self) -> Iterator[Stamped]:
@@ -56,15 +57,15 @@ class WildStampFilter(Generic[Stamped]):
                     more = islice(entries, _LOOK_AHEAD - len(held))
                     held.extend((each, position()) for each in more)
                     later = [each[0] for each, _ in held]
-                    if (later or confirmed > 1) and _is_wild(last_ns, entry[0], later):
-                        self._on_wild(self._held_position)
+                    if (later or confirmed > 1) and _is_outlier(last_ns, entry[0], later):
+                        self._on_outlier(self._held_position)
                         continue
                 last_ns, confirmed = entry[0], confirmed + 1
                 yield entry
             self._held_position = None
 
 
-def _is_wild(last_ns: int | None, stamp_ns: int, later: list[int]) -> bool:
+def _is_outlier(last_ns: int | None, stamp_ns: int, later: list[int]) -> bool:
     if last_ns is None:
         against = [each for each in later if not -_JUMP_NS <= each - stamp_ns <= _APART_NS]
         # Only a run that is sound in itself speaks against the first; one that falls does not.

@@ -8,7 +8,7 @@ import numpy as np
 from fusion_core import UserError
 from fusion_core.adapters import Pose
 from rtmaps_bridge.mapping.mounting import TOO_NEAR_M, laser_mounted
-from rtmaps_bridge.mapping.objects import placed_objects
+from rtmaps_bridge.mapping.objects import objects_in_base_link
 from rtmaps_bridge.topics.reader import Reader
 
 # By PointField's datatype, from 1.
@@ -32,23 +32,30 @@ _FIELDS = {
 
 
 class ObjectReader(Reader):
-    def placed(self, own: dict[str, Any], pose: Pose | None, **ready: Any) -> dict[str, Any]:
+    """The base of readers that give a list of objects."""
+
+    def in_base_link(self, own: dict[str, Any], pose: Pose | None, **ready: Any) -> dict[str, Any]:
+        """Transforms the objects into base_link, and counts those without a position."""
         count = len(next(iter(own.values())))
-        values = placed_objects(pose or self.sensor.mount.pose, own, ready)
+        values = objects_in_base_link(pose or self.sensor.mount.pose, own, ready)
         if lost := count - len(values["x"]):
             self.findings.skip(f"objects of '{self.sensor.name}' without a position", count=lost)
         return values
 
 
 class RadarScan(ObjectReader):
+    """Reads radar_msgs/RadarScan."""
+
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         rows = [(e.range, e.azimuth, e.elevation, e.doppler_velocity) for e in message.returns]
         columns = np.array(rows, dtype=float).reshape(-1, 4).T
         own = dict(zip(("range", "bearing", "elevation", "range_rate"), columns, strict=True))
-        return _as_points(self.placed(own, pose))
+        return _as_points(self.in_base_link(own, pose))
 
 
 class RadarCloud(ObjectReader):
+    """Reads a radar's sensor_msgs/PointCloud2, by the field names that drivers use."""
+
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         fields = {each.name.lower(): each for each in message.fields}
         if not message.width * message.height:
@@ -68,11 +75,14 @@ class RadarCloud(ObjectReader):
                 own[key] = np.ndarray(shape, dtype, data, field.offset, steps).ravel()
         if "vx" in own:
             own.pop("range_rate", None)
-        return _as_points(self.placed(own, pose))
+        return _as_points(self.in_base_link(own, pose))
 
 
 class Scan(Reader):
-    """As in REP 117: infinity is no return, its negative too near to measure, and NaN invalid."""
+    """Reads sensor_msgs/LaserScan.
+
+    As in REP 117, infinity is no return, its negative too near to measure, and NaN invalid.
+    """
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         ranges = np.array(message.ranges, dtype=float)

@@ -13,6 +13,8 @@ _SIGMAS_IN_95 = 2.45
 
 
 class Fix(Reader):
+    """Reads sensor_msgs/NavSatFix."""
+
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         latitude, longitude, status = message.latitude, message.longitude, message.status.status
         # A driver that never sets the status leaves it unknown, with a fix or without.
@@ -29,6 +31,8 @@ class Fix(Reader):
 
 
 class GpsFix(Fix):
+    """Reads gps_msgs/GPSFix, which adds speed and course."""
+
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         values = super().values(message, pose)
         if values and "accuracy" not in values and message.err_horz > 0:

@@ -6,26 +6,29 @@ from typing import Any
 
 from fusion_core.adapters import Findings, Sensor
 from rtmaps_bridge.can.frame import Frame
+from rtmaps_bridge.can.frame_sensor import Emit
 from rtmaps_bridge.can.keys import Key
-from rtmaps_bridge.can.sensors import Emit
 from rtmaps_bridge.can.settings import ScanSettings, SensorSettings
-from rtmaps_bridge.can.signals import Sender, Signals, Tap
+from rtmaps_bridge.can.signals import Sender, SignalRegistry, SignalState
 from rtmaps_bridge.mapping.mounting import mounted_report
 
 # No radar takes this long to send a scan, so a frame that comes later is of the next.
-_LONGEST_SCAN_NS = 200_000_000
-_MOST_FRAMES = 4096
+_MAX_SCAN_NS = 200_000_000
+_MAX_FRAMES = 4096
 
 
 class ScanSensor:
-    """A scan is reported with its last frame, or else when the next begins. Raises ValueError."""
+    """Collects an object from each frame, and emits a report for each scan.
+
+    A scan is reported with its last frame, or else when the next begins. Raises ValueError.
+    """
 
     def __init__(
         self,
         sensor: Sensor,
         settings: SensorSettings,
         scan: ScanSettings,
-        signals: Signals,
+        signals: SignalRegistry,
         findings: Findings,
         emit: Emit,
     ) -> None:
@@ -42,7 +45,7 @@ class ScanSensor:
         for message in found.values():
             keys = [Key(sensor, name, settings, signals, message) for name in settings.keys]
             counter = signals.counter(scan.counter, message) if scan.counter else None
-            signals.wanted(message).listeners.append(
+            signals.register_message(message).listeners.append(
                 partial(self._take, message.name, keys, counter)
             )
         self._units = {key.name: key.unit for key in keys}
@@ -50,7 +53,7 @@ class ScanSensor:
         if scan.start:
             start = signals.database.message(scan.start)
             count = signals.counter(scan.count, start) if scan.count else None
-            signals.wanted(start).listeners.append(partial(self._start, count))
+            signals.register_message(start).listeners.append(partial(self._start, count))
         self._stamp_ns: int | None = None
         self._counter: float | None = None
         self._expected: float | None = None
@@ -58,6 +61,7 @@ class ScanSensor:
         self._objects: list[list[float]] = []
 
     def finish(self) -> None:
+        """Emits the scan that is being collected, if there is one."""
         if self._stamp_ns is None:
             return
         if self._expected is not None and len(self._frames) < self._expected:
@@ -73,13 +77,18 @@ class ScanSensor:
         self._stamp_ns, self._expected, self._counter = stamp_ns, expected, None
         self._frames, self._objects = [], []
 
-    def _start(self, count: Tap | None, frame: Frame, sender: Sender) -> None:
+    def _start(self, count: SignalState | None, frame: Frame, sender: Sender) -> None:
         self._begin(frame.stamp_ns, count.value(frame.stamp_ns, sender) if count else self._slots)
         if self._expected == 0:
             self.finish()
 
     def _take(
-        self, message: str, keys: list[Key], counter: Tap | None, frame: Frame, sender: Sender
+        self,
+        message: str,
+        keys: list[Key],
+        counter: SignalState | None,
+        frame: Frame,
+        sender: Sender,
     ) -> None:
         now_ns = frame.stamp_ns
         number = counter.value(now_ns, sender) if counter else None
@@ -93,12 +102,12 @@ class ScanSensor:
             self._begin(now_ns, self._slots)
         self._counter = number
         self._frames.append(message)
-        values = [key.now(key.terms[0], now_ns, sender) for key in keys]
+        values = [key.current_value(key.terms[0], now_ns, sender) for key in keys]
         # Without a position, the mounting leaves the object out.
         self._objects.append([math.nan if value is None else value for value in values])
-        if len(self._frames) >= min(self._expected or _MOST_FRAMES, _MOST_FRAMES):
+        if len(self._frames) >= min(self._expected or _MAX_FRAMES, _MAX_FRAMES):
             self.finish()
 
     def _belongs(self, message: str, number: float | None, age_ns: int) -> bool:
         is_repeat = self._slots is not None and message in self._frames
-        return self._counter in (None, number) and not is_repeat and abs(age_ns) < _LONGEST_SCAN_NS
+        return self._counter in (None, number) and not is_repeat and abs(age_ns) < _MAX_SCAN_NS

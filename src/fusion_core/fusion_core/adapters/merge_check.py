@@ -13,34 +13,39 @@ from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.errors import UserError
 
 # Even files that continue one another are of different drives if they are further apart.
-_MOST_APART_NS = 3600 * SECOND_NS
+_MAX_GAP_NS = 3600 * SECOND_NS
 # The end of one file and the start of the next may share a few reports of a sensor.
-_MOST_CHANGES_OF_FILE = 10
+_MAX_FILE_SWITCHES = 10
 _HOUR_NS = 3600 * SECOND_NS
-_FURTHEST_ZONE_HOURS = 14
+_MAX_ZONE_HOURS = 14
 
 
 @dataclass
 class _Span:
+    """The time and the sensors that one recording has covered so far."""
+
     recording: Recording
     start_ns: int
     end_ns: int
     sensors: set[str] = field(default_factory=set)
 
 
-class Overlaps:
+class MergeCheck:
+    """Watches merged recordings for a gap between them, or a sensor that two of them give."""
+
     def __init__(self) -> None:
         self._spans: dict[Recording, _Span] = {}
         self._last: BoundedCache[tuple[str, str], Recording] = BoundedCache(16 * MAX_SENSORS)
         self._changes: Counter[tuple[str, Recording]] = Counter()
 
     def add(self, arrival_ns: int, report: DataContainer | None, recording: Recording) -> None:
+        """Takes the next arrival of the merged stream. Raises UserError."""
         span = self._spans.get(recording)
         if span is None:
             span = _Span(recording, arrival_ns, arrival_ns)
             latest = max(self._spans.values(), key=lambda each: each.end_ns, default=None)
-            if latest and arrival_ns - latest.end_ns > _MOST_APART_NS:
-                raise _apart(latest, span)
+            if latest and arrival_ns - latest.end_ns > _MAX_GAP_NS:
+                raise _gap_error(latest, span)
             self._spans[recording] = span
         span.end_ns = arrival_ns
         if report is None:
@@ -52,23 +57,23 @@ class Overlaps:
         if last is not recording:
             self._last[what] = recording
             self._changes[report.sensor, recording] += 1
-            if self._changes[report.sensor, recording] > _MOST_CHANGES_OF_FILE:
+            if self._changes[report.sensor, recording] > _MAX_FILE_SWITCHES:
                 raise UserError(
                     f"Both {last.path} and {recording.path} give '{report.sensor}' at the same "
                     "time. Leave one out, or say in the profile which adapter it is 'from'."
                 )
 
     def check_one_drive(self) -> None:
-        """Each recording runs beside an earlier one, or continues one's sensors."""
+        """Raises UserError unless each recording overlaps or continues an earlier one."""
         spans = list(self._spans.values())
         for position, span in enumerate(spans[1:], 1):
             earlier = spans[:position]
             if not any(e.end_ns >= span.start_ns or e.sensors & span.sensors for e in earlier):
-                raise _apart(spans[0], span)
+                raise _gap_error(spans[0], span)
 
 
 def check_time_zones(starts_ns: Mapping[Recording, int]) -> None:
-    """Refuses to merge local time with another clock. Given the recordings that have no shift."""
+    """Refuses to merge local time with another clock, given the unshifted recordings' starts."""
     local = next((each for each in starts_ns if each.local_clock), None)
     if local is None:
         return
@@ -76,7 +81,7 @@ def check_time_zones(starts_ns: Mapping[Recording, int]) -> None:
     if other is None:
         return
     hours = round((starts_ns[local] - starts_ns[other]) / _HOUR_NS)
-    hours = hours if 0 < abs(hours) <= _FURTHEST_ZONE_HOURS else 1
+    hours = hours if 0 < abs(hours) <= _MAX_ZONE_HOURS else 1
     other_clock = "another such clock" if other.local_clock else "UTC"
     raise UserError(
         f"{local.path} has no time zone, so it cannot be merged with {other.path} as it is. It "
@@ -94,7 +99,7 @@ def _date(stamp_ns: int) -> str:
         return f"{stamp_ns // SECOND_NS:,} s"
 
 
-def _apart(first: _Span, second: _Span) -> UserError:
+def _gap_error(first: _Span, second: _Span) -> UserError:
     offset_s = (second.start_ns - first.start_ns) / SECOND_NS
     return UserError(
         f"{second.recording.path} starts {offset_s:,.3f} s after {first.recording.path} does, and "
