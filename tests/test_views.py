@@ -4,6 +4,7 @@ import cmath
 import math
 import re
 from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from ros_tools import launch, needs
 from rosbags.highlevel import AnyReader
 from ruamel.yaml import YAML
 
+from fusion_core.analysis.run_reader import read_run
 from fusion_core.analysis.views.scene import KEY_TYPE, TYPES
 
 LAUNCH = Path(__file__).resolve().parents[1] / "launch"
@@ -21,6 +23,14 @@ DISPLAYS = {
     "Map": "nav_msgs/msg/OccupancyGrid",
     "Path": "nav_msgs/msg/Path",
     "Odometry": "nav_msgs/msg/Odometry",
+}
+VERDICT = "The scenario stationary_target has"
+# A command lapses when a node stalls, as it must, and the simulated truck then drives on.
+NEED_UNBROKEN_COMMANDS = {
+    "warning_before_braking",
+    "two_modes_before_braking",
+    "speed_reduction",
+    "clearance",
 }
 
 
@@ -107,6 +117,19 @@ def test_replay_of_such_a_bag_takes_none_of_them_for_a_sensor(bag, tmp_path):
     in_process("diff", bag[0], tmp_path)
 
 
+def was_held_up(run, said):
+    """Whether the simulator, the plugins or the gate paused for long enough to lose a command."""
+    arrivals = defaultdict(list)
+    for _, arrival_ns, report in read_run(run):
+        arrivals[report.sensor].append(arrival_ns)
+    # Each of these comes at least every 50 ms, and a command lapses after 150 ms.
+    return "The simulator was held up" in said or any(
+        after - before > 100_000_000
+        for sensor in ("tracks", "request.warning", "actuator.warning")
+        for before, after in pairwise(arrivals[sensor])
+    )
+
+
 @pytest.mark.ros
 @needs("ros2launch", "tf2_msgs")
 def test_live_the_scenario_passes_the_topics_are_there_and_the_braking_is_explained(
@@ -116,13 +139,7 @@ def test_live_the_scenario_passes_the_topics_are_there_and_the_braking_is_explai
 
     wanted, heard = TYPES | wanted_by_the_set_ups(), {}
     with launch("scenario:=stationary_target", "loop:=true", f"record:={tmp_path}/run") as system:
-        # On a machine that stands still for 150 ms a warning lapses, as it should, and a lap fails.
-        verdict = "The scenario stationary_target has"
-        for lap in range(1, 5):
-            system.expect(verdict, times=lap)
-            if f"{verdict} passed" in system.output:
-                break
-        assert f"{verdict} passed" in system.output
+        system.expect(VERDICT)
         until(lambda: all(map(probe.node.count_publishers, wanted)), system.__str__)
         assert probe.node.count_subscribers("/fusion/data") == 3, "core, container and recorder"
         for topic, name in wanted.items():
@@ -133,9 +150,13 @@ def test_live_the_scenario_passes_the_topics_are_there_and_the_braking_is_explai
         until(lambda: heard.keys() == wanted.keys(), lambda: str(wanted.keys() - heard.keys()))
         system.interrupt()
     assert len(heard["/fusion/scan"].ranges) == 181
-    run = tmp_path / "run" / (f"part_{lap}" if lap > 1 else "")
-    at = re.search(r"([\d.]+) to [\d.]+ s: acceleration", in_process("explain", run))[1]
-    why = in_process("explain", run, "--at", float(at) + 0.2)
+    run = tmp_path / "run"
+    said, _, after = system.output.partition(VERDICT)
+    failed = set(re.findall(r"FAIL: (\w+) is", said))
+    assert failed <= (NEED_UNBROKEN_COMMANDS if was_held_up(run, said) else set()), said
+    assert after.startswith(" FAILED" if failed else " passed")
+    braking = re.search(r"([\d.]+) to ([\d.]+) s: acceleration", in_process("explain", run))
+    why = in_process("explain", run, "--at", (float(braking[1]) + float(braking[2])) / 2)
     assert re.search(
         r"emergency_braking is EmergencyBraking, version.*\n(.*\n)* +(earlier, )?radar .*: x \[",
         why,
