@@ -1,12 +1,9 @@
 """Starts the core, the plugin containers and the bridge. By default it plays the bundled run."""
 
-import atexit
 import json
 import math
 import re
-import shutil
 import sys
-import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,14 +22,14 @@ from fusion_core.engine.loading.folder import Folder
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.carried import left_out
 from fusion_core.profile.profile import Profile
-from fusion_core.ros.launch_lock import hold_launch_lock
+from fusion_core.ros.launch_lock import new_state_folder
 from fusion_core.ros.supervision import Supervisor, end_launch
 
 # Holds Ctrl-C back until the node has its handler, which then unblocks it.
 _PREFIX = "env --block-signal=INT" if sys.platform == "linux" else ""
 _PARTS = ("core", "container", "bridge")
 # File systems allow a name 255 bytes.
-_MOST_NAME = 60
+_MAX_NAME = 60
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -119,22 +116,20 @@ def _nodes(context: LaunchContext) -> list[Any]:
     here = {name.strip() for name in given["nodes"].split(",")}
     if not here <= set(_PARTS):
         raise ValueError(f"nodes takes any of {','.join(_PARTS)}, not '{given['nodes']}'.")
-    state_folder = tempfile.mkdtemp(prefix="fusion-launch-")
-    atexit.register(shutil.rmtree, state_folder, ignore_errors=True)
-    hold_launch_lock(Path(state_folder))
+    state_folder = new_state_folder()
     plugin_dir = _folder(given["plugin_dir"])
     vehicle = given["vehicle"] or (SIMULATED_PROFILE if scenario else "")
     files = Folder(Path(plugin_dir), must_exist=False).plugin_files() if plugin_dir else []
     profile = profile_to_run(list(map(Path, recordings)), vehicle, files)
     is_carried = profile.description is not None
-    vehicle = _written(profile, Path(state_folder)) if is_carried else vehicle or profile.name
+    vehicle = _written(profile, state_folder) if is_carried else vehicle or profile.name
     common = {
         "armed": armed,
         "vehicle": vehicle,
         "scenario": scenario,
         "use_sim_time": use_sim_time,
-        "state_folder": state_folder,
-        "launch": Path(state_folder).name if "core" in here else "",
+        "state_folder": str(state_folder),
+        "launch": state_folder.name if "core" in here else "",
         "recordings": recordings,
         "is_recorded": bool(given["record"]),
     }
@@ -142,8 +137,9 @@ def _nodes(context: LaunchContext) -> list[Any]:
     def supervised(program: str, name: str, *, is_vital: bool, **own: Any) -> Any:
         make = partial(_node, "fusion_core", program, name, given["network"], common | own)
         keeps_data = program == "recorder" or (program == "core" and profile.store.type != "memory")
-        folder = Path(state_folder)
-        return Supervisor(name, make, folder, is_vital=is_vital, keeps_data=keeps_data).start()
+        return Supervisor(
+            name, make, state_folder, is_vital=is_vital, keeps_data=keeps_data
+        ).start()
 
     playing: dict[str, Any] = {"rate": _rate(given["rate"]), "loop": _flag(given, "loop")}
     if not given["seed"].isdecimal():
@@ -240,7 +236,7 @@ def _bundled_run() -> Path:
 
 def _written(profile: Profile, state_folder: Path) -> str:
     """A bag's profile as a file that the nodes can load."""
-    file = state_folder / "vehicle" / (re.sub(r"[^\w-]", "_", profile.name)[:_MOST_NAME] + ".yaml")
+    file = state_folder / "vehicle" / (re.sub(r"[^\w-]", "_", profile.name)[:_MAX_NAME] + ".yaml")
     file.parent.mkdir()
     # JSON makes plain text of paths, and keeps the order of the keys.
     YAML().dump(json.loads(json.dumps(profile.document.data, default=str)), file)

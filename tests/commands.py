@@ -25,12 +25,13 @@ START_NS = 1_700_000_000 * 10**9
 PATIENCE_S = float(os.environ.get("FUSION_TEST_PATIENCE_S", 180))
 
 
-def fusion(*arguments, status=0, **options):
+def fusion(*arguments, status=0, raises=False, **options):
+    """`raises` allows a plugin's traceback in a command that succeeds."""
     done = subprocess.run(
         [*FUSION, *map(str, arguments)], capture_output=True, text=True, check=False, **options
     )
     assert done.returncode == status, done.stderr
-    assert status == 1 or "Traceback" not in done.stderr, done.stderr
+    assert raises or status == 1 or "Traceback" not in done.stderr, done.stderr
     return done
 
 

@@ -1,5 +1,6 @@
 """The stock tools of a full ROS 2."""
 
+import re
 import shutil
 import subprocess
 from importlib.util import find_spec
@@ -30,3 +31,9 @@ def ros2(*arguments, tries=1):
         return ros2(*arguments, tries=tries - 1)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def pid_of(system, node):
+    return int(
+        re.findall(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]", system.output)[-1]
+    )

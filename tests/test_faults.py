@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 import pytest
 from commands import START_NS, circle, exported, fusion, until, write_bag
-from ros_tools import launch, needs, ros2
+from ros_tools import launch, needs, pid_of, ros2
 from sample_plugins import ENDLESS_CALL, LINE, SEGFAULT, echo, gaps, goes_on, of
 
 pytestmark = [pytest.mark.ros, needs("ros2launch")]
@@ -32,12 +32,6 @@ def start(folder, long_drive):
         )
 
     return start
-
-
-def pid_of(system, node):
-    return int(
-        re.findall(rf"\[{node}-\d+\]: process started with pid \[(\d+)\]", system.output)[-1]
-    )
 
 
 def told(health, name, level, text):

@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-from itertools import count
 
 from commands import FUSION, START_NS, Program, circle, exported, fusion, until, write_bag
 from sample_plugins import LINE, echo
@@ -61,24 +60,3 @@ def test_bag_played_three_times_gives_three_sound_laps(tmp_path):
         assert exported(run / part, "--sensor", "dead_reckoning") == expected
         assert len(stamps(run / part, "slow")) == 101
     assert "not empty" in fusion("run", bag, "--record", run, status=2).stderr
-
-
-def test_old_versions_of_a_plugin_are_freed(tmp_path, long_drive):
-    init = "import weakref; weakref.finalize(type(self), os.write, 1, b'freed {0}\\n'); "
-    # Before the clock's first tick, a version is loaded without its init() having run.
-    init += "os.write(1, b'began {0}\\n')"
-    with Program([*FUSION, "run", long_drive, "--plugin-dir", tmp_path]) as system:
-        for version in count(1):
-            echo(tmp_path, "guest", version, init=init.format(version))
-            system.expect(f"began {version}\n")
-            if "freed 1\n" in system.output:
-                break
-            assert version < 20
-
-
-def test_reload_does_not_make_the_collector_look_at_every_stored_report(tmp_path, long_drive):
-    echo(tmp_path, "guest", then="import gc; print('tracked:', gc.is_tracked(report), flush=True)")
-    with Program([*FUSION, "run", long_drive, "--plugin-dir", tmp_path]) as system:
-        system.expect("tracked:", times=3)
-    assert "tracked: False" in system.output
-    assert "tracked: True" not in system.output

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import time
 from itertools import count
 
@@ -25,14 +24,6 @@ from rosgraph_msgs.msg import Clock  # noqa: E402
 from sensor_msgs.msg import Imu  # noqa: E402
 
 S = 10**9
-HEAPS = """
-import ctypes
-from fusion_core.ros.process import run_node
-
-list_heaps = ctypes.CDLL(None).malloc_stats
-list_heaps()
-run_node("heaps", lambda process: list_heaps())
-"""
 
 
 class Source:
@@ -290,10 +281,3 @@ def test_wait_past_the_limit_is_refused_at_once(probe):
         (refused,) = until(lambda: [each.result() for each in futures if each.done()])
         assert refused.status.code == Status.REFUSED
         assert "1000 waits are pending" in refused.status.text
-
-
-def test_threads_of_a_node_get_no_heaps_of_their_own(ros_domain):
-    with Program([sys.executable, "-c", HEAPS]) as program:
-        assert program.wait() == 0
-    before, within = program.output.split("Arena 0:")[1:]
-    assert within.count("Arena") == before.count("Arena")

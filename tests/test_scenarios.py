@@ -5,7 +5,7 @@ from commands import fusion
 
 from fusion_core.adapters.simulator import make_simulator
 from fusion_core.engine.loading.choice import choose_plugins
-from fusion_core.engine.replay import Options, Run
+from fusion_core.engine.replay import Options, Replay
 from fusion_core.profile.profile import Profile
 
 PROFILE = Profile("simulated")
@@ -16,7 +16,7 @@ DRIVES = {name: SIMULATOR.drive(name, 1) for name in SIMULATOR.scenarios()}
 def failed_criteria(name, without=None):
     # No function reads the grid, and it takes a tenth of the time.
     plugins = [each for each in choose_plugins(PROFILE) if each.name not in (without, "free_space")]
-    assert Run(DRIVES[name], PROFILE, plugins, (), Options(patience_s=600)).play() == {}
+    assert Replay(DRIVES[name], PROFILE, plugins, (), Options(patience_s=600)).play() == {}
     return [each for each in DRIVES[name].verdicts() if not each.passes]
 
 

@@ -7,7 +7,7 @@ from fusion_core import DataContainer
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import Drive, Verdict
 from fusion_core.engine.loading.choice import choose_plugins
-from fusion_core.engine.replay import Options, Run
+from fusion_core.engine.replay import Options, Replay
 from fusion_core.profile.profile import Profile
 
 # A score, and its reference in words.
@@ -23,6 +23,6 @@ def replayed(
         reports[report.sensor].append(report)
 
     plugins = choose_plugins(profile, only=only)
-    if failures := Run(source, profile, plugins, [keep], Options(drops=drops)).play():
+    if failures := Replay(source, profile, plugins, [keep], Options(drops=drops)).play():
         raise RuntimeError(failures)
     return reports

@@ -10,8 +10,10 @@ from scipy.optimize import linear_sum_assignment
 
 from fusion_core import DataContainer
 from fusion_core.adapters.recorded import RecordedInput
-from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.data.topics import RESULTS
+from fusion_core.engine.engine import Engine
 from fusion_core.engine.loading.choice import choose_plugins
+from fusion_core.engine.scheduling.lockstep import Lockstep
 from fusion_core.profile.profile import Profile
 
 Array = np.ndarray[Any, Any]
@@ -36,15 +38,16 @@ def read(folder: Path) -> tuple[list[DataContainer], Array]:
 def tracked(scans: Sequence[DataContainer]) -> tuple[list[Frame], float]:
     """The tracks after each scan, and the seconds that one took."""
     profile, sent = Profile(), list[DataContainer]()
-    host = LockstepHost(profile, lambda topic, report: sent.append(report))
-    host.add(*choose_plugins(profile, only=["object_tracker"]))
+    engine = Engine(profile, lockstep := Lockstep())
+    engine.send_to(lambda topic, report: sent.append(report), [RESULTS])
+    engine.add_plugins(choose_plugins(profile, only=["object_tracker"]))
     start = time.perf_counter()
     for scan in scans:
-        host.advance(scan.stamp_ns)
-        host.deliver(scan)
-    host.settle()
+        lockstep.advance(scan.stamp_ns)
+        engine.feed(scan)
+    lockstep.settle()
     seconds = (time.perf_counter() - start) / len(scans)
-    host.stop()
+    engine.close()
     tracks = [each for each in sent if each.sensor == "tracks"]
     return [
         Frame(t.stamp_ns / 1e9, t["id"].tolist(), t["x"] + 1j * t["y"]) for t in tracks

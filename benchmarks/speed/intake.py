@@ -20,16 +20,14 @@ from rclpy.duration import Duration
 from rclpy.executors import MultiThreadedExecutor, SingleThreadedExecutor
 
 from fusion_core import DataContainer
-from fusion_core.backends.backend import open_backend
 from fusion_core.data import topics
 from fusion_core.data.numbering import Numbering
+from fusion_core.engine.run import Run
 from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
+from fusion_core.ros.engine_node import EngineNode
 from fusion_core.ros.fast_dds import fast_dds_profile
-from fusion_core.ros.intake import Intake
 from fusion_core.ros.process import Process
-from fusion_core.ros.run_follower import Run
-from fusion_core.ros.subscriptions import Subscriptions
 from fusion_core.store.dcdb import Taker
 from fusion_core.wire.codec import Codec
 from speed.table import Row, interleaved
@@ -48,32 +46,28 @@ def framework(store: str, arrays: bool) -> tuple[float, float]:
     with TemporaryDirectory() as folder:
         path = Path(folder, "vehicle.yaml")
         path.write_text(f"{PROFILE.read_text()}\nstore: {store}")
-        return _framework(Profile(str(path)), arrays)
+        return _framework(path, arrays)
 
 
-def _framework(profile: Profile, arrays: bool) -> tuple[float, float]:
+def _framework(profile: Path, arrays: bool) -> tuple[float, float]:
     process = Process("core", threading.Event())
-    subscriptions = Subscriptions(process, Run(RUN_ID, is_armed=False))
-    intake = Intake(subscriptions, profile)
-    backend = open_backend(profile, intake.store)
-    intake.subscribe()
+    node = EngineNode(process, Run(RUN_ID), profile=Profile(str(profile)))
+    engine, backend = node.engine, node.engine.add_backend()
+    node.subscriptions.take(topics.DATA, qos.REPORTS)
     reader = _Reader()
-    intake.store.listen(reader)
+    engine.store.listen(reader)
 
     def take() -> int:
-        subscriptions.spin_once(1.0)
+        node.spin_once(1.0)
         return reader.count
 
     seconds = _timed(take, FILLING_BURSTS, reader.reset, arrays)
-    summaries = intake.store.sensors()
-    if subscriptions.receivers[topics.DATA].lost or not all(
-        each.counts.evicted for each in summaries
-    ):
+    summaries = engine.store.sensors()
+    if engine.receivers[topics.DATA].lost or not all(each.counts.evicted for each in summaries):
         raise RuntimeError("reports were lost, or the restrictions were not at work")
-    backend.close()
+    node.close()
     if backend.check().level:
         raise RuntimeError(backend.check().message)
-    subscriptions.close()
     process.node.destroy_node()
     return seconds, reader.total
 

@@ -10,9 +10,10 @@ from statistics import mean
 
 from fusion_core import DataContainer, Plugin
 from fusion_core.clock import Clock
-from fusion_core.engine.hosts.live_host import LiveHost
+from fusion_core.engine.engine import Engine
 from fusion_core.engine.process.collector import calm_collector
-from fusion_core.engine.task import SWITCH_INTERVAL_S
+from fusion_core.engine.scheduling.scheduler import Scheduler
+from fusion_core.engine.scheduling.task import SWITCH_INTERVAL_S
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 from speed.table import Row
@@ -28,8 +29,8 @@ CHARTS = Path(__file__).parents[2] / "out" / "benchmarks"
 
 def _run(plugins: int, sensors: list[str]) -> float:
     profile = Profile(str(Path(__file__).with_name("short_history.yaml")))
-    store, (_, _, values) = profile.make_store(Clock()), next(samples(1))
-    host = LiveHost(profile, store, lambda topic, report: None)
+    engine, (_, _, values) = Engine(profile, Scheduler(Clock())), next(samples(1))
+    store, host = engine.store, engine.add_plugins()
     gun, totals = threading.Barrier(plugins + 1), []
 
     class Reader(Plugin):

@@ -8,12 +8,11 @@ from typing import Any
 
 from fusion_core.clock import SECOND_NS, to_ns
 from fusion_core.data import topics
-from fusion_core.data.container import DataContainer, Values, with_origin
-from fusion_core.data.numbering import Numbering
+from fusion_core.data.container import DataContainer, Values
 from fusion_core.data.roles import ROLE_UNITS
-from fusion_core.engine.health.plugins import PluginHealth
-from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.engine.engine import Engine
 from fusion_core.engine.loading.choice import choose_entries, spec_in_profile
+from fusion_core.engine.scheduling.lockstep import Lockstep
 from fusion_core.errors import choices
 from fusion_core.health.check import Level
 from fusion_core.plugin.base import Plugin
@@ -43,21 +42,23 @@ class Bench:
     ) -> None:
         self._profile = Profile(str(vehicle))
         self._sent: dict[str, list[DataContainer]] = {}
-        self._host = LockstepHost(self._profile, self._note)
-        self._numbering = Numbering(topics.BRIDGE_SOURCE)
+        self._lockstep = Lockstep()
+        self._engine = Engine(self._profile, self._lockstep)
         self._streams: list[tuple[int, int, str, int, Callable[[], None]]] = []
         self._order = count()
         self._raised: set[int] = set()
-        self._health = PluginHealth(self._host)
-        for position, plugin in enumerate(plugins):
-            self._host.add(self._spec(plugin, {} if position else parameters or {}))
-        self._host.add_gate()
-        self._host.clock.set(START_NS)
+        self._engine.send_to(self._note, topics.OUTPUTS)
+        self._host = self._engine.add_plugins(
+            self._spec(plugin, {} if position else parameters or {})
+            for position, plugin in enumerate(plugins)
+        )
+        self._engine.add_gate()
+        self._lockstep.clock.set(START_NS)
         self._settle()
 
     @property
     def now_ns(self) -> int:
-        return self._host.clock.now_ns() or 0
+        return self._lockstep.clock.now_ns() or 0
 
     @property
     def elapsed_s(self) -> float:
@@ -107,9 +108,9 @@ class Bench:
         while streams and streams[0][0] <= end_ns:
             due_ns, order, sensor, period_ns, send = streams[0]
             heapq.heapreplace(streams, (due_ns + period_ns, order, sensor, period_ns, send))
-            self._host.advance(due_ns)
+            self._lockstep.advance(due_ns)
             send()
-        self._host.advance(end_ns)
+        self._lockstep.advance(end_ns)
         self._settle()
 
     def results(self, sensor: str) -> list[DataContainer]:
@@ -129,12 +130,12 @@ class Bench:
 
     def problems(self) -> list[str]:
         """What a replay that ended now would say of the plugins' inputs and results."""
-        checks = self._health.look(at_end=True)
+        checks = [each for each in self._engine.health(at_end=True) if each.kind == "plugin"]
         return [f"{each.name}: {each.message}" for each in checks if each.level > Level.OK]
 
     def stop(self) -> None:
         """Runs the plugins' `stop()` and `destroy()`. So does the end of a `with` block."""
-        self._host.stop()
+        self._engine.close()
         self._raise_errors()
 
     def __enter__(self) -> "Bench":
@@ -158,7 +159,7 @@ class Bench:
     ) -> None:
         units = {**ROLE_UNITS.get(self._profile.role_of(sensor) or "", {}), **(units or {})}
         report = DataContainer(sensor, self.now_ns - to_ns(age_s), values, units)
-        self._host.deliver(with_origin(report, self._numbering.next(sensor)))
+        self._engine.feed(report)
 
     def _note(self, topic: str, report: DataContainer) -> None:
         self._sent.setdefault(report.sensor, []).append(report)
@@ -171,7 +172,7 @@ class Bench:
         return self._sent.get(prefix + actuator, [])
 
     def _settle(self) -> None:
-        self._host.settle()
+        self._lockstep.settle()
         self._raise_errors()
 
     def _raise_errors(self) -> None:

@@ -28,11 +28,11 @@ def profile_of(tmp_path):
 def bench(request, profile_of):
     rig = Rig(profile_of(PROFILE), is_live=request.param == "live")
     yield rig
-    rig.host.stop()
+    rig.engine.close()
 
 
 @pytest.fixture
 def live(profile_of):
     rig = Rig(profile_of(PROFILE), is_live=True)
     yield rig
-    rig.host.stop()
+    rig.engine.close()

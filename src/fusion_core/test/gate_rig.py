@@ -6,6 +6,7 @@ from fusion_core.adapters.watchdog import Watchdog
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import UNSENT, Origin
 from fusion_core.gate.gate import Gate
+from fusion_core.gate.monitor import monitored_sensors
 
 MS = 10**6
 PROFILE = """
@@ -46,13 +47,18 @@ class Truck:
     def __init__(self, profile, armed=True):
         self.clock = TwoClocks(0)
         self.store = profile.make_store(self.clock)
-        self.gate = Gate(profile, self.store, self.publish, armed=armed)
+        self.gate = Gate(profile, self.publish, armed=armed)
+        self.store.watch_arrivals(monitored_sensors(profile), self.gate.sense)
         self.wire = Wire(self.clock)
         self.watchdog = Watchdog(self.wire)
         self.decisions = []
         self.core_is_alive = self.ros_time_runs = True
 
-    def publish(self, topic, decision):
+    def step(self):
+        self.gate.step(self.clock.now_ns(), self.clock.steady)
+
+    def publish(self, decision):
+        self.store.insert(decision)
         self.decisions.append(decision)
         if decision.sensor != "actuator.warning":
             self.watchdog.offer(decision, self.clock.now_ns(), self.clock.steady)
@@ -62,9 +68,11 @@ class Truck:
         now_ns = self.clock.now_ns()
         request = DataContainer(f"request.{actuator}", now_ns, values)
         self.gate.offer(
-            with_origin(request, Origin(plugin, 0, 1, 1, now_ns + life_ms * MS)), now_ns
+            with_origin(request, Origin(plugin, 0, 1, 1, now_ns + life_ms * MS)),
+            now_ns,
+            self.clock.steady,
         )
-        self.gate.step(now_ns)
+        self.step()
 
     def tell(self, plugin, what, age_ms=0):
         """One of the notices among the requests, such as `resume.acceleration`."""
@@ -72,7 +80,7 @@ class Truck:
         notice = with_origin(
             DataContainer(what, stamp_ns, {}), Origin(plugin, 0, 1, 1, stamp_ns + 150 * MS)
         )
-        self.gate.offer(notice, self.clock.now_ns())
+        self.gate.offer(notice, self.clock.now_ns(), self.clock.steady)
 
     def sense(self, sensor, age_ms=0, origin=UNSENT, **values):
         report = DataContainer(sensor, self.clock.now_ns() - age_ms * MS, values)
@@ -99,7 +107,7 @@ class Truck:
             now_ns, due_ns = self.clock.now_ns(), self.gate.due_ns
             is_poked = self.clock.steady % (20 * MS) == 0 and not self.ros_time_runs
             if self.core_is_alive and due_ns is not None and (now_ns >= due_ns or is_poked):
-                self.gate.step(now_ns)
+                self.step()
             if self.watchdog.due_ns is not None and self.clock.steady >= self.watchdog.due_ns:
                 self.watchdog.step(self.clock.steady)
 

@@ -4,9 +4,9 @@ import time
 
 from fusion_core import DataContainer, SimulatedClock
 from fusion_core.data import topics
-from fusion_core.engine.health.plugins import PluginHealth
-from fusion_core.engine.hosts.live_host import LiveHost
-from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.engine.engine import Engine
+from fusion_core.engine.scheduling.lockstep import Lockstep
+from fusion_core.engine.scheduling.scheduler import Scheduler
 from fusion_core.plugin.spec import PluginSpec
 
 MS = 10**6
@@ -19,15 +19,13 @@ sensors:
 
 
 class Rig:
-    def __init__(self, profile, is_live):
+    def __init__(self, profile, is_live, run=None):
         self.sent = []
-        if is_live:
-            self.clock = SimulatedClock()
-            self.host = LiveHost(profile, profile.make_store(self.clock), self.send)
-        else:
-            self.host = LockstepHost(profile, self.send)
-            self.clock = self.host.clock
-        self.health = PluginHealth(self.host)
+        self.lockstep = None if is_live else Lockstep()
+        self.engine = Engine(profile, self.lockstep or Scheduler(SimulatedClock()), run)
+        self.engine.send_to(self.send)
+        self.clock, self.host = self.engine.clock, self.engine.add_plugins()
+        self.health = self.engine.plugin_health
 
     def send(self, topic, report):
         if topic != topics.PLUGINS:
@@ -39,8 +37,8 @@ class Rig:
         self.tick(0)
 
     def settle(self):
-        if isinstance(self.host, LockstepHost):
-            self.host.settle()
+        if self.lockstep:
+            self.lockstep.settle()
             return
         # Twice with nothing sent between, since one plugin can wake another that was looked at.
         while True:

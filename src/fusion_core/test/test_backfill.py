@@ -23,8 +23,8 @@ def test_history_and_topic_join_with_no_gap_and_no_duplicate(stamps, data):
     in_history, first_heard = (data.draw(st.integers(0, len(stamps))) for _ in range(2))
     core, mirror = DCDB(), DCDB()
     core.insert_many(reports[:in_history])
-    backfill = Backfill(mirror, lambda stretch: stretch.among(core.snapshot())[0])
-    backfill.restore(core.snapshot())
+    mirror.restore(history := core.all_reports())
+    backfill = Backfill(mirror, history, lambda stretch: stretch.among(core.all_reports())[0])
     core.insert_many(reports[in_history:])
     receiver = Receiver(catch_up=backfill.catch_up)
     for report in reports[first_heard:]:

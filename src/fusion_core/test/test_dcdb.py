@@ -93,7 +93,7 @@ def test_invented_sensors_are_refused_but_leave_room_for_the_profiles(clock):
     store.insert_many(report(1, f"s{n}") for n in range(MAX_SENSORS + 5))
     store.insert(report(1, "wheels"))
     assert (len(store.sensors()), store.refused) == (MAX_SENSORS + 1, 5)
-    assert "5 reports of sensors past the limit" in IntakeWarnings(store).news()[0]
+    assert "5 reports of sensors past the limit" in IntakeWarnings(store, {}).news()[0]
 
 
 def test_wild_stamp_neither_evicts_nor_stays_latest_and_is_counted(store, clock):
@@ -173,7 +173,7 @@ def test_each_lap_gets_its_own_reports_in_either_order(
 
 @pytest.mark.parametrize(("stamp", "words"), [(400, "300.0 s ahead of"), (40, "60.0 s behind")])
 def test_input_all_far_from_the_clock_is_told_once_with_the_offset(store, stamp, words):
-    troubles = IntakeWarnings(store)
+    troubles = IntakeWarnings(store, {})
     store.insert_many([report(stamp)] * 5 + [report(100, "sound")] * 5)
     (news,) = troubles.news()
     assert all(part in news for part in ("'s'", words, "stamps: arrival"))

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from fusion_core import DataContainer, Plugin, every, on
 from fusion_core.adapters.watchdog import Watchdog
-from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.engine.engine import Engine
+from fusion_core.engine.scheduling.lockstep import Lockstep
 from fusion_core.gate.arming import is_stale
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
@@ -99,7 +100,7 @@ def test_slow_renewals_and_slow_playback_do_not_flicker(profile_of, truck):
     for _ in range(10):
         played.clock.steady += 100 * MS
         played.wait(10)
-        played.gate.step(played.clock.now_ns())
+        played.step()
     assert all(each["winner"] for each in played.decisions)
 
 
@@ -187,7 +188,7 @@ def test_whatever_is_asked_the_wire_stays_within_limits_and_ends_released(limite
 
 
 def test_plugin_sees_that_it_lost_and_a_jump_of_the_clock_releases(profile_of):
-    seen, sent = [], []
+    seen = []
 
     class Gentle(Plugin):
         @every(0.05)
@@ -206,19 +207,18 @@ def test_plugin_sees_that_it_lost_and_a_jump_of_the_clock_releases(profile_of):
             self.system.command("flap", {"angle": 2.0})
 
     profile = profile_of("actuators: {flap: {keys: {angle: rad}, plugins: [firm]}}")
-    host = LockstepHost(profile, lambda topic, report: sent.append(report))
-    host.add(PluginSpec("gentle", Gentle))
-    host.add(PluginSpec("firm", Firm))
-    host.add_gate()
+    engine = Engine(profile, lockstep := Lockstep())
+    engine.add_plugins([PluginSpec("gentle", Gentle), PluginSpec("firm", Firm)])
+    engine.add_gate()
     for ms in (5000, 5200):
-        host.advance(ms * MS)
+        lockstep.advance(ms * MS)
     assert set(seen) == {"firm"}
-    host.clock.set(0)
-    host.settle()
-    released = host.store.latest("actuator.flap", 99)[0]
+    lockstep.clock.set(0)
+    lockstep.settle()
+    released = engine.store.latest("actuator.flap", 99)[0]
     assert (released["winner"], released.units["angle"]) == ("", "rad")
-    host.stop()
-    assert host.failures() == {}
+    engine.close()
+    assert engine.failures() == {}
 
 
 def sent_ms(truck):
@@ -257,10 +257,10 @@ def test_request_lapses_when_it_says_and_the_release_is_sent_once(truck):
 
 
 def test_request_that_lapses_before_any_decision_leaves_no_trace(truck):
-    truck.gate.step, step = (lambda now_ns: None), truck.gate.step
+    truck.step, step = (lambda: None), truck.step
     truck.ask("aeb", demand=-5.0)
     truck.wait(200)
-    step(truck.clock.now_ns())
+    step()
     assert truck.decisions == []
 
 
@@ -275,7 +275,7 @@ def test_armed_a_slow_clock_does_not_prolong_a_request(truck):
         assert truck.decisions[-1]["winner"] == "aeb"
         truck.clock.steady += 49 * MS
         truck.wait(1)
-        truck.gate.step(truck.clock.now_ns())
+        truck.step()
     assert truck.decisions[-1]["winner"] == ""
 
 

@@ -15,7 +15,11 @@ from gate_rig import (
     tap_the_brake,
 )
 
+from fusion_core import DataContainer
+from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Origin
+from fusion_core.engine.engine import Engine
+from fusion_core.engine.scheduling.lockstep import Lockstep
 
 
 @pytest.fixture
@@ -190,7 +194,7 @@ def test_clock_that_jumps_back_starts_a_lap_afresh_but_lifts_nothing_on_a_truck(
     truck.hold(2000, {"parking_brake": True, "brake": True}, aeb=-6.0)
     truck.gate.note_clock_jump()
     truck.clock.set(500 * MS)
-    truck.gate.step(500 * MS)
+    truck.step()
     assert truck.state() == held_by("")
     assert truck.hold(40, cruise=0.5)[2] == override
     truck.hold(40, {"kick_down": False}, aeb=-6.0)
@@ -214,20 +218,23 @@ def test_on_a_bench_a_jump_of_the_clock_neither_lifts_nor_makes_a_cancellation(
     assert truck.hold(40, cruise=0.5) == state
 
 
-def test_report_of_the_driver_wakes_the_gate_at_once_only_while_something_is_asked(truck):
-    wakes = []
-    truck.gate.wake = lambda: wakes.append(1)
-    truck.gate.step(truck.clock.now_ns())
-    for count in range(1, 257):
-        truck.sense("driver", brake=False)
-        assert len(wakes) == (count == 256)
-    for actuator, plugin, key in (
-        ("acceleration", "aeb", "demand"),
-        ("steer", "lane", "curvature"),
-    ):
-        wakes.clear()
-        truck.ask(plugin, actuator, **{key: -1.0})
-        truck.sense("wheels", speed=1.0)
-        truck.sense("driver", brake=True)
-        assert wakes == [1]
-        truck.ask(plugin, actuator)
+def test_report_of_the_driver_wakes_the_gate_at_once_only_while_something_is_asked(profile_of):
+    engine = Engine(profile_of(PROFILE), lockstep := Lockstep())
+    loop = engine.add_gate()
+    lockstep.advance(0)
+
+    def wakes(sensor, **values):
+        lockstep.settle()
+        engine.feed(DataContainer(sensor, lockstep.clock.now_ns(), values))
+        return loop._task.woken
+
+    def ask(actuator, **values):
+        request = DataContainer(f"request.{actuator}", 0, values)
+        loop.offer(with_origin(request, Origin("aeb", expires_ns=150 * MS)))
+
+    assert [wakes("driver", brake=False) for _ in range(256)] == [False] * 255 + [True]
+    for actuator, key in (("acceleration", "demand"), ("steer", "curvature")):
+        ask(actuator, **{key: -1.0})
+        assert (wakes("wheels", speed=1.0), wakes("driver", brake=True)) == (False, True)
+        ask(actuator)
+        assert not wakes("driver", brake=True)

@@ -42,11 +42,11 @@ def test_gate_shows_who_commands_and_whom_it_refuses(bench):
             self.system.command("warning", {"level": 2})
             self.system.command("steer", {"curvature": float("nan")})
 
-    health = GateHealth(bench.host.add_gate(), bench.host.store)
+    health = GateHealth(bench.engine.add_gate(), bench.host.store)
     bench.start(P)
     bench.feed("imu", 0)
     eventually(
-        lambda: bench.host.store.latest("actuator.warning", 1) and bench.host.gate.gate.refused
+        lambda: bench.host.store.latest("actuator.warning", 1) and bench.engine.gate.gate.refused
     )
     checks = {each.title: each for each in health.look()}
     assert checks["gate"].values == {"state": "not armed", "refused": "1"}
@@ -64,11 +64,11 @@ def test_what_the_brakes_refuse_shows_in_the_health_for_five_looks(profile_of):
         return check.level, check.message
 
     truck.sense("brake_system", refuses=1)
-    truck.gate.step(0)
+    truck.step()
     assert look() == (Level.WARN, "The brakes accept only emergency braking.")
     truck.hold(40, cruise=-1.0)
     truck.wait(600)
-    truck.gate.step(truck.clock.now_ns())
+    truck.step()
     refused = Level.ERROR, "A recent demand was refused by the brakes."
     assert [look() for _ in range(6)] == [refused] * 5 + [(Level.OK, "released")]
     truck.hold(40, cruise=1.0)

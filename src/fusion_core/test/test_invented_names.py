@@ -83,8 +83,10 @@ def test_causes_count_against_a_historys_bytes(value):
         causes = tuple(Cause(f"c{number}_{each}", 0, 0, 0, 0) for each in range(100))
         report = with_origin(DataContainer("s", 0, {"v": value}), Origin(causes=causes))
         store.insert(codec.decode(codec.encode(report)))
-    assert len(store.snapshot()) < 5
-    assert store.snapshot()[-1].nbytes == report.nbytes == pickle.loads(pickle.dumps(report)).nbytes
+    assert len(store.all_reports()) < 5
+    assert (
+        store.all_reports()[-1].nbytes == report.nbytes == pickle.loads(pickle.dumps(report)).nbytes
+    )
     assert with_origin(report, Origin()).nbytes == DataContainer("s", 0, {"v": value}).nbytes
 
 
@@ -99,12 +101,12 @@ def test_layout_that_has_written_a_text_can_be_let_go():
 
 
 def test_gate_keeps_few_of_the_plugins_and_actuators_that_it_is_told_of():
-    gate = Gate(Profile("truck"), started_store(), lambda topic, report: None)
+    gate = Gate(Profile("truck"), lambda decision: None)
     request = DataContainer(topics.REQUEST_PREFIX + "acceleration", 0, {"demand": -1.0})
     for number in range(400):
-        gate.offer(invented(number, f"{topics.REQUEST_PREFIX}a{number}"), 0)
-        gate.offer(with_origin(request, invented(number).origin), 0)
-    gate.step(0)
+        gate.offer(invented(number, f"{topics.REQUEST_PREFIX}a{number}"), 0, 0)
+        gate.offer(with_origin(request, invented(number).origin), 0, 0)
+    gate.step(0, 0)
     assert gate.asking["acceleration"] + gate.refused.total() == 800
     assert gate.asking["acceleration"] < 100
     assert len(gate.refused) < 300

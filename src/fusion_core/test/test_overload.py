@@ -16,7 +16,7 @@ class Rig:
         monkeypatch.setattr(overload, "perf_counter", lambda: self.now_ms / 1000)
         self.inbox = Inbox(Names(Profile("truck"), {}, {}), ["a"], lambda: None, DCDB())
         (self.take,) = self.inbox.takers("a")
-        self.overload = overload.Overload(self.inbox)
+        self.overload = overload.Overload(self.inbox, self.inbox.shed)
 
     def run(self, duration_ms, each_second, *, hangs=False):
         for _ in range(duration_ms):
@@ -89,6 +89,6 @@ def test_shedding_keeps_each_keys_newest_report_in_its_order(rig):
 
 
 def test_armed_it_sheds_before_its_results_are_too_old_to_brake_by(rig):
-    rig.overload = overload.Overload(rig.inbox, armed=True)
+    rig.overload = overload.Overload(rig.inbox, rig.inbox.shed, armed=True)
     rig.run(2000, 3000)
     assert max(rig.waits_ms) < 150

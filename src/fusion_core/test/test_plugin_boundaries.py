@@ -36,12 +36,12 @@ def test_listener_of_the_store_that_raises_fails_neither_plugins_nor_gate(where,
             return [lambda report: 1 / 0] if where == "taker" else 1 / 0
 
     bench = Bench(Braking)
-    bench._host.store.listen(Faulty())
+    bench._engine.store.listen(Faulty())
     for _ in range(2):
         bench.feed("radar", {"x": [1.0]})
         bench.advance(0.1)
     assert bench.command("acceleration")["value"] == -6
-    assert list(bench._host.failures()) == ["a listener of the store"]
+    assert list(bench._engine.failures()) == ["a listener of the store"]
     assert caplog.text.count("A fault in a listener") == 1
 
 

@@ -7,6 +7,7 @@ from host_rig import MS, eventually
 
 from fusion_core import Parameter, Plugin, UserError, every, on
 from fusion_core.engine.hosts import live_host
+from fusion_core.engine.hosts.runner import Runner
 from fusion_core.plugin import inbox
 from fusion_core.plugin.spec import PluginSpec
 
@@ -200,3 +201,72 @@ def test_reports_that_a_new_version_misses_do_not_mute_its_later_answers(live, m
     may_go_on.set()
     live.settle()
     assert [each["n"] for each in live.results("echo")] == list(range(10))
+
+
+def answering(version, in_init=lambda: None, in_take=lambda report: None, sensor="imu"):
+    class Echo(Plugin):
+        def init(self):
+            in_init()
+
+        @on(sensor)
+        def take(self, report):
+            in_take(report)
+            self.system.store("echo", {"version": version, "n": report["n"]})
+
+    return PluginSpec("echo", Echo)
+
+
+def insert(live, *numbers):
+    for number in numbers:
+        live.host.store.insert(live.report("imu", 0, n=number))
+
+
+def answers(live):
+    live.settle()
+    return [(each["version"], each["n"]) for each in live.results("echo")]
+
+
+def test_version_whose_thread_is_slow_to_wake_answers_before_the_next_takes_over(live, monkeypatch):
+    await_verdict, is_next_there = Runner._await_verdict, threading.Event()
+
+    def slowly(runner, instance):
+        is_taken = await_verdict(runner, instance)
+        is_next_there.wait()
+        return is_taken
+
+    live.tick(0)
+    monkeypatch.setattr(Runner, "_await_verdict", slowly)
+    monkeypatch.setattr(
+        Runner, "make_way", lambda r, then=Runner.make_way: (then(r), is_next_there.set())
+    )
+    live.host.put(answering(0))
+    insert(live, 0, 1)
+    live.host.put(answering(1, lambda: insert(live, 2)))
+    insert(live, 3)
+    assert answers(live) == [(0, 0), (0, 1), (0, 2), (1, 3)]
+
+
+def test_what_the_old_version_fails_on_or_does_not_take_is_the_new_ones(live):
+    def while_the_old_one_fails():
+        insert(live, 0, 1, 2)
+        eventually(lambda: live.host.runners["echo"].failure)
+
+    live.tick(0)
+    live.host.put(answering(0, sensor="axle"))
+    live.host.put(answering(1, lambda: insert(live, -1), lambda report: 1 / (report["n"] - 1)))
+    live.settle()
+    live.host.put(answering(2, while_the_old_one_fails))
+    assert answers(live) == [(1, -1), (1, 0), (2, 1), (2, 2)]
+
+
+def test_what_a_hanging_old_version_has_not_answered_is_the_new_ones(live, monkeypatch):
+    monkeypatch.setattr(live_host, "_HANDOVER_S", 0.0)
+    let_go = threading.Event()
+    live.tick(0)
+    live.host.put(answering(0, in_take=lambda report: let_go.wait()))
+    old = live.host.runners["echo"]
+    live.host.put(answering(1, lambda: insert(live, 0, 1, 2)))
+    let_go.set()
+    assert old.task.finish(60)
+    assert answers(live) == [(1, 0), (1, 1), (1, 2)]
+    assert live.check("echo").values["missed"] == "0"

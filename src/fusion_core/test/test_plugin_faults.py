@@ -7,7 +7,8 @@ from host_rig import MS, PROFILE, Rig, eventually
 
 from fusion_core import Plugin, every, on
 from fusion_core.engine.health import plugins as health
-from fusion_core.engine.hosts import live_host, lockstep_host, meter
+from fusion_core.engine.hosts import live_host, meter
+from fusion_core.engine.scheduling import lockstep
 from fusion_core.health.check import Level
 from fusion_core.plugin.spec import PluginSpec
 
@@ -134,15 +135,16 @@ def test_step_longer_than_its_period_is_named_and_timed(live, real_time, caplog)
     assert caplog.text.count("overran its period") == 1
 
 
-def test_endless_loop_is_ended_when_its_plugin_is_removed(live, monkeypatch):
+def test_step_that_polls_for_ever_is_ended_when_its_plugin_is_removed(live, monkeypatch):
     monkeypatch.setattr(live_host, "STOP_TIMEOUT_S", 0.0)
     monkeypatch.setattr(live_host, "_HANDOVER_S", 0.0)
     spinning, destroyed = threading.Event(), threading.Event()
 
     class P(Plugin):
-        def run(self):
+        @on("imu")
+        def take(self, report):
             spinning.set()
-            while True:
+            while not self.system.latest("never"):
                 pass
 
         def destroy(self):
@@ -150,13 +152,14 @@ def test_endless_loop_is_ended_when_its_plugin_is_removed(live, monkeypatch):
 
     live.clock.set(0)
     live.host.add(PluginSpec("p", P))
+    live.host.store.insert(live.report("imu", 0))
     spinning.wait()
     live.host.remove("p")
     eventually(destroyed.is_set)
 
 
 def test_plugins_that_trigger_each_other_for_ever_fail_a_replay(profile_of, monkeypatch):
-    monkeypatch.setattr(lockstep_host, "_MOST_SENT_AT_ONCE", 50)
+    monkeypatch.setattr(lockstep, "_MAX_SENT_AT_ONCE", 50)
 
     class Ping(Plugin):
         @on("pong")

@@ -1,5 +1,6 @@
 """The watched folder, in one process."""
 
+import gc
 import logging
 import os
 import sys
@@ -104,7 +105,9 @@ def test_broken_version_leaves_the_old_one_running_and_says_why(start, folder, c
 @pytest.mark.parametrize("where", ["import", "init"])
 def test_file_that_never_finishes_loading_holds_up_no_other_and_can_be_mended(start, folder, where):
     rig = start()
-    head = "import time\ndef hang():\n    while True: time.sleep(0.01)\n"
+    over = folder / "over"
+    head = "import os, time\ndef hang():\n"
+    head += f"    while not os.path.exists(r'{over}'): time.sleep(0.01)\n"
     hanging = source(head=head + "hang()") if where == "import" else source("hang()", head)
     save(folder / "a.py", hanging)
     eventually(lambda: any(each.name == "loading a" for each in threading.enumerate()))
@@ -112,7 +115,9 @@ def test_file_that_never_finishes_loading_holds_up_no_other_and_can_be_mended(st
     eventually(lambda: rig.made() == [(2, 1)])
     save(folder / "a.py", source(1))
     eventually(lambda: rig.made() == [(2, 1), (1, 1)])
+    over.touch()
     eventually(lambda: not any(each.name == "loading a" for each in threading.enumerate()))
+    assert rig.made() == [(2, 1), (1, 1)], "the version that hung never takes over"
 
 
 def test_change_to_a_module_beside_it_reloads_the_plugins_that_import_it(start, folder):
@@ -204,3 +209,45 @@ def test_missing_folder_is_named(tmp_path):
 def test_class_that_forgets_to_be_a_plugin_is_named(start, folder):
     save(folder / "a.py", "from fusion_core import *\nclass A:\n @every(1)\n def f(self): ...")
     assert "class A(Plugin)" in start().loader.refusals()["a"].text
+
+
+HEAVY = """\
+import weakref
+from fusion_core import *
+from test_plugin_folder import freed
+
+def ballast(where):
+    kept = set()
+    weakref.finalize(kept, freed.append, (where, {version}))
+    return kept
+
+IN_MODULE = ballast("module")
+
+class P(Plugin):
+    in_class = ballast("class")
+    gain = Parameter(1)
+    def init(self):
+        self.in_object = ballast("object")
+        self.system.store("made", {{"value": {version}, "gain": self.gain}})
+    @on("imu")
+    def take(self, report):
+        self.system.unread("imu")
+"""
+freed = []
+
+
+def test_old_version_is_freed_at_once_with_no_help_from_the_collector(start, folder):
+    rig = start()
+    gc.disable()
+    try:
+        for version in (1, 2):
+            save(folder / "mine.py", HEAVY.format(version=version))
+            eventually(lambda version=version: (version, 1) in rig.made())
+            rig.feed("imu", 0)
+        rig.loader.tune("mine", {"gain": 2})
+        eventually(lambda: len(freed) == 4)
+        assert sorted(freed) == [("class", 1), ("module", 1), ("object", 1), ("object", 2)]
+        (folder / "mine.py").unlink()
+        eventually(lambda: len(freed) == 7)
+    finally:
+        gc.enable()

@@ -8,9 +8,10 @@ import pytest
 from host_rig import MS
 
 from fusion_core import Clock, DataContainer, Parameter, Plugin, SimulatedClock, Status, every, on
+from fusion_core.engine.engine import Engine
 from fusion_core.engine.hosts import host as host_module
-from fusion_core.engine.hosts.live_host import LiveHost
-from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.engine.scheduling.lockstep import Lockstep
+from fusion_core.engine.scheduling.scheduler import Scheduler
 from fusion_core.plugin import inbox
 from fusion_core.plugin.spec import PluginSpec
 
@@ -224,12 +225,13 @@ def test_replay_stops_at_every_deadline_and_timers_see_that_instants_reports(pro
         def look(self):
             seen.append((self.system.now_ns() // MS, len(self.system.latest("imu", 9))))
 
-    host = LockstepHost(profile_of(), print)
+    engine = Engine(profile_of(), lockstep := Lockstep())
+    host = engine.add_plugins()
     host.add(PluginSpec("p", P))
     for stamp in (0, 300, 300):
-        host.advance(stamp * MS)
-        host.deliver(DataContainer("imu", stamp * MS, {}))
-    host.settle()
+        lockstep.advance(stamp * MS)
+        engine.feed(DataContainer("imu", stamp * MS, {}))
+    lockstep.settle()
     host.stop()
     assert seen == [(100, 1), (200, 1), (300, 3)]
 
@@ -246,7 +248,7 @@ def test_on_the_wall_clock_timers_sleeps_and_timeouts_pass(profile_of):
             if self.system.now_ns() - start_ns >= 10 * MS:
                 done.set()
 
-    host = LiveHost(profile, profile.make_store(Clock()), print)
+    host = Engine(profile, Scheduler(Clock())).add_plugins()
     host.add(PluginSpec("p", P))
     assert done.wait(60)
     host.stop()
@@ -272,7 +274,7 @@ def test_live_plugin_that_hangs_is_abandoned_and_holds_up_no_other(profile_of, m
             stopped.set()
 
     profile = profile_of()
-    host = LiveHost(profile, profile.make_store(SimulatedClock(0)), lambda *_: None)
+    host = Engine(profile, Scheduler(SimulatedClock(0))).add_plugins()
     host.add(PluginSpec("stuck", Stuck))
     host.add(PluginSpec("busy", Busy))
     host.store.wait_for("running", 1, -1, math.inf)

@@ -2,10 +2,10 @@
 
 import pytest
 
-from fusion_core.engine import task as task
 from fusion_core.engine.hosts import dispatch
 from fusion_core.engine.loading.journal import Journal
 from fusion_core.engine.loading.post_mortem import blame
+from fusion_core.engine.scheduling import task
 
 OURS = f'  File "{dispatch.__file__}", line 1 in _deliver\n'
 PARKED = f'  File "{task.__file__}", line 1 in park\n'
@@ -16,8 +16,12 @@ def at(name):
     return f'  File "/p/{name}.py", line 7 in take\n'
 
 
-def thread(name, frames, kind="Thread"):
-    return f"{kind} 0x{PLUGINS.index(name):016x} (most recent call first):\n{frames}\n"
+def thread(name, frames):
+    return f"Thread 0x{PLUGINS.index(name):016x} (most recent call first):\n{frames}\n"
+
+
+def crash(signal, frames):
+    return f"Fatal Python error: {signal}\n\nStack (most recent call first):\n{frames}\n"
 
 
 @pytest.fixture
@@ -29,7 +33,7 @@ def die(tmp_path):
         with journal.writing() as notes:
             notes.versions = {name: ["1", f"/p/{name}.py"] for name in PLUGINS}
             out = {name for name, crash in notes.crashes.items() if crash["is_given_up"]}
-            notes.threads = {str(n): name for n, name in enumerate(PLUGINS) if name not in out}
+            notes.started_plugins = [name for name in PLUGINS if name not in out]
         journal = Journal(tmp_path / "journal.json")
         blame(dump, journal, **{"is_isolated": False, "ended_itself": True, **options})
         return {
@@ -39,8 +43,8 @@ def die(tmp_path):
     return die
 
 
-def test_crash_on_a_plugins_own_thread_goes_by_its_code_and_not_by_a_reused_id(die):
-    dump = "Fatal Python error: Segmentation fault\n\n" + thread("new", at("old"), "Current thread")
+def test_crash_on_a_plugins_own_thread_goes_by_its_code(die):
+    dump = crash("Segmentation fault", at("old"))
     assert die(dump) == {"old": "crashed its container: Segmentation fault (/p/old.py, line 7)"}
 
 
@@ -60,5 +64,5 @@ def test_kill_from_outside_is_nobodys_fault(die):
 
 
 def test_isolated_plugin_is_given_up_at_its_sixth_crash(die):
-    dump = "Fatal Python error: Aborted\n\n" + thread("old", at("old") + OURS, "Current thread")
+    dump = crash("Aborted", at("old") + OURS)
     assert [len(die(dump, is_isolated=True)) for _ in range(6)] == [0, 0, 0, 0, 0, 1]

@@ -5,7 +5,10 @@ import pytest
 from host_rig import eventually
 
 from fusion_core import DataContainer, SimulatedClock, UserError
+from fusion_core.adapters import Findings
 from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.bags import recorder as recorder_module
+from fusion_core.bags.bag import Bag
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.bags.recorder import Recorder
 from fusion_core.data import topics
@@ -97,3 +100,17 @@ def test_whole_recording_has_no_loss_unless_reports_never_reached_it(tmp_path):
     with closing(Recorder(tmp_path, SimulatedClock(S), {})) as recorder:
         add(recorder, 1, 2)
     assert (recorder.loss(), recorder.loss(3)) == ("", "3 reports are missing from the recording.")
+
+
+def test_notes_of_steps_are_written_ahead_of_the_reports_that_wait(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder_module, "WRITE_EVERY_S", 1e6)
+    recorder = Recorder(tmp_path, SimulatedClock(10**9), {})
+    recorder.add("/fusion/results", DataContainer("first", 0, {}))
+    recorder._write(everything=False)
+    recorder.add("/fusion/results", DataContainer("second", 0, {}))
+    recorder.add("/fusion/steps", DataContainer("steps", 0, {"log": "a", "last": False}))
+    recorder._write(everything=False)
+    as_if_killed = Bag(tmp_path, Findings())
+    written = [channel.topic for channel, *_ in as_if_killed.messages(as_if_killed.channels)]
+    assert (written, recorder.open_logs) == (["/fusion/steps", "/fusion/results"], {"a"})
+    recorder.close()

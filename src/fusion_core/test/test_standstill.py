@@ -14,6 +14,7 @@ from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.loading.journal import Journal
 from fusion_core.engine.loading.loader import PluginLoader
 from fusion_core.engine.loading.standstill import Standstill
+from fusion_core.engine.run import Run
 from fusion_core.health.check import Level
 
 PROFILE = "actuators: {acceleration: {plugins: [aeb]}}"
@@ -40,8 +41,7 @@ def start(tmp_path, profile_of, monkeypatch):
 
     def start(journal=None, *, armed=True, is_respawn=False):
         profile, folder = profile_of(PROFILE), Folder(tmp_path)
-        rig = Rig(profile, is_live=True)
-        rig.host.is_armed = armed
+        rig = Rig(profile, is_live=True, run=Run(0, armed))
         rig.tick(0)
         rig.feed("wheels", 0, speed=20.0)
         rig.loader = PluginLoader(rig.host, profile, threading.Event(), folder, journal)

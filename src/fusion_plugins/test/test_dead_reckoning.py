@@ -4,7 +4,9 @@ import random
 import pytest
 
 from fusion_core import DataContainer
-from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.data.topics import RESULTS
+from fusion_core.engine.engine import Engine
+from fusion_core.engine.scheduling.lockstep import Lockstep
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 from fusion_plugins.dead_reckoning import DeadReckoning
@@ -27,14 +29,15 @@ def drive(duration_ms, speed, yaw_rate, speed_period_ms=20):
 
 def route(arrivals, profile="truck"):
     results = []
-    host = LockstepHost(Profile(str(profile)), lambda topic, report: results.append(report))
-    host.add(PluginSpec("dead_reckoning", DeadReckoning))
+    engine = Engine(Profile(str(profile)), lockstep := Lockstep())
+    engine.send_to(lambda topic, report: results.append(report), [RESULTS])
+    engine.add_plugins([PluginSpec("dead_reckoning", DeadReckoning)])
     for ms, report in sorted(arrivals, key=lambda each: each[0]):
-        host.advance(ms * MS)
-        host.deliver(report)
-    host.settle()
-    host.stop()
-    assert host.failures() == {}
+        lockstep.advance(ms * MS)
+        engine.feed(report)
+    lockstep.settle()
+    engine.close()
+    assert engine.failures() == {}
     return {each.stamp_ns // MS: dict(each) for each in results if "x" in each}
 
 

@@ -9,7 +9,7 @@ from standard_messages import START_NS, VISION, build, xyz
 
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.engine.loading.choice import choose_plugins
-from fusion_core.engine.replay import Options, Run
+from fusion_core.engine.replay import Options, Replay
 from fusion_core.profile.profile import Profile
 
 HEADER = "std_msgs/Header header\n"
@@ -143,5 +143,5 @@ class Replays:
             reports.setdefault(report.sensor, []).append(report)
 
         plugins = choose_plugins(vehicle, only=["object_tracker"])
-        assert Run(source, vehicle, plugins, [keep], Options()).play() == {}
+        assert Replay(source, vehicle, plugins, [keep], Options()).play() == {}
         return reports

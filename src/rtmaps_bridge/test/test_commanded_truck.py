@@ -21,6 +21,7 @@ from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Origin
 from fusion_core.gate.arming import restart_notice
 from fusion_core.gate.gate import Gate
+from fusion_core.gate.monitor import monitored_sensors
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.can.addresses import AddressConflictCheck
 from rtmaps_bridge.j1939.acceleration import AccelerationOutput, AccelerationSettings
@@ -54,7 +55,8 @@ class CommandedTruck(RuleBasedStateMachine):
 
     def start_core(self):
         self.store = self.profile.make_store(self.clock)
-        self.gate = Gate(self.profile, self.store, self.publish, armed=True)
+        self.gate = Gate(self.profile, self.publish, armed=True)
+        self.store.watch_arrivals(monitored_sensors(self.profile), self.gate.sense)
         # The account: who may drive, whose braking is cancelled, and until when each is asking.
         self.may_drive, self.interrupted, self.asking = set(), set(), {}
         self.asked_ms, self.reports = {}, []
@@ -63,7 +65,7 @@ class CommandedTruck(RuleBasedStateMachine):
         self.was_emergency = False
         self.report()
 
-    def publish(self, topic, decision):
+    def publish(self, decision):
         if decision.sensor == "actuator.acceleration":
             self.watchdog.offer(decision, self.now_ms * MS, self.now_ms * MS)
 
@@ -82,7 +84,7 @@ class CommandedTruck(RuleBasedStateMachine):
     def request(self, plugin, name, **values):
         origin = Origin(plugin, expires_ns=(self.now_ms + 150) * MS)
         request = with_origin(DataContainer(name, self.now_ms * MS, values), origin)
-        self.gate.offer(request, self.now_ms * MS)
+        self.gate.offer(request, self.now_ms * MS, self.clock.steady_ns())
 
     def renew(self):
         for plugin, demand in self.wishes.items():
@@ -108,7 +110,7 @@ class CommandedTruck(RuleBasedStateMachine):
             expected = self.expected() if has_core else None
             is_due = self.gate.due_ns is not None and now_ns >= self.gate.due_ns
             if has_core and (is_due or self.now_ms % 50 == 0 or self.now_ms == self.changed_ms):
-                self.gate.step(now_ns)
+                self.gate.step(now_ns, self.clock.steady_ns())
             with suppress(OSError):
                 self.watchdog.step(now_ns)
             self.check(expected, [state for _, state in self.ecus.heard[heard:]])
@@ -242,7 +244,9 @@ class CommandedTruck(RuleBasedStateMachine):
         wishes, warns, self.wishes, self.warns = self.wishes, self.warns, {}, False
         self.run(silent_ms)
         if is_container:
-            self.gate.offer(restart_notice("container", 0), self.now_ms * MS)
+            self.gate.offer(
+                restart_notice("container", 0), self.now_ms * MS, self.clock.steady_ns()
+            )
             self.may_drive.clear()
         self.wishes, self.warns = wishes, warns
         self.renew()

@@ -17,6 +17,8 @@ from fusion_core.wire.codec import fits_header
 
 
 class LiveInput:
+    """Starts the adapters, and checks their reports on the way to the engine."""
+
     def __init__(self, profile: Profile, clock: Clock, *, armed: bool = False) -> None:
         self.findings = Findings()
         self.adapters = make_adapters(profile, self.findings)

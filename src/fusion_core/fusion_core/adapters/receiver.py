@@ -30,7 +30,7 @@ class _Sender:
 
 
 class Receiver:
-    """If `run_id` is given, reports of any other run are dropped.
+    """Turns a topic's messages into reports. Given a `run_id`, it drops those of other runs.
 
     What a sender sent before it was first heard counts as lost, if `is_missed` says so of its run
     and there is no `catch_up`.

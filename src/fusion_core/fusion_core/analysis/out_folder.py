@@ -17,13 +17,18 @@ _FILES = (f"{BAG_NAME}.mcap", REPORT_NAME, METADATA)
 _UNFINISHED = ".unfinished-"
 
 
-@contextmanager
-def out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Path]:
-    """Gives a path at which to build the result, and moves the result into `folder` afterwards."""
+def check_out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> None:
+    """Raises UserError if a result must not go there."""
     replaced = {(folder / name).resolve() for name in ("", *_FILES)}
     if any(path.resolve() in replaced for path in inputs):
         raise UserError(f"{folder} holds an input of this replay. Give another --out.")
     _check_free(folder, overwrite)
+
+
+@contextmanager
+def out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> Iterator[Path]:
+    """Gives a path at which to build the result, and moves the result into `folder` afterwards."""
+    check_out_folder(folder, inputs, overwrite)
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:

@@ -32,9 +32,10 @@ class Bag:
     It raises UserError for a bag that cannot be read. Lesser damage is noted in `findings`.
     """
 
-    def __init__(self, path: Path, findings: Findings) -> None:
+    def __init__(self, path: Path, findings: Findings, *, alone: bool = True) -> None:
         self.path = path
         self._findings = findings
+        self._is_alone = alone
         # Told only once the bag is known to be readable, so that a refusal is one message.
         self._warnings: list[str] = []
         # Holds unpacked and mended copies, and goes when this object does.
@@ -73,7 +74,8 @@ class Bag:
         return metadata
 
     def _files(self, metadata: Metadata | None) -> list[Path]:
-        if later := sorted(filter(Path.is_dir, self.path.glob("part_*")), key=bag_files.in_order):
+        later = sorted(filter(Path.is_dir, self.path.glob("part_*")), key=bag_files.in_order)
+        if later and self._is_alone:
             names = later[0].name + (f" to {later[-1].name}" if len(later) > 1 else "")
             self._warnings.append(
                 f"{self.path} goes on in its folders {names}. Give each on its own."

@@ -26,6 +26,8 @@ _Converted = list[tuple[TopicReader, DataContainer]]
 
 
 class BagRecording(Recording):
+    """A bag as a stream of reports, whichever program has written it."""
+
     description = "a ROS 2 bag (its folder, .mcap or .db3) or a ROS 1 bag (.bag or .mcap)"
 
     @classmethod
@@ -41,6 +43,7 @@ class BagRecording(Recording):
             each
             for each in bag.channels
             if each.type == schema.MESSAGE_TYPE
+            and each.topic != topics.STEPS
             and (setup.outputs or each.topic not in topics.OUTPUTS)
         }
         for each in self._own:
@@ -63,7 +66,7 @@ class BagRecording(Recording):
         given: Counter[Channel] = Counter(dict.fromkeys([*own, *self._deserializers], 0))
         total = sum(channel.count for channel in given)
         for each in self._bag.channels:
-            if each not in given:
+            if each not in given and each.topic != topics.STEPS:
                 self.findings.leave(f"topic {each.topic} of type {each.type}", each.count)
         for number, (channel, time_ns, data) in enumerate(self._messages(given), 1):
             self.progress = number / total

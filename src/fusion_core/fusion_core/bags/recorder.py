@@ -11,6 +11,7 @@ from pathlib import Path
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.clock import Clock
 from fusion_core.data.container import DataContainer
+from fusion_core.data.topics import STEPS
 from fusion_core.errors import UserError
 from fusion_core.health.check import Check, Level, Problem, check
 from fusion_core.store.stamp_screen import JITTER_NS
@@ -44,6 +45,8 @@ class Recorder:
         if not resume:
             check_free(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        self.open_logs: set[str] = set()
+        """The logs of step notes whose last batch has yet to come."""
         self._folder = folder
         self._clock = clock
         self._notes = dict(notes)
@@ -51,6 +54,8 @@ class Recorder:
         self._waiting: deque[_Entry] = deque()
         self._waiting_bytes = self._ripe = self._added = self._written = self._dropped = 0
         self._now_ns: int | None = None
+        self._steps: list[DataContainer] = []
+        self._written_ns = 0
         self._bag: BagWriter | None = None
         self._fault = ""
         self._stop = threading.Event()
@@ -61,6 +66,9 @@ class Recorder:
     def add(self, topic: str, report: DataContainer) -> None:
         """Queues a report for writing. Safe from any thread."""
         with self._lock:
+            if topic == STEPS:
+                self._add_steps(report)
+                return
             self._added += 1
             self._follow_clock()
             if self._waiting_bytes > _MAX_WAITING_BYTES or self._fault:
@@ -92,6 +100,12 @@ class Recorder:
         state = "stopped" if self._fault else "writing"
         values = {"state": state, "path": self._folder, "written": self._written}
         return check("recording", "", problems, state, **values)
+
+    def _add_steps(self, batch: DataContainer) -> None:
+        (self.open_logs.discard if batch.get("last") else self.open_logs.add)(batch.get("log"))
+        if self._waiting_bytes <= _MAX_WAITING_BYTES and not self._fault:
+            self._waiting_bytes += batch.nbytes
+            self._steps.append(batch)
 
     def _tick(self) -> None:
         with self._lock:
@@ -150,17 +164,28 @@ class Recorder:
             entries = [self._waiting.popleft() for _ in range(ripe)]
             self._ripe = len(self._waiting)
             self._waiting_bytes -= sum([each[2].nbytes for each in entries if each])
+            # Steps wait for nothing but a bag, so that a kill leaves no result without its step.
+            steps = self._steps if self._bag or any(entries) else []
+            self._steps = self._steps[len(steps) :]
+            self._waiting_bytes -= sum(each.nbytes for each in steps)
+        if steps and not self._bag:
+            self._written_ns = _time_of(next(filter(None, entries)))
+        for batch in steps:
+            self._open_bag().write(STEPS, self._written_ns, batch)
         for entry in entries:
             if entry is None:
                 self._end_part()
-                continue
-            arrival_ns, topic, report = entry
-            # `ros2 bag reindex` finds only numbered files.
-            self._bag = self._bag or BagWriter(self._next_folder(), self._notes, "_0")
-            self._bag.write(topic, report.stamp_ns if arrival_ns is None else arrival_ns, report)
-        if self._bag and entries:
+            else:
+                self._written_ns = _time_of(entry)
+                self._open_bag().write(entry[1], self._written_ns, entry[2])
+        if self._bag and (entries or steps):
             self._bag.flush()
         self._written += sum(entry is not None for entry in entries)
+
+    def _open_bag(self) -> BagWriter:
+        # `ros2 bag reindex` finds only numbered files.
+        self._bag = self._bag or BagWriter(self._next_folder(), self._notes, "_0")
+        return self._bag
 
     def _end_part(self) -> None:
         bag, self._bag = self._bag, None
@@ -172,3 +197,8 @@ class Recorder:
             return self._folder
         parts = (self._folder / f"part_{number}" for number in count(2))
         return next(part for part in parts if not part.exists())
+
+
+def _time_of(entry: tuple[int | None, str, DataContainer]) -> int:
+    arrival_ns, _, report = entry
+    return report.stamp_ns if arrival_ns is None else arrival_ns

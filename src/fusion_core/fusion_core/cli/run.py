@@ -19,7 +19,7 @@ from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.process.exit_guard import exit_guard
 from fusion_core.engine.process.signals import stop_on_signals
-from fusion_core.engine.task import SWITCH_INTERVAL_S
+from fusion_core.engine.scheduling.task import SWITCH_INTERVAL_S
 from fusion_core.errors import UserError, choices
 from fusion_core.profile.carried import with_plugins
 
@@ -79,8 +79,8 @@ def run(
         calm_collector()
         sys.setswitchinterval(SWITCH_INTERVAL_S)
         live.run(plugins, record and record.absolute())
-    counts = {each.sensor: each.counts.received for each in live.store.sensors()}
+    counts = {each.sensor: each.counts.received for each in live.engine.store.sensors()}
     tell(f"Reports: {', '.join(f'{name} {n:,}' for name, n in counts.items()) or 'none'}.")
     if echo and echo not in counts and not echo.startswith(REQUEST_PREFIX):
         tell(f"warning: There was no '{echo}' to echo. {choices(echo, counts)}")
-    exit_if_failed(live.failures())
+    exit_if_failed(live.engine.failures())

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from fusion_core.bags.notes import profile_to_run
-from fusion_core.engine.loading.choice import choose_entries, entry_for
+from fusion_core.engine.loading.choice import choose_entries
 from fusion_core.engine.loading.folder import Folder
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile import carried
 from fusion_core.profile.model import PluginEntry
+from fusion_core.profile.plugin_entries import entry_for
 from fusion_core.profile.profile import Profile
 
 log = logging.getLogger("fusion")

@@ -64,7 +64,8 @@ def simulate(
     patience: Patience = PATIENCE_S,
 ) -> None:
     """Run scenarios in closed loop on the simulated truck, with pass or fail."""
-    from fusion_core.engine.replay import Options, Run, replay
+    from fusion_core.analysis.result import replay
+    from fusion_core.engine.replay import Options, Replay
 
     profile, out = Profile(vehicle), out and out.absolute()
     simulator = make_simulator(profile)
@@ -94,13 +95,13 @@ def simulate(
                 folder = out / first.name if len(drives) > 1 else out
                 failures |= replay(first, profile, plugins, folder, options).failures
             else:
-                failures |= Run(first, profile, plugins, (), options).play()
+                failures |= Replay(first, profile, plugins, (), options).play()
             verdicts = {seed: first.verdicts()}
             # The other seeds would say the same again.
             log.setLevel(logging.ERROR)
             for other in range(seed + 1, seed + seeds):
                 drive = simulator.drive(str(first.paths[0]), other)
-                failures |= Run(drive, profile, plugins, (), options).play()
+                failures |= Replay(drive, profile, plugins, (), options).play()
                 verdicts[other] = drive.verdicts()
             if not _show(verdicts):
                 failed.append(first.name)

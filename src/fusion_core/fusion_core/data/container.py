@@ -101,6 +101,11 @@ class DataContainer(_Draft, Mapping[str, Any]):
         """Who sent it: `origin.source`, in less time."""
         return self._origin[0]
 
+    @property
+    def run_id(self) -> int:
+        """In which run: `origin.run_id`, in less time."""
+        return self._origin[1]
+
     def at(self, position: int) -> Any:
         try:
             return self.values()[position]

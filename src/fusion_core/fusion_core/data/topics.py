@@ -7,6 +7,7 @@ RESULTS = "/fusion/results"
 REQUESTS = "/fusion/requests"
 ACTUATORS = "/fusion/actuators"
 PLUGINS = "/fusion/plugins"
+STEPS = "/fusion/steps"
 CLOCK = "/clock"
 DIAGNOSTICS = "/diagnostics"
 
@@ -26,6 +27,7 @@ OWN_TF_MARK = "fusion_view"
 
 # The source of every report that an adapter has made.
 BRIDGE_SOURCE = "bridge"
+GATE_SOURCE = "gate"
 CORE_NODE = "/fusion/core"
 CONTAINER_NODE = "/fusion/container"
 RECORDER_NODE = "/fusion/recorder"

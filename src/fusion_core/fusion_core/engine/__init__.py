@@ -1,1 +1,1 @@
-"""The engine, which joins adapters, store, plugins and gate."""
+"""The engine, which joins adapters, store, plugins and gate, and the ways to run it."""

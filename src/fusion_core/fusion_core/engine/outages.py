@@ -29,6 +29,8 @@ class Error(NamedTuple):
 
 @dataclass
 class Outage:
+    """One sensor that is withheld for a stretch, with its fixes and the poses around it."""
+
     sensor: str
     start_s: float
     end_s: float
@@ -56,7 +58,7 @@ class Outage:
 
 
 class Outages:
-    """Each is given as 'SENSOR:START-END', in seconds into the run.
+    """Withholds sensors, each given as 'SENSOR:START-END' in seconds into the run.
 
     SENSOR is a role only if no sensor has that name. `inputs` holds the sensors that are known to
     come, and may still be filled before the first report.

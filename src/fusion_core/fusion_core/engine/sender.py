@@ -11,7 +11,7 @@ from fusion_core.clock import SECOND_NS, Clock
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.engine.health.outputs import OutputHealth
-from fusion_core.engine.task import ThreadTask
+from fusion_core.engine.scheduling.task import ThreadTask
 from fusion_core.health.check import Check
 
 _MAX_RESULTS_WAITING = 1024
@@ -20,12 +20,13 @@ _LAST_ATTEMPTS_NS = SECOND_NS // 2
 
 
 class Sender:
-    """Unless `armed`, it never touches an actuator's output.
+    """Drives the adapters' outputs. Unless `armed`, it never touches an actuator's.
 
     Its thread logs nothing, since a terminal that is not read would hold up a release.
     """
 
     def __init__(self, adapters: Sequence[Adapter], *, armed: bool) -> None:
+        self.is_armed = armed
         self.results = {n: out for adapter in adapters for n, out in adapter.result_outputs.items()}
         self.unreleased: list[str] = []
         """After `stop`, the actuators for which no release got out."""
@@ -57,6 +58,8 @@ class Sender:
 
     def stop(self) -> None:
         """Releases every actuator, and returns once that is sent or has been given up."""
+        if self._give_up_ns is not None:
+            return
         self._give_up_ns = self._clock.steady_ns() + _LAST_ATTEMPTS_NS
         self._task.wake()
         while self._is_started and not self._task.finish(1.0):

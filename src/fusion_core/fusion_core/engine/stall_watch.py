@@ -7,10 +7,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from fusion_core.clock import SECOND_NS
-from fusion_core.engine.hosts.lockstep_host import LockstepHost
+from fusion_core.clock import SECOND_NS, Clock
+from fusion_core.engine.hosts.host import Host
 from fusion_core.engine.process.places import own_frames, place_in, stack_of
 from fusion_core.engine.process.signals import REPLAY_THREAD
+from fusion_core.engine.scheduling.lockstep import Lockstep
 
 T = TypeVar("T")
 
@@ -25,31 +26,35 @@ _Look = Callable[[int | None], tuple[str, object]]
 
 
 class StuckError(Exception):
+    """A plugin has neither returned nor waited for too long."""
+
     def __init__(self, plugin: str, failure: str) -> None:
         super().__init__(plugin, failure)
         self.plugin = plugin
         self.failure = failure
 
 
-def watch(host: LockstepHost, work: Callable[[threading.Event], None], patience_s: float) -> None:
-    """`work` is to return soon once the event is set. Raises StuckError, and what `work` raises."""
+def watch(
+    host: Host, lockstep: Lockstep, work: Callable[[threading.Event], None], patience_s: float
+) -> None:
+    """Runs `work`, which is to return soon once the event is set. May raise StuckError."""
 
     def look(thread_id: int | None) -> tuple[str, object]:
         for name, runner in host.runners.items():
             if not runner.task.parked:
                 pace.note(name, thread_id)
-                return name, (host.settlings, runner.meter.calls)
+                return name, (lockstep.settlings, runner.meter.calls)
         return "", None
 
-    pace = _Pace(host)
+    pace = _Pace(lockstep.clock)
     _watched(work, look, patience_s)
 
 
 class _Pace:
     """Names, once, a plugin that makes the replay slower than the drive was."""
 
-    def __init__(self, host: LockstepHost) -> None:
-        self._clock = host.clock
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._looks: Counter[str] = Counter()
         self._start_ns: int | None = None
 

@@ -1,34 +1,49 @@
 """The gate: checks requests, and sends each actuator's decisions."""
 
 import logging
-from collections import Counter, deque
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer, with_origin
-from fusion_core.data.numbering import Numbering, Outlet
+from fusion_core.data.numbering import Numbering
 from fusion_core.gate import rules
 from fusion_core.gate.acceleration import AccelerationArbiter
 from fusion_core.gate.arbiter import Arbiter, Decision, Situation, SteerArbiter
-from fusion_core.gate.monitor import Event, Monitor, monitored_sensors
+from fusion_core.gate.monitor import Event, Monitor
 from fusion_core.profile.profile import Profile
-from fusion_core.store.dcdb import DCDB
 
 log = logging.getLogger("fusion")
 
 # Far more plugins than a truck has, for one actuator.
 _MAX_REQUESTS = 64
 _MAX_REASONS = 256
-# While nothing is asked, reports wait until there are this many: each has its time of arrival.
-_MAX_ARRIVALS_WAITING = 256
 _ACCELERATION = "acceleration"
 
 
+class Turn(NamedTuple):
+    """All that one look of the gate depends on."""
+
+    now_ns: int
+    steady_ns: int
+    arrivals: Sequence[tuple[DataContainer, int] | None]
+    """The driver's and the truck's reports, each with its time. None is a jump of the clock."""
+    requests: Sequence[DataContainer]
+    releases_all: bool
+    """Before it looks at the requests, as at the end and in a new lap."""
+
+
 class Gate:
-    """Decisions go to `outlet` and into the store. For one thread at a time."""
+    """Decides what each actuator gets. Time is passed in, and one thread calls it at a time."""
 
     def __init__(
-        self, profile: Profile, store: DCDB, outlet: Outlet, run_id: int = 0, *, armed: bool = False
+        self,
+        profile: Profile,
+        send: Callable[[DataContainer], object],
+        run_id: int = 0,
+        *,
+        armed: bool = False,
     ) -> None:
         self.is_armed = armed
         self.refused: Counter[str] = Counter()
@@ -36,22 +51,15 @@ class Gate:
         """How many decisions the brake system has refused, and how many it has limited."""
         self.truck = rules.Truck()
         """As of the last step."""
-        self.wake: Callable[[], None] = lambda: None
-        """Is called, from any thread, when a report has come that calls for a `step`."""
         self._profile = profile
-        self._store = store
-        self._outlet = outlet
-        self._numbering = Numbering("gate", run_id)
-        self._wheels = profile.main_sensor("wheels")
+        self._outlet = send
+        self._numbering = Numbering(topics.GATE_SOURCE, run_id)
         self._monitor = Monitor(profile)
         self._acceleration = AccelerationArbiter(profile.actuators[_ACCELERATION], armed)
         self._steer = SteerArbiter(profile.actuators["steer"], armed)
         self._arbiters = {name: Arbiter(each, armed) for name, each in profile.actuators.items()}
         self._arbiters |= {_ACCELERATION: self._acceleration, "steer": self._steer}
-        # Reports with their times of arrival. None stands for a jump of the clock.
-        self._arrivals: deque[tuple[DataContainer, int] | None] = deque()
         self._told: set[str] = set()
-        store.watch_arrivals(monitored_sensors(profile), self._arrive)
 
     @property
     def due_ns(self) -> int | None:
@@ -63,8 +71,30 @@ class Gate:
         """How many plugins ask for each actuator."""
         return {name: len(arbiter) for name, arbiter in self._arbiters.items()}
 
-    def offer(self, request: DataContainer, now_ns: int) -> None:
-        self._follow_arrivals()
+    @property
+    def is_overridable(self) -> bool:
+        """Whether anything is asked that the driver could override."""
+        return bool(len(self._acceleration) or len(self._steer))
+
+    def take_turn(self, turn: Turn) -> None:
+        for arrival in turn.arrivals:
+            if arrival:
+                self.sense(*arrival)
+            else:
+                self.note_clock_jump()
+        if turn.releases_all:
+            self.clear()
+            self.step(turn.now_ns, turn.steady_ns)
+        for request in turn.requests:
+            self.offer(request, turn.now_ns, turn.steady_ns)
+        self.step(turn.now_ns, turn.steady_ns)
+
+    def sense(self, report: DataContainer, arrival_ns: int) -> None:
+        """Takes a report of one of the `monitored_sensors`."""
+        for event, at_ns in self._monitor.take(report, arrival_ns):
+            self._acceleration.note_event(event, at_ns)
+
+    def offer(self, request: DataContainer, now_ns: int, steady_ns: int) -> None:
         sensor, plugin = request.sensor, request.origin.source
         name = sensor.removeprefix(topics.REQUEST_PREFIX)
         arbiter = self._arbiters.get(name)
@@ -80,49 +110,30 @@ class Gate:
         elif reason := self._objection(arbiter, request, now_ns):
             self._refuse(f"{plugin or 'a nameless sender'}'s request for {name}: {reason}")
         elif arbiter is not None:
-            arbiter.offer(request, now_ns, self._store.clock.steady_ns())
+            arbiter.offer(request, now_ns, steady_ns)
             if name == "warning":
                 self._acceleration.note_warning(request, now_ns)
 
     def note_clock_jump(self) -> None:
-        """Safe from any thread."""
-        self._arrivals.append(None)
+        self.clear()
+        self._monitor = Monitor(self._profile)
+        self._acceleration.note_clock_jump()
 
     def clear(self) -> None:
         for arbiter in self._arbiters.values():
             arbiter.clear()
 
-    def step(self, now_ns: int) -> None:
-        self._follow_arrivals()
+    def step(self, now_ns: int, steady_ns: int) -> None:
         self.truck = self._monitor.truck(now_ns)
         busy = {name: each for name, each in self._arbiters.items() if len(each) or each.due_ns}
         if not busy:
             return
         is_overridable = _ACCELERATION in busy or "steer" in busy
         driver = self._monitor.driver(now_ns) if is_overridable else rules.Driver()
-        situation = Situation(now_ns, self._store.clock.steady_ns(), driver, self.truck)
+        situation = Situation(now_ns, steady_ns, driver, self.truck)
         for name, arbiter in busy.items():
             if decision := arbiter.decide(situation):
                 self._send(name, decision, now_ns)
-
-    def _arrive(self, report: DataContainer, now_ns: int) -> None:
-        self._arrivals.append((report, now_ns))
-        is_asked = len(self._acceleration) or len(self._steer)
-        # The speed comes often and changes slowly, so the next repeat is soon enough for it.
-        if (is_asked and report.sensor != self._wheels) or len(
-            self._arrivals
-        ) >= _MAX_ARRIVALS_WAITING:
-            self.wake()
-
-    def _follow_arrivals(self) -> None:
-        for _ in range(len(self._arrivals)):
-            if arrival := self._arrivals.popleft():
-                for event, at_ns in self._monitor.take(*arrival):
-                    self._acceleration.note_event(event, at_ns)
-            else:
-                self.clear()
-                self._monitor = Monitor(self._profile)
-                self._acceleration.note_clock_jump()
 
     def _send(self, name: str, decision: Decision, now_ns: int) -> None:
         actuator = self._arbiters[name].actuator
@@ -130,8 +141,7 @@ class Gate:
         report = DataContainer(topics.ACTUATOR_PREFIX + name, now_ns, decision.values, units)
         origin = self._numbering.next(report.sensor, decision.expires_ns, decision.causes)
         report = with_origin(report, origin)
-        self._outlet(topics.ACTUATORS, report)
-        self._store.insert(report)
+        self._outlet(report)
         if report["override"] == rules.DRIVER_UNKNOWN:
             key = "steering_torque" if name == "steer" else "brake"
             self._tell(

@@ -40,6 +40,8 @@ class Plugin:
 
 @dataclass(frozen=True)
 class Trigger:
+    """When a method runs: each period, or for each report of a sensor or role."""
+
     period_s: float | Parameter[float] | None = None
     sensor: str | None = None
 

@@ -8,9 +8,9 @@ _Spans = dict[str, tuple[DataContainer, DataContainer]]
 
 
 class CauseTrail:
-    """An output rests on what its step read, and on all that was delivered since the last output.
+    """Gives each output of a plugin its causes.
 
-    A step is one call of an `@every` or `@on` method, or a loop's stretch between two waits.
+    It rests on what its step read, and on all that was delivered since the last output.
     """
 
     def __init__(self) -> None:

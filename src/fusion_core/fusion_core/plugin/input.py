@@ -7,7 +7,7 @@ from fusion_core.clock import to_ns
 
 
 class Input:
-    """Declared once as a class attribute, and read as `self.name`.
+    """A value that a plugin needs: declared once as a class attribute, and read as `self.name`.
 
     It reads as the key's newest value or, without a key, as the newest report. It is None if there
     is none, if it is older than `max_age_s`, or if its unit is not `unit`. With `by_period`, a

@@ -8,7 +8,7 @@ from fusion_core.profile.profile import Profile
 
 
 class Names:
-    """`shadow` is the plugin's name if it runs in shadow."""
+    """Resolves roles and the profile's renames. `shadow` is the name of a plugin in shadow."""
 
     def __init__(
         self,

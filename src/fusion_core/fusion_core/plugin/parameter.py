@@ -17,7 +17,7 @@ _TYPE_NAMES = {
 
 
 class Parameter(Generic[T]):
-    """Declared once as a class attribute, and read as `self.name`.
+    """A setting of a plugin: declared once as a class attribute, and read as `self.name`.
 
     The default's type is the parameter's: bool, int, float, text or a tuple. A profile may give a
     number with any unit of the same quantity, such as `80 km/h`.
@@ -53,8 +53,8 @@ class Parameter(Generic[T]):
     def __get__(self, plugin: object, owner: type) -> "Parameter[T] | T":
         if plugin is None:
             return self
-        tuning = vars(plugin).get("_tuning")
-        value: T = tuning.read(self.name) if tuning else self.default
+        values = vars(plugin).get("_parameter_values")
+        value: T = values.read(self.name) if values else self.default
         return value
 
     def check(self, value: Any) -> T:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import ModuleType
 from typing import Any
 
 from fusion_core.errors import UserError, choices
@@ -27,6 +28,10 @@ class PluginSpec:
     """A digest of the file that the class stands in."""
     file: str = ""
     shadow: bool = False
+    entry_point: str = ""
+    """The name under which it is installed. Empty for a plugin from a file."""
+    module: ModuleType | None = None
+    """For a plugin from a file: that file's module, which this version has to itself."""
 
     def __post_init__(self) -> None:
         if not (isinstance(self.cls, type) and issubclass(self.cls, Plugin)):

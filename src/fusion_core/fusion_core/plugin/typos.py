@@ -16,6 +16,8 @@ _TRIES_IN_VAIN = 10
 
 
 class Typos:
+    """Notes the queries that found nothing, and suggests what may have been meant."""
+
     def __init__(self, names: Names, handled: Iterable[str]) -> None:
         self._names = names
         # A sensor or role as the plugin's code names it, and a key or "".

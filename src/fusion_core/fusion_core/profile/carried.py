@@ -16,6 +16,7 @@ from fusion_core import discovery
 from fusion_core.profile.actuators import Actuator
 from fusion_core.profile.document import Document
 from fusion_core.profile.model import PluginEntry, Sensor
+from fusion_core.profile.plugin_entries import entry_for
 from fusion_core.profile.profile import Profile
 
 Description = dict[str, Any]
@@ -126,8 +127,6 @@ def _plugins(entries: Mapping[str, PluginEntry]) -> dict[str, Any]:
 
 
 def _plugin(name: str, entry: PluginEntry) -> dict[str, Any]:
-    from fusion_core.engine.loading.choice import entry_for
-
     origin = entry if entry.file else entry_for(entry.type or name)[1]
     parameters = {key: each for key, each in entry.parameters.items() if not is_secret(key, each)}
     said = {

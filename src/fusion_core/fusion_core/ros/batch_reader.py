@@ -32,7 +32,7 @@ class _LeftToTheReader(ReentrantCallbackGroup):
 
 
 @dataclass(frozen=True, eq=False)
-class _Tap:
+class _Source:
     subscription: Subscription
     handle: Any
     consume: Callable[[list[Any]], object]
@@ -42,20 +42,20 @@ class _Tap:
 
 
 class BatchReader:
-    """All but `wake` belongs to one thread."""
+    """Empties subscriptions in batches. All but `wake` belongs to one thread."""
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self._group = _LeftToTheReader()
         self._guard = GuardCondition(None, None, node.context)
-        self._taps: list[_Tap] = []
+        self._sources: list[_Source] = []
         self._wait_set: Any = None
         self._can_gather = False
         self._events_due = self._gathering_until = 0.0
 
     @property
     def subscriptions(self) -> list[Subscription]:
-        return [tap.subscription for tap in self._taps]
+        return [source.subscription for source in self._sources]
 
     def subscribe(
         self,
@@ -74,16 +74,18 @@ class BatchReader:
         subscription = self._node.create_subscription(
             message_type, topic, lambda message: None, qos, callback_group=self._group, raw=raw
         )
-        self._taps = [
-            *self._taps,
-            _Tap(subscription, subscription.handle, consume, raw, qos.depth, can_wait),
+        self._sources = [
+            *self._sources,
+            _Source(subscription, subscription.handle, consume, raw, qos.depth, can_wait),
         ]
         self._can_gather |= can_wait
         self._drop_wait_set()
         return subscription
 
     def unsubscribe(self, subscription: Subscription) -> None:
-        self._taps = [tap for tap in self._taps if tap.subscription is not subscription]
+        self._sources = [
+            source for source in self._sources if source.subscription is not subscription
+        ]
         self._drop_wait_set()
         self._node.destroy_subscription(subscription)
 
@@ -93,25 +95,31 @@ class BatchReader:
     def spin_once(self, timeout_s: float) -> None:
         if self._wait_set is None:
             context = self._node.context.handle
-            self._wait_set = rclpy_implementation.WaitSet(len(self._taps), 1, 0, 0, 0, 0, context)
-        wait_set, taps, now = self._wait_set, self._taps, time.monotonic()
+            self._wait_set = rclpy_implementation.WaitSet(
+                len(self._sources), 1, 0, 0, 0, 0, context
+            )
+        wait_set, sources, now = self._wait_set, self._sources, time.monotonic()
         wait_set.clear_entities()
         wait_set.add_guard_condition(self._guard.handle)
         is_gathering = now < self._gathering_until
         if is_gathering:
             timeout_s = min(timeout_s, self._gathering_until - now)
-        watched = [tap for tap in taps if not tap.can_wait] if is_gathering else taps
-        for tap in watched:
-            wait_set.add_subscription(tap.handle)
+        watched = [source for source in sources if not source.can_wait] if is_gathering else sources
+        for source in watched:
+            wait_set.add_subscription(source.handle)
         wait_set.wait(int(timeout_s * 1e9) if timeout_s > 0 else 0)
-        ready = [tap for at, tap in enumerate(watched) if wait_set.is_ready("subscription", at)]
+        ready = [
+            source for at, source in enumerate(watched) if wait_set.is_ready("subscription", at)
+        ]
         if is_gathering and ready:
             # What was subscribed earlier still comes first.
             ready = [
-                tap for tap in taps[: taps.index(ready[-1]) + 1] if tap.can_wait or tap in ready
+                source
+                for source in sources[: sources.index(ready[-1]) + 1]
+                if source.can_wait or source in ready
             ]
-        are_light = [self._drain(tap) for tap in ready]
-        if self._can_gather and all(are_light) and any(tap.can_wait for tap in ready):
+        are_light = [self._drain(source) for source in ready]
+        if self._can_gather and all(are_light) and any(source.can_wait for source in ready):
             self._gathering_until = time.monotonic() + _GATHER_S
         if now > self._events_due:
             self._events_due = now + _EVENTS_EVERY_S
@@ -121,28 +129,34 @@ class BatchReader:
         self._drop_wait_set()
         self._guard.destroy()
 
-    def _drain(self, tap: _Tap) -> bool:
+    def _drain(self, source: _Source) -> bool:
         """False if there was so much that a pause would only let the queue fill."""
-        take, message_type, raw = tap.handle.take_message, tap.subscription.msg_type, tap.raw
+        take, message_type, raw = (
+            source.handle.take_message,
+            source.subscription.msg_type,
+            source.raw,
+        )
         batch, handed_on = [], 0
         while (taken := take(message_type, raw)) is not None:
             batch.append(taken[0])
             if len(batch) == BATCH:
-                tap.consume(batch)
+                source.consume(batch)
                 batch, handed_on = [], handed_on + BATCH
                 # About one queue's worth, so that a flood on one topic cannot starve the others.
-                if handed_on > tap.depth:
+                if handed_on > source.depth:
                     return False
                 # A request would lapse behind a whole queue of reports.
-                for earlier in self._taps[: self._taps.index(tap)] if tap.can_wait else ():
+                for earlier in (
+                    self._sources[: self._sources.index(source)] if source.can_wait else ()
+                ):
                     if not earlier.can_wait:
                         self._drain(earlier)
         if batch or handed_on:
-            tap.consume(batch)
-        return handed_on < tap.depth // 2
+            source.consume(batch)
+        return handed_on < source.depth // 2
 
     def _handle_events(self) -> None:
-        handlers = [each for tap in self._taps for each in tap.subscription.event_handlers]
+        handlers = [each for source in self._sources for each in source.subscription.event_handlers]
         if not handlers:
             return
         context = self._node.context.handle

@@ -9,7 +9,7 @@ _MOST_PENDING = 60
 
 
 class Call:
-    """It may be sent many times, and an answer to any of them counts.
+    """One request, which may be sent many times. An answer to any of them counts.
 
     DDS repairs a loss only after seconds, and holds all later answers back until then.
     """
@@ -22,7 +22,7 @@ class Call:
         self._answered: SimpleQueue[Any] = SimpleQueue()
 
     def attempt(self, timeout_s: float) -> Any:
-        """The response, or None."""
+        """Sends it again and waits. Gives the response, or None."""
         if self._answered.empty():
             if not self._client.service_is_ready():
                 return None

@@ -7,10 +7,10 @@ from composition_interfaces.srv import ListNodes, LoadNode, UnloadNode
 from rclpy.parameter import Parameter
 
 from fusion_core.data.topics import NAMESPACE, plugin_node_name
-from fusion_core.engine.loading.choice import entry_for
 from fusion_core.engine.loading.loader import PluginLoader
 from fusion_core.errors import UserError
 from fusion_core.profile.model import PluginEntry
+from fusion_core.profile.plugin_entries import entry_for
 from fusion_core.ros.log import ros_text
 from fusion_core.ros.plugin_nodes import plain_value
 from fusion_core.ros.process import Process
@@ -19,6 +19,8 @@ log = logging.getLogger("fusion")
 
 
 class Composition:
+    """Loads, unloads and lists plugins as components."""
+
     def __init__(self, process: Process, loader: PluginLoader) -> None:
         self._process = process
         self._loader = loader

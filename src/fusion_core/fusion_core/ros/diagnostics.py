@@ -16,6 +16,8 @@ _DEPTH = 10
 
 
 class Diagnostics:
+    """Turns checks into diagnostic messages, while anybody listens."""
+
     def __init__(self, process: Process, clock: Clock) -> None:
         self._process = process
         self._clock = clock
@@ -23,7 +25,7 @@ class Diagnostics:
         self._publisher = process.node.create_publisher(DiagnosticArray, topics.DIAGNOSTICS, _DEPTH)
 
     def publish(self, checks: Sequence[Check], problems: Sequence[Problem] = ()) -> None:
-        """`problems` are the node's own."""
+        """Publishes the checks, after one of the node itself with its `problems`."""
         if not self._publisher.get_subscription_count():
             return
         process = self._process

@@ -7,10 +7,10 @@ from typing import Any
 from fusion_msgs.msg import Status as StatusMessage
 from fusion_msgs.srv import GetHistory
 
-from fusion_core.clock import SimulatedClock
+from fusion_core.clock import Clock, SimulatedClock
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
-from fusion_core.engine.intake.backfill import Backfill, Stretch
+from fusion_core.engine.intake.backfill import Stretch
 from fusion_core.ros import qos
 from fusion_core.ros.process import Process
 from fusion_core.store.answer import Status, answer
@@ -29,6 +29,8 @@ _RETRY_S = 0.01
 
 
 class HistoryService:
+    """Gives a container the core's store, or a stretch of it, in pages."""
+
     def __init__(self, process: Process, store: DCDB) -> None:
         self._store = store
         self._pages = Pages(_PAGE_BYTES, keeps_finished=False)
@@ -44,7 +46,7 @@ class HistoryService:
             else:
                 with self._store.lock:
                     response.now_ns = self._store.now_ns() or 0
-                    reports, is_heard = self._store.snapshot(), True
+                    reports, is_heard = self._store.all_reports(), True
                 if request.source:
                     stretch = Stretch(*(getattr(request, name) for name in Stretch._fields))
                     reports, is_heard = stretch.among(reports)
@@ -59,15 +61,16 @@ class HistoryService:
 
 
 class HistoryClient:
-    def __init__(self, process: Process, store: DCDB) -> None:
-        self.backfill = Backfill(store, self._fetch)
+    """Fetches the core's store for a container."""
+
+    def __init__(self, process: Process, clock: Clock) -> None:
         self._process = process
-        self._clock = store.clock
+        self._clock = clock
         self._client = process.node.create_client(GetHistory, topics.GET_HISTORY)
         self._decode = Codec().decode
 
-    def fill(self) -> None:
-        """Raises Interrupted."""
+    def fetch_all(self) -> list[DataContainer]:
+        """All that the core holds. Raises Interrupted."""
         page = 0
         while True:
             response = self._process.call_until(self._client, GetHistory.Request(page=page))
@@ -82,9 +85,9 @@ class HistoryClient:
         # So that a jump of the clock since then clears this history like any other.
         if now_ns and isinstance(self._clock, SimulatedClock):
             self._clock.set(now_ns)
-        self.backfill.restore(history)
+        return history
 
-    def _fetch(self, stretch: Stretch) -> list[DataContainer] | None:
+    def fetch(self, stretch: Stretch) -> list[DataContainer] | None:
         give_up, page = time.monotonic() + _STRETCH_TIMEOUT_S, 0
         reports: list[DataContainer] = []
         while True:

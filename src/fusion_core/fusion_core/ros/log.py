@@ -11,7 +11,7 @@ def ros_text(text: str) -> str:
 
 
 class ToRosLog(logging.Handler):
-    """A plugin's log appears under the node's name and its own."""
+    """Passes log records to ROS 2. A plugin's appear under the node's name and its own."""
 
     def __init__(self, node: Node) -> None:
         super().__init__()

@@ -33,7 +33,7 @@ def plain_value(parameter: RosParameter) -> Any:
 
 
 class PluginNodes:
-    """They have a thread of their own, since setting a parameter may wait for an `init()`."""
+    """Keeps a node for each running plugin, on a thread: setting may wait for an `init()`."""
 
     def __init__(self, process: Process, host: LiveHost, loader: PluginLoader) -> None:
         self._process = process

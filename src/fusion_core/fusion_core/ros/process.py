@@ -1,6 +1,5 @@
 """What the node programs share: start, log, executor thread and a clean end."""
 
-import ctypes
 import logging
 import math
 import os
@@ -22,12 +21,12 @@ from rclpy.task import Future
 
 from fusion_core.data import topics
 from fusion_core.engine.process.signals import leave, stop_on_signals
-from fusion_core.engine.task import SWITCH_INTERVAL_S
+from fusion_core.engine.scheduling.task import SWITCH_INTERVAL_S
 from fusion_core.errors import DATA_LOST_STATUS, UserError
 from fusion_core.observers import Observers
 from fusion_core.ros.call import Call
 from fusion_core.ros.fast_dds import fast_dds_profile
-from fusion_core.ros.launch_lock import end_with_launch
+from fusion_core.ros.launch_lock import GRACE_S, end_with_launch
 from fusion_core.ros.log import ToRosLog
 from fusion_core.ros.matching import own_publishers
 
@@ -39,10 +38,11 @@ _POLL_S = 0.05
 # An executor is woken for all that it has to do, and each turn costs half a millisecond.
 LONGEST_SPIN_S = 5.0
 _PATIENCE_S = 10.0
-_M_ARENA_MAX = -8
 
 
 class Process:
+    """A node program: its rclpy node, its threads, its parameters and its exit status."""
+
     def __init__(self, name: str, stop: threading.Event) -> None:
         self.stop = stop
         self.node = Node(name, namespace=topics.NAMESPACE)
@@ -55,6 +55,8 @@ class Process:
         self.executor.add_node(self.node)
         self.status = 0
         """For the exit."""
+        self.time_left_s = math.inf
+        """How long it has, once `stop` is set, before it is ended by force."""
         state_folder = self.parameter("state_folder", "")
         self.state_folder = Path(state_folder) if state_folder else None
         """The launch's own. What is left there outlasts this process."""
@@ -77,7 +79,7 @@ class Process:
     def start_thread(
         self, name: str, body: Callable[[], None], wake: Callable[[], object] = lambda: None
     ) -> None:
-        """`body` returns once `stop` is set and `wake` is called. If it raises, the node ends."""
+        """Runs `body`, which returns after `stop` and `wake`. If it raises, the node ends."""
 
         def run() -> None:
             try:
@@ -107,7 +109,7 @@ class Process:
         return future
 
     def call(self, client: Any, request: Any, timeout_s: float = _CALL_TIMEOUT_S) -> Any:
-        """The response, or None."""
+        """Calls a service once. Gives the response, or None."""
         with closing(Call(client, request, self.executor)) as call:
             return call.attempt(timeout_s)
 
@@ -139,7 +141,7 @@ class Process:
         raise Interrupted
 
     def wait_until_heard_by(self, listener: str, topic: str, give_up: float = math.inf) -> None:
-        """Until one of our nodes would get all that this node publishes on the topic."""
+        """Waits until one of our nodes would get all that this node publishes on the topic."""
         self.call_until(
             self._ready_client(listener),
             Ready.Request(publishers=own_publishers(self.node, topic)),
@@ -160,13 +162,13 @@ class Process:
         self.stop.set()
 
     def note_loss(self, loss: str) -> None:
-        """Of data that was to be kept. Empty if there was none."""
+        """Logs a loss of data that was to be kept, and sets the exit status."""
         if loss:
             log.error("%s", loss)
             self.status = DATA_LOST_STATUS
 
     def end_threads(self) -> None:
-        """No service is called after this."""
+        """Ends the threads and waits for them. No service is called after this."""
         self.stop.set()
         while self._threads:
             thread, wake = self._threads.pop()
@@ -174,6 +176,7 @@ class Process:
             thread.join()
 
     def _end_without_launch(self) -> None:
+        self.time_left_s = GRACE_S
         self.stop.set()
         log.error("The launch has died, so this node ends.")
 
@@ -205,8 +208,6 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
     """Runs `body`, which returns once `process.stop` is set, and exits."""
     stop = stop_on_signals()
     sys.setswitchinterval(SWITCH_INTERVAL_S)
-    # With a heap for each thread, every reload would leave freed memory in another one.
-    ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
     try:
         with fast_dds_profile():

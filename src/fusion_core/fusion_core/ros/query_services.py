@@ -12,28 +12,29 @@ from rclpy.serialization import deserialize_message
 from rclpy.task import Future
 
 from fusion_core.backends.backend import Backend
+from fusion_core.backends.waiting import Wanted, start_wait, widened
 from fusion_core.data import topics
-from fusion_core.profile.profile import Profile
 from fusion_core.ros import qos
-from fusion_core.ros.process import Process
-from fusion_core.ros.subscriptions import Subscriptions
-from fusion_core.store.answer import Answer, Status, answer
+from fusion_core.ros.engine_node import EngineNode
+from fusion_core.store.answer import Answer
 from fusion_core.store.pages import Page, Pages
 from fusion_core.store.summary import SensorSummary
 from fusion_core.wire.codec import Codec
 
-MOST_PENDING_WAITS = 1000
+MAX_PENDING_WAITS = 1000
 
 
 class QueryServices:
-    def __init__(
-        self, process: Process, subscriptions: Subscriptions, backend: Backend, profile: Profile
-    ) -> None:
+    """Answers the query services from the core's back end."""
+
+    def __init__(self, node: EngineNode, backend: Backend) -> None:
+        process = node.process
         self._executor = process.executor
-        self._subscriptions = subscriptions
+        self._wake_reader = node.subscriptions.reader.wake
+        self._receivers = node.engine.receivers
         self._backend = backend
         self._store = backend.memory
-        self._profile = profile
+        self._profile = node.engine.profile
         self._pages = Pages()
         self._codec = Codec()
         self._pending = 0
@@ -68,41 +69,26 @@ class QueryServices:
 
     async def _wait_for(self, request: Any, response: Any) -> Any:
         answered = Future(executor=self._executor)
+        wanted = Wanted(request.sensor, request.count, request.after_ns)
 
         def done(held: Answer) -> None:
             answered.set_result(held)
             self._executor.wake()
 
         if not request.page:
-            if self._pending >= MOST_PENDING_WAITS:
-                return _refuse(response, f"{MOST_PENDING_WAITS} waits are pending already")
+            if self._pending >= MAX_PENDING_WAITS:
+                return _refuse(response, f"{MAX_PENDING_WAITS} waits are pending already")
             try:
-                is_there = request.timeout_s > 0 and self._stored(request).status is Status.COMPLETE
-                timeout_s = 0.0 if is_there else request.timeout_s
-                self._store.start_wait(
-                    request.sensor, request.count, request.after_ns, timeout_s, done
-                )
+                start_wait(self._backend, wanted, request.timeout_s, done)
             except ValueError as error:
                 return _refuse(response, str(error))
-            self._subscriptions.reader.wake()  # So that it sees the new deadline.
+            self._wake_reader()  # So that it sees the new deadline.
             self._pending += 1
             await answered
             self._pending -= 1
-        return self._respond(request, response, lambda: self._widened(request, answered.result()))
-
-    def _widened(self, request: Any, held: Answer) -> Answer:
-        """The back end may have more than memory had."""
-        if held.status in (Status.COMPLETE, Status.RESTARTED):
-            return held
-        stored = self._stored(request)
-        return stored if len(stored) > len(held) else held
-
-    def _stored(self, request: Any) -> Answer:
-        """What a wait would give from the back end, if it ended now."""
-        latest = self._backend.latest(request.sensor, request.count)
-        reports = [each for each in latest if each.stamp_ns > request.after_ns]
-        is_short = len(reports) < len(latest) or latest.status is Status.TOO_FEW
-        return answer(reports, Status.TIMED_OUT if is_short else latest.status)
+        return self._respond(
+            request, response, lambda: widened(self._backend, wanted, answered.result())
+        )
 
     def _list_laps(self, request: Any, response: Any) -> Any:
         response.laps = [Lap(**lap._asdict()) for lap in self._backend.laps()]
@@ -121,7 +107,7 @@ class QueryServices:
         return response
 
     def _list_sensors(self, request: Any, response: Any) -> Any:
-        receivers = self._subscriptions.receivers.values()
+        receivers = self._receivers.values()
         response.sensors = [self._describe(summary) for summary in self._store.sensors()]
         response.lost = sum(receiver.lost for receiver in receivers)
         response.malformed = sum(receiver.malformed for receiver in receivers)
@@ -143,9 +129,7 @@ class QueryServices:
             received=counts.received,
             late=counts.late,
             evicted=counts.evicted,
-            lost=sum(
-                r.lost_by_sensor[summary.sensor] for r in self._subscriptions.receivers.values()
-            ),
+            lost=sum(r.lost_by_sensor[summary.sensor] for r in self._receivers.values()),
             wild=counts.wild,
         )
 

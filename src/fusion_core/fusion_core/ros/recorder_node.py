@@ -1,70 +1,54 @@
 """The recorder node: a process of its own, so that the bag runs on when any other node dies."""
 
 import logging
+import time
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import LABEL
 from fusion_core.bags.notes import profile_to_run, run_notes
-from fusion_core.bags.recorder import Recorder
 from fusion_core.data import topics
-from fusion_core.data.container import DataContainer
-from fusion_core.engine.intake.warnings import TopicWarnings
+from fusion_core.engine.engine import REPORT_TOPICS
+from fusion_core.engine.hosts.host import STOP_TIMEOUT_S
 from fusion_core.errors import UserError
 from fusion_core.profile.carried import with_plugins
-from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
-from fusion_core.ros.diagnostics import Diagnostics
+from fusion_core.ros.engine_node import EngineNode
 from fusion_core.ros.process import Process, run_node
-from fusion_core.ros.run_follower import RunFollower
-from fusion_core.ros.subscriptions import Subscriptions
 
 log = logging.getLogger("fusion")
 
 
+# At the end, the other nodes get this long to stop their plugins and send their last notes.
+_PATIENCE_AT_END_S = STOP_TIMEOUT_S + 0.5
+_POLL_S = 0.02
+
+
 def serve(process: Process) -> None:
-    follower = RunFollower(process)
-    played = [Path(each) for each in process.parameter("recordings", [""]) if each]
-    profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
-    if process.parameter("is_vehicle_carried", False):
-        # The other nodes get only what is safe to run of the bag's profile. All of it is passed on.
-        profile = with_plugins(profile_to_run(played, None), profile.plugins)
-    folder = process.parameter("record", "")
-    if not folder:
-        raise UserError("Give the recorder a folder, with the parameter 'record'.")
-    labels = RecordedInput(played, profile).labels if played else []
-    notes = run_notes(profile, [LABEL] if process.parameter("scenario", "") else labels)
-
-    def add(topic: str, reports: list[DataContainer]) -> None:
-        for report in reports:
-            recorder.add(topic, report)
-
-    def look() -> None:
-        for each in troubles.news():
-            log.warning("%s", each)
-        diagnostics.publish([recorder.check()], follower.problems())
-
-    with (
-        closing(Subscriptions(process, follower)) as subscriptions,
-        closing(
-            Recorder(Path(folder), subscriptions.clock, notes, resume=process.restarts > 0)
-        ) as recorder,
-    ):
-        for topic in (topics.DATA, *topics.OUTPUTS):
-            subscriptions.take(topic, qos.REPORTS, partial(add, topic))
-        subscriptions.take_clock()
-        troubles, diagnostics = (
-            TopicWarnings(subscriptions.receivers),
-            Diagnostics(process, subscriptions.clock),
-        )
-        subscriptions.say_ready()
+    with closing(EngineNode(process, stores=False)) as node:
+        engine, profile = node.engine, node.engine.profile
+        played = [Path(each) for each in process.parameter("recordings", [""]) if each]
+        if process.parameter("is_vehicle_carried", False):
+            # The nodes get only what is safe to run of the bag's profile. All of it is passed on.
+            profile = with_plugins(profile_to_run(played, None), profile.plugins)
+        folder = process.parameter("record", "")
+        if not folder:
+            raise UserError("Give the recorder a folder, with the parameter 'record'.")
+        labels = RecordedInput(played, profile).labels if played else []
+        notes = run_notes(profile, [LABEL] if process.parameter("scenario", "") else labels)
+        recorder = engine.add_recorder(Path(folder), notes, resume=process.restarts > 0)
+        for topic in REPORT_TOPICS:
+            node.subscriptions.take(topic, qos.REPORTS)
+        node.subscriptions.take(topics.STEPS, qos.STEPS)
+        node.subscriptions.take_clock()
+        node.say_ready()
         log.info("Recording in %s.", folder)
-        subscriptions.serve(look)
-        subscriptions.spin_once(0.0)
-    missed = sum(each.lost for each in subscriptions.receivers.values())
-    process.note_loss(recorder.loss(missed))
+        node.serve()
+        give_up = time.monotonic() + min(_PATIENCE_AT_END_S, process.time_left_s / 2)
+        while recorder.open_logs and time.monotonic() < give_up:
+            node.spin_once(_POLL_S)
+        node.spin_once(0.0)
 
 
 def main() -> None:

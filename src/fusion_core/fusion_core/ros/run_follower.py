@@ -3,11 +3,12 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from fusion_msgs.srv import GetRun
 
 from fusion_core.data import topics
+from fusion_core.engine.run import Run
 from fusion_core.health.check import Level, Problem
 from fusion_core.ros.process import Process
 
@@ -20,13 +21,8 @@ _ANSWER_WITHIN_S = 0.5
 _SILENT_S = 3.0
 
 
-class Run(NamedTuple):
-    id: int
-    is_armed: bool
-
-
 class RunFollower:
-    """Made first, so that only the core tells of a wrong profile. Raises Interrupted."""
+    """Learns the core's run, and notices a new one. Making it waits, and may raise Interrupted."""
 
     def __init__(self, process: Process) -> None:
         self.on_change: Callable[[], object] = lambda: None

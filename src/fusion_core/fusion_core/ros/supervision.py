@@ -34,8 +34,9 @@ def end_launch(event: Any, context: LaunchContext) -> None:
 
 
 class Supervisor:
-    """A mistake at the first start ends the launch. So does a vital node that keeps dying.
+    """Starts a node, and again after each death.
 
+    A mistake at the first start ends the launch, and so does a vital node that keeps dying.
     If a node that `keeps_data` has died or has lost some, the launch's exit status is 1.
     """
 

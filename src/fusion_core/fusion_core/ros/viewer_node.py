@@ -11,11 +11,9 @@ from fusion_msgs.srv import GetLatest, ListSensors
 from fusion_core.analysis.views.scene import KEY_TYPE, MOST_KEY_TOPICS, TYPES, Scene, key_topic
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
-from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
+from fusion_core.ros.engine_node import EngineNode
 from fusion_core.ros.process import Process, run_node
-from fusion_core.ros.run_follower import RunFollower
-from fusion_core.ros.subscriptions import Subscriptions
 
 log = logging.getLogger("fusion")
 
@@ -24,9 +22,12 @@ _ASK_EVERY_S = 3.0
 
 
 class Viewer:
-    def __init__(self, process: Process, subscriptions: Subscriptions, profile: Profile) -> None:
-        self._process = process
-        self._subscriptions = subscriptions
+    """Advertises the standard topics, and fills those that somebody listens to."""
+
+    def __init__(self, node: EngineNode) -> None:
+        self._process, self._subscriptions = node.process, node.subscriptions
+        process, profile = node.process, node.engine.profile
+        node.engine.add_consumer(self._show, topics.SHOWN)
         # Replaced, never changed, so that another thread can go through it.
         self._publishers: dict[str, Any] = {}
         self._wanted: set[str] = set()
@@ -40,18 +41,17 @@ class Viewer:
         process.start_thread("keys", self._find_keys)
 
     def look(self) -> None:
-        """It does not even take the reports while nobody listens."""
+        """Finds out who listens. While nobody does, it does not even take the reports."""
         self._wanted = {t for t, each in self._publishers.items() if each.get_subscription_count()}
         for topic in topics.SHOWN:
-            if self._wanted and topic not in self._subscriptions.receivers:
-                self._subscriptions.take(topic, qos.VIEWED, self._show, can_wait=True)
-            elif not self._wanted and topic in self._subscriptions.receivers:
+            if self._wanted and topic not in self._subscriptions:
+                self._subscriptions.take(topic, qos.VIEWED, can_wait=True)
+            elif not self._wanted and topic in self._subscriptions:
                 self._subscriptions.drop(topic)
 
-    def _show(self, reports: list[DataContainer]) -> None:
-        for report in reports:
-            for topic, _, data in self._scene.messages(report):
-                self._publishers[topic].publish(data)
+    def _show(self, topic: str, report: DataContainer) -> None:
+        for shown_on, _, data in self._scene.messages(report):
+            self._publishers[shown_on].publish(data)
 
     def _find_keys(self) -> None:
         """rqt_plot subscribes only to a topic that is there, so each number gets one beforehand."""
@@ -82,12 +82,10 @@ class Viewer:
 
 
 def serve(process: Process) -> None:
-    follower = RunFollower(process)
-    profile = Profile(process.parameter("vehicle", DEFAULT_PROFILE))
-    with closing(Subscriptions(process, follower)) as subscriptions:
-        viewer = Viewer(process, subscriptions, profile)
-        subscriptions.say_ready()
-        subscriptions.serve(viewer.look)
+    with closing(EngineNode(process, stores=False)) as node:
+        viewer = Viewer(node)
+        node.say_ready()
+        node.serve(viewer.look)
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from operator import index
 from queue import Empty, SimpleQueue
 from typing import Protocol
 
@@ -12,14 +11,15 @@ from fusion_core.data.container import DataContainer, checked_stamp
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.topics import BRIDGE_SOURCE
 from fusion_core.observers import Observers
-from fusion_core.store.answer import Answer, Status, answer
+from fusion_core.store.answer import Answer, Status
 from fusion_core.store.history import History
 from fusion_core.store.restriction import STORE_BYTES, DataRestriction
+from fusion_core.store.snapshot import Snapshot
 from fusion_core.store.stamp_screen import AHEAD_NS, JITTER_NS, StampScreen
 from fusion_core.store.summary import Counts, SensorSummary
+from fusion_core.store.view import COMPLETE, StoreView, checked_count
 from fusion_core.store.waits import Wait, Waits
 
-_COMPLETE = Status.COMPLETE
 # A step back of the clock that is smaller than this may go unnoticed.
 _FOLLOWED_WITHIN_NS = 200_000
 _LISTENER = "a listener of the store"
@@ -31,7 +31,10 @@ ArrivalTaker = Callable[[DataContainer, int], object]
 
 
 class Listener(Protocol):
-    """Called with the store's lock held, so it may only queue work and must not query."""
+    """Is told of each report that is stored, and of each new lap.
+
+    It is called with the store's lock held, so it may only queue work and must not query.
+    """
 
     def takers(self, sensor: str) -> Iterable[Taker]:
         """Each is given the sensor's reports as they are stored, until `reroute` is called."""
@@ -39,15 +42,12 @@ class Listener(Protocol):
     def restarted(self) -> None: ...
 
 
-class DCDB:
+class DCDB(StoreView):
     """Keeps each sensor's reports in stamp order. Safe to use from any thread.
 
     `restriction` bounds every sensor that has no entry in `restrictions`. Stamps and timeouts are
     judged by `clock`, the wall clock unless another is given.
     """
-
-    # The commonest reads take no lock. Python threads that meet at one go on to take turns at it,
-    # with two switches for every call, which makes each read five times slower.
 
     def __init__(
         self,
@@ -74,6 +74,7 @@ class DCDB:
         self._counts: dict[str, Counts] = {}
         self._screen = StampScreen(self.clock, self._count_wild)
         self._waits = Waits(self._histories)
+        self._snapshots: list[Snapshot] = []
         self._listeners: list[Listener] = []
         self._takers: dict[str, list[Taker]] = {}
         self._arrival_takers: dict[str, ArrivalTaker] = {}
@@ -113,50 +114,46 @@ class DCDB:
         """Fills in another store's history. It is no news, so nothing is counted or told."""
         with self.lock:
             for report in reports:
-                sensor = report.sensor
                 if report.source == BRIDGE_SOURCE:
-                    self.inputs.add(sensor)
-                if sensor in self._histories:
-                    self._histories[sensor].add(report)
-                elif sensor in self._counts or self._enrol(sensor):
-                    restriction = self._restrictions.get(sensor, self._restriction)
-                    self._histories[sensor] = History(report, restriction)
-            self._make_room()
+                    self.inputs.add(report.sensor)
+                if report.sensor in self._counts or self._enrol(report.sensor):
+                    self._store(report, Counts(), is_news=False)
+
+    def put(self, report: DataContainer) -> None:
+        """Stores a report whatever its stamp. For an exact replay, which knows what was stored."""
+        with self.lock:
+            self._store(report, self._counts.setdefault(report.sensor, Counts()))
+
+    def begin_lap(self) -> None:
+        """Clears the store and ends all waits, as happens when the clock jumps back."""
+        with self.lock:
+            self.lap += 1
+            for snapshot in self._snapshots:
+                snapshot.keep_all()
+            self._histories.clear()
+            for listener in self._listeners:
+                self.observers.call(_LISTENER, listener.restarted)
+            self._waits.end_all(Status.RESTARTED)
+
+    def open_snapshot(self) -> Snapshot:
+        """The store as it is now, until `close_snapshot`. Call both with the lock held."""
+        snapshot = Snapshot(self._histories, self.lock, self._new_history)
+        self._snapshots.append(snapshot)
+        return snapshot
+
+    def close_snapshot(self, snapshot: Snapshot) -> None:
+        self._snapshots.remove(snapshot)
 
     def latest(self, sensor: str, count: int = 1) -> Answer:
-        """The newest `count` reports."""
         if type(count) is not int or count < 0:
-            count = _checked_count(count)
+            count = checked_count(count)
         history = self._histories.get(sensor)
         if history is not None and self._screen.review_ns is None:
             result = Answer(history.last_block[-count:])
             if len(result) == count:
-                result.status = _COMPLETE
+                result.status = COMPLETE
                 return result
-        with self.lock:
-            history = self._history(sensor)
-            if history is None:
-                return answer((), Status.UNKNOWN_SENSOR)
-            result = Answer(history.latest(count))
-            if history.count >= count:
-                result.status = _COMPLETE
-            else:
-                result.status = Status.PARTLY_EVICTED if history.evicted_span else Status.TOO_FEW
-            return result
-
-    def between(self, sensor: str, start_ns: int, end_ns: int) -> Answer:
-        """All reports stamped from `start_ns` to `end_ns`, both included."""
-        if start_ns > end_ns:
-            raise ValueError(f"start_ns ({start_ns}) is after end_ns ({end_ns})")
-        with self.lock:
-            history = self._history(sensor)
-            if history is None:
-                return answer((), Status.UNKNOWN_SENSOR)
-            result = Answer(history.between(start_ns, end_ns))
-            gone = history.evicted_span
-            partly = gone and start_ns <= gone[1] and end_ns >= gone[0]
-            result.status = Status.PARTLY_EVICTED if partly else _COMPLETE
-            return result
+        return self._latest_under_lock(sensor, count)
 
     def wait_for(self, sensor: str, count: int, after_ns: int, timeout_s: float) -> Answer:
         """The newest `count` reports stamped after `after_ns`.
@@ -186,7 +183,7 @@ class DCDB:
         if not timeout_s >= 0:
             raise ValueError(f"timeout_s must be zero or more, not {timeout_s}")
         after_ns = checked_stamp(after_ns, "after_ns")
-        wait = Wait(sensor, _checked_count(count), after_ns, to_ns(timeout_s), done)
+        wait = Wait(sensor, checked_count(count), after_ns, to_ns(timeout_s), done)
         with self.lock:
             self._waits.add(wait, self._follow_clock())
         return wait
@@ -196,19 +193,14 @@ class DCDB:
             self._waits.cancel(wait)
 
     def newest_with(self, sensor: str, key: str = "") -> DataContainer | None:
-        """The sensor's newest report that has this key; without a key, its newest."""
         if self._screen.review_ns is not None:
             self.now_ns()
         history = self._histories.get(sensor)
         return history.newest_with(key) if history else None
 
-    def around(
-        self, sensor: str, key: str, stamp_ns: int
-    ) -> tuple[DataContainer, DataContainer] | None:
-        """The nearest reports with this key on both sides of a time; one at that time, twice."""
+    def sensor_names(self) -> list[str]:
         with self.lock:
-            history = self._history(sensor)
-            return history.around(key, stamp_ns) if history else None
+            return list(self._histories)
 
     def evicted_until_ns(self, sensor: str) -> int | None:
         """The stamp of the sensor's newest report that was evicted."""
@@ -255,16 +247,7 @@ class DCDB:
         with self.lock:
             self._takers.clear()
 
-    def catch_up(
-        self, wanted: Callable[[str], bool], take: Callable[[list[DataContainer]], None]
-    ) -> None:
-        """Hands `take` the wanted sensors' history, with no insert between that and its return."""
-        with self.lock:
-            histories = [history for name, history in self._histories.items() if wanted(name)]
-            reports = [report for each in histories for report in each.latest(each.count)]
-            take(sorted(reports, key=lambda report: report.stamp_ns))
-
-    def snapshot(self) -> list[DataContainer]:
+    def all_reports(self) -> list[DataContainer]:
         """All that is stored, sensor by sensor."""
         reports: list[DataContainer] = []
         with self.lock:
@@ -294,12 +277,17 @@ class DCDB:
         counts = self._counts[sensor] = Counts()
         return counts
 
-    def _store(self, report: DataContainer, counts: Counts) -> None:
+    def _new_history(self, first: DataContainer) -> History:
+        return History(first, self._restrictions.get(first.sensor, self._restriction))
+
+    def _store(self, report: DataContainer, counts: Counts, is_news: bool = True) -> None:
         sensor = report.sensor
+        if self._snapshots:
+            for snapshot in self._snapshots:
+                snapshot.keep(sensor)
         history = self._histories.get(sensor)
         if history is None:
-            restriction = self._restrictions.get(sensor, self._restriction)
-            history = self._histories[sensor] = History(report, restriction)
+            history = self._histories[sensor] = self._new_history(report)
         else:
             expected = history.count + 1
             if not history.add(report):
@@ -309,6 +297,8 @@ class DCDB:
         self._spare_bytes -= report.nbytes
         if self._spare_bytes < 0:
             self._make_room()
+        if not is_news:
+            return
         takers = self._takers.get(sensor)
         if takers is None:
             takers = self._takers[sensor] = []
@@ -328,6 +318,8 @@ class DCDB:
         wanted = self._max_bytes // 1024 if spare < 0 else 0
         for sensor, history in sorted(self._histories.items(), key=lambda item: -item[1].nbytes):
             while spare < wanted and history.count > 1:
+                for snapshot in self._snapshots:
+                    snapshot.keep(sensor)
                 before = history.nbytes
                 history.evict_oldest()
                 spare += before - history.nbytes
@@ -347,11 +339,7 @@ class DCDB:
         if now_ns is None or (before_ns is not None and 0 <= before_ns - now_ns <= JITTER_NS):
             return before_ns
         if before_ns is not None and now_ns < before_ns:
-            self.lap += 1
-            self._histories.clear()
-            for listener in self._listeners:
-                self.observers.call(_LISTENER, listener.restarted)
-            self._waits.end_all(Status.RESTARTED)
+            self.begin_lap()
             released = screen.restart(now_ns)
         else:
             released = screen.advance(now_ns)
@@ -370,10 +358,3 @@ class DCDB:
         if history is None:
             return SensorSummary(sensor, counts, 0, None, None)
         return SensorSummary(sensor, counts, history.count, history.oldest_ns, history.newest)
-
-
-def _checked_count(count: int) -> int:
-    count = index(count)
-    if count < 0:
-        raise ValueError(f"count must be zero or more, not {count}")
-    return count

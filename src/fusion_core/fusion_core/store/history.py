@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from copy import copy
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
@@ -13,7 +14,11 @@ BLOCK = 512
 
 
 class History:
-    """Never empty. All but `newest_with` and a slice of `last_block` need the DCDB's lock."""
+    """Keeps one sensor's reports sorted, within its Data Restriction. It is never empty.
+
+    All but `newest_with` and a slice of `last_block` need the DCDB's lock. Only the first and the
+    last block are changed in place, so that copies can share the others.
+    """
 
     def __init__(self, first: DataContainer, restriction: DataRestriction) -> None:
         self._max_age_ns = to_ns(restriction.max_age_s)
@@ -34,6 +39,14 @@ class History:
     @property
     def oldest_ns(self) -> int:
         return self._stamps[0][0]
+
+    def copy(self) -> "History":
+        twin = copy(self)
+        twin._stamps, twin._reports = self._stamps.copy(), self._reports.copy()
+        twin._borders, twin._holders = self._borders.copy(), self._holders.copy()
+        for block in {0, len(self._stamps) - 1}:
+            twin._unshare(block)
+        return twin
 
     def add(self, report: DataContainer) -> bool:
         """Inserts the report and applies the restriction. False if it came late."""
@@ -76,6 +89,7 @@ class History:
         report = self._reports[0].pop(0)
         if not stamps:
             del self._stamps[0], self._reports[0], self._borders[0]
+            self._unshare(0)
         self.count -= 1
         self.nbytes -= report.nbytes
         span = self.evicted_span
@@ -145,6 +159,8 @@ class History:
     def _insert_late(self, report: DataContainer) -> None:
         stamp_ns = report.stamp_ns
         block = bisect_right(self._borders, stamp_ns)
+        if 0 < block < len(self._borders):
+            self._unshare(block)
         stamps, reports = self._stamps[block], self._reports[block]
         position = bisect_right(stamps, stamp_ns)
         stamps.insert(position, stamp_ns)
@@ -156,6 +172,11 @@ class History:
             self.last_block = self._reports[-1]
         if report.shape is not self.newest.shape:
             self._note_keys(report)
+
+    def _unshare(self, block: int) -> None:
+        self._stamps[block] = self._stamps[block].copy()
+        self._reports[block] = self._reports[block].copy()
+        self.last_block = self._reports[-1]
 
     def _note_keys(self, report: DataContainer) -> None:
         holders = self._holders

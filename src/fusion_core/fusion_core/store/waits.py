@@ -6,10 +6,13 @@ from dataclasses import dataclass
 
 from fusion_core.store.answer import Answer, Status, answer
 from fusion_core.store.history import History
+from fusion_core.store.view import newest_after
 
 
 @dataclass(eq=False)
 class Wait:
+    """One pending `wait_for`, and whom to give its answer."""
+
     sensor: str
     count: int
     after_ns: int
@@ -20,14 +23,7 @@ class Wait:
 
     def outcome(self, history: History | None) -> Answer:
         """The answer if the wait ended now."""
-        if history is None:
-            return answer((), Status.UNKNOWN_SENSOR)
-        reports = history.latest(history.count_after(self.after_ns, self.count))
-        if len(reports) == self.count:
-            return answer(reports, Status.COMPLETE)
-        if history.evicted_span and history.evicted_span[1] > self.after_ns:
-            return answer(reports, Status.PARTLY_EVICTED)
-        return answer(reports, Status.TIMED_OUT)
+        return newest_after(history, self.count, self.after_ns)
 
 
 class SensorWaits:
@@ -62,7 +58,7 @@ class SensorWaits:
 
 
 class Waits:
-    """Not thread-safe: the DCDB holds the lock."""
+    """Ends each wait when its reports have come or its time is up. The DCDB holds the lock."""
 
     def __init__(self, histories: dict[str, History]) -> None:
         self._histories = histories

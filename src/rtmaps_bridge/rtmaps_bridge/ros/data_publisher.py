@@ -4,15 +4,10 @@ import logging
 import threading
 import time
 from collections import deque
-
-from fusion_msgs.msg import DataContainer as Message
+from collections.abc import Callable
 
 from fusion_core import DataContainer
-from fusion_core.data import topics
-from fusion_core.data.numbering import Numbering
-from fusion_core.ros import qos
-from fusion_core.ros.process import Process
-from fusion_core.wire.codec import Codec
+from fusion_core.nodes import Process, qos, topics
 
 log = logging.getLogger("fusion")
 
@@ -26,24 +21,18 @@ _PATIENCE_AFTER_LAP_S = 5.0
 class DataPublisher:
     """Keeps reports back until the other nodes can hear them."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, send: Callable[[str, DataContainer], None]) -> None:
         self._process = process
         self._listeners = [
             topics.CORE_NODE,
             *process.parameter("containers", [topics.CONTAINER_NODE]),
         ]
         self._extras = process.parameter("extra_listeners", [""])
-        self._publisher = process.node.create_publisher(Message, topics.DATA, qos.REPORTS)
-        self._codec = Codec()
+        self._send = send
         self._lock = threading.Lock()
-        self._numbering = Numbering(topics.BRIDGE_SOURCE)
         self._is_open = False
         self._kept: deque[DataContainer] = deque(maxlen=qos.REPORT_DEPTH // 2)
         self._offered = 0
-
-    def join(self, run_id: int) -> None:
-        with self._lock:
-            self._numbering = Numbering(topics.BRIDGE_SOURCE, run_id)
 
     def open(self) -> None:
         process = self._process
@@ -57,7 +46,7 @@ class DataPublisher:
             if dropped := self._offered - len(self._kept):
                 log.warning("%d reports were lost while the other nodes were starting.", dropped)
             while self._kept:
-                self._send(self._kept.popleft())
+                self._send(topics.DATA, self._kept.popleft())
 
     def let_finish(self) -> None:
         give_up = time.monotonic() + _PATIENCE_AFTER_LAP_S
@@ -65,17 +54,10 @@ class DataPublisher:
         for listener in filter(None, reversed([*self._listeners, *self._extras])):
             self._process.wait_until_idle(listener, give_up)
 
-    def publish(self, report: DataContainer) -> None:
+    def publish(self, topic: str, report: DataContainer) -> None:
         with self._lock:
             if self._is_open:
-                self._send(report)
+                self._send(topic, report)
             else:
                 self._offered += 1
                 self._kept.append(report)
-
-    def skip(self, sensor: str) -> None:
-        with self._lock:
-            self._numbering.skip(sensor)
-
-    def _send(self, report: DataContainer) -> None:
-        self._publisher.publish(self._codec.encode(report, self._numbering.next(report.sensor)))

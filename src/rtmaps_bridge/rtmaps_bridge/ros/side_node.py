@@ -9,7 +9,7 @@ import rclpy
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from fusion_core.ros.fast_dds import fast_dds_profile
+from fusion_core.nodes import fast_dds_profile
 
 
 class SideNode:

@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from fusion_core.adapters.adapter import Converter, Feed, TopicReader
-from fusion_core.data.topics import KEYS_PREFIX
-from fusion_core.ros.batch_reader import BatchReader
+from fusion_core.adapters import KEYS_PREFIX, Converter, Feed, TopicReader
+from fusion_core.nodes import BatchReader
 from rtmaps_bridge.ros.side_node import SideNode, message_class
 from rtmaps_bridge.topics.live import is_latched
 

@@ -20,6 +20,8 @@ _REFUSING: dict[float | None, str] = {
 
 
 class GateHealth:
+    """Tells what the gate has lately refused, and what each actuator is doing."""
+
     def __init__(self, loop: GateLoop, store: DCDB) -> None:
         self._loop = loop
         self._store = store

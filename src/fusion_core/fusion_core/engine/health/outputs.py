@@ -13,7 +13,7 @@ _MAX_TEXTS = 16
 
 
 class OutputHealth:
-    """`name` is that of the result or the actuators that the output serves."""
+    """Counts one output's failures. `name` is that of the result or the actuators it serves."""
 
     def __init__(self, name: str, output: Output) -> None:
         self.name = name

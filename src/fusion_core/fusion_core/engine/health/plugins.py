@@ -22,6 +22,8 @@ _Newest = Mapping[str, DataContainer | None]
 
 
 class PluginHealth:
+    """Gives a check for each plugin of a host, and logs each problem once."""
+
     def __init__(self, host: Host) -> None:
         self.fatal: dict[str, str] = {}
         """For each plugin, the problems with its required inputs at the last look."""
@@ -91,13 +93,15 @@ class _Watch:
             *self._failures(),
             *(self._lateness() if runner.task.is_real_time else ()),
             *self._misses(),
-            *runner.needs.problems(newest, is_overdue=is_overdue, at_end=at_end),
+            *runner.binding.inputs.problems(newest, is_overdue=is_overdue, at_end=at_end),
             *self._rivals(),
             *self._inputs_written(),
             *self._flickers(),
         ]
         if is_overdue:
-            problems += [Problem(Level.WARN, t) for t in runner.typos.found(host.store, newest)]
+            problems += [
+                Problem(Level.WARN, t) for t in runner.binding.typos.found(host.store, newest)
+            ]
         for problem in problems:
             is_told_by_caller = at_end and problem.is_fatal and not runner.task.is_real_time
             if (

@@ -26,6 +26,8 @@ class _Totals(NamedTuple):
 
 
 class SensorHealth:
+    """Compares each sensor's counts with those of the last few looks."""
+
     def __init__(
         self, store: DCDB, profile: Profile, receivers: Mapping[str, Receiver] | None = None
     ) -> None:

@@ -9,6 +9,8 @@ FORGIVEN_S = 60.0
 
 
 class BackOff:
+    """Counts failures in a row, and gives a longer pause for each."""
+
     def __init__(self, pauses_s: Sequence[float], forgiven_s: float = FORGIVEN_S) -> None:
         self.failures = 0
         self._forgiven_s = forgiven_s

@@ -4,18 +4,14 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from fusion_core.data.numbering import Outlet
-from fusion_core.engine.hosts.back_off import PAUSES_S
+from fusion_core.data.container import DataContainer
 from fusion_core.engine.hosts.host import STOP_TIMEOUT_S, Host
 from fusion_core.engine.hosts.runner import Runner
-from fusion_core.engine.task import Task, ThreadTask
+from fusion_core.engine.loading.source import unload
 from fusion_core.errors import UserError
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.profile.profile import Profile
-from fusion_core.store.dcdb import DCDB
 
 # Long enough for init() to load a model.
 INIT_TIMEOUT_S = 30.0
@@ -23,26 +19,9 @@ INIT_TIMEOUT_S = 30.0
 _HANDOVER_S = 0.5
 _POLL_S = 0.05
 
-# Is given a plugin's name, version and file, on each thread that is about to run its code.
-Announce = Callable[[str, str, str], None]
-
 
 class LiveHost(Host):
-    _pauses_s = PAUSES_S
-
-    def __init__(
-        self,
-        profile: Profile,
-        store: DCDB,
-        outlet: Outlet,
-        run_id: int = 0,
-        announce: Announce = lambda name, version, file: None,
-        *,
-        armed: bool = False,
-    ) -> None:
-        super().__init__(profile, store, outlet, run_id)
-        self.is_armed = armed
-        self._announce = announce
+    """Also replaces, tunes and removes plugins while the others run on."""
 
     def put(self, spec: PluginSpec, is_wanted: Callable[[], bool] = lambda: True) -> None:
         """Starts the plugin, in place of any of its name, once its `init()` has succeeded.
@@ -52,24 +31,16 @@ class LiveHost(Host):
         with self._changing:
             old = self.runners.get(spec.name)
             outbox = old.outbox if old else self._new_outbox(spec.name)
-            new = self._new_runner(spec, outbox, on_trial=True)
-        try:
-            self._await_init(new, is_wanted)
+        with outbox.noting_answers() as answered:
             with self._changing:
-                if self._is_stopped or not is_wanted():
-                    raise UserError("it is no longer wanted")
-                if old := self.runners.get(spec.name):
-                    old.make_way(new)
-                    self._let_go(old)
-                    outbox.forget_problems()
-                if outbox.run_id != self._run_id:
-                    outbox.join(self._run_id)
-                self._enter(new)
-                new.take_over(old)
-        except BaseException:
-            new.ask_to_stop()
-            self._let_go(new)
-            raise
+                new = self._new_runner(spec, outbox, on_trial=True)
+            try:
+                self._await_init(new, is_wanted)
+                self._hand_over(new, answered, is_wanted)
+            except BaseException:
+                new.ask_to_stop()
+                self._let_go(new)
+                raise
 
     def tune(self, name: str, changes: Mapping[str, Any]) -> PluginSpec:
         """Changes parameters. Raises UserError, and then nothing has changed."""
@@ -87,16 +58,24 @@ class LiveHost(Host):
                 runner.ask_to_stop()
                 self._let_go(runner)
                 self.runners = {n: each for n, each in self.runners.items() if each is not runner}
+                self._unload(runner)
 
-    def join(self, run_id: int) -> None:
-        """From now on, all that is sent is of this run."""
-        self._run_id = run_id
-        for runner in self.runners.values():
-            runner.outbox.join(run_id)
-
-    def is_idle(self) -> bool:
-        """Whether every plugin has dealt with all that it was given."""
-        return all(runner.task.is_idle for runner in self.runners.values())
+    def _hand_over(
+        self, new: Runner, answered: Mapping[int, DataContainer], is_wanted: Callable[[], bool]
+    ) -> None:
+        with self._changing:
+            if self._is_stopped or not is_wanted():
+                raise UserError("it is no longer wanted")
+            if old := self.runners.get(new.spec.name):
+                old.make_way()
+                self._let_go(old)
+                new.outbox.forget_problems()
+            if new.outbox.run_id != self.run.id:
+                new.outbox.join(self.run.id)
+            self._enter(new)
+            new.take_over(old, answered)
+        if old:
+            self._unload(old)
 
     def _await_init(self, runner: Runner, is_wanted: Callable[[], bool]) -> None:
         """Before the clock's first tick no `init()` runs, so the plugin is taken on trust."""
@@ -115,6 +94,9 @@ class LiveHost(Host):
             runner.mute()
             threading.Thread(target=self._see_off, args=(runner, deadline), daemon=True).start()
 
-    def _new_task(self, spec: PluginSpec | None) -> Task:
-        first = partial(self._announce, spec.name, spec.version, spec.file) if spec else None
-        return ThreadTask(self.store.clock, first)
+    def _unload(self, runner: Runner) -> None:
+        """Frees a version's module, unless its code may still run."""
+        spec = runner.spec
+        is_in_use = any(each.spec.cls is spec.cls for each in self.runners.values())
+        if spec.module and not is_in_use and runner.task.finish(0.0) and not runner.last_object():
+            unload(spec.module)

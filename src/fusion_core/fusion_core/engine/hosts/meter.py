@@ -12,7 +12,7 @@ _LIFE_S = LIFE_NS / SECOND_NS
 
 
 class StepMeter:
-    """A step is one call of an `@every` or `@on` method, or a stretch between two waits."""
+    """Adds up one plugin's step times for the health, and tells when a step hangs."""
 
     __slots__ = ("_first_asked", "calls", "longest_s", "overruns", "since", "steps", "total_s")
 
@@ -46,7 +46,7 @@ class StepMeter:
         return 0.0 if since is None else perf_counter() - since
 
     def may_request(self, actuator: str) -> bool:
-        """Not in a step that hangs, or that goes round in circles and renews its request."""
+        """False in a step that hangs, or that goes round in circles and renews its request."""
         now = perf_counter()
         since = self.since or now
         if self._first_asked.get(actuator, -math.inf) < since:

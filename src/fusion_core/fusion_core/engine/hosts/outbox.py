@@ -1,16 +1,16 @@
 """Numbers one plugin's results and requests, and sends them on their way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer, with_origin, with_stamp
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.numbering import Numbering, Outlet
-from fusion_core.data.origin import Cause
 from fusion_core.gate.timing import LIFE_NS
+from fusion_core.plugin.system import Output
 from fusion_core.store.dcdb import DCDB
-from fusion_core.wire.codec import fits_header
 
 # A rival in another process counts as gone once it has been silent for this long.
 _RIVAL_NS = 30 * SECOND_NS
@@ -22,7 +22,7 @@ _INTRODUCE_EVERY_NS = 5 * SECOND_NS
 
 
 class Outbox:
-    """It serves every version of the plugin, one after the other."""
+    """Numbers the outputs of each version of a plugin in turn, and notes what is amiss in them."""
 
     def __init__(
         self,
@@ -32,11 +32,12 @@ class Outbox:
         outlet: Outlet,
         is_running: Callable[[str], bool],
     ) -> None:
+        self._answers: list[dict[int, DataContainer]] = []
         # For a result's name, who else has sent under it, and when that was last seen.
         self._rivals: dict[str, tuple[str, int]] = {}
         self._source = source
         self._store = store
-        self._outlet = outlet
+        self.outlet = outlet
         self._is_running = is_running
         self._written: set[str] = set()
         # For each actuator: the last request's stamp, the pause before it, and the run of such.
@@ -45,6 +46,20 @@ class Outbox:
         self._introduced_ns: int | None = None
         self.join(run_id)
 
+    @contextmanager
+    def noting_answers(self) -> Iterator[dict[int, DataContainer]]:
+        """For a reload: gives the reports, by their ids, that are answered within the block."""
+        answered: dict[int, DataContainer] = {}
+        self._answers.append(answered)
+        try:
+            yield answered
+        finally:
+            self._answers = [each for each in self._answers if each is not answered]
+
+    def note_answered(self, report: DataContainer) -> None:
+        for each in self._answers:
+            each[id(report)] = report
+
     def forget_problems(self) -> None:
         self._rivals.clear()
         self._written -= self._store.inputs
@@ -52,39 +67,23 @@ class Outbox:
 
     def join(self, run_id: int) -> None:
         self.run_id = run_id
-        self._results = Numbering(self._source, run_id)
-        self._requests = Numbering(self._source, run_id)
-        self._introductions = Numbering(self._source, run_id)
+        self._numberings = {t: Numbering(self._source, run_id) for t in topics.OUTPUTS}
 
     def introduce(self, introduction: DataContainer) -> None:
         """What follows is this version's. A recording is told before the next result or request."""
         self._introduction, self._introduced_ns = introduction, None
 
-    def result(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
-        sensor = report.sensor
-        if not fits_header(report.stamp_ns):
-            raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time")
-        newest = self._store.newest_with(sensor)
-        if newest is None or newest.source != self._source or sensor not in self._written:
-            self._look_for_rival(sensor, newest)
+    def numbered(self, output: Output) -> DataContainer:
+        """The output as it is to go to `outlet`, next."""
+        report = output.report
+        if output.topic == topics.RESULTS:
+            newest = self._store.newest_with(report.sensor)
+            if not (newest and newest.source == self._source and report.sensor in self._written):
+                self._look_for_rival(report.sensor, newest)
+        elif report.sensor.startswith(topics.REQUEST_PREFIX):
+            self._note_pause(report)
         self._introduce_if_due()
-        report = with_origin(report, self._results.next(sensor, 0, causes))
-        # Sent first, so that it leaves before any result that it causes.
-        self._outlet(topics.RESULTS, report)
-        self._store.insert(report)
-
-    def request(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
-        """A request without values withdraws the one before it."""
-        self._note_pause(report)
-        self._introduce_if_due()
-        expires_ns = report.stamp_ns + (LIFE_NS if len(report) else 0)
-        origin = self._requests.next(report.sensor, expires_ns, causes)
-        self._outlet(topics.REQUESTS, with_origin(report, origin))
-
-    def resume(self, report: DataContainer, causes: tuple[Cause, ...]) -> None:
-        self._introduce_if_due()
-        origin = self._requests.next(report.sensor, report.stamp_ns + LIFE_NS, causes)
-        self._outlet(topics.REQUESTS, with_origin(report, origin))
+        return output.numbered(self._numberings[output.topic])
 
     def inputs_written(self) -> list[str]:
         """The results whose names have since turned out to be those of an adapter's sensors."""
@@ -111,9 +110,8 @@ class Outbox:
         now_ns, last_ns = self._store.clock.now_ns() or 0, self._introduced_ns
         if (last_ns is None or now_ns - last_ns >= _INTRODUCE_EVERY_NS) and self._introduction:
             self._introduced_ns, report = now_ns, with_stamp(self._introduction, now_ns)
-            self._outlet(
-                topics.PLUGINS, with_origin(report, self._introductions.next(report.sensor))
-            )
+            origin = self._numberings[topics.PLUGINS].next(report.sensor)
+            self.outlet(topics.PLUGINS, with_origin(report, origin))
 
     def _note_pause(self, request: DataContainer) -> None:
         stamp_ns = request.stamp_ns

@@ -1,5 +1,6 @@
 """Tells a plugin that is offered more than it can take from one that is catching up."""
 
+from collections.abc import Callable
 from time import perf_counter
 
 from fusion_core.plugin.inbox import Inbox
@@ -15,8 +16,11 @@ _SLACK = 1.25
 
 
 class Overload:
-    def __init__(self, inbox: Inbox, *, armed: bool = False) -> None:
+    """Calls `shed` with the number of reports to keep, while a plugin is overloaded."""
+
+    def __init__(self, inbox: Inbox, shed: Callable[[int], object], *, armed: bool = False) -> None:
         self._inbox = inbox
+        self._shed = shed
         self._window_s = _ARMED_WINDOW_S if armed else _WINDOW_S
         self._windows_needed = _ARMED_WINDOWS if armed else _WINDOWS
         self._windows = 0
@@ -36,7 +40,7 @@ class Overload:
         if self._windows >= self._windows_needed:
             kept = _KEPT_S / self._step_s
             if len(inbox.for_handlers) > kept * _SLACK:
-                inbox.shed(int(kept))
+                self._shed(int(kept))
 
     def _open_window(self, now: float) -> None:
         self._since, self._handled, self._busy_s = now, 0, 0.0

@@ -31,22 +31,24 @@ class Stretch(NamedTuple):
         return sorted(found, key=lambda each: each.origin.sequence), is_heard
 
 
-class Backfill:
-    """`fetch` asks the core for a stretch, and gives None if it does not answer."""
+# Asks the core for a stretch, and gives None if it does not answer.
+Fetch = Callable[[Stretch], list[DataContainer] | None]
 
-    def __init__(self, store: DCDB, fetch: Callable[[Stretch], list[DataContainer] | None]) -> None:
+
+class Backfill:
+    """Finds what was sent after a store got the core's `history`, and before it subscribed."""
+
+    def __init__(self, store: DCDB, history: list[DataContainer], fetch: Fetch) -> None:
         self._store = store
         self._fetch = fetch
         # For each sender, the stamp and number of its newest report in the history.
         self._ends: dict[tuple[str, int], tuple[int, int]] = {}
-
-    def restore(self, history: list[DataContainer]) -> None:
-        self._store.restore(history)
         for report in history:
             sender, end = report.origin.sender, (report.stamp_ns, report.origin.sequence)
             self._ends[sender] = max(self._ends.get(sender, end), end)
 
     def catch_up(self, first: DataContainer) -> list[DataContainer] | None:
+        """What was missed before a sender's first report. None if the history has that one."""
         (source, run_id), sequence = first.origin.sender, first.origin.sequence
         if self._has(first):
             return None

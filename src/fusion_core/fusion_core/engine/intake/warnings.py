@@ -1,6 +1,6 @@
 """Puts into words what went wrong with the intake since the last look."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from fusion_core.adapters.receiver import Receiver
 from fusion_core.clock import SECOND_NS
@@ -15,6 +15,8 @@ _MOST_DELAY_NS = 5 * SECOND_NS
 
 
 class TopicWarnings:
+    """Tells of lost, foreign and malformed messages, and of a sensor with several senders."""
+
     def __init__(self, receivers: Mapping[str, Receiver]) -> None:
         self._receivers = receivers
         self._told: dict[str, int] = {}
@@ -59,8 +61,14 @@ class TopicWarnings:
 
 
 class IntakeWarnings(TopicWarnings):
-    def __init__(self, store: DCDB, receivers: Mapping[str, Receiver] | None = None) -> None:
-        super().__init__({} if receivers is None else receivers)
+    """Also tells of what the store has refused, and of stamps that are far from the clock."""
+
+    def __init__(
+        self, store: DCDB, receivers: Mapping[str, Receiver], stale: Callable[[], int] = lambda: 0
+    ) -> None:
+        super().__init__(receivers)
+        self._stale = stale
+        self._stale_told = 0
         self._store = store
         self._judged: dict[str, Counts] = {}
         self._off_clock: set[str] = set()
@@ -74,6 +82,9 @@ class IntakeWarnings(TopicWarnings):
                 news.append(offset_message(sensor, counts))
             if sensor not in self._off_clock:
                 totals[f"of '{sensor}' were stamped ahead of the clock and dropped"] = counts.wild
+        if (stale := self._stale()) > self._stale_told:
+            self._stale_told = stale
+            news.append(f"{stale:,} stale reports were ignored so far, as the system is armed.")
         return news + self._increases(totals) + super().news()
 
     def _has_left_clock(self, sensor: str, counts: Counts) -> bool:

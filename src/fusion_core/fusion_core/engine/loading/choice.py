@@ -12,11 +12,18 @@ from ruamel.yaml.error import YAMLError
 
 from fusion_core import discovery
 from fusion_core.engine.loading.folder import Folder
-from fusion_core.engine.loading.source import NoPluginError, as_imported, class_in_file, version_of
+from fusion_core.engine.loading.source import (
+    NoPluginError,
+    as_imported,
+    class_in,
+    import_file,
+    version_of,
+)
 from fusion_core.errors import UserError, choices
 from fusion_core.plugin.base import Plugin
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.model import PluginEntry
+from fusion_core.profile.plugin_entries import entry_for
 from fusion_core.profile.profile import Profile
 
 Entries = dict[str, PluginEntry]
@@ -41,7 +48,7 @@ def choose_plugins(
                     specs.append(spec_in_profile(profile, name, entry))
     by_name = {spec.name: spec for spec in specs}
     for setting in settings:
-        name, changes = _parsed(setting)
+        name, changes = parse_setting(setting)
         if name not in by_name:
             raise UserError(f"--set {setting}: no plugin '{name}' runs. {choices(name, by_name)}")
         by_name[name] = replace(by_name[name], parameters={**by_name[name].parameters, **changes})
@@ -87,31 +94,21 @@ def entries_of(file: Path, known: Mapping[str, PluginEntry]) -> Entries:
     return own or {file.stem: PluginEntry(file=file)}
 
 
-def entry_for(wanted: str) -> tuple[str, PluginEntry]:
-    """The default name and entry for `name`, `package::Class`, `file.py` or `file.py:Class`."""
-    file, is_file, class_name = wanted.rpartition(".py")
-    if is_file and (not class_name or class_name.startswith(":")):
-        path = Path(file + ".py").expanduser().absolute()
-        return class_name[1:] or path.stem, PluginEntry(file=path, type=class_name[1:] or None)
-    for name, point in discovery.installed(discovery.PLUGINS).items():
-        if wanted == f"{point.module.partition('.')[0]}::{point.attr}":
-            wanted = name
-    return wanted, PluginEntry(type=wanted)
-
-
 def make_spec(name: str, entry: PluginEntry, version: str | None = None) -> PluginSpec:
     """Runs the plugin's file, if it has one. Raises UserError."""
     origin = entry if entry.file else entry_for(entry.type or name)[1]
+    module, entry_point = None, ""
     if origin.file:
         file = str(as_imported(origin.file))
-        file_version, cls = version_of(file), class_in_file(origin.file, origin.type)
+        file_version, module = version_of(file), import_file(origin.file)
+        cls = class_in(module, origin.file, origin.type)
     else:
-        cls = _installed(origin.type or name)
+        cls = _installed(entry_point := origin.type or name)
         file = import_module(getattr(cls, "__module__", __name__)).__file__ or ""
         file_version = version_of(file)
     settings = entry.parameters, entry.inputs, entry.results
     return PluginSpec(
-        name, cls, *settings, version=version or file_version, file=file, shadow=entry.shadow
+        name, cls, *settings, version or file_version, file, entry.shadow, entry_point, module
     )
 
 
@@ -129,7 +126,8 @@ def in_profile(profile: Profile, name: str, error: UserError) -> UserError:
     )
 
 
-def _parsed(setting: str) -> tuple[str, dict[str, object]]:
+def parse_setting(setting: str) -> tuple[str, dict[str, object]]:
+    """The plugin's name and the value in 'PLUGIN.PARAMETER=VALUE'. Raises UserError."""
     target, has_value, text = setting.partition("=")
     name, _, parameter = target.rpartition(".")
     try:

@@ -28,7 +28,7 @@ class _Module(NamedTuple):
 
 
 class Folder:
-    """Its modules are the files directly in it, and the folders that they import."""
+    """Watches a plugin folder: the files directly in it, and the folders that they import."""
 
     def __init__(self, path: Path, *, must_exist: bool = True) -> None:
         self.path = path.expanduser().resolve()

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ log = logging.getLogger("fusion")
 
 @dataclass
 class Notes:
+    """All that a journal holds."""
+
     loaded: dict[str, dict[str, Any] | None] = field(default_factory=dict)
     """Entries that were loaded by hand, and None for those unloaded."""
     tuned: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
@@ -25,8 +27,8 @@ class Notes:
     """Each plugin's version and file, in the order in which they changed."""
     running: dict[str, str] = field(default_factory=dict)
     """Each plugin's last version that has taken over."""
-    threads: dict[str, str] = field(default_factory=dict)
-    """For each thread, the plugin whose code it runs."""
+    started_plugins: list[str] = field(default_factory=list)
+    """Those whose code this process has run."""
     crashes: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For each plugin, the version that has crashed the process, how often and how."""
     unexplained: int = 0
@@ -37,14 +39,14 @@ class Notes:
 
 
 class Journal:
-    """Without a path, it lasts as long as the process."""
+    """Keeps the notes in a file; without a path, for as long as the process lasts."""
 
     def __init__(self, path: Path | None = None) -> None:
         self._path = path
         self._lock = threading.Lock()
         self.notes = Notes(**json.loads(path.read_text())) if path and path.exists() else Notes()
-        self.last_life = Notes(threads=self.notes.threads, started=self.notes.started)
-        self.notes.threads, self.notes.started = {}, time.time()
+        self.last_life = replace(self.notes)
+        self.notes.started_plugins, self.notes.started = [], time.time()
 
     @contextmanager
     def writing(self) -> Iterator[Notes]:
@@ -59,11 +61,10 @@ class Journal:
                     log.warning("A restart of this container will forget a change: %s", error)
 
     def announce(self, name: str, version: str, file: str) -> None:
-        """Notes that the calling thread runs this plugin's code."""
-        living = {str(each.ident) for each in threading.enumerate()}
+        """Notes that this plugin's code is about to run."""
         with self.writing() as notes:
-            notes.threads = {each: who for each, who in notes.threads.items() if each in living}
-            notes.threads[str(threading.get_ident())] = name
+            if name not in notes.started_plugins:
+                notes.started_plugins.append(name)
             # An installed plugin's version is not known before its import.
             if name not in notes.versions or (version and notes.versions[name][0] != version):
                 notes.versions.pop(name, None)

@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fusion_core.engine.hosts.interrupt import interrupt
 from fusion_core.engine.hosts.live_host import INIT_TIMEOUT_S, LiveHost
 from fusion_core.engine.loading.choice import (
     Entries,
@@ -27,7 +26,6 @@ from fusion_core.engine.process.places import place_in, stack_of
 from fusion_core.errors import UserError
 from fusion_core.health.check import Level, Problem
 from fusion_core.plugin.base import parameters_of
-from fusion_core.plugin.life import Stopped
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.model import PluginEntry
 from fusion_core.profile.profile import Profile
@@ -61,12 +59,13 @@ class _Load(threading.Thread):
 
     def cancel(self) -> None:
         self.is_wanted = False
-        interrupt(self, Stopped)
 
 
 class PluginLoader:
-    """`isolated` is the name of the one plugin that this process runs, or '' for all that are not
-    isolated, or None for all.
+    """Loads, reloads and unloads a live host's plugins.
+
+    `isolated` is the one plugin that this process runs, or '' for all that are not isolated, or
+    None for all.
     """
 
     def __init__(
@@ -79,7 +78,7 @@ class PluginLoader:
         isolated: str | None = None,
     ) -> None:
         self.on_change: Callable[[], object] = lambda: None
-        self._host = host
+        self.host = host
         self._profile = profile
         self._folder = folder
         self._journal = journal or Journal()
@@ -87,13 +86,13 @@ class PluginLoader:
         self._known = profile_entries(profile, folder)
         self._loads: dict[str, _Load] = {}
         self._refused: dict[str, Problem] = {}
-        self._standstill = Standstill(profile, host.store, armed=host.is_armed)
+        self._standstill = Standstill(profile, host.store, armed=host.run.is_armed)
         self._is_respawn = False
         self._stop = stop
         self._watcher = threading.Thread(target=self._watch, name="plugin folder", daemon=True)
 
     def start(self, entries: Entries, *, is_respawn: bool = False) -> None:
-        """A mistake in one that lies outside the folder raises UserError, except in a respawn."""
+        """Loads the first plugins. A mistake outside the folder raises, except in a respawn."""
         folder, by_hand = self._folder, self._journal.notes.loaded
         self._is_respawn = is_respawn
         entries = entries | {n: PluginEntry(**each) for n, each in by_hand.items() if each}
@@ -120,10 +119,10 @@ class PluginLoader:
             self._watcher.join()
 
     def load(self, name: str, entry: PluginEntry) -> None:
-        """Raises UserError."""
+        """Loads a plugin by hand. Raises UserError."""
         if self._isolated:
             raise UserError(f"This container is for {self._isolated} alone.")
-        if name in self._host.runners or not self._is_mine(name, self._known.get(name, entry)):
+        if name in self.host.runners or not self._is_mine(name, self._known.get(name, entry)):
             raise UserError(f"A plugin named '{name}' is running already. Give another name.")
         if not self._may_enter(name, entry, version_of(entry.file)):
             raise UserError(f"{name} commands an actuator. When armed, load it at standstill.")
@@ -148,8 +147,8 @@ class PluginLoader:
         self._known = profile_entries(self._profile, self._folder) | self._known
 
     def tune(self, name: str, changes: Mapping[str, Any]) -> None:
-        """They outlast a reload, unless it changes their default. Raises UserError."""
-        spec = self._host.tune(name, changes)
+        """Sets parameters, which outlast a reload that keeps their default. Raises UserError."""
+        spec = self.host.tune(name, changes)
         declared, values = parameters_of(spec.cls), spec.parameters
         with self._journal.writing() as notes:
             tuned = notes.tuned.setdefault(name, {})
@@ -158,7 +157,7 @@ class PluginLoader:
 
     def ids(self) -> dict[str, int]:
         """A number for each running plugin, which it keeps and no other ever gets."""
-        running = self._host.runners
+        running = self.host.runners
         if running.keys() - self._journal.notes.ids.keys():
             with self._journal.writing() as notes:
                 for name in running:
@@ -181,7 +180,7 @@ class PluginLoader:
 
     def crashes(self) -> dict[str, str]:
         """How each plugin's running version has ended an earlier process."""
-        runners = self._host.runners
+        runners = self.host.runners
         return {
             name: crash["cause"]
             for name, crash in self._journal.notes.crashes.copy().items()
@@ -247,8 +246,8 @@ class PluginLoader:
         if load := self._loads.pop(name, None):
             load.cancel()
         self._refused.pop(name, None)
-        if name in self._host.runners:
-            self._host.remove(name)
+        if name in self.host.runners:
+            self.host.remove(name)
             _log_of(name).info("is stopped.")
         with self._journal.writing() as notes:
             notes.tuned.pop(name, None)
@@ -277,10 +276,11 @@ class PluginLoader:
         self._journal.announce(name, version, str(as_imported(file)) if file else "")
         spec = make_spec(name, entry, version)
         self._refuse_if_it_crashes(name, spec.version)
-        is_reload = name in self._host.runners
+        self._journal.announce(name, spec.version, spec.file)
+        is_reload = name in self.host.runners
         may_enter = partial(self._may_enter, name, entry, spec.version)
         if on_trust and load.is_wanted and (not self._is_respawn or may_enter()):
-            self._host.add(self._tuned(spec))
+            self.host.add(self._tuned(spec))
         else:
             self._put_at_standstill(spec, load, may_enter)
         with self._journal.writing() as notes:
@@ -291,9 +291,7 @@ class PluginLoader:
 
     def _may_enter(self, name: str, entry: PluginEntry, version: str) -> bool:
         """The version that ran last may come back at any speed, as after a container's death."""
-        is_back = (
-            name not in self._host.runners and self._journal.notes.running.get(name) == version
-        )
+        is_back = name not in self.host.runners and self._journal.notes.running.get(name) == version
         return is_back or entry.shadow or self._standstill.lets_in(name)
 
     def _await_standstill(self, name: str, load: _Load, may_enter: Callable[[], bool]) -> None:
@@ -323,13 +321,13 @@ class PluginLoader:
             self._await_standstill(spec.name, load, may_enter)
             has_moved_off = False
             try:
-                return self._host.put(self._tuned(spec), is_wanted)
+                return self.host.put(self._tuned(spec), is_wanted)
             except UserError:
                 if not (load.is_wanted and has_moved_off):
                     raise
 
     def _waiting_text(self, name: str) -> str:
-        until_then = "the old one runs" if name in self._host.runners else "it does not run"
+        until_then = "the old one runs" if name in self.host.runners else "it does not run"
         return f"has a new version that waits for standstill, as the system is armed; {until_then}."
 
     def _refuse_if_it_crashes(self, name: str, version: str) -> None:
@@ -356,7 +354,7 @@ class PluginLoader:
         error = load.outcome.exception()
         if error is None or not load.is_wanted:
             return
-        if name in self._host.runners:
+        if name in self.host.runners:
             self._refuse(name, f"keeps its old version, since the new one failed: {error}")
         elif isinstance(error, NoPluginError) and name not in self._profile.plugins:
             self._refused.pop(name, None)

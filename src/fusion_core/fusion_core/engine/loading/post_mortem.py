@@ -1,21 +1,16 @@
 """Finds the plugin that ended a container, from the stacks that Python left behind."""
 
 import logging
-import re
 import time
-from traceback import FrameSummary
 
 from fusion_core.engine.hosts.back_off import FORGIVEN_S, PAUSES_S
 from fusion_core.engine.loading.journal import Journal, Notes
-from fusion_core.engine.process.places import is_framework
+from fusion_core.engine.scheduling import task
 
 log = logging.getLogger("fusion")
 
 # A native call that keeps the interpreter to itself for this long is taken to be endless.
 FROZEN_S = 5.0
-
-_THREAD = re.compile(r"^(Current thread|Thread) (0x[0-9a-f]+).*\n((?:  .*\n?)*)", re.M)
-_FRAME = re.compile(r'File "(.*)", line (\d+) in (.*)')
 
 
 def blame(dump: str, journal: Journal, *, is_isolated: bool, ended_itself: bool) -> None:
@@ -32,8 +27,8 @@ def blame(dump: str, journal: Journal, *, is_isolated: bool, ended_itself: bool)
     had_lived = time.time() - last.started > FORGIVEN_S
     with journal.writing() as notes:
         _pardon(notes, had_lived=had_lived)
-        suspects = _suspects(dump, last, notes, is_frozen=is_frozen)
-        ran = dict.fromkeys(last.threads.values(), "")
+        suspects = _suspects(dump, {name: notes.versions[name][1] for name in last.started_plugins})
+        ran = dict.fromkeys(last.started_plugins, "")
         if is_isolated or len(suspects) == 1:
             for name, place in (suspects or ran).items():
                 most = len(PAUSES_S) + 1 if is_isolated else 1
@@ -66,24 +61,21 @@ def _count(notes: Notes, name: str, cause: str, most: int, *, is_first: bool) ->
     logging.getLogger(f"fusion.{name}").error("%s.", cause)
 
 
-def _suspects(dump: str, last: Notes, notes: Notes, *, is_frozen: bool) -> dict[str, str]:
-    """Each one's name, and its line as the end of a message."""
-    suspects: dict[str, str] = {}
-    for kind, thread_id, lines in _THREAD.findall(dump):
-        stack = [
-            FrameSummary(file.encode().decode("unicode_escape", "replace"), int(line), name)
-            for file, line, name in _FRAME.findall(lines)
-        ]
-        if not stack or (stack[0].name == "park" if is_frozen else kind != "Current thread"):
+def _suspects(dump: str, files: dict[str, str]) -> dict[str, str]:
+    """The plugins whose files the dump names, each with its line as the end of a message.
+
+    After a crash it holds only the stack that crashed. After a freeze it holds every thread's,
+    innermost call first, and those that sleep in their task are innocent.
+    """
+    suspects = {}
+    for stack in dump.split("\n\n"):
+        if _as_dumped(task.__file__) in stack.partition("\n  ")[2].partition("\n")[0]:
             continue
-        # Ids are used again, so one counts only on a thread of ours. Others go by their code.
-        is_ours = any(is_framework(frame.filename) for frame in stack)
-        owner = last.threads.get(str(int(thread_id, 16))) if is_ours else None
-        places = {
-            name: f" ({frame.filename}, line {frame.lineno})"
-            for frame in reversed(stack)
-            for name in ([owner] if owner else last.threads.values())
-            if frame.filename == notes.versions[name][1]
-        }
-        suspects |= places or ({owner: ""} if owner and not is_frozen else {})
+        for name, file in files.items():
+            if after := stack.partition(_as_dumped(file))[2]:
+                suspects[name] = f" ({file}, line {after.split()[0]})"
     return suspects
+
+
+def _as_dumped(file: str) -> str:
+    return f'"{file.encode("ascii", "backslashreplace").decode()}", line '

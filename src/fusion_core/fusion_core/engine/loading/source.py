@@ -37,8 +37,8 @@ def as_imported(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def class_in_file(path: Path, class_name: str | None) -> type[Plugin]:
-    module = _import(path)
+def class_in(module: types.ModuleType, path: Path, class_name: str | None) -> type[Plugin]:
+    """The plugin that a file defines: the one named, or its only one. Raises UserError."""
     classes = {
         name: member
         for name, member in vars(module).items()
@@ -74,12 +74,35 @@ def forget_modules(folder: Path, names: set[str]) -> None:
     invalidate_caches()
 
 
+def unload(module: types.ModuleType) -> None:
+    """Frees what an old version of a plugin's file holds, unless a thread still runs its code.
+
+    A module and its classes are reference cycles. Only a full collection would find them, and that
+    holds up every thread while it looks at each stored report.
+    """
+    namespace, stacks = vars(module), sys._current_frames().values()
+    frames = (frame for top in stacks for frame, _ in traceback.walk_stack(top))
+    if any(frame.f_globals is namespace for frame in frames):
+        return
+    for each in list(namespace.values()):
+        if (
+            isinstance(each, type)
+            and issubclass(each, Plugin)
+            and each.__module__ == module.__name__
+        ):
+            for name in [name for name in vars(each) if not name.startswith("__")]:
+                delattr(each, name)
+    if sys.modules.get(module.__name__) is module:
+        del sys.modules[module.__name__]
+    namespace.clear()
+
+
 def _acts(cls: type) -> bool:
     return any(hasattr(each, "_triggers") for each in vars(cls).values())
 
 
-def _import(path: Path) -> types.ModuleType:
-    """Under a name that hides no other module, and replaces the file's last version."""
+def import_file(path: Path) -> types.ModuleType:
+    """Runs a file as a module, under a name that hides no other. Raises UserError."""
     if not path.is_file():
         raise UserError(f"There is no plugin file {path}.")
     path = as_imported(path)

@@ -12,7 +12,7 @@ _REPORTS_READ = 8
 
 
 class Standstill:
-    """Code that nobody has tried must not get the brakes or the wheel of a moving truck."""
+    """Keeps code that nobody has tried from the brakes and the wheel of a moving truck."""
 
     def __init__(self, profile: Profile, store: DCDB, *, armed: bool) -> None:
         self._actuators = list(profile.actuators.values()) if armed else []

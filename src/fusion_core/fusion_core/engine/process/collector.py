@@ -10,9 +10,3 @@ def calm_collector() -> None:
     """Call it once the libraries are imported: no later collection pauses to go through those."""
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS)
-
-
-def collect_if_calmed() -> None:
-    """A calmed collector goes by numbers, and would let a few large cycles lie for hours."""
-    if gc.get_threshold()[0] == _YOUNG_OBJECTS:
-        gc.collect()

@@ -14,7 +14,10 @@ _RESETS_PER_LIMIT = 10
 
 @contextmanager
 def freeze_alarm(limit_s: float, file: IO[str] | int) -> Iterator[None]:
-    """Every thread's stack goes to `file`, also on a crash. Enter it on the main thread."""
+    """On a freeze, writes every thread's stack to `file`; on a crash, that thread's.
+
+    Enter it on the main thread.
+    """
     done, resetting = threading.Event(), threading.Lock()
 
     def reset() -> None:
@@ -38,7 +41,7 @@ def freeze_alarm(limit_s: float, file: IO[str] | int) -> Iterator[None]:
                 os.kill(os.getpid(), signal.SIGSTOP)
 
         signal.signal(signal.SIGTSTP, suspend)
-    faulthandler.enable(file)
+    faulthandler.enable(file, all_threads=False)
     reset()
     thread = threading.Thread(target=keep_resetting, name="freeze alarm", daemon=True)
     thread.start()

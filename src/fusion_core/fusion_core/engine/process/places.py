@@ -4,15 +4,13 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile
 from pathlib import Path
 from traceback import FrameSummary
 from types import TracebackType
 
 _FRAMEWORK = str(Path(__file__).parents[2]) + os.sep
 _STANDARD_LIBRARY = str(Path(traceback.__file__).parent) + os.sep
-# Our functions that call a plugin's code.
-_CALLERS = {"_import", "_call", "_make", "_run", "_deliver", "_run_timers"}
 
 
 def is_framework(file: str) -> bool:
@@ -20,13 +18,9 @@ def is_framework(file: str) -> bool:
 
 
 def own_frames(stack: Sequence[FrameSummary]) -> list[FrameSummary]:
-    """Those in the file that the framework called into. The stack is outermost first."""
-    called = (
-        inner.filename
-        for outer, inner in pairwise(stack)
-        if outer.name in _CALLERS and is_framework(outer.filename) and _is_users(inner.filename)
-    )
-    file = next(called, None)
+    """The frames in the first file that is the user's. The stack is outermost first."""
+    called = dropwhile(lambda frame: not is_framework(frame.filename), stack)
+    file = next((frame.filename for frame in called if _is_users(frame.filename)), None)
     return [frame for frame in stack if frame.filename == file]
 
 
@@ -34,6 +28,13 @@ def place_in(stack: Sequence[FrameSummary]) -> str:
     """The end of a message, such as ' (mine.py, line 7)'; or nothing."""
     frames = own_frames(stack)
     return f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
+
+
+def failure_of(error: BaseException) -> str:
+    """An exception in one line, with the place in the plugin's code."""
+    words = "".join(traceback.format_exception_only(error)).strip()
+    place = place_in(traceback.extract_tb(error.__traceback__))
+    return words.removeprefix(f"{type(error).__module__}.") + place
 
 
 def without_ours(trace: TracebackType | None) -> TracebackType | None:

@@ -25,7 +25,9 @@ _TELL_EVERY_NS = 10 * SECOND_NS
 _is_same_unit = lru_cache(maxsize=256)(is_same_unit)
 
 
-class Needs:
+class InputChecks:
+    """Tells a plugin whether an input is usable, and its health what is wrong with any."""
+
     def __init__(
         self,
         inputs: Iterable[Input],
@@ -39,23 +41,32 @@ class Needs:
         self._profile = profile
         self._store = store
         self._log = log
-        # With the shape whose unit was checked last.
-        self._seen: dict[Input, Shape] = {}
-        self._wrong_units: dict[Input, str] = {}
+        # The shape whose unit was checked last, and that unit if it is wrong.
+        self._seen: dict[Input, tuple[Shape, str]] = {}
         self._stale: set[Input] = set()
         self._told_ns: dict[Input, int] = {}
+        # The health looks at its own times, which must not change what the plugin is given.
         self._periods: defaultdict[Input, Period] = defaultdict(Period)
+        self._periods_for_health: defaultdict[Input, Period] = defaultdict(Period)
 
-    def is_usable(self, need: Input, report: DataContainer, now_ns: int) -> bool:
+    def is_usable(
+        self, need: Input, report: DataContainer, now_ns: int, *, for_health: bool = False
+    ) -> bool:
         """Whether a report that has the key is as declared."""
-        if self._seen.get(need) is not report.shape:
-            self._seen[need] = report.shape
+        seen = self._seen.get(need)
+        if seen is None or seen[0] is not report.shape:
             unit = self._profile.unit_of(report, need.key) if need.unit is not None else ""
             is_wrong = unit and unit != need.unit and not _is_same_unit(unit, need.unit)
-            self._wrong_units[need] = unit if is_wrong else ""
-        if self._wrong_units.get(need):
+            seen = self._seen[need] = report.shape, unit if is_wrong else ""
+        if seen[1]:
             return False
-        if self._is_fresh(need, report.stamp_ns, now_ns):
+        age_ns = now_ns - report.stamp_ns
+        is_fresh = age_ns <= need.max_age_ns
+        if need.by_period:
+            period = (self._periods_for_health if for_health else self._periods)[need]
+            period.note(report.stamp_ns)
+            is_fresh = period.trusts(age_ns, need.max_age_ns)
+        if is_fresh:
             self._stale.discard(need)
             return True
         if need.required and need not in self._stale:
@@ -68,15 +79,16 @@ class Needs:
     def problems(
         self, newest: Mapping[str, DataContainer | None], *, is_overdue: bool, at_end: bool
     ) -> list[Problem]:
-        """`newest` is every sensor's newest report. Until `is_overdue`, absence is no news."""
+        """What is wrong, given each sensor's newest report. Absence counts once `is_overdue`."""
         now_ns, problems = self._store.now_ns(), []
         for need in self._inputs:
             sensors = [each for each in newest if self._names.matches(need.sensor, each)]
             found = [r for each in sensors if (r := self._store.newest_with(each, need.key))]
             if found and now_ns is not None and not (at_end and need in self._seen):
-                self.is_usable(need, max(found, key=lambda each: each.stamp_ns), now_ns)
+                report = max(found, key=lambda each: each.stamp_ns)
+                self.is_usable(need, report, now_ns, for_health=True)
             level = Level.ERROR if need.required else Level.WARN
-            if unit := self._wrong_units.get(need):
+            if need in self._seen and (unit := self._seen[need][1]):
                 text = f"{self._name(need)} is in '{unit}', not in '{need.unit}' as declared."
                 problems.append(Problem(level, text, is_fatal=need.required))
             elif need in self._stale and not at_end:
@@ -84,12 +96,6 @@ class Needs:
             elif need not in self._seen and is_overdue:
                 problems += self._absence(need, level, sensors, newest)
         return problems
-
-    def _is_fresh(self, need: Input, stamp_ns: int, now_ns: int) -> bool:
-        if not need.by_period:
-            return now_ns - stamp_ns <= need.max_age_ns
-        self._periods[need].note(stamp_ns)
-        return self._periods[need].trusts(now_ns - stamp_ns, need.max_age_ns)
 
     def _absence(
         self,

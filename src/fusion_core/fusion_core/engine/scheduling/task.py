@@ -1,7 +1,4 @@
-"""A plugin's own line of execution: a thread when live, a coroutine in a replay.
-
-Either way the plugin's code can block anywhere, which is why it is the same in both.
-"""
+"""A line of execution that can block anywhere: a thread when live, a coroutine in a replay."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -12,13 +9,14 @@ from queue import Empty, SimpleQueue
 from greenlet import getcurrent, greenlet
 
 from fusion_core.clock import Clock
-from fusion_core.engine.hosts.interrupt import interrupt
 
 # For sys.setswitchinterval. With Python's 5 ms, one busy thread delays every report by as much.
 SWITCH_INTERVAL_S = 0.0002
 
 
 class Task(ABC):
+    """Runs one plugin, the gate or the outputs, and lets it sleep until there is work."""
+
     is_real_time: bool
     """Whether time passes while its code runs."""
 
@@ -50,20 +48,15 @@ class Task(ABC):
     def finish(self, timeout_s: float) -> bool:
         """Lets the body come to its end. False if it did not."""
 
-    @abstractmethod
-    def interrupt(self, error: type[BaseException]) -> None:
-        """Raises this in a body that did not finish."""
-
 
 class ThreadTask(Task):
-    """`first` is called on the new thread, before the body."""
+    """Runs on a thread of its own."""
 
     is_real_time = True
 
-    def __init__(self, clock: Clock, first: Callable[[], None] | None = None) -> None:
+    def __init__(self, clock: Clock) -> None:
         super().__init__()
         self._clock = clock
-        self._first = first
         self._signals: SimpleQueue[None] = SimpleQueue()
         clock.on_tick(self._wake_if_due)
 
@@ -71,8 +64,6 @@ class ThreadTask(Task):
         def run() -> None:
             self.thread_id = threading.get_ident()
             try:
-                if self._first:
-                    self._first()
                 body()
             finally:
                 self._clock.off_tick(self._wake_if_due)
@@ -109,9 +100,6 @@ class ThreadTask(Task):
         self._thread.join(timeout_s)
         return not self._thread.is_alive()
 
-    def interrupt(self, error: type[BaseException]) -> None:
-        interrupt(self._thread, error)
-
 
 class InlineTask(Task):
     """Runs on the caller's thread, only inside `resume`."""
@@ -140,6 +128,3 @@ class InlineTask(Task):
     def finish(self, timeout_s: float) -> bool:
         self.resume()
         return self._coroutine.dead
-
-    def interrupt(self, error: type[BaseException]) -> None:
-        """It is parked, and is simply never resumed."""

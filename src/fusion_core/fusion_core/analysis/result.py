@@ -1,0 +1,71 @@
+"""Writes a replay's result: a bag, and a report of it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.adapters.simulator import Drive
+from fusion_core.analysis.out_folder import REPORT_NAME, out_folder
+from fusion_core.analysis.report.digest import Digest
+from fusion_core.bags.bag_writer import BagWriter
+from fusion_core.bags.notes import run_notes
+from fusion_core.data import topics
+from fusion_core.engine.replay import RESULT, Options, Replay, Sink
+from fusion_core.observers import Observers
+from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile.profile import Profile
+
+
+def replay(
+    source: RecordedInput | Drive,
+    profile: Profile,
+    plugins: Sequence[PluginSpec],
+    out: Path,
+    options: Options,
+) -> Digest:
+    """Replays into the folder `out`. Raises StuckError, and then leaves no result."""
+    with result(source, profile, plugins, out, options) as (digest, sinks):
+        run = Replay(source, profile, plugins, sinks, options)
+        with digest.collecting_log(run.lockstep.clock):
+            digest.failures = run.play()
+        digest.outages = run.outages.all
+    return digest
+
+
+@contextmanager
+def result(
+    source: RecordedInput | Drive,
+    profile: Profile,
+    plugins: Sequence[PluginSpec],
+    out: Path,
+    options: Options,
+) -> Iterator[tuple[Digest, list[Sink]]]:
+    """Gives the sinks for a run's reports. The folder changes only if the block ends well."""
+    from fusion_core.analysis.report.page import write_page
+
+    digest = Digest(profile)
+    with out_folder(out, source.paths, options.overwrite) as folder:
+        with BagWriter(folder, run_notes(profile, source.labels)) as bag:
+            sinks: list[Sink] = [
+                digest.add,
+                _inputs(bag.write) if options.inputs_only else bag.write,
+            ]
+            if options.standard_topics:
+                from fusion_core.analysis.views.bag_views import BagViews
+
+                sinks.append(BagViews(bag, profile).add)
+            yield digest, sinks
+        page, observers = folder / REPORT_NAME, Observers()
+        try:
+            write_page(page, digest, source, profile, plugins)
+        except OSError:
+            raise
+        except Exception as error:  # The bag is whole, and must not go with the page.
+            observers.note(RESULT, error)
+            digest.failures = observers.failures | digest.failures
+            page.write_text("This report could not be made. The bag beside it is whole.\n")
+
+
+def _inputs(sink: Sink) -> Sink:
+    return lambda topic, now_ns, report: topic == topics.DATA and sink(topic, now_ns, report)

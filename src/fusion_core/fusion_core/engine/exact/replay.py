@@ -1,0 +1,94 @@
+"""Takes all logs of a recording through their steps."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from fusion_core.engine.exact.code import RecordedCode
+from fusion_core.engine.exact.gate_replay import GateReplay
+from fusion_core.engine.exact.log_reader import LogReplay
+from fusion_core.engine.exact.plugin_replay import PluginReplay
+from fusion_core.engine.exact.recorded_run import RecordedRun
+from fusion_core.engine.exact.replayed_instance import ReplayedInstance
+from fusion_core.engine.exact.verdict import Verdict
+from fusion_core.engine.steps.format import Entry, Identity
+from fusion_core.errors import UserError
+
+# Gives the row of the batch that it wants to follow next, or the report that it lacks.
+_Progress = Iterator[int | Identity]
+
+
+class ExactReplay:
+    """Follows the logs in the order in which they were recorded. Raises UserError."""
+
+    def __init__(self, recorded: RecordedRun, code: RecordedCode) -> None:
+        self.verdict = Verdict()
+        self.unfinished: list[ReplayedInstance] = []
+        """Those whose last step never ended, though their log has: they hung, or were killed."""
+        self._recorded = recorded
+        self._code = code
+        self._logs: dict[LogReplay, list[int]] = {}
+        self._versions: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
+        try:
+            for batches in recorded.logs.values():
+                self._open(batches)
+        except (ValueError, LookupError, TypeError, zlib.error) as error:
+            raise UserError(f"The notes in {recorded.parts[0]} are damaged: {error!r}.") from None
+        code.check(self._versions)
+
+    def play(self, on_progress: Callable[[float], object]) -> None:
+        progress = {log: self._follow(log, rows) for log, rows in self._logs.items()}
+        due = dict.fromkeys(progress, 0)
+        blocked: dict[LogReplay, Identity] = {}
+        last_row = max((rows[-1] for rows in self._logs.values()), default=1)
+        while due:
+            log, unrecorded = min(due, key=due.__getitem__), self._recorded.unrecorded
+            on_progress(due.pop(log) / last_row)
+            wish = next(progress[log], None)
+            if self._recorded.unrecorded > unrecorded:
+                # What the recorder has missed, and this log has made again, may be what they lack.
+                due, blocked = due | {each: each.row for each in blocked}, {}
+            if isinstance(wish, int):
+                due[log] = wish
+            elif wish:
+                blocked[log] = wish
+        for log, lacked in blocked.items():
+            if self._recorded.goes_on_after(lacked):
+                (source, *_), sequence, _ = lacked
+                self.verdict.gaps.append(
+                    f"The recording lacks report {sequence:,} of {source}, which {log.name} got "
+                    f"at {log.when}."
+                )
+
+    def _open(self, batches: dict[int, int]) -> None:
+        """Makes a log's replay, and learns which versions of plugins it needs."""
+        if 0 not in batches:
+            self.verdict.gaps.append("The recording lacks the start of a node's notes.")
+            return
+        count = next(number for number in range(len(batches) + 1) if number not in batches)
+        rows = [batches[number] for number in range(count)]
+        facts = self._recorded.batch(rows[0]).entries()[0][1]
+        parts = facts, self._recorded, self.verdict
+        log = GateReplay(*parts) if facts["part"] == "gate" else PluginReplay(*parts, self._code)
+        self._logs[log] = rows
+        if count < len(batches):
+            self.verdict.gaps.append(f"The recording lacks some notes on {log.name}.")
+        codes = []
+        for batch in map(self._recorded.batch, rows):
+            # Only the lines that are looked for here hold a mapping.
+            for kind, *fields in batch.entries() if b"{" in batch.lines else ():
+                if kind == Entry.CODE:
+                    codes.append(fields[0])
+                elif kind == Entry.INSTANCE:
+                    self._versions[fields[0]["name"]].append(codes[fields[0]["code"]])
+
+    def _follow(self, log: LogReplay, rows: list[int]) -> _Progress:
+        for row in rows:
+            yield row
+            log.row, batch = row, self._recorded.batch(row)
+            yield from log.follow(batch.entries())
+        if batch.is_last:
+            log.finish()
+            if isinstance(log, PluginReplay):
+                self.unfinished += [each for each in log.instances.values() if each.snapshot]
