@@ -18,6 +18,7 @@ RIG = Path(__file__).resolve().parent
 _MODULES = {
     "core": "fusion_core.ros.core_node",
     "container": "fusion_core.ros.container_node",
+    "recorder": "fusion_core.ros.recorder_node",
     "bridge": "rtmaps_bridge.ros.bridge_node",
 }
 _ENTRY_POINTS = "[fusion.adapters]\nload = rig.load:Load\nlap = rig.lap:Lap"
@@ -45,12 +46,16 @@ def installed_in(folder: Path) -> dict[str, str]:
 class Nodes:
     """The rig's adapters and plugins print lines of a word and numbers."""
 
-    def __init__(self, folder: Path, profile: str, more: Sequence[str], on_bench: bool) -> None:
+    def __init__(
+        self, folder: Path, profile: str, more: Sequence[str], on_bench: bool, with_recorder: bool
+    ) -> None:
         self.lines: list[str] = []
         (folder / "vehicle.yaml").write_text(profile)
         environment = installed_in(folder)
         settings = [f"vehicle:={folder / 'vehicle.yaml'}", "armed:=true", *more]
         programs = {n: ["-c", f"from {each} import main; main()"] for n, each in _MODULES.items()}
+        if not with_recorder:
+            del programs["recorder"]
         if on_bench:
             programs["bridge"] = [str(RIG / "bench_truck.py"), _MODULES["bridge"]]
         self.processes = {
@@ -97,13 +102,15 @@ class Nodes:
 
 
 @contextmanager
-def running(profile: str, *more: str, on_bench: bool = False) -> Iterator[Nodes]:
+def running(
+    profile: str, *more: str, on_bench: bool = False, with_recorder: bool = False
+) -> Iterator[Nodes]:
     """`profile` is a profile's text, in which $RIG is this folder.
 
     With `on_bench`, the bridge runs beside the mock truck of bench_truck.py.
     """
     with TemporaryDirectory() as folder:
-        nodes = Nodes(Path(folder), profile, more, on_bench)
+        nodes = Nodes(Path(folder), profile, more, on_bench, with_recorder)
         try:
             yield nodes
         finally:

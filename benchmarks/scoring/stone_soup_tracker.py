@@ -22,7 +22,7 @@ from fusion_core import DataContainer
 from scoring.tracking import Frame
 
 # The threshold that suits it best on these drives.
-LEAST_SCORE = 0.9
+MIN_SCORE = 0.9
 
 
 def tracked(scans: Sequence[DataContainer]) -> tuple[list[Frame], float]:
@@ -41,7 +41,7 @@ def tracked(scans: Sequence[DataContainer]) -> tuple[list[Frame], float]:
     detections = []
     for scan in scans:
         when = datetime.fromtimestamp(scan.stamp_ns / 1e9, timezone.utc)
-        places = np.column_stack([scan["x"], scan["y"]])[scan["score"] >= LEAST_SCORE]
+        places = np.column_stack([scan["x"], scan["y"]])[scan["score"] >= MIN_SCORE]
         detections.append((when, {Detection(p, when, measurement_model=sensor) for p in places}))
     frames, start = [], time.perf_counter()
     for when, tracks in MultiTargetTracker(initiator, deleter, detections, associator, updater):

@@ -13,7 +13,7 @@ from speed.workload import SENSORS, UNITS, plain_message, samples
 SMALL, LARGE = 1_000, 1_000_000
 INSERTS = 20_000
 # A late report lies behind up to this many of its sensor's.
-MOST_LATE = 40
+MAX_LATE = 40
 _BATCH = list(samples(INSERTS))
 # The reports are made before they are timed, and must not be old by then.
 _LEAD_NS = 500_000_000
@@ -52,7 +52,7 @@ def _cache() -> tuple[float, float]:
 def _stamps(late_share: float) -> list[int]:
     rng, first_ns = random.Random(1), time.time_ns() + _LEAD_NS
     lateness = (
-        rng.randint(2, MOST_LATE) * len(SENSORS) if rng.random() < late_share else 0
+        rng.randint(2, MAX_LATE) * len(SENSORS) if rng.random() < late_share else 0
         for _ in range(INSERTS)
     )
     return [first_ns + number - late for number, late in enumerate(lateness)]

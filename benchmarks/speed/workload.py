@@ -21,7 +21,7 @@ UNITS = {
 }
 # Each sensor reports at 50 Hz.
 STEP_NS = 1_000_000
-MOST_OBJECTS = 40
+MAX_OBJECTS = 40
 
 Sample = tuple[str, int, dict[str, Any]]
 
@@ -30,7 +30,7 @@ def samples(count: int, *, arrays: bool = False) -> Iterator[Sample]:
     """Twenty sensors in turn, with eight floats or eight arrays whose length keeps changing."""
     rng = random.Random(1)
     for number in range(count):
-        length = rng.randrange(MOST_OBJECTS + 1)
+        length = rng.randrange(MAX_OBJECTS + 1)
         values = {key: np.full(length, rng.random()) if arrays else rng.random() for key in UNITS}
         yield SENSORS[number % len(SENSORS)], (number + 1) * STEP_NS, values
 

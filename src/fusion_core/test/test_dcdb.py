@@ -12,7 +12,7 @@ from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.numbering import Numbering
 from fusion_core.engine.intake.warnings import IntakeWarnings
 from fusion_core.store import history, stamp_screen
-from fusion_core.store.pages import MOST_OPEN, Pages
+from fusion_core.store.pages import MAX_OPEN, Pages
 from fusion_core.wire.codec import Codec
 
 S = 10**9
@@ -236,7 +236,7 @@ def test_pages_join_to_the_answer_as_it_was_when_asked(store):
 def test_abandoned_answers_are_let_go(store):
     store.insert_many(report(n / 100) for n in range(1000))
     pages = Pages()
-    tokens = [pages.first(store.latest("s", 1000)).next_page for _ in range(MOST_OPEN + 1)]
+    tokens = [pages.first(store.latest("s", 1000)).next_page for _ in range(MAX_OPEN + 1)]
     assert pages.following(tokens[1]).reports
     with pytest.raises(ValueError, match="ask again with page 0"):
         pages.following(tokens[0])

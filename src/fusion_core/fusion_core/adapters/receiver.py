@@ -5,16 +5,16 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable
 
 from fusion_core.data.bounded_cache import BoundedCache
-from fusion_core.data.container import DataContainer
+from fusion_core.data.container import DataContainer, origin_fields
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.wire.codec import Codec
 from fusion_core.wire.parser import MalformedError
 
 # Far more senders than a truck has; every restart of the system makes new ones.
-_MOST_SENDERS = 256
+_MAX_SENDERS = 256
 # After the core's restart, the other nodes learn of the new run at different times within this.
 _CHANGEOVER_S = 5.0
-_MOST_BYTES_ASIDE = 4 * 2**20
+_MAX_BYTES_ASIDE = 4 * 2**20
 
 # Given the first report heard of a sender: those missed before it, or None if it is no news.
 CatchUp = Callable[[DataContainer], list[DataContainer] | None]
@@ -53,7 +53,7 @@ class Receiver:
         self._is_missed = is_missed
         self._catch_up = catch_up
         self._decode = self.codec.decode
-        self._senders: BoundedCache[tuple[str, int], _Sender] = BoundedCache(_MOST_SENDERS)
+        self._senders: BoundedCache[tuple[str, int], _Sender] = BoundedCache(_MAX_SENDERS)
         self._previous_run: tuple[int | None, float] = None, 0.0
         # The newest of other runs, one of which may turn out to be the next.
         self._aside: deque[tuple[int, bytes]] = deque()
@@ -78,7 +78,7 @@ class Receiver:
                 self.malformed += 1
                 self.last_fault = str(error)
                 continue
-            source, run_id, sequence, sensor_sequence, _, _ = report.origin
+            source, run_id, sequence, sensor_sequence, _, _ = origin_fields(report)
             if self._run_id is not None and run_id != self._run_id and self._drops(run_id, data):
                 continue
             if not sequence:
@@ -99,7 +99,10 @@ class Receiver:
             reports.append(report)
             self.lost += sequence - sender.sequence - 1
             sender.sequence = sequence
-            self._number_in_sensor(report.sensor, sensor_sequence, sender)
+            if sender.by_sensor.get(report.sensor) == sensor_sequence - 1:
+                sender.by_sensor[report.sensor] = sensor_sequence
+            else:
+                self._number_in_sensor(report.sensor, sensor_sequence, sender)
         return reports
 
     def numbers(self) -> dict[tuple[str, str, int], int]:
@@ -148,7 +151,7 @@ class Receiver:
         self.foreign += 1
         self._aside.append((run_id, data))
         self._bytes_aside += len(data)
-        while self._bytes_aside > _MOST_BYTES_ASIDE:
+        while self._bytes_aside > _MAX_BYTES_ASIDE:
             self._bytes_aside -= len(self._aside.popleft()[1])
         return True
 

@@ -31,7 +31,7 @@ from fusion_core.engine.stall_watch import PATIENCE_S
 from fusion_core.errors import UserError, choices
 from fusion_core.profile.profile import Profile
 
-_MOST_SEEDS = 10_000
+_MAX_SEEDS = 10_000
 
 
 def simulate(
@@ -47,7 +47,7 @@ def simulate(
     ] = SIMULATED_PROFILE,
     seed: Annotated[int, typer.Option(help="For the sensors' noise.")] = 1,
     seeds: Annotated[
-        int, typer.Option(min=1, max=_MOST_SEEDS, help="Run this many, and show the worst.")
+        int, typer.Option(min=1, max=_MAX_SEEDS, help="Run this many, and show the worst.")
     ] = 1,
     without: Annotated[
         list[str] | None, typer.Option(metavar="PLUGIN", help="Leave it out. May be repeated.")

@@ -1,7 +1,7 @@
 """DataContainer: one report of one sensor."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from operator import index
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from operator import attrgetter, index
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,8 @@ _known: BoundedCache[tuple[object, ...], _Known] = BoundedCache(SHAPE_CACHE_BYTE
 
 
 class MissingKeyError(KeyError):
+    """A KeyError whose message is a sentence, and so is shown without quotes."""
+
     def __str__(self) -> str:
         return str(self.args[0])
 
@@ -180,6 +182,9 @@ class DataContainer(_Draft, Mapping[str, Any]):
 
 _FLOATING = (ValueType.FLOAT, ValueType.ARRAY)
 _Array = np.ndarray
+
+# A report's `origin` as a plain tuple, for code that unpacks that of every report.
+origin_fields: Callable[[DataContainer], OriginFields] = attrgetter("_origin")
 
 
 def assemble(

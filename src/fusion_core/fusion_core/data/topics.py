@@ -52,10 +52,10 @@ KEYS_PREFIX = "/fusion/keys/"
 READY_SUFFIX = ".ready"
 
 _OWN_NODES = ("core", "container", "bridge", "recorder", "viewer")
-_MOST_NAME_LENGTH = 200
+_MAX_NAME_LENGTH = 200
 
 
 def plugin_node_name(plugin: str) -> str:
     """A ROS name has only letters, digits and underscores, and starts with no digit."""
-    name = re.sub(r"\W", "_", plugin, flags=re.ASCII)[:_MOST_NAME_LENGTH]
+    name = re.sub(r"\W", "_", plugin, flags=re.ASCII)[:_MAX_NAME_LENGTH]
     return f"plugin_{name}" if not name[:1].isalpha() or name in _OWN_NODES else name

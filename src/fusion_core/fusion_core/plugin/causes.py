@@ -16,7 +16,7 @@ class CauseTrail:
     def __init__(self) -> None:
         self._delivered: _Spans = {}
         self._read: _Spans = {}
-        self._has_output = False
+        self.has_output = False
 
     def delivered(self, report: DataContainer) -> None:
         _widen(self._delivered, report, report)
@@ -25,7 +25,7 @@ class CauseTrail:
         _widen(self._read, first, last)
 
     def causes(self) -> tuple[Cause, ...]:
-        self._has_output = True
+        self.has_output = True
         spans = self._delivered
         if self._read:
             spans = spans.copy()
@@ -48,9 +48,9 @@ class CauseTrail:
 
     def end_step(self) -> None:
         self._read.clear()
-        if self._has_output:
+        if self.has_output:
             self._delivered.clear()
-            self._has_output = False
+            self.has_output = False
 
 
 def _widen(spans: _Spans, first: DataContainer, last: DataContainer) -> None:

@@ -19,6 +19,8 @@ class Queue(deque[DataContainer]):
     """Reports in arrival order, with what is needed to bound them."""
 
     arrived_in_step = 0
+    is_read = False
+    """Whether the plugin has all that was there when its step began."""
     max_bytes = 0
     """As if the plugin had taken none since they were last counted."""
 
@@ -53,7 +55,7 @@ class Inbox:
 
     def begin_step(self) -> None:
         for queue in self.unread.values():
-            queue.arrived_in_step = 0
+            queue.arrived_in_step, queue.is_read = 0, not queue
 
     def follow(self, sensor_or_role: str, view: StoreView) -> list[DataContainer]:
         """Gives all that the view has of it, and starts a queue in `unread` for what follows."""
@@ -73,6 +75,7 @@ class Inbox:
         queue = self.unread[sensor_or_role]
         reports, start = list(queue), max(len(queue) - queue.arrived_in_step, 0)
         queue.clear()
+        queue.is_read = True
         if queue.arrived_in_step:
             queue.extend(each for each in reports[start:] if each.source != plugin)
             reports[start:] = [each for each in reports[start:] if each.source == plugin]

@@ -144,7 +144,9 @@ class SystemFunctions:
         """All that a sensor or role has sent since the last call; at first, all that is stored."""
         instance, inbox = self._instance, self._instance.inbox
         instance.count_call()
-        if sensor in inbox.unread:
+        if (queue := inbox.unread.get(sensor)) is not None:
+            if queue.is_read and not instance.trail.has_output:
+                return []
             read = partial(inbox.take_unread, sensor, instance.spec.name)
         else:
             self._typos.missed(sensor)

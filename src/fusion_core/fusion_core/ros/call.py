@@ -5,7 +5,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 # A minute of attempts.
-_MOST_PENDING = 60
+_MAX_PENDING = 60
 
 
 class Call:
@@ -29,7 +29,7 @@ class Call:
             self._pending.append(self._client.call_async(self._request))
             self._pending[-1].add_done_callback(self._answered.put)
             self._executor.wake()
-            if len(self._pending) > _MOST_PENDING:
+            if len(self._pending) > _MAX_PENDING:
                 self._client.remove_pending_request(self._pending.popleft())
         try:
             return self._answered.get(timeout=timeout_s).result()

@@ -8,7 +8,7 @@ from typing import Any
 from fusion_msgs.msg import KeyValue
 from fusion_msgs.srv import GetLatest, ListSensors
 
-from fusion_core.analysis.views.scene import KEY_TYPE, MOST_KEY_TOPICS, TYPES, Scene, key_topic
+from fusion_core.analysis.views.scene import KEY_TYPE, MAX_KEY_TOPICS, TYPES, Scene, key_topic
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.ros import qos
@@ -58,7 +58,7 @@ class Viewer:
         process, seen = self._process, set[tuple[str, str]]()
         listing = process.node.create_client(ListSensors, topics.LIST_SENSORS)
         latest = process.node.create_client(GetLatest, topics.GET_LATEST)
-        while not process.stop.wait(_ASK_EVERY_S) and len(seen) < MOST_KEY_TOPICS:
+        while not process.stop.wait(_ASK_EVERY_S) and len(seen) < MAX_KEY_TOPICS:
             listed = process.call(listing, ListSensors.Request())
             for info in listed.sensors if listed else ():
                 if all((info.sensor, key) in seen for key in info.keys):
@@ -66,7 +66,7 @@ class Viewer:
                 answer = process.call(latest, GetLatest.Request(sensor=info.sensor))
                 for value in answer.reports[0].values if answer and answer.reports else ():
                     seen.add((info.sensor, value.key))
-                    if value.type in _NUMBERS and len(seen) <= MOST_KEY_TOPICS:
+                    if value.type in _NUMBERS and len(seen) <= MAX_KEY_TOPICS:
                         self._advertise(key_topic(info.sensor, value.key), KEY_TYPE)
 
     def _advertise(self, topic: str, message_type: str) -> None:

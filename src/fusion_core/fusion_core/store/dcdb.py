@@ -15,7 +15,7 @@ from fusion_core.store.answer import Answer, Status
 from fusion_core.store.history import History
 from fusion_core.store.restriction import STORE_BYTES, DataRestriction
 from fusion_core.store.snapshot import Snapshot
-from fusion_core.store.stamp_screen import AHEAD_NS, JITTER_NS, StampScreen
+from fusion_core.store.stamp_screen import AHEAD_NS, JITTER_NS, NO_LEAD, StampScreen
 from fusion_core.store.summary import Counts, SensorSummary
 from fusion_core.store.view import COMPLETE, StoreView, checked_count
 from fusion_core.store.waits import Wait, Waits
@@ -90,7 +90,7 @@ class DCDB(StoreView):
         """As `insert` for each, with one look at the clock."""
         with self.lock:
             now_ns = self._follow_clock()
-            low_ns, high_ns = self._screen.timely_range()
+            low_ns, high_ns = NO_LEAD if now_ns is None else self._screen.timely_lead_ns
             for report in reports:
                 sensor = report.sensor
                 if sensor in self._arrival_takers:
@@ -101,12 +101,13 @@ class DCDB(StoreView):
                 counts.received += 1
                 if sensor not in self.inputs and report.source == BRIDGE_SOURCE:
                     self.inputs.add(sensor)
-                if low_ns <= report.stamp_ns <= high_ns:
+                lead_ns = report.stamp_ns - (now_ns or 0)
+                if low_ns <= lead_ns <= high_ns:
                     self._store(report, counts)
                     continue
-                if now_ns is not None and abs(report.stamp_ns - now_ns) > AHEAD_NS:
+                if now_ns is not None and abs(lead_ns) > AHEAD_NS:
                     counts.far += 1
-                    counts.far_by_ns = report.stamp_ns - now_ns
+                    counts.far_by_ns = lead_ns
                 for admitted in self._screen.admit(report):
                     self._store(admitted, counts)
 
@@ -216,6 +217,11 @@ class DCDB(StoreView):
             return now_ns
         with self.lock:
             return self._follow_clock()
+
+    @property
+    def last_seen_ns(self) -> int:
+        """The time at the last look at the clock. On a clock that ticks, that is `now_ns`."""
+        return self._screen.now_ns or 0
 
     def next_review_ns(self) -> int | None:
         """When a wait may next time out, or a held report be released."""

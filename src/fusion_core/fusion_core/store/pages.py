@@ -9,7 +9,7 @@ from fusion_core.store.answer import Answer, Status
 # By `nbytes`: some forty reports of eight keys, which rclpy turns into messages in a few ms.
 PAGE_BYTES = 32 * 2**10
 # An open answer keeps its reports alive, so only this many stay; the one idle longest goes.
-MOST_OPEN = 16
+MAX_OPEN = 16
 
 _OFFSET_BITS = 32
 
@@ -35,7 +35,7 @@ class Pages:
         if page.next_page:
             self._last_number += 1
             self._open[self._last_number] = answer
-            if len(self._open) > MOST_OPEN:
+            if len(self._open) > MAX_OPEN:
                 self._open.popitem(last=False)
         return page
 

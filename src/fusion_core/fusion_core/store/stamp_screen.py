@@ -15,6 +15,8 @@ AHEAD_NS = SECOND_NS
 HOLD_NS = SECOND_NS
 # Bounds what is kept aside when the clock stands still or has not started.
 HOLD_BYTES = 64 * 2**20
+# An empty range of leads over the clock: no report is stored without `admit`.
+NO_LEAD = 1, 0
 
 
 class StampScreen:
@@ -31,17 +33,13 @@ class StampScreen:
         self._give_up = give_up
         self._ahead = HeldReports()
         self._sorter = LapSorter() if isinstance(clock, TopicClock) else None
+        self.timely_lead_ns = NO_LEAD if self._sorter else (-JITTER_NS, AHEAD_NS)
+        """A report whose stamp leads the clock by an amount in this range needs no `admit`."""
         # Stored as late, with the time of that. A lap whose tick comes after all gets them too.
         self._behind: deque[tuple[int, DataContainer]] = deque()
         self._behind_bytes = 0
         self._lap_start_ns = 0
         self._previous_lap_end_ns: int | None = None
-
-    def timely_range(self) -> tuple[int, int]:
-        """The first and last stamp that may be stored without `admit`. The range may be empty."""
-        if self.now_ns is None or self._sorter:
-            return 1, 0
-        return self.now_ns - JITTER_NS, self.now_ns + AHEAD_NS
 
     def admit(self, report: DataContainer) -> list[DataContainer]:
         """Takes a report, and gives those of its sensor that can be stored now."""

@@ -1,6 +1,6 @@
 """Adds the standard topics to a replay's bag."""
 
-from fusion_core.analysis.views.scene import MOST_KEY_TOPICS, TYPES, Scene
+from fusion_core.analysis.views.scene import MAX_KEY_TOPICS, TYPES, Scene
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
@@ -21,6 +21,6 @@ class BagViews:
                 self._bag.write_bytes(view, message_type, arrival_ns, data)
 
     def _has_room_for(self, topic: str) -> bool:
-        if len(self._topics) < MOST_KEY_TOPICS:
+        if len(self._topics) < MAX_KEY_TOPICS:
             self._topics.add(topic)
         return topic in self._topics

@@ -40,7 +40,7 @@ TYPES = {
     **dict.fromkeys((TRUCK, LANES, DETECTIONS, TRACKS, FREE_SPACE, WARNINGS), _MARKERS),
 }
 KEY_TYPE = "std_msgs/msg/Float64"
-MOST_KEY_TOPICS = 1000
+MAX_KEY_TOPICS = 1000
 
 # The least time between two messages from one sensor: a screen shows no more.
 _PERIODS_NS = {
@@ -62,7 +62,7 @@ _APPROXIMATED = 1
 _View = tuple[str, Callable[[], Fields]]
 
 
-@lru_cache(maxsize=2 * MOST_KEY_TOPICS)
+@lru_cache(maxsize=2 * MAX_KEY_TOPICS)
 def key_topic(sensor: str, key: str) -> str:
     """Names the Float64 topic on which one key of a sensor can be plotted."""
     return f"{KEYS_PREFIX}{_ros_name(sensor)}/{_ros_name(key)}"

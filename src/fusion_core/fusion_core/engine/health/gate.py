@@ -8,7 +8,7 @@ from fusion_core.gate import rules
 from fusion_core.health.check import RECENT_LOOKS, Check, Level, Problem, check
 from fusion_core.store.dcdb import DCDB
 
-_MOST_REASONS_SHOWN = 3
+_MAX_REASONS_SHOWN = 3
 _HELD_BACK = {
     rules.DRIVER_UNKNOWN: "is held back, as the driver cannot be seen.",
     rules.NOT_ENGAGED: "is held back until the driver engages it anew.",
@@ -31,7 +31,7 @@ class GateHealth:
     def look(self) -> list[Check]:
         gate = self._loop.gate
         self._refused.append(Counter(dict(gate.refused)))
-        recent = (self._refused[-1] - self._refused[0]).most_common(_MOST_REASONS_SHOWN)
+        recent = (self._refused[-1] - self._refused[0]).most_common(_MAX_REASONS_SHOWN)
         problems = [Problem(Level.WARN, reason) for reason, _ in recent]
         if self._loop.failure:
             problems.append(Problem(Level.ERROR, f"has failed: {self._loop.failure}"))

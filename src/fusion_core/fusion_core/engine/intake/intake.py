@@ -6,7 +6,7 @@ from fusion_core.adapters.findings import Findings
 from fusion_core.adapters.screen import Screen
 from fusion_core.adapters.stamping import stamped
 from fusion_core.data import topics
-from fusion_core.data.container import DataContainer
+from fusion_core.data.container import DataContainer, origin_fields
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.engine.run import Run
 from fusion_core.gate.arming import is_stale
@@ -42,9 +42,8 @@ class Intake:
 
     def is_recorded(self, report: DataContainer) -> bool:
         """Whether a recorder of this run is sure to hear this very report, with its numbers."""
-        origin = report.origin
-        is_ours = origin.run_id == self.run.id and report.sensor not in self._from_outside
-        return is_ours and origin.sequence > 0
+        _, run_id, sequence, _, _, _ = origin_fields(report)
+        return sequence > 0 and run_id == self.run.id and report.sensor not in self._from_outside
 
     def _check_foreign(self, reports: list[DataContainer]) -> None:
         """The bridge has seen to its own reports; other senders, and played bags, have not."""

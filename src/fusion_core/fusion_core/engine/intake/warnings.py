@@ -9,9 +9,9 @@ from fusion_core.store.dcdb import DCDB
 from fusion_core.store.summary import Counts
 
 # Fewer reports than this, all far from the clock, may be chance.
-_FEWEST_FOR_AN_OFFSET = 3
+_MIN_FOR_AN_OFFSET = 3
 # A sensor that is always later than this is not slow, but on another clock.
-_MOST_DELAY_NS = 5 * SECOND_NS
+_MAX_DELAY_NS = 5 * SECOND_NS
 
 
 class TopicWarnings:
@@ -90,7 +90,7 @@ class IntakeWarnings(TopicWarnings):
     def _has_left_clock(self, sensor: str, counts: Counts) -> bool:
         before = self._judged.get(sensor, Counts())
         received = counts.received - before.received
-        if received < _FEWEST_FOR_AN_OFFSET:
+        if received < _MIN_FOR_AN_OFFSET:
             return False
         self._judged[sensor] = counts
         if counts.far - before.far < received:
@@ -102,7 +102,7 @@ class IntakeWarnings(TopicWarnings):
 
 
 def is_only_slow(counts: Counts) -> bool:
-    return -_MOST_DELAY_NS < counts.far_by_ns < 0
+    return -_MAX_DELAY_NS < counts.far_by_ns < 0
 
 
 def offset_message(sensor: str, counts: Counts) -> str:

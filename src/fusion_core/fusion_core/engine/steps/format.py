@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from fusion_core.clock import SECOND_NS
-from fusion_core.data.container import DataContainer
+from fusion_core.data.container import DataContainer, origin_fields
 from fusion_core.data.topics import REQUEST_PREFIX, RESUME_PREFIX
 
 FORMAT = 1
@@ -88,10 +88,9 @@ Identity = tuple[tuple[str, int, bool], int, int]
 
 
 def identity(report: DataContainer) -> Identity:
-    origin = report.origin
+    source, run_id, sequence, _, _, _ = origin_fields(report)
     is_request = report.sensor.startswith((REQUEST_PREFIX, RESUME_PREFIX))
-    sender = origin.source, origin.run_id, is_request
-    return sender, origin.sequence, report.stamp_ns // SECOND_NS
+    return (source, run_id, is_request), sequence, report.stamp_ns // SECOND_NS
 
 
 class Batch(NamedTuple):
