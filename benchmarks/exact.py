@@ -13,11 +13,17 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from rig.nodes import RIG, enter_own_domain, installed_in
+from rig.nodes import enter_own_domain, installed_in
 from soak import PLUGIN
 
 RELOAD_EVERY_S = 10.0
 _PATIENCE_S = 60.0
+# With one more plugin, which keeps the gate deciding all the time.
+PROFILE = """
+extends: $RIG/lap.yaml
+plugins: {follow_speed: {file: $RIG/follow_speed.py}}
+actuators: {acceleration: {plugins: [emergency_braking, cruise_control, follow_speed]}}
+"""
 
 
 def _save(folder: Path, version: int) -> None:
@@ -27,7 +33,7 @@ def _save(folder: Path, version: int) -> None:
 
 
 def _drive(folder: Path, environment: dict[str, str], duration_s: float) -> None:
-    options = [f"vehicle:={RIG / 'lap.yaml'}", "bag:=none", "armed:=true", "viewer:=false"]
+    options = [f"vehicle:={folder / 'truck.yaml'}", "bag:=none", "armed:=true", "viewer:=false"]
     options += [f"plugin_dir:={folder / 'plugins'}", f"record:={folder / 'run'}"]
     command = ["ros2", "launch", "fusion_core", "truck.launch.py", *options]
     log = folder / "launch.log"
@@ -49,10 +55,8 @@ def _drive(folder: Path, environment: dict[str, str], duration_s: float) -> None
     finally:
         os.killpg(launch.pid, signal.SIGINT)
         launch.wait()
-    text = log.read_text()
-    print(
-        f"{text.count('is reloaded')} reloads; {text.count('container has ended')} killed container."
-    )
+    reloads, deaths = map(log.read_text().count, ("is reloaded", "container has ended"))
+    print(f"Reloads: {reloads}. Containers killed: {deaths}.")
 
 
 def main() -> None:
@@ -61,16 +65,17 @@ def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "plugins/earlier").mkdir(parents=True)
+        (folder / "truck.yaml").write_text(PROFILE)
         environment = installed_in(folder)
         with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as burner:
             try:
                 _drive(folder, environment, duration_s)
             finally:
                 burner.kill()
-        code = ["--plugin-dir", "plugins", "--plugin", str(RIG / "watcher.py")]
+        code = ["--plugin-dir", "plugins", "--vehicle", "truck.yaml"]
         for arguments in (
             ["replay", "run", "--exact", *code, "--out", "again"],
-            ["diff", "run", "again"],
+            ["diff", "run", "again", "--tolerance", "0"],
         ):
             began = time.perf_counter()
             done = subprocess.run(
