@@ -21,7 +21,7 @@ from fusion_core.engine.engine import Engine
 from fusion_core.engine.loading.choice import choose_entries
 from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.scheduling.scheduler import Scheduler
-from fusion_core.engine.steps.format import Batch
+from fusion_core.engine.steps.format import Batch, unpacker
 from fusion_core.profile.profile import Profile
 from fusion_core.wire.codec import Codec
 
@@ -263,7 +263,10 @@ def test_secret_parameter_stays_out_of_the_notes_and_is_asked_for(folder):
     with running(folder, "plugins: {uplink: {parameters: {token: hunter2}}}") as live:
         until(lambda: "up" in [each.sensor for each in live.sent])
     run = folder.parent / "run"
-    assert not any(b"hunter2" in Batch.of(each).lines for each in steps_in(run))
+    noted = [
+        Batch.of(each).packed for _, _, each in messages_in(run) if each.sensor == "run.plugins"
+    ]
+    assert b'"parameters": {"token": null}' in unpacker()(b"".join(noted))
     refused = fusion("replay", run, "--exact", "--plugin-dir", folder, status=2).stderr
     assert "--set uplink.token=VALUE" in refused
     replays_exactly(run, "--plugin-dir", folder, "--set", "uplink.token=hunter2")
@@ -274,12 +277,6 @@ def messages_in(run):
     return [(c.topic, time_ns, decode(data)) for c, time_ns, data in bag.messages(bag.channels)]
 
 
-def steps_in(run):
-    found = [report for topic, _, report in messages_in(run) if topic == "/fusion/steps"]
-    assert found
-    return found
-
-
 @pytest.mark.parametrize(
     ("is_lost", "message"),
     [
@@ -287,8 +284,8 @@ def steps_in(run):
             lambda r: r.sensor == "imu" and r.origin.sensor_sequence == 5,
             "lacks report 14 of bridge",
         ),
-        (lambda r: r.sensor == "steps.run.plugins" and r["number"] == 1, "lacks some notes on"),
-        (lambda r: r.sensor == "steps.run.gate" and r["number"] == 0, "lacks the start of"),
+        (lambda r: r.sensor == "run.plugins" and r["number"] == 1, "lacks some notes on"),
+        (lambda r: r.sensor == "run.gate" and r["number"] == 0, "lacks the start of"),
     ],
 )
 def test_recording_with_a_hole_fails_and_says_what_it_lacks(recorded, tmp_path, is_lost, message):
@@ -362,5 +359,5 @@ def test_what_cannot_be_exact_is_refused(tmp_path, options, message):
 
 def test_plain_replay_and_the_other_commands_pass_over_the_notes(recorded, tmp_path):
     in_process("replay", recorded / "run", "--only", "dead_reckoning", "--out", tmp_path / "out")
-    assert "steps" not in in_process("inspect", recorded / "run")
+    assert not re.search("steps|run.gate", in_process("inspect", recorded / "run"))
     assert "/fusion/steps" not in (tmp_path / "out/report.html").read_text()

@@ -8,7 +8,7 @@ from fusion_core import DataContainer
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Origin
 from fusion_core.engine.steps import log as log_module
-from fusion_core.engine.steps.format import Batch, Entry
+from fusion_core.engine.steps.format import Batch, Entry, entries_in, unpacker
 from fusion_core.engine.steps.log import LogSetup, StepLog
 from fusion_core.observers import Observers
 from fusion_core.profile.profile import Profile
@@ -32,7 +32,7 @@ def open_log(tmp_path, monkeypatch):
 
 
 def entries(batches):
-    return [entry for batch in batches for entry in batch.entries()][1:]
+    return entries_in(unpacker()(b"".join(each.packed for each in batches)))[1:]
 
 
 def test_successor_sends_what_a_killed_process_had_noted(open_log):

@@ -12,7 +12,7 @@ from fusion_core.engine.exact.plugin_replay import PluginReplay
 from fusion_core.engine.exact.recorded_run import RecordedRun
 from fusion_core.engine.exact.replayed_instance import ReplayedInstance
 from fusion_core.engine.exact.verdict import Verdict
-from fusion_core.engine.steps.format import Entry, Identity
+from fusion_core.engine.steps.format import Entry, Identity, entries_in, unpacker
 from fusion_core.errors import UserError
 
 # Gives the row of the batch that it wants to follow next, or the report that it lacks.
@@ -68,27 +68,31 @@ class ExactReplay:
             return
         count = next(number for number in range(len(batches) + 1) if number not in batches)
         rows = [batches[number] for number in range(count)]
-        facts = self._recorded.batch(rows[0]).entries()[0][1]
+        facts = entries_in(next(self._lines(rows)))[0][1]
         parts = facts, self._recorded, self.verdict
         log = GateReplay(*parts) if facts["part"] == "gate" else PluginReplay(*parts, self._code)
         self._logs[log] = rows
         if count < len(batches):
             self.verdict.gaps.append(f"The recording lacks some notes on {log.name}.")
         codes = []
-        for batch in map(self._recorded.batch, rows):
+        for lines in self._lines(rows):
             # Only the lines that are looked for here hold a mapping.
-            for kind, *fields in batch.entries() if b"{" in batch.lines else ():
+            for kind, *fields in entries_in(lines) if b"{" in lines else ():
                 if kind == Entry.CODE:
                     codes.append(fields[0])
                 elif kind == Entry.INSTANCE:
                     self._versions[fields[0]["name"]].append(codes[fields[0]["code"]])
 
+    def _lines(self, rows: list[int]) -> Iterator[bytes]:
+        unpack = unpacker()
+        return (unpack(self._recorded.batch(row).packed) for row in rows)
+
     def _follow(self, log: LogReplay, rows: list[int]) -> _Progress:
-        for row in rows:
+        for row, lines in zip(rows, self._lines(rows), strict=True):
             yield row
-            log.row, batch = row, self._recorded.batch(row)
-            yield from log.follow(batch.entries())
-        if batch.is_last:
+            log.row = row
+            yield from log.follow(entries_in(lines))
+        if self._recorded.batch(rows[-1]).is_last:
             log.finish()
             if isinstance(log, PluginReplay):
                 self.unfinished += [each for each in log.instances.values() if each.snapshot]

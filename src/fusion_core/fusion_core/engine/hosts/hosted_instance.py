@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from fusion_core.clock import to_ns
+from fusion_core.clock import SimulatedClock, to_ns
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.engine.hosts.meter import StepMeter
@@ -28,6 +28,8 @@ from fusion_core.store.snapshot import Snapshot
 # The set-up and the end of a plugin do not count in its step time.
 _TIMED = frozenset({Step.REPORT, Step.TIMER, Step.RUN})
 _REPORT = Step.REPORT
+# Beginning a step takes longer than this. Finer digits would be noise, and fill the notes.
+_WALL_GRAIN_NS = 10_000
 
 
 class HostedInstance(PluginInstance):
@@ -62,6 +64,7 @@ class HostedInstance(PluginInstance):
         self.answered: dict[int, DataContainer] = {}
         """By their ids, the reports that wait and that the version before it has answered."""
         self._store = binding.store
+        self._grain_ns = 1 if isinstance(self._store.clock, SimulatedClock) else _WALL_GRAIN_NS
         self._outbox = outbox
         self._snapshot: Snapshot | None = None
         self._log = log
@@ -172,7 +175,8 @@ class HostedInstance(PluginInstance):
         store = self._store
         if self.task.is_real_time:
             with store.lock:
-                now_ns = self.clock_ns()
+                # Rounded up, so that it is before no stamp that the clock has passed.
+                now_ns = -(-self.clock_ns() // self._grain_ns) * self._grain_ns
                 self._snapshot = store.open_snapshot()
                 self.begin_step(step, method, now_ns, self._snapshot)
                 if log := self._log:

@@ -7,6 +7,7 @@ fields, without the brackets of a list. A time is the difference from the one be
 import json
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -94,23 +95,36 @@ def identity(report: DataContainer) -> Identity:
 
 
 class Batch(NamedTuple):
-    """The lines of one log that were noted in a fifth of a second."""
+    """The lines of one log that were noted in a fifth of a second.
+
+    A log's batches are one raw deflate stream, which is flushed after each.
+    """
 
     log: str
     number: int
     is_last: bool
-    lines: bytes
+    packed: bytes
 
     def as_report(self, name: str) -> DataContainer:
-        packed = b64encode(zlib.compress(self.lines)).decode()
-        values = {"format": FORMAT, "log": self.log, "number": self.number}
-        return DataContainer(f"steps.{name}", 0, values | {"last": self.is_last, "lines": packed})
+        values = {"format": FORMAT, "log": self.log, "number": self.number, "last": self.is_last}
+        return DataContainer(name, 0, values | {"lines": b64encode(self.packed).decode()})
 
     @classmethod
     def of(cls, report: DataContainer) -> "Batch":
-        lines = zlib.decompress(b64decode(report["lines"]))
-        return cls(report["log"], report["number"], report["last"], lines)
+        return cls(report["log"], report["number"], report["last"], b64decode(report["lines"]))
 
-    def entries(self) -> list[list[Any]]:
-        lines = self.lines.rstrip().replace(b"\n", b"],[")
-        return json.loads(b"[[" + lines + b"]]") if lines else []
+
+def packer() -> Callable[[bytes], bytes]:
+    """Packs one batch's lines after the other. A new one may go on where another has ended."""
+    stream = zlib.compressobj(wbits=-zlib.MAX_WBITS)
+    return lambda lines: stream.compress(lines) + stream.flush(zlib.Z_SYNC_FLUSH)
+
+
+def unpacker() -> Callable[[bytes], bytes]:
+    """Gives the lines of one batch after the other, from a log's first."""
+    return zlib.decompressobj(-zlib.MAX_WBITS).decompress
+
+
+def entries_in(lines: bytes) -> list[list[Any]]:
+    lines = lines.rstrip().replace(b"\n", b"],[")
+    return json.loads(b"[[" + lines + b"]]") if lines else []

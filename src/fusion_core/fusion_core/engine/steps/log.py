@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fusion_core.data.container import DataContainer
-from fusion_core.engine.steps.format import WRITTEN_OUT, Batch, Entry, identity
+from fusion_core.engine.steps.format import WRITTEN_OUT, Batch, Entry, identity, packer
 from fusion_core.observers import Observers
 from fusion_core.profile.carried import describe
 from fusion_core.profile.profile import Profile
@@ -50,7 +50,8 @@ class StepLog:
         self._setup = setup
         self._name = f"{setup.name}.{part}"
         self._lock = lock
-        self._id, self._batches = secrets.token_hex(8), 0
+        self._id, self._batches = secrets.token_hex(4), 0
+        self._pack = packer()
         self._time_ns = 0
         # For each sender: its number, and the sequence number and second last referred to.
         self._senders: dict[tuple[str, int, bool], tuple[int, int, int]] = {}
@@ -112,7 +113,7 @@ class StepLog:
         heading, *lines = page.partition(b"\0")[0].split(b"\n")
         if lines:
             log, number = json.loads(heading)
-            self._send(Batch(log, number, True, b"\n".join(lines[:-1])))
+            self._send(Batch(log, number, True, packer()(b"\n".join(lines[:-1]))))
 
     def _start_page(self) -> None:
         page = self._page
@@ -135,7 +136,7 @@ class StepLog:
 
     def _send_page(self, more: bytes = b"", *, is_last: bool = False) -> None:
         lines = self._page[self._start : self._page.tell()] + more
-        self._send(Batch(self._id, self._batches, is_last, lines))
+        self._send(Batch(self._id, self._batches, is_last, self._pack(lines)))
         self._batches += 1
         self._start_page()
 
