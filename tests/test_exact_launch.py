@@ -76,6 +76,10 @@ SAY = (
 )
 
 
+# Both seed the same generator, each in its own process.
+SAY += "; self.n > 1 or random.seed(1); self.sum += random.random()"
+
+
 @pytest.fixture(params=["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"])
 def dds(request, ros_domain, monkeypatch):
     from ament_index_python.packages import get_packages_with_prefixes

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import pytest
 from commands import FUSION, Program, circle, fusion, in_process, until, write_bag
+from mcap.reader import make_reader
 from witnesses import LOOP, outputs, replays_exactly, witness
 
 from fusion_core import Clock, DataContainer, UserError
@@ -22,6 +23,7 @@ from fusion_core.engine.loading.choice import choose_entries
 from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.scheduling.scheduler import Scheduler
 from fusion_core.engine.steps.format import Batch, unpacker
+from fusion_core.profile.model import PluginEntry
 from fusion_core.profile.profile import Profile
 from fusion_core.wire.codec import Codec
 
@@ -138,11 +140,10 @@ def test_parameter_changes_restarts_reloads_and_a_removal(folder):
         until(lambda: "looping" not in live.loader.host.runners)
         live.goes_on("guest")
     run = folder.parent / "run"
-    assert "ZeroDivisionError" in replays_exactly(run, "--plugin-dir", folder).stderr
+    assert "as it did live" in replays_exactly(run, "--plugin-dir", folder).stderr
     refused = fusion("replay", run, "--exact", "--plugin", folder / "guest.py", status=2).stderr
-    assert "guest: guest.py, or a module that it imports, is other code" in refused
-    assert "for 2 of its 3 versions" in refused
-    assert "looping ran from a file, and a bag runs none. Name your looping.py" in refused
+    assert "guest has other code than was recorded in guest.py, for 2 of its 3 versions" in refused
+    assert "looping ran from a file, and no bag runs one. Name looping.py" in refused
 
 
 def test_other_code_is_refused_by_plugin_unless_the_user_says_to_go_on(recorded, tmp_path):
@@ -150,7 +151,7 @@ def test_other_code_is_refused_by_plugin_unless_the_user_says_to_go_on(recorded,
     (folder / "helper.py").write_text("def look():\n    print('a print')\n")
     (folder / "one.py").write_bytes((folder / "one.py").read_bytes().replace(b"\n", b"\r\n"))
     refused = fusion("replay", run, "--exact", "--plugin-dir", folder, status=2)
-    assert re.findall(r"(\w+): \w+\.py, or a module", refused.stderr) == ["two"]
+    assert re.findall(r"(\w+) has other code .* in (\w+)\.", refused.stderr) == [("two", "helper")]
     assert "a print" not in refused.stdout
     assert "a print" in replays_exactly(run, "--plugin-dir", folder, "--other-code", "two").stdout
     alone = fusion("replay", run, "--exact", "--only", folder / "one.py").stdout
@@ -255,6 +256,80 @@ def test_loop_that_never_waits_is_stopped_at_the_same_call(folder):
     assert [each.sensor for each in live] == ["began", "counted"]
 
 
+def test_exception_that_came_only_live_or_only_in_the_replay_is_a_difference(folder):
+    for name, when in (("late", "not "), ("early", "")):
+        (folder / f"{name}.py").write_text(
+            "import os\nfrom fusion_core import *\nclass Silent(Plugin):\n"
+            f"    def init(self): assert {when}os.path.exists(__file__ + '.mark')\n"
+        )
+    with running(folder) as live:
+        live.goes_on("imu")
+        runners = live.loader.host.runners
+        until(lambda: runners["early"].failure and runners["late"].state.value == "running")
+    for name in ("late", "early"):
+        (folder / f"{name}.py.mark").touch()
+    errors = fusion(
+        "replay", folder.parent / "run", "--exact", "--plugin-dir", folder, status=1
+    ).stderr
+    assert re.search(
+        r"late differs .* init\(\) .* it raises AssertionError .* live it did not", errors
+    )
+    assert re.search(r"early differs .* init\(\) .* it does not raise, and live it did", errors)
+
+
+def test_modules_are_those_that_ran_and_keep_their_variables_across_a_reload(folder):
+    (folder / "kit/deep").mkdir(parents=True)
+    (folder / "kit/__init__.py").write_text("from .deep import ids\n")
+    (folder / "kit/deep/ids.py").write_text(
+        "import itertools\nnext_id = itertools.count().__next__"
+    )
+    (folder / "lazy.py").write_text("FACTOR = 1")
+    then = "if not hasattr(self, 'ids'): import kit, lazy; self.ids, self.k = kit.ids, lazy.FACTOR"
+    then += "\n        self.sum += self.ids.next_id() * self.k"
+    witness(folder, "guest", then=then)
+    shutil.copy(folder / "lazy.py", folder / "earlier/any_name.py")
+    with running(folder) as live:
+        for change in (
+            lambda: witness(folder, "guest", 2, then=then),
+            lambda: (folder / "lazy.py").write_text("FACTOR = 22"),
+        ):
+            live.goes_on("guest")
+            before = live.health("guest")["version"]
+            change()
+            until(lambda before=before: live.health("guest")["version"] != before)
+        live.goes_on("guest")
+    replays_exactly(folder.parent / "run", "--plugin-dir", folder)
+
+
+def test_module_that_is_edited_and_not_imported_again_is_noted_as_it_ran(folder, tmp_path):
+    file = witness(tmp_path / "hand", "hand", then="import constant; self.sum += constant.K")
+    file.with_name("constant.py").write_text("K = 1")
+    with running(folder) as live:
+        live.loader.load("first", PluginEntry(file=file))
+        live.goes_on("hand")
+        live.loader.unload("first")
+        file.with_name("constant.py").rename(tmp_path / "as_it_ran.py")
+        file.with_name("constant.py").write_text("K = 222")
+        live.loader.load("second", PluginEntry(file=file))
+        live.goes_on("hand")
+    refused = fusion("replay", tmp_path / "run", "--exact", "--only", file, status=2).stderr
+    assert re.findall(r"(\w+) has other code than was recorded in constant", refused) == [
+        "first",
+        "second",
+    ]
+    replays_exactly(tmp_path / "run", "--only", file, "--plugin", tmp_path / "as_it_ran.py")
+
+
+def test_damaged_recording_fails_even_where_only_its_end_is_hit(recorded, tmp_path):
+    (file,) = shutil.copytree(recorded / "run", tmp_path / "run").glob("*.mcap")
+    with file.open("r+b") as stream:
+        last = make_reader(stream).get_summary().chunk_indexes[-1]
+        stream.seek(last.chunk_start_offset + last.chunk_length - 40)
+        stream.write(bytes(20))
+    done = fusion("replay", file.parent, "--exact", "--plugin-dir", recorded / "plugins", status=1)
+    assert "The recording is damaged" in done.stderr
+
+
 def test_secret_parameter_stays_out_of_the_notes_and_is_asked_for(folder):
     (folder / "uplink.py").write_text(
         "from fusion_core import *\nclass Uplink(Plugin):\n    token = Parameter('')\n"
@@ -326,8 +401,10 @@ def test_fusion_run_with_the_bundled_plugins_over_several_laps(tmp_path, folder)
     with Program(command) as system:
         system.expect("Playing again", times=2)
         system.interrupt()
-    live = replays_exactly(run, "--plugin-dir", folder).live
-    assert {"guest", "dead_reckoning", "gate"} <= {each.source for each in live}
+    done = replays_exactly(run, "--plugin-dir", folder)
+    assert {"guest", "dead_reckoning", "gate"} <= {each.source for each in done.live}
+    by_file = fusion("replay", run / "run_0.mcap", "--exact", "--plugin-dir", folder).stdout
+    assert by_file.startswith(done.stdout.partition("\n")[0])
     assert "one part of a run" in fusion("replay", run / "part_2", "--exact", status=2).stderr
 
 

@@ -8,6 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fusion_core import DCDB, DataContainer, DataRestriction, Plugin, SimulatedClock, on
+from fusion_core.engine.hosts import host
+from fusion_core.plugin.spec import PluginSpec
 from fusion_core.store import history
 
 REPORTS = st.builds(
@@ -91,3 +93,34 @@ def test_what_comes_during_a_step_shows_in_the_next_and_is_given_once(live):
     go_on.set()
     live.settle()
     assert seen == [(0, 1, 1, 0, []), (0, 1, 0, 1, []), (7, 2, 1, 0, ["gnss"])]
+
+
+def test_request_lives_from_when_it_is_made_however_long_its_step_has_taken(live):
+    class P(Plugin):
+        @on("imu")
+        def take(self, report):
+            live.clock.set(report.stamp_ns + 160 * MS)
+            self.system.command("warning", {"level": 1})
+
+    live.start(P)
+    live.feed("imu", 0)
+    (request,) = live.results("request.warning")
+    assert (request.stamp_ns, request.origin.expires_ns) == (0, 310 * MS)
+
+
+def test_step_that_is_abandoned_holds_on_to_no_reports(live, monkeypatch):
+    monkeypatch.setattr(host, "STOP_TIMEOUT_S", 0.0)
+    in_step, let_go = threading.Event(), threading.Event()
+
+    class P(Plugin):
+        def init(self):
+            in_step.set()
+            let_go.wait()
+
+    live.host.add(PluginSpec("p", P))
+    live.clock.set(0)
+    in_step.wait()
+    assert len(live.host.store._snapshots) == 1
+    live.host.stop()
+    assert live.host.store._snapshots == []
+    let_go.set()

@@ -34,7 +34,7 @@ class LiveInput:
         self._lock = threading.Lock()
 
     def start(self, feed: Feed) -> None:
-        """`feed` is never called concurrently with itself."""
+        """Starts each adapter that has input here. They call `feed` one at a time."""
         for adapter in self.adapters if self._is_armed else ():
             adapter.check_arming()
         for adapter in self.adapters:

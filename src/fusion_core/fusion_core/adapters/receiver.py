@@ -21,6 +21,8 @@ CatchUp = Callable[[DataContainer], list[DataContainer] | None]
 
 
 class _Sender:
+    """The last numbers heard of one source in one run."""
+
     __slots__ = ("by_sensor", "is_from_start", "sequence", "start")
 
     def __init__(self, sequence: int) -> None:
@@ -69,7 +71,10 @@ class Receiver:
         return self.receive(early)
 
     def receive(self, messages: Iterable[bytes], *, in_order: bool = True) -> list[DataContainer]:
-        """Unless `in_order`, a message may be one that was overtaken, and counted as lost then."""
+        """Decodes messages into reports.
+
+        Unless `in_order`, a message may be one that was overtaken, and counted as lost then.
+        """
         reports: list[DataContainer] = []
         for data in messages:
             try:

@@ -1,5 +1,6 @@
 """`fusion replay --exact`."""
 
+import faulthandler
 import sys
 from bdb import BdbQuit
 from collections import defaultdict
@@ -59,7 +60,9 @@ def replay_exactly(
                 say(f"Report{' of the next part' if part else ''}: {report}")
             sys.stdout.flush()
             for instance in replay.unfinished if unfinished else ():
-                instance.resume(None)
+                tell(f"{instance.spec.name} goes on in {instance.step_name}.")
+                faulthandler.enable()
+                replay.finish_step(instance)
     except BdbQuit:
         raise typer.Exit(1) from None
     for error in errors:
@@ -70,8 +73,7 @@ def replay_exactly(
 
 def _code(given: GivenCode) -> RecordedCode:
     entries = dict(Profile(given.vehicle).plugins) if given.vehicle else {}
-    only = dict(map(entry_for, given.only))
-    named = [*(entry_for(each)[1] for each in given.files), *only.values(), *entries.values()]
+    named = [*(entry_for(each)[1] for each in (*given.files, *given.only)), *entries.values()]
     files = [each.file for each in named if each.file]
     for file in [each for each in files if not each.is_file()]:
         raise UserError(f"There is no plugin file {file}.")
@@ -90,7 +92,7 @@ def _code(given: GivenCode) -> RecordedCode:
                 "only secret ones. To try another value, replay without --exact."
             )
         secrets[name] |= values
-    return RecordedCode(files, only, given.other_code, secrets)
+    return RecordedCode(files, given.only, given.other_code, secrets)
 
 
 def _tell_verdict(replay: ExactReplay, recorded: RecordedRun, code: RecordedCode) -> list[str]:
@@ -110,6 +112,10 @@ def _tell_verdict(replay: ExactReplay, recorded: RecordedRun, code: RecordedCode
     errors: list[str] = []
     for text, is_error in verdict.differences(code.other_code):
         (errors.append if is_error else say)(text)
+    if errors and not replay.is_same_framework:
+        errors.append("The framework is other code than was recorded, which may be the cause.")
+    if recorded.damaged:
+        errors.append(f"The recording is damaged: {recorded.damaged:,} messages cannot be read.")
     return errors + (verdict.gaps if left else [])
 
 

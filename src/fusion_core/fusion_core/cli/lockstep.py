@@ -20,7 +20,7 @@ _STDERR = 2
 
 @contextmanager
 def guarded(patience_s: float) -> Iterator[None]:
-    """Around plugins that run in lockstep: one that is stuck ends the command."""
+    """Ends the command if a plugin that runs in lockstep within the block is stuck."""
     # Like Ctrl-C, so that the unfinished result is cleared away.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

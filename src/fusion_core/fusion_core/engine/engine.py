@@ -128,7 +128,7 @@ class Engine:
         self._notes = LogSetup(name, self.profile, send, is_recorded, self.observers, folder)
 
     def add_plugins(self, specs: Iterable[PluginSpec] = ()) -> LiveHost:
-        """In lockstep, they take their turns in this order."""
+        """Adds a host, and these plugins. In lockstep they take their turns in this order."""
         self._plugin_log = self._notes and PluginLog(self._notes, self.store)
         parts = self._send_for_plugin, self._scheduler.new_task, self.run, self._plugin_log
         host = self.host = LiveHost(self.profile, self.store, *parts)
@@ -150,7 +150,7 @@ class Engine:
         return self.loader
 
     def add_gate(self) -> GateLoop:
-        """In lockstep, add it last, so that it decides on all of an instant's requests together."""
+        """Adds the gate. In lockstep add it last, to decide on an instant's requests together."""
         gate = Gate(self.profile, self._send_decision, self.run.id, armed=self.run.is_armed)
         task = self._scheduler.new_task()
         loop = self.gate = GateLoop(gate, self.profile, self.store, task, self.run, self._notes)

@@ -67,8 +67,7 @@ class GateLoop:
         self._store.unlisten(self)
         self._is_ending = True
         self._task.wake()
-        self._task.finish(1.0)
-        if self.steps:
+        if self._task.finish(1.0) and self.steps:
             self.steps.close()
 
     def takers(self, sensor: str) -> list[Taker]:

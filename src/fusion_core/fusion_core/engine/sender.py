@@ -69,7 +69,7 @@ class Sender:
         self.look()
 
     def offer(self, topic: str, report: DataContainer) -> None:
-        """Safe from any thread. The caller has made sure that it is of this run."""
+        """Queues a decision or result of this run for its output, if any. Safe from any thread."""
         if topic == topics.ACTUATORS and report.sensor in self._by_sensor:
             self._decisions[report.sensor] = report
         elif topic == topics.RESULTS and report.sensor in self.results:

@@ -26,7 +26,7 @@ def check_arming(profile: Profile, *, is_recorded: bool) -> None:
 
 
 def tell_of_absent_plugins(profile: Profile, running: Collection[str]) -> None:
-    """No error, since a plugin may be loaded later."""
+    """Warns of listed plugins that do not run. It is no error, as they may be loaded later."""
     for name, actuator in profile.actuators.items():
         for plugin in actuator.plugins:
             if plugin not in running:

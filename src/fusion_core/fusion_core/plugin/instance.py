@@ -110,7 +110,10 @@ class PluginInstance(ABC):
         return self._handlers[sensor]
 
     def begin_step(self, step: Step, method: int, now_ns: int, view: StoreView) -> None:
-        """Call it with the store's lock held. `method` counts among the handlers or the timers."""
+        """Fixes what a step sees, with the store's lock held.
+
+        `method` counts among the handlers or the timers.
+        """
         self.now_ns, self.view, self.calls = now_ns, view, 0
         inbox = self.inbox
         if inbox.unread:
@@ -150,7 +153,7 @@ class PluginInstance(ABC):
             (plugin.stop if step is Step.STOP else plugin.destroy)()
 
     def apply(self, change: Change, argument: Any) -> None:
-        """Call it with the store's lock held."""
+        """Carries out a change, with the store's lock held."""
         if change is Change.SET_PARAMETERS:
             self.parameters.update(argument)
         elif change is Change.INHERIT_REQUESTS:
@@ -165,7 +168,7 @@ class PluginInstance(ABC):
             self.parameters.detach()
 
     def count_call(self) -> None:
-        """Every call of `self.system` that may raise `Stopped` comes here first."""
+        """Counts a call of `self.system`, and raises `Stopped` if the plugin is to stop at it."""
         self.calls += 1
         if self.calls >= self.interrupt_at:
             self._interrupt(is_wait=False)

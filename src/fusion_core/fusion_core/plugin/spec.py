@@ -28,8 +28,8 @@ class PluginSpec:
     """A digest of the file that the class stands in."""
     file: str = ""
     shadow: bool = False
-    entry_point: str = ""
-    """The name under which it is installed. Empty for a plugin from a file."""
+    code: Mapping[str, object] = field(default_factory=dict)
+    """Tells the code that was imported from any other, for a run that notes its steps."""
     module: ModuleType | None = None
     """For a plugin from a file: that file's module, which this version has to itself."""
 

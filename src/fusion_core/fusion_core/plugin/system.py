@@ -38,6 +38,14 @@ class Output(NamedTuple):
     actuator: str = ""
     """The one that it asks for or resumes. Empty for a result or a withdrawal."""
 
+    @property
+    def is_request(self) -> bool:
+        """Whether it is for the gate, and lapses."""
+        return bool(self.actuator and self.expires_ns)
+
+    def delayed(self, delay_ns: int) -> "Output":
+        return self._replace(expires_ns=self.expires_ns + delay_ns)
+
     def numbered(self, numbering: Numbering) -> DataContainer:
         origin = numbering.next(self.report.sensor, self.expires_ns, self.causes)
         return with_origin(self.report, origin)

@@ -16,7 +16,10 @@ DEFAULT_PROFILE = "truck"
 
 
 class Profile:
-    """`name` is a file, a bundled profile's name, or what has been read. Raises UserError."""
+    """A truck and its plugins, as one checked file describes them.
+
+    `name` is a file, a bundled profile's name, or what has been read. Raises UserError.
+    """
 
     def __init__(self, name: str | Document = DEFAULT_PROFILE) -> None:
         self.document = name if isinstance(name, Document) else Document(find_profile(name))

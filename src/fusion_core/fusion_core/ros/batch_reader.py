@@ -33,6 +33,8 @@ class _LeftToTheReader(ReentrantCallbackGroup):
 
 @dataclass(frozen=True, eq=False)
 class _Source:
+    """One subscription, and who takes its messages."""
+
     subscription: Subscription
     handle: Any
     consume: Callable[[list[Any]], object]

@@ -36,7 +36,7 @@ def has_users_profile() -> bool:
 
 @contextmanager
 def fast_dds_profile() -> Iterator[None]:
-    """Around `rclpy.init` and the first node's making. A user's profile is left in force."""
+    """Puts our profile in force around `rclpy.init` and the first node, unless the user has one."""
     if not is_fast_dds() or has_users_profile():
         yield
         return

@@ -66,6 +66,8 @@ class PluginNodes:
 
 
 class _PluginNode:
+    """Shows one plugin's parameters as a node's, and passes changes on."""
+
     def __init__(self, name: str, loader: PluginLoader) -> None:
         self.node = Node(
             plugin_node_name(name),

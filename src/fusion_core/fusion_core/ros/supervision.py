@@ -27,7 +27,7 @@ MakeNode = Callable[[dict[str, Any], Callable[[Any, LaunchContext], Any]], Any]
 
 
 def end_launch(event: Any, context: LaunchContext) -> None:
-    """A system that lacks a node must not look as if it ran. Raising gives exit status 1."""
+    """Ends the launch with exit status 1 when a node fails that it cannot do without."""
     is_unreleased = event.returncode == UNRELEASED_STATUS
     if event.returncode and (is_unreleased or not context.is_shutdown):
         raise RuntimeError(f"{event.process_name} has ended; its message is above.")

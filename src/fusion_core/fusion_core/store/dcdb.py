@@ -37,7 +37,7 @@ class Listener(Protocol):
     """
 
     def takers(self, sensor: str) -> Iterable[Taker]:
-        """Each is given the sensor's reports as they are stored, until `reroute` is called."""
+        """Who gets the sensor's reports as they are stored, until `reroute` is called."""
 
     def restarted(self) -> None: ...
 
@@ -143,7 +143,9 @@ class DCDB(StoreView):
         return snapshot
 
     def close_snapshot(self, snapshot: Snapshot) -> None:
-        self._snapshots.remove(snapshot)
+        if snapshot in self._snapshots:
+            self._snapshots.remove(snapshot)
+            snapshot.forget()
 
     def latest(self, sensor: str, count: int = 1) -> Answer:
         if type(count) is not int or count < 0:

@@ -15,6 +15,8 @@ _OFFSET_BITS = 32
 
 
 class Page(NamedTuple):
+    """One part of an answer, with the token for the next; 0 after the last."""
+
     status: Status
     reports: list[DataContainer]
     total: int
@@ -40,7 +42,7 @@ class Pages:
         return page
 
     def following(self, token: int) -> Page:
-        """Raises ValueError if the answer is gone."""
+        """The page for a token. Raises ValueError if its answer is gone."""
         number, offset = divmod(token, 2**_OFFSET_BITS)
         if number not in self._open or offset >= len(self._open[number]):
             raise ValueError(f"page {token} is not open any more; ask again with page 0")

@@ -40,6 +40,10 @@ class Snapshot(StoreView):
         for sensor in self._shared:
             self.keep(sensor)
 
+    def forget(self) -> None:
+        """Lets go of its copies. From now on it shows the store as that is."""
+        self._kept, self._names = {}, None
+
     def add(self, result: DataContainer) -> None:
         """Shows a plugin its own result. Call it before the result goes into the store."""
         with self.lock:

@@ -7,7 +7,7 @@ from fusion_core.data.container import DataContainer
 
 @dataclass(slots=True)
 class Counts:
-    """They run on through a jump of the clock."""
+    """What has become of one sensor's reports. The counts run on through a jump of the clock."""
 
     received: int = 0
     late: int = 0
@@ -23,6 +23,8 @@ class Counts:
 
 @dataclass(frozen=True)
 class SensorSummary:
+    """One sensor's counts, and the extent of its history."""
+
     sensor: str
     counts: Counts
     stored: int

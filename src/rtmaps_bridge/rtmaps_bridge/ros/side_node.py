@@ -13,6 +13,8 @@ from fusion_core.nodes import fast_dds_profile
 
 
 class SideNode:
+    """A node with a ROS context of its own, for an adapter that may run outside any node."""
+
     _open = 0
     _owns_context = False
 
@@ -39,7 +41,7 @@ class SideNode:
 
 
 def message_class(type_name: str) -> Any:
-    """For `package/msg/Name` or `package/Name`. Raises ValueError."""
+    """The class of `package/msg/Name` or `package/Name`. Raises ValueError."""
     package, name = type_name.split("/")[0], type_name.split("/")[-1]
     try:
         return getattr(import_module(f"{package}.msg"), name)

@@ -23,6 +23,8 @@ _DEPTH = 1000
 
 
 class _Subscribed(NamedTuple):
+    """A topic that an adapter wants, with its subscription."""
+
     subscription: Any
     type_name: str
     is_reliable: bool
@@ -56,6 +58,8 @@ _GRAPH = _Graph()
 
 
 class TopicListener:
+    """Subscribes to the topics that an adapter wants as they appear, and converts messages."""
+
     def __init__(self, adapter: TopicReader, feed: Feed) -> None:
         self._adapter = adapter
         self._feed = feed

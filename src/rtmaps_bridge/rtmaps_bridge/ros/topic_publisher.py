@@ -15,6 +15,8 @@ _FAREWELL_S = 0.5
 
 
 class TopicPublisher:
+    """Publishes an output's messages on its topic."""
+
     def __init__(self, name: str, topic: str, type_name: str, is_command: bool) -> None:
         self.new_message = message_class(type_name)
         self._side = SideNode(f"publisher_{name}")

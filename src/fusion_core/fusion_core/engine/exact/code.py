@@ -1,69 +1,80 @@
 """Finds the code that a recording was made with, among what is installed or the user has named."""
 
-import sys
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from importlib import import_module
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fusion_core import discovery
-from fusion_core.engine.loading.code_digest import code_digest, code_files, own_digest
-from fusion_core.engine.loading.source import class_in, import_file
+from fusion_core.engine.loading.code_digest import file_digest, imports_of, installed_module
 from fusion_core.errors import UserError, choices
-from fusion_core.plugin.base import Plugin
+from fusion_core.profile.plugin_entries import entry_for
+
+# A CODE entry: the class, its entry point or its file's name and digest, and the modules.
+Code = dict[str, Any]
+
+
+class Files(NamedTuple):
+    """Where one recorded version's code is."""
+
+    plugin: Path | None
+    """None if it is installed."""
+    modules: dict[str, Path]
+    lacking: list[str]
+    """The names of the files and modules that are not there as they were."""
 
 
 class RecordedCode:
-    """Gives each recorded version of a plugin its class, from a file only if the user named that.
+    """Finds each recorded file by its digest, among `files`, their imports and what is installed.
 
-    `only` are the plugins to replay, or none for all. Those in `other_code` may run with other code
-    than was recorded. `secrets` are the parameters that no bag holds, by plugin.
+    `only` names the plugins to replay, or their files; none stands for all. Those in `other_code`
+    may run with other code than was recorded. `secrets` are the parameters that no bag holds.
     """
 
     def __init__(
         self,
         files: Sequence[Path],
-        only: Iterable[str] = (),
+        only: Sequence[str] = (),
         other_code: Iterable[str] = (),
         secrets: Mapping[str, Mapping[str, Any]] | None = None,
     ) -> None:
         self.other_code = set(other_code)
-        self._files = files
-        self._only = set(only)
+        self.wanted: set[str] = set()
+        """After `choose`, the plugins that are replayed."""
+        self._files = [each.resolve() for each in files]
+        self._only = only
         self._secrets = secrets or {}
-        self._own_digest = cache(own_digest)
-        # For each file of a module, the recorded process for which it was last imported.
-        self._imported_for: dict[Path, object] = {}
 
-    def is_wanted(self, plugin: str) -> bool:
-        return not self._only or plugin in self._only
-
-    def check(self, versions: Mapping[str, Sequence[dict[str, Any]]]) -> None:
-        """Raises UserError, with a line for each plugin of which some version is not there."""
-        for name in sorted((self._only | self.other_code) - versions.keys()):
-            raise UserError(f"The recording has no plugin '{name}'. {choices(name, versions)}")
-        problems = []
-        for name in filter(self.is_wanted, versions):
-            distinct = list({each["digest"]: each for each in versions[name]}.values())
-            lacking = [each for each in distinct if not self._file_of(name, each)]
-            if lacking:
-                problems.append(self._lack(name, lacking, len(distinct)))
-        if problems:
+    def choose(self, versions: Mapping[str, Sequence[Code]]) -> None:
+        """Settles what is replayed. Raises UserError, with a line for each plugin at fault."""
+        for name in sorted(self.other_code - versions.keys()):
+            raise _unknown(name, versions)
+        self.wanted = {name for each in self._only for name in _meant_by(each, versions)}
+        self.wanted = self.wanted or set(versions)
+        problems = [self._problem(name, versions[name]) for name in versions if name in self.wanted]
+        if any(problems):
             advice = "To replay only some plugins, name each with --only."
-            raise UserError("\n".join([*problems, advice]))
+            raise UserError("\n".join([*filter(None, problems), advice]))
 
-    def load(self, plugin: str, code: dict[str, Any], process: object) -> type[Plugin]:
-        """Imports a version. No two recorded processes share a module, or its variables."""
-        file, entry_point = self._file_of(plugin, code), code["entry_point"]
-        assert file, "check() has passed"
-        files = code_files(file, _installed(entry_point).__module__ if entry_point else "")
-        _forget({each for each in files if self._imported_for.get(each, process) is not process})
-        self._imported_for |= dict.fromkeys(files, process)
-        if entry_point:
-            return _installed(entry_point)
-        module = import_file(file)
-        return class_in(module, file, code["class"] if hasattr(module, code["class"]) else None)
+    def files_of(self, plugin: str, code: Code) -> Files:
+        """The recorded files where they are there, and else the present ones."""
+        present, main, lacking = {}, None, []
+        if "file" in code:
+            named = [each for each in self._files if each.name in (code["file"], f"{plugin}.py")]
+            if not (main := self._find(code["digest"], named)):
+                main, lacking = next(iter(named), None), [code["file"]]
+            present = imports_of(main) if main else {}
+        elif point := discovery.installed(discovery.PLUGINS).get(code["entry_point"]):
+            present = installed_module(point.module)
+        modules = dict(present)
+        for name, (digest, _) in code["modules"].items():
+            likely = [present[name]] if name in present else list(installed_module(name).values())
+            if file := self._find(digest, likely):
+                modules[name] = file
+            else:
+                lacking.append(name)
+        return Files(main, modules, lacking)
 
     def secret(self, plugin: str, parameter: str) -> Any:
         if parameter not in self._secrets.get(plugin, ()):
@@ -73,45 +84,57 @@ class RecordedCode:
             )
         return self._secrets[plugin][parameter]
 
-    def _file_of(self, plugin: str, code: dict[str, Any]) -> Path | None:
-        module, files, digest = "", self._files, code["digest"]
-        if code["entry_point"]:
-            if code["entry_point"] not in discovery.installed(discovery.PLUGINS):
-                return None
-            module = _installed(code["entry_point"]).__module__
-            files = [Path(import_module(module).__file__ or "")]
-        for file in files:
-            if digest.startswith(self._own_digest(file)) and digest == code_digest(file, module):
-                return file
-        named = [each for each in files if module or each.name in (code["file"], f"{plugin}.py")]
-        return named[0] if named and plugin in self.other_code else None
+    @cached_property
+    def _by_digest(self) -> dict[str, list[Path]]:
+        found = defaultdict(list)
+        for file in self._files:
+            found[file_digest(file)].append(file)
+        return found
 
-    def _lack(self, plugin: str, lacking: list[dict[str, Any]], count: int) -> str:
-        code = lacking[0]
-        go_on = f"To go on with the code as it is, as after adding a print: --other-code {plugin}."
-        if code["entry_point"] in discovery.installed(discovery.PLUGINS):
-            return f"The installed {plugin} is other code than was recorded. {go_on}"
-        if code["entry_point"]:
-            return f"{plugin} was the installed plugin '{code['entry_point']}'. Install that."
+    def _find(self, digest: str, likely: list[Path]) -> Path | None:
+        same = [each for each in likely if file_digest(each) == digest]
+        return next(iter(same or self._by_digest.get(digest, [])), None)
+
+    def _problem(self, plugin: str, versions: Sequence[Code]) -> str:
+        distinct = list({_digests(each): each for each in versions}.values())
+        found = [(each, self.files_of(plugin, each)) for each in distinct]
         give = "with --plugin, or a folder that holds it with --plugin-dir"
-        if not any(each.name == code["file"] for each in self._files) and len(lacking) == count:
-            return (
-                f"{plugin} ran from a file, and a bag runs none. Name your {code['file']} {give}."
-            )
-        which = f" for {len(lacking)} of its {count} versions" if count > 1 else ""
+        for code, files in found:
+            if "file" in code and not files.plugin:
+                return f"{plugin} ran from a file, and no bag runs one. Name {code['file']} {give}."
+            if code.get("entry_point", "") not in ("", *discovery.installed(discovery.PLUGINS)):
+                return f"{plugin} was the installed plugin '{code['entry_point']}'. Install that."
+        lacking = [files.lacking for _, files in found if files.lacking]
+        if not lacking or plugin in self.other_code:
+            return ""
+        names = ", ".join(dict.fromkeys(name for each in lacking for name in each))
+        which = f", for {len(lacking)} of its {len(found)} versions" if len(found) > 1 else ""
         return (
-            f"{plugin}: {code['file']}, or a module that it imports, is other code than was "
-            f"recorded{which}. Name the file as it was {give}. {go_on}"
+            f"{plugin} has other code than was recorded in {names}{which}. Name each file as it "
+            f"was {give}. To go on as it is, as after adding a print: --other-code {plugin}."
         )
 
 
-def _installed(entry_point: str) -> type[Plugin]:
-    cls: type[Plugin] = discovery.load(discovery.PLUGINS, entry_point)
-    return cls
+def _digests(code: Code) -> tuple[str, ...]:
+    return code.get("digest", ""), *(digest for digest, _ in code["modules"].values())
 
 
-def _forget(files: set[Path]) -> None:
-    names = {str(each) for each in files}
-    for name, module in list(sys.modules.items()) if files else ():
-        if getattr(module, "__file__", None) in names:
-            del sys.modules[name]
+def _meant_by(wanted: str, versions: Mapping[str, Sequence[Code]]) -> list[str]:
+    """The plugins that a value of --only stands for."""
+    name, entry = entry_for(wanted)
+    meant = [name] if name in versions else []
+    if file := entry.file:
+        meant = [
+            plugin
+            for plugin, codes in versions.items()
+            for code in codes
+            if entry.type in (None, code["class"])
+            and (code.get("file") == file.name or code.get("digest") == file_digest(file))
+        ]
+    if not meant:
+        raise _unknown(name, versions)
+    return meant
+
+
+def _unknown(name: str, known: Iterable[str]) -> UserError:
+    return UserError(f"The recording has no plugin '{name}'. {choices(name, known)}")

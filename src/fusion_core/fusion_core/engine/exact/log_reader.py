@@ -7,6 +7,7 @@ from typing import Any
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
+from fusion_core.engine.exact.process_state import ProcessState
 from fusion_core.engine.exact.recorded_run import RecordedRun
 from fusion_core.engine.exact.verdict import Verdict
 from fusion_core.engine.steps.format import WRITTEN_OUT, Entry, Identity
@@ -25,6 +26,7 @@ class LogReplay(ABC):
         self.recorded = recorded
         self.verdict = verdict
         self.profile = read_back("recorded", facts["profile"], recorded.parts[0])
+        self.state = ProcessState()
         self.row = 0
         """Where in the recording it has come to."""
         self.time_ns = 0

@@ -61,8 +61,11 @@ class PluginReplay(LogReplay):
         if found:
             self.recorded.note_remade(found[0], report)
         if how:
-            self.verdict.note_difference(name, instance.step_name, how)
+            self.note_difference(instance, how)
         return found[1] if found and how == OTHER_CAUSES else report
+
+    def note_difference(self, instance: ReplayedInstance, how: str) -> None:
+        self.verdict.note_difference(instance.spec.name, instance.step_name, how)
 
     def _take(self, kind: Entry, fields: list[Any]) -> Iterator[Identity]:
         if kind is Entry.STORED:
@@ -72,7 +75,7 @@ class PluginReplay(LogReplay):
         elif kind is Entry.CODE:
             self._codes.append(fields[0])
         elif kind is Entry.INSTANCE:
-            if self._code.is_wanted(fields[0]["name"]):
+            if fields[0]["name"] in self._code.wanted:
                 self.instances[self._instance_count] = self._new_instance(fields[0])
             self._instance_count += 1
         else:
@@ -106,7 +109,8 @@ class PluginReplay(LogReplay):
     def _new_instance(self, facts: dict[str, Any]) -> ReplayedInstance:
         name, code = facts["name"], facts["code"]
         if code not in self._classes:
-            self._classes[code] = self._code.load(name, self._codes[code], process=self)
+            files = self._code.files_of(name, self._codes[code])
+            self._classes[code] = self.state.load(self._codes[code], files)
         settings = self._parameters(name, facts["parameters"]), facts["inputs"], facts["results"]
         spec = PluginSpec(name, self._classes[code], *settings, shadow=facts["shadow"])
         if facts["binding"] not in self._bindings:

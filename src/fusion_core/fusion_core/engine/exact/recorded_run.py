@@ -29,9 +29,11 @@ class RecordedRun:
 
     def __init__(self, path: Path) -> None:
         self.parts = _parts_of(bag_files.bag_at(path))
-        self.logs: defaultdict[str, dict[int, int]] = defaultdict(dict)
-        """For each log of step notes: the row of each of its batches, by number."""
+        self.logs: defaultdict[tuple[str, str], dict[int, int]] = defaultdict(dict)
+        """For each log of step notes, by name and id: the row of each of its batches, by number."""
         self.start_ns: int | None = None
+        self.damaged = 0
+        """Messages that cannot be read."""
         self.unrecorded = 0
         """Outputs that the replay has made, and that never reached the recorder."""
         self._codec = Codec()
@@ -120,14 +122,16 @@ class RecordedRun:
     def _rows(self) -> Iterator[tuple[object, ...]]:
         row = 0
         for part, path in enumerate(self.parts):
-            bag = Bag(path, Findings(), alone=False)
+            bag = Bag(path, findings := Findings(), alone=False)
             ours = [c for c in bag.channels if c.topic in _TOPICS and c.type == schema.MESSAGE_TYPE]
+            # Each that is read is taken off again.
+            self.damaged += findings.skipped.total() + sum(each.count for each in ours)
             for channel, time_ns, data in bag.messages(ours):
                 try:
                     report = self._codec.decode(data)
                 except MalformedError:
-                    continue  # If a step has read it, the replay says that it lacks it.
-                row += 1
+                    continue
+                row, self.damaged = row + 1, self.damaged - 1
                 if channel.topic == topics.STEPS:
                     self._add_batch(report, row)
                 elif self.start_ns is None:
@@ -141,7 +145,7 @@ class RecordedRun:
                 "Replay it with the release that wrote it, or a later one."
             )
         # One that comes again from a process's successor may be the shorter.
-        self.logs[report["log"]].setdefault(report["number"], row)
+        self.logs[report.sensor, report["log"]].setdefault(report["number"], row)
 
     def _row(
         self, part: int, topic: str, time_ns: int, report: DataContainer, data: bytes
@@ -160,5 +164,5 @@ def _parts_of(path: Path) -> list[Path]:
     folder = path if path.is_dir() else path.parent
     if folder.name.startswith("part_") and bag_files.is_bag(folder.parent):
         raise UserError(f"{path} is one part of a run. Give --exact the whole: {folder.parent}.")
-    later = sorted(filter(bag_files.is_bag, path.glob("part_*")), key=bag_files.in_order)
-    return [path, *later]
+    later = sorted(filter(bag_files.is_bag, folder.glob("part_*")), key=bag_files.in_order)
+    return [path, *later] if path.is_dir() or bag_files.storage_files(folder) == [path] else [path]

@@ -12,6 +12,7 @@ from fusion_core.engine.exact.plugin_replay import PluginReplay
 from fusion_core.engine.exact.recorded_run import RecordedRun
 from fusion_core.engine.exact.replayed_instance import ReplayedInstance
 from fusion_core.engine.exact.verdict import Verdict
+from fusion_core.engine.loading.code_digest import framework_digest
 from fusion_core.engine.steps.format import Entry, Identity, entries_in, unpacker
 from fusion_core.errors import UserError
 
@@ -24,18 +25,19 @@ class ExactReplay:
 
     def __init__(self, recorded: RecordedRun, code: RecordedCode) -> None:
         self.verdict = Verdict()
-        self.unfinished: list[ReplayedInstance] = []
+        self.unfinished: dict[ReplayedInstance, LogReplay] = {}
         """Those whose last step never ended, though their log has: they hung, or were killed."""
+        self.is_same_framework = True
         self._recorded = recorded
         self._code = code
         self._logs: dict[LogReplay, list[int]] = {}
         self._versions: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
         try:
-            for batches in recorded.logs.values():
-                self._open(batches)
+            for (name, _), batches in recorded.logs.items():
+                self._open(name, batches)
         except (ValueError, LookupError, TypeError, zlib.error) as error:
             raise UserError(f"The notes in {recorded.parts[0]} are damaged: {error!r}.") from None
-        code.check(self._versions)
+        code.choose(self._versions)
 
     def play(self, on_progress: Callable[[float], object]) -> None:
         progress = {log: self._follow(log, rows) for log, rows in self._logs.items()}
@@ -45,7 +47,8 @@ class ExactReplay:
         while due:
             log, unrecorded = min(due, key=due.__getitem__), self._recorded.unrecorded
             on_progress(due.pop(log) / last_row)
-            wish = next(progress[log], None)
+            with log.state.active():
+                wish = next(progress[log], None)
             if self._recorded.unrecorded > unrecorded:
                 # What the recorder has missed, and this log has made again, may be what they lack.
                 due, blocked = due | {each: each.row for each in blocked}, {}
@@ -61,14 +64,20 @@ class ExactReplay:
                     f"at {log.when}."
                 )
 
-    def _open(self, batches: dict[int, int]) -> None:
+    def finish_step(self, instance: ReplayedInstance) -> None:
+        """Runs one of the `unfinished` steps to its end, which it may never reach."""
+        with self.unfinished[instance].state.active():
+            instance.resume(None)
+
+    def _open(self, name: str, batches: dict[int, int]) -> None:
         """Makes a log's replay, and learns which versions of plugins it needs."""
         if 0 not in batches:
-            self.verdict.gaps.append("The recording lacks the start of a node's notes.")
+            self.verdict.gaps.append(f"The recording lacks the start of the notes '{name}'.")
             return
         count = next(number for number in range(len(batches) + 1) if number not in batches)
         rows = [batches[number] for number in range(count)]
         facts = entries_in(next(self._lines(rows)))[0][1]
+        self.is_same_framework &= facts["framework"] == framework_digest()
         parts = facts, self._recorded, self.verdict
         log = GateReplay(*parts) if facts["part"] == "gate" else PluginReplay(*parts, self._code)
         self._logs[log] = rows
@@ -95,4 +104,4 @@ class ExactReplay:
         if self._recorded.batch(rows[-1]).is_last:
             log.finish()
             if isinstance(log, PluginReplay):
-                self.unfinished += [each for each in log.instances.values() if each.snapshot]
+                self.unfinished |= {each: log for each in log.instances.values() if each.snapshot}

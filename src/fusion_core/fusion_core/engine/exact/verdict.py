@@ -10,8 +10,8 @@ from fusion_core.data.container import DataContainer
 
 _NOUNS = {topics.RESULTS: "results", topics.REQUESTS: "requests", topics.ACTUATORS: "decisions"}
 _WHY = (
-    "Does it read the wall clock, unseeded random numbers, a file or a device, or go through a set "
-    "of text, whose order changes from run to run?"
+    "Does it read the wall clock, unseeded random numbers, a file or a device? A changed library, "
+    "and the order of a set of text, do this too."
 )
 _WHY_OTHER_CAUSES = "A query that is typed in a debugger does that too."
 OTHER_CAUSES = "it has the same values, but rests on other reports"
@@ -51,7 +51,7 @@ class Verdict:
             is_changed, count = source in other_code, self.differing[source]
             why = _WHY if source in self._first else _WHY_OTHER_CAUSES
             why = "" if is_changed or source == topics.GATE_SOURCE else f" {why}"
-            text = f"{source} differs from the recording in {count:,} outputs, {first}{why}"
+            text = f"{source} differs from the recording {count:,} times, {first}{why}"
             yield text, source in self._first or not is_changed
 
 

@@ -23,7 +23,7 @@ class OutputHealth:
         self._told: set[str] = set()
 
     def note(self, failure: str) -> None:
-        """A message that did not get out. It neither blocks nor logs."""
+        """Counts a message that did not get out. It neither blocks nor logs."""
         is_listed = failure in self._failures or len(self._failures) < _MAX_TEXTS
         self._failures[failure if is_listed else "It could not be sent."] += 1
 

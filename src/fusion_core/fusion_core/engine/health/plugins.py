@@ -66,6 +66,8 @@ class PluginHealth:
 
 
 class _Totals(NamedTuple):
+    """A plugin's counts at one look."""
+
     steps: int
     total_s: float
     longest_s: float
@@ -74,6 +76,8 @@ class _Totals(NamedTuple):
 
 
 class _Watch:
+    """Finds one plugin's problems, and remembers which of them it has logged."""
+
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._totals = deque([_Totals(0, 0.0, 0.0, 0, runner.inherited_missed)], RECENT_LOOKS + 1)

@@ -19,6 +19,8 @@ _SOONEST_SILENT_S = 1.0
 
 
 class _Totals(NamedTuple):
+    """A sensor's counts at one look."""
+
     now_ns: int
     received: int
     lost: int

@@ -16,6 +16,8 @@ _TIMER = Step.TIMER
 
 @dataclass
 class _Timer:
+    """One `@every` method's period, and when it is next due."""
+
     period_s: float | Parameter[float]
     period_ns: int = 0
     due_ns: int = 0

@@ -43,6 +43,7 @@ class Host:
         self._outlet = outlet
         self._new_task = new_task
         self._steps = steps
+        self.notes_steps = steps is not None
         self._changing = threading.RLock()
         self._is_stopped = False
 
@@ -88,8 +89,6 @@ class Host:
     def _new_runner(self, spec: PluginSpec, outbox: Outbox, *, on_trial: bool = False) -> Runner:
         if self._is_stopped:
             raise UserError("The system is stopping.")
-        if self._steps:
-            self._steps.note_code(spec)
         parts = Binding(spec, self._profile, self.store), self._new_task(), outbox, self._steps
         return Runner(spec, *parts, on_trial=on_trial, armed=self.run.is_armed)
 

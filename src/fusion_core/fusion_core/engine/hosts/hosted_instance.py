@@ -75,6 +75,10 @@ class HostedInstance(PluginInstance):
         self._begin(step, method)
         try:
             self.run_step(step, method)
+        except BaseException as error:
+            if not isinstance(error, Stopped):
+                self._note(Entry.RAISED)
+            raise
         finally:
             if self._snapshot:
                 self._end()
@@ -129,7 +133,19 @@ class HostedInstance(PluginInstance):
         assert now_ns is not None, "no plugin runs before the first tick"
         return now_ns
 
+    def abandon(self) -> None:
+        """Gives up on a step that hangs: its every call raises, and it holds on to no reports."""
+        with self._store.lock:
+            self.is_abandoned = True
+            if self._snapshot:
+                self._store.close_snapshot(self._snapshot)
+
     def send(self, output: Output) -> None:
+        if output.is_request and self._snapshot:
+            # A request lives from when it is made, however long its step has taken until then.
+            delay_ns = max(self._rounded_clock_ns() - self.now_ns, 0)
+            self._note(Entry.ASKED, delay_ns)
+            output = output.delayed(delay_ns)
         if output.topic == topics.RESULTS and output.report.sensor in self._store.inputs:
             self._note(Entry.UNSENT, Unsent.REFUSED)
             raise fed_by_adapter(output.report.sensor)
@@ -171,12 +187,15 @@ class HostedInstance(PluginInstance):
                 self._snapshot.add(report)
             self._store.insert(report)
 
+    def _rounded_clock_ns(self) -> int:
+        """Rounded up, so that it is before no stamp that the clock has passed."""
+        return -(-self.clock_ns() // self._grain_ns) * self._grain_ns
+
     def _begin(self, step: Step, method: int) -> None:
         store = self._store
         if self.task.is_real_time:
             with store.lock:
-                # Rounded up, so that it is before no stamp that the clock has passed.
-                now_ns = -(-self.clock_ns() // self._grain_ns) * self._grain_ns
+                now_ns = self._rounded_clock_ns()
                 self._snapshot = store.open_snapshot()
                 self.begin_step(step, method, now_ns, self._snapshot)
                 if log := self._log:
@@ -229,7 +248,7 @@ class HostedInstance(PluginInstance):
             self._note(Entry.STOPPED, self.calls)
             raise Stopped
 
-    def _note(self, entry: Entry, number: int) -> None:
+    def _note(self, entry: Entry, *numbers: int) -> None:
         if self._log:
             with self._store.lock:
-                self._log.note(entry, self._number, number)
+                self._log.note(entry, self._number, *numbers)

@@ -11,7 +11,10 @@ from fusion_core.profile.carried import withheld
 
 
 def introduction(spec: PluginSpec) -> DataContainer:
-    """Each parameter is a key after 'parameter.', with its unit; a list is JSON."""
+    """A report of a plugin's class, version and parameters.
+
+    Each parameter is a key after 'parameter.', with its unit; a list is JSON.
+    """
     declared = parameters_of(spec.cls)
     values: dict[str, object] = {"class": spec.cls.__name__, "version": spec.version}
     for name, given in spec.parameters.items():

@@ -46,7 +46,7 @@ class StepMeter:
         return 0.0 if since is None else perf_counter() - since
 
     def may_request(self, actuator: str) -> bool:
-        """False in a step that hangs, or that goes round in circles and renews its request."""
+        """Whether the step may ask: not if it hangs, or renews its request in an endless loop."""
         now = perf_counter()
         since = self.since or now
         if self._first_asked.get(actuator, -math.inf) < since:

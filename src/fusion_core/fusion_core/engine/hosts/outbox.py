@@ -40,7 +40,7 @@ class Outbox:
         self.outlet = outlet
         self._is_running = is_running
         self._written: set[str] = set()
-        # For each actuator: the last request's stamp, the pause before it, and the run of such.
+        # For each actuator: the last request's time, the pause before it, and the run of such.
         self._asked: dict[str, tuple[int, int, int]] = {}
         self._introduction: DataContainer | None = None
         self._introduced_ns: int | None = None
@@ -81,7 +81,7 @@ class Outbox:
             if not (newest and newest.source == self._source and report.sensor in self._written):
                 self._look_for_rival(report.sensor, newest)
         elif report.sensor.startswith(topics.REQUEST_PREFIX):
-            self._note_pause(report)
+            self._note_pause(report, output.expires_ns)
         self._introduce_if_due()
         return output.numbered(self._numberings[output.topic])
 
@@ -113,13 +113,13 @@ class Outbox:
             origin = self._numberings[topics.PLUGINS].next(report.sensor)
             self.outlet(topics.PLUGINS, with_origin(report, origin))
 
-    def _note_pause(self, request: DataContainer) -> None:
-        stamp_ns = request.stamp_ns
-        last_ns, pause_ns, count = self._asked.get(request.sensor, (stamp_ns, 0, 0))
-        if len(request) and 0 < stamp_ns - last_ns <= _FLICKER_NS:
-            pause_ns = stamp_ns - last_ns
+    def _note_pause(self, request: DataContainer, expires_ns: int) -> None:
+        made_ns = expires_ns - LIFE_NS if len(request) else expires_ns
+        last_ns, pause_ns, count = self._asked.get(request.sensor, (made_ns, 0, 0))
+        if len(request) and 0 < made_ns - last_ns <= _FLICKER_NS:
+            pause_ns = made_ns - last_ns
             count = count + 1 if pause_ns > LIFE_NS else 0
-        self._asked[request.sensor] = stamp_ns, pause_ns, count
+        self._asked[request.sensor] = made_ns, pause_ns, count
 
     def _look_for_rival(self, sensor: str, newest: DataContainer | None) -> None:
         other = newest.source if newest else self._source

@@ -28,7 +28,7 @@ class Overload:
         self._open_window(perf_counter())
 
     def handled(self, since: float) -> None:
-        """After each report, with the time at which the plugin began on it."""
+        """Counts a report that the plugin began on at `since`, and sheds if that is due."""
         now, inbox = perf_counter(), self._inbox
         self._handled += 1
         self._busy_s += now - since

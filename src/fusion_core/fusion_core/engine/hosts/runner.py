@@ -165,7 +165,7 @@ class Runner:
 
     def abandon(self) -> None:
         self.mute()
-        self._running.is_abandoned = True
+        self._running.abandon()
 
     def _leave(self) -> None:
         with self._store.lock:

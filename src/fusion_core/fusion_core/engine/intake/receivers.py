@@ -37,7 +37,7 @@ class Receivers(dict[str, Receiver]):
         return take
 
     def shedding(self, topic: str, full_batch: int, spared: Collection[str]) -> MessageTaker:
-        """In place of the taker that `open` has given: one that sheds reports under overload."""
+        """A taker for an open topic that sheds reports under overload."""
         parts = self[topic], self._consumers[topic], spared
         self._shedders.append(LoadShedder(topic, full_batch, *parts, armed=self._run.is_armed))
         return self._shedders[-1].take

@@ -11,6 +11,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from fusion_core import discovery
+from fusion_core.engine.loading.code_digest import code_of_file, code_of_installed
 from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.loading.source import (
     NoPluginError,
@@ -36,7 +37,10 @@ def choose_plugins(
     folder: Folder | None = None,
     settings: Sequence[str] = (),
 ) -> list[PluginSpec]:
-    """For a run whose plugins never change. A setting is 'PLUGIN.PARAMETER=VALUE'."""
+    """Loads the plugins of a run in which they never change.
+
+    A setting is 'PLUGIN.PARAMETER=VALUE'.
+    """
     entries = choose_entries(profile, added, only, folder)
     specs = [spec_in_profile(profile, name, entry) for name, entry in entries.items()]
     if folder and not folder.plugin_files():
@@ -77,7 +81,7 @@ def choose_entries(
 
 
 def profile_entries(profile: Profile, folder: Folder | None) -> Entries:
-    """An entry that names nothing installed stands for the folder's file of that name."""
+    """The profile's plugins. One that names nothing installed is the folder's file of its name."""
     entries = dict(profile.plugins)
     for name, entry in entries.items():
         if folder and _awaits_file(name, entry):
@@ -94,21 +98,25 @@ def entries_of(file: Path, known: Mapping[str, PluginEntry]) -> Entries:
     return own or {file.stem: PluginEntry(file=file)}
 
 
-def make_spec(name: str, entry: PluginEntry, version: str | None = None) -> PluginSpec:
+def make_spec(
+    name: str, entry: PluginEntry, version: str | None = None, *, is_noted: bool = False
+) -> PluginSpec:
     """Runs the plugin's file, if it has one. Raises UserError."""
     origin = entry if entry.file else entry_for(entry.type or name)[1]
-    module, entry_point = None, ""
+    module, code = None, dict[str, object]()
     if origin.file:
         file = str(as_imported(origin.file))
+        code = code_of_file(origin.file) if is_noted else code
         file_version, module = version_of(file), import_file(origin.file)
         cls = class_in(module, origin.file, origin.type)
     else:
-        cls = _installed(entry_point := origin.type or name)
+        code = code_of_installed(origin.type or name) if is_noted else code
+        cls = _installed(origin.type or name)
         file = import_module(getattr(cls, "__module__", __name__)).__file__ or ""
         file_version = version_of(file)
     settings = entry.parameters, entry.inputs, entry.results
     return PluginSpec(
-        name, cls, *settings, version or file_version, file, entry.shadow, entry_point, module
+        name, cls, *settings, version or file_version, file, entry.shadow, code, module
     )
 
 

@@ -1,45 +1,110 @@
-"""Tells one version of a plugin's code from another, with the modules of its own that it uses."""
+"""Tells one version of a plugin's code from another, module by module."""
 
 import ast
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.util import find_spec
 from pathlib import Path
 
+from fusion_core import discovery
 from fusion_core.engine.loading.source import digest
-from fusion_core.plugin.spec import PluginSpec
+
+# For each module by name: its digest, and whether it had been imported before the plugin was.
+Modules = dict[str, tuple[str, bool]]
+
+# For each module's file, the digest that it had when it was last about to be imported.
+_when_imported: dict[Path, str] = {}
 
 
-def digest_of_spec(spec: PluginSpec) -> str:
-    return code_digest(Path(spec.file), spec.cls.__module__ if spec.entry_point else "")
+def code_of_file(file: Path) -> dict[str, object]:
+    """What a recording notes of a plugin's file. Call it before the import."""
+    modules = _as_imported(imports_of(file.resolve()))
+    return {"file": file.name, "digest": file_digest(file), "modules": modules}
 
 
-def code_digest(file: Path, module: str = "") -> str:
-    """The file's `own_digest`, followed by one of the other `code_files`."""
-    others = "".join(map(own_digest, code_files(file, module)[1:]))
-    return f"{own_digest(file)}-{digest(others.encode())}"
+def code_of_installed(entry_point: str) -> dict[str, object]:
+    """The same for an installed plugin."""
+    point = discovery.installed(discovery.PLUGINS).get(entry_point)
+    modules = _as_imported(installed_module(point.module)) if point else {}
+    return {"entry_point": entry_point, "modules": modules}
 
 
-def own_digest(file: Path) -> str:
-    """A digest of one file, whatever its line ends."""
+def file_digest(file: Path) -> str:
+    """A digest of a file, whatever its line ends."""
     return digest(_read(file).replace(b"\r\n", b"\n"))
 
 
-def code_files(file: Path, module: str = "") -> list[Path]:
-    """The file, and all that it imports from beside it, directly or not.
+def imports_of(file: Path) -> dict[str, Path]:
+    """The modules that a plugin's file imports, directly or not.
 
-    An installed plugin has a `module` name, and for it those of the same package count.
+    Those count that lie beside it or in a package of plugins, and that an import statement names.
     """
-    package = module.partition(".")[0]
-    root = file.parents[module.count(".") + (bool(module) and file.stem == "__init__")]
-    files = [file]
-    for each in files:
-        for level, name in _imports(_read(each)):
-            if level > len(each.parents) or (package and not level and name[0] != package):
-                continue
-            found = _files_of(each.parents[level - 1] if level else root, name)
-            files += [one for one in found if one not in files]
-    return files
+    return _with_imports(dict(_imported_by("", file, file.parent)), file.parent)
+
+
+def installed_module(name: str) -> dict[str, Path]:
+    """As `imports_of`, for a module of an installed plugin, and with that module itself."""
+    return _with_imports(dict(_files_on_the_way(name, None)), None)
+
+
+@cache
+def framework_digest() -> str:
+    """A digest of the parts of the framework that decide what a step sees and sends."""
+    package = Path(__file__).parents[2]
+    files = [file for part in ("gate", "plugin", "store") for file in package.glob(f"{part}/*.py")]
+    return digest("".join(map(file_digest, sorted(files))).encode())
+
+
+def _as_imported(files: dict[str, Path]) -> Modules:
+    """A module that is imported already may since have been edited."""
+    modules = {}
+    for name, file in files.items():
+        is_imported = getattr(sys.modules.get(name), "__file__", None) == str(file)
+        if not is_imported or file not in _when_imported:
+            _when_imported[file] = file_digest(file)
+        modules[name] = _when_imported[file], is_imported
+    return modules
+
+
+def _with_imports(found: dict[str, Path], folder: Path | None) -> dict[str, Path]:
+    names = list(found)
+    for name in names:
+        for other, file in _imported_by(name, found[name], folder):
+            if other not in found:
+                found[other] = file
+                names.append(other)
+    return found
+
+
+def _imported_by(name: str, file: Path, folder: Path | None) -> Iterator[tuple[str, Path]]:
+    package = name.split(".") if file.stem == "__init__" else name.split(".")[:-1]
+    for dots, parts in _imports(_read(file)):
+        start = package[: len(package) + 1 - dots] if dots else []
+        yield from _files_on_the_way(".".join([*start, *parts]), folder)
+
+
+def _files_on_the_way(name: str, folder: Path | None) -> Iterator[tuple[str, Path]]:
+    """Those that importing this name runs: its packages', and its own if it is a module."""
+    parts = name.split(".")
+    folder = _folder_of_installed(parts[0]) or folder
+    if folder is None:
+        return
+    for count in range(1, len(parts) + 1):
+        path = folder.joinpath(*parts[:count])
+        if file := next(filter(Path.is_file, (path / "__init__.py", Path(f"{path}.py"))), None):
+            yield ".".join(parts[:count]), file
+
+
+@cache
+def _folder_of_installed(package: str) -> Path | None:
+    """Where a package or module lies, if it offers a plugin."""
+    points = discovery.installed(discovery.PLUGINS).values()
+    spec = any(each.module.partition(".")[0] == package for each in points) and find_spec(package)
+    if not spec:
+        return None
+    return Path(next(iter(spec.submodule_search_locations or [spec.origin or ""]))).parent
 
 
 def _read(file: Path) -> bytes:
@@ -58,9 +123,3 @@ def _imports(source: bytes) -> list[tuple[int, list[str]]]:
                 start = node.module.split(".") if node.module else []
                 found += [(node.level, [*start, each.name]) for each in node.names]
     return found
-
-
-def _files_of(folder: Path, name: list[str]) -> Iterator[Path]:
-    for part in name:
-        yield from filter(Path.is_file, (folder / part / "__init__.py", folder / f"{part}.py"))
-        folder /= part

@@ -20,6 +20,8 @@ _Stamp = tuple[tuple[str, int, int, int], ...]
 
 
 class _Module(NamedTuple):
+    """What is known of one module or package of the folder, without running it."""
+
     stamp: _Stamp
     digest: str
     imports: frozenset[str]
@@ -52,7 +54,7 @@ class Folder:
         return file is not None and file.parent.resolve() == self.path
 
     def plugin_files(self) -> list[Path]:
-        """Those that have a class and import what may lead to `Plugin`. A script is never run."""
+        """The files that have a class and import what may lead to `Plugin`. Scripts are none."""
         modules, installed = self._modules, discovery.installed(discovery.PLUGINS).values()
         sources = {"fusion_core", *modules, *(each.module.partition(".")[0] for each in installed)}
         return [
@@ -102,7 +104,7 @@ class Folder:
         return [self.file_of(name) for name in sorted(changed)]
 
     def held_files(self) -> list[Path]:
-        """Those whose change is held back."""
+        """The files whose change is held back."""
         return [self.file_of(name) for name in sorted(self._held)]
 
     def _with_imports(self, first: str) -> list[str]:

@@ -274,7 +274,7 @@ class PluginLoader:
         if not is_chosen:
             self._await_standstill(name, load, lambda: self._may_enter(name, entry, version))
         self._journal.announce(name, version, str(as_imported(file)) if file else "")
-        spec = make_spec(name, entry, version)
+        spec = make_spec(name, entry, version, is_noted=self.host.notes_steps)
         self._refuse_if_it_crashes(name, spec.version)
         self._journal.announce(name, spec.version, spec.file)
         is_reload = name in self.host.runners

@@ -20,7 +20,10 @@ class Standstill:
         self._store = store
 
     def lets_in(self, plugin: str) -> bool:
-        """An unknown speed is no standstill, except on a bench that needs no driver."""
+        """Whether new code of this plugin may take over now.
+
+        An unknown speed is no standstill, except on a bench that needs no driver.
+        """
         commanded = [each for each in self._actuators if plugin in each.plugins]
         speed = self._speed() if commanded else None
         if speed is None:

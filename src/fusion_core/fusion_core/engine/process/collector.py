@@ -7,6 +7,6 @@ _YOUNG_OBJECTS = 20_000
 
 
 def calm_collector() -> None:
-    """Call it once the libraries are imported: no later collection pauses to go through those."""
+    """Makes collections rare. Call it after the imports, whose objects it then leaves alone."""
     gc.freeze()
     gc.set_threshold(_YOUNG_OBJECTS)

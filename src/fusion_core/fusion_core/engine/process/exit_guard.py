@@ -16,7 +16,7 @@ _STDERR = 2
 
 @contextmanager
 def exit_guard() -> Iterator[None]:
-    """`os._exit` raises in the plugin, like `sys.exit`. Native code's `exit` gives status 1."""
+    """Makes `os._exit` raise in the plugin, like `sys.exit`, and native `exit` give status 1."""
     process_id = os.getpid()
 
     def refuse(status: int) -> NoReturn:

@@ -40,7 +40,7 @@ def stop_on_signals() -> threading.Event:
 
 
 def wait_for_stop(stop: threading.Event, timeout_s: float) -> bool:
-    """On Windows no signal is handled during a wait, so there it is cut into short ones."""
+    """Waits for the event; on Windows in short waits, as it handles no signal during one."""
     count = math.ceil(timeout_s / _SHORT_WAIT_S) if sys.platform == "win32" else 1
     return any(stop.wait(timeout_s / count) for _ in range(count))
 

@@ -42,7 +42,7 @@ class Task(ABC):
 
     @abstractmethod
     def wake(self) -> None:
-        """Safe from any thread, and under the store's lock."""
+        """Ends the present or next `park`. Safe from any thread, and under the store's lock."""
 
     @abstractmethod
     def finish(self, timeout_s: float) -> bool:

@@ -51,12 +51,17 @@ class Entry(IntEnum):
     CHANGE = 13
     """The instance, a `Change` and its argument."""
 
-    ARRIVAL = 14
+    ASKED = 14
+    """The instance, and how long after its step's time it makes its next request."""
+    RAISED = 15
+    """The instance, whose step ends with an exception."""
+
+    ARRIVAL = 16
     """A reference to a report for the gate, and the time of its arrival."""
-    CLOCK_JUMP = 15
-    REQUEST = 16
+    CLOCK_JUMP = 17
+    REQUEST = 18
     """A reference to a request for the gate."""
-    TURN = 17
+    TURN = 19
     """The gate's time, how much further its steady clock has moved, and whether it releases all."""
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fusion_core.data.container import DataContainer
+from fusion_core.engine.loading.code_digest import framework_digest
 from fusion_core.engine.steps.format import WRITTEN_OUT, Batch, Entry, identity, packer
 from fusion_core.observers import Observers
 from fusion_core.profile.carried import describe
@@ -57,10 +58,13 @@ class StepLog:
         self._senders: dict[tuple[str, int, bool], tuple[int, int, int]] = {}
         self._codec = Codec()
         self._closed = threading.Event()
-        self._page = self._open_page(setup.folder and setup.folder / f"{self._name}.steps")
+        file = setup.folder and setup.folder / f"{self._name}.steps"
+        shared = file and setup.observers.call(NOTES, self._open_page, file)
+        self._page: mmap.mmap = shared or mmap.mmap(-1, _PAGE_BYTES)
         self._start_page()
         profile: dict[str, object] = describe(setup.profile) | {"plugins": {}}
-        self.note_json(Entry.OPEN, {"part": part, "node": setup.name, "profile": profile, **facts})
+        facts |= {"part": part, "node": setup.name, "framework": framework_digest()}
+        self.note_json(Entry.OPEN, facts | {"profile": profile})
         self._thread = threading.Thread(target=self._keep_sending, name="step notes", daemon=True)
         self._thread.start()
 
@@ -99,9 +103,7 @@ class StepLog:
             self._page[0] = 0
             self._page.close()
 
-    def _open_page(self, file: Path | None) -> mmap.mmap:
-        if file is None:
-            return mmap.mmap(-1, _PAGE_BYTES)
+    def _open_page(self, file: Path) -> mmap.mmap:
         if file.exists():
             self._send_what_was_left(file.read_bytes())
         with file.open("w+b") as stream:

@@ -2,12 +2,10 @@
 
 from collections.abc import Mapping
 from itertools import count
-from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from fusion_core.data.container import DataContainer
-from fusion_core.engine.loading.code_digest import digest_of_spec
 from fusion_core.engine.steps.format import Entry
 from fusion_core.engine.steps.log import LogSetup, StepLog
 from fusion_core.plugin.base import parameters_of
@@ -36,21 +34,11 @@ class PluginLog(StepLog):
     def note_stored(self, report: DataContainer) -> None:
         self.note(Entry.STORED, *self.reference(report))
 
-    def note_code(self, spec: PluginSpec) -> None:
-        """Comes before the plugin's first instance. It reads files, so call it without the lock."""
-        if spec.cls not in self._codes:
-            code = {
-                "digest": digest_of_spec(spec),
-                "class": spec.cls.__name__,
-                "entry_point": spec.entry_point,
-                "file": Path(spec.file).name,
-            }
-            with self._lock:
-                self._codes[spec.cls] = self._next_code()
-                self.note_json(Entry.CODE, code)
-
     def note_instance(self, spec: PluginSpec, binding: Binding) -> int:
-        """Gives the instance's number."""
+        """Notes a new instance, and gives its number."""
+        if spec.cls not in self._codes:
+            self._codes[spec.cls] = self._next_code()
+            self.note_json(Entry.CODE, {"class": spec.cls.__name__, **spec.code})
         number, declared = self._next_instance(), parameters_of(spec.cls)
         # A default may hold what JSON cannot.
         given = {k: v for k, v in spec.parameters.items() if repr(v) != repr(declared[k].default)}
@@ -68,5 +56,5 @@ class PluginLog(StepLog):
 
 
 def without_secrets(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """A secret's value becomes None, which no parameter can have."""
+    """The parameters with None, which none can have, in place of each secret."""
     return {key: None if is_secret(key, value) else value for key, value in parameters.items()}
