@@ -22,6 +22,7 @@ from fusion_core.engine.loading.folder import Folder
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.carried import left_out
 from fusion_core.profile.profile import Profile
+from fusion_core.ros.environment import NODE_ENVIRONMENT
 from fusion_core.ros.launch_lock import new_state_folder
 from fusion_core.ros.supervision import Supervisor, end_launch
 
@@ -195,7 +196,7 @@ def _node(
         output="screen",
         prefix=_PREFIX or None,
         on_exit=on_exit,
-        additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": network.upper(), "PYTHONUNBUFFERED": "1"},
+        additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": network.upper(), **NODE_ENVIRONMENT},
     )
 
 

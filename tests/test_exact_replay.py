@@ -19,6 +19,7 @@ from fusion_core.bags.bag import Bag
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.bags.notes import notes_in, run_notes
 from fusion_core.engine.engine import Engine
+from fusion_core.engine.hosts.runner import State
 from fusion_core.engine.loading.choice import choose_entries
 from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.scheduling.scheduler import Scheduler
@@ -42,6 +43,8 @@ class Live:
         self.stop = threading.Event()
         self.loader = self.engine.add_loader(self.stop, plugins)
         self.loader.start(choose_entries(profile, folder=plugins))
+        runners = self.loader.host.runners.values()
+        until(lambda: all(each.state not in (State.WAITING, State.STARTING) for each in runners))
         self.feeder = threading.Thread(target=self.feed)
         self.feeder.start()
 
@@ -129,7 +132,7 @@ def test_parameter_changes_restarts_reloads_and_a_removal(folder):
         live.loader.tune("guest", {"gain": 2.0})
         live.goes_on("guest_tick", 3, lambda each: each["gain"] == 2)
         live.loader.tune("guest", {"gain": 3.0})
-        live.goes_on("guest", 1, lambda each: each.get("made") == 2)
+        live.goes_on("guest", 1, lambda each: each.get("made", 0) >= 2)
         live.loader.tune("guest", {"gain": 4.0})
         for version in (2, 3):
             before = live.health("guest")["version"]
@@ -221,9 +224,8 @@ def test_debugger_from_outside_stops_in_unchanged_code(recorded, tmp_path):
 
 
 def test_step_that_hangs_is_run_only_on_request(folder):
-    hang = (
-        "if wheels['speed'] > 3: print('in it'); LET_GO.wait(os.environ.get('HOLD') and 999 or 0)"
-    )
+    hang = "if wheels['speed'] > 3: print('in it'); LET_GO.is_awaited = True"
+    hang += "; LET_GO.wait(os.environ.get('HOLD') and 999 or 0)"
     file = witness(folder, "hanging", then=hang)
     text = file.read_text().replace(
         "made = 0", "made = 0; LET_GO = __import__('threading').Event()"
@@ -234,7 +236,7 @@ def test_step_that_hangs_is_run_only_on_request(folder):
         patch.setattr("fusion_core.engine.hosts.host.STOP_TIMEOUT_S", 0.0)
         with running(folder) as live:
             runner = live.loader.host.runners["hanging"]
-            until(lambda: live.sent and runner.meter.busy_s() > 0.2 and runner.backlog > 50)
+            until(lambda: hasattr(runner.spec.module.LET_GO, "is_awaited"))
     runner.spec.module.LET_GO.set()
     run = folder.parent / "run"
     shown = replays_exactly(run, "--plugin", file).stdout

@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from fusion_core.ros.environment import NODE_ENVIRONMENT
+
 RIG = Path(__file__).resolve().parent
 _MODULES = {
     "core": "fusion_core.ros.core_node",
@@ -51,7 +53,7 @@ class Nodes:
     ) -> None:
         self.lines: list[str] = []
         (folder / "vehicle.yaml").write_text(profile)
-        environment = installed_in(folder)
+        environment = installed_in(folder) | NODE_ENVIRONMENT
         settings = [f"vehicle:={folder / 'vehicle.yaml'}", "armed:=true", *more]
         programs = {n: ["-c", f"from {each} import main; main()"] for n, each in _MODULES.items()}
         if not with_recorder:

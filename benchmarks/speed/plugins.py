@@ -77,7 +77,7 @@ def _draw(title: str, seconds: list[float], name: str) -> None:
 
 def rows() -> Iterator[Row]:
     sys.setswitchinterval(SWITCH_INTERVAL_S)
-    calm_collector()
+    calm_collector(is_live=True)
     for title, name, is_shared in (
         ("On one sensor", "plugins_one_sensor", True),
         ("On one sensor each", "plugins_own_sensors", False),

@@ -1,5 +1,6 @@
 """Within a step the time and the store stand still, but for the plugin's own results."""
 
+import gc
 import threading
 
 import pytest
@@ -124,3 +125,15 @@ def test_step_that_is_abandoned_holds_on_to_no_reports(live, monkeypatch):
     live.host.stop()
     assert live.host.store._snapshots == []
     let_go.set()
+
+
+def test_live_stores_reports_are_no_work_for_the_garbage_collector(live):
+    class P(Plugin):
+        @on("imu")
+        def take(self, report):
+            self.system.store("seen", {})
+
+    live.start(P)
+    live.feed("imu", 0)
+    report, result = live.host.store.all_reports()
+    assert list(map(gc.is_tracked, (report, result, *result.origin.causes))) == [False] * 3

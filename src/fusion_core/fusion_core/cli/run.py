@@ -76,7 +76,7 @@ def run(
     faulthandler.enable()
     with Echo(echo, stop) as watch, health_table(table) as show, exit_guard():
         live = LiveRun(profile, player, stop, watch=watch, show=show, folder=folder, armed=armed)
-        calm_collector()
+        calm_collector(is_live=True)
         sys.setswitchinterval(SWITCH_INTERVAL_S)
         live.run(plugins, record and record.absolute())
     counts = {each.sensor: each.counts.received for each in live.engine.store.sensors()}

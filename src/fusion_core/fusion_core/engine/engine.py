@@ -16,6 +16,7 @@ from fusion_core.data import topics
 from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.data.numbering import Numbering, Outlet
 from fusion_core.data.origin import Origin
+from fusion_core.data.untracking import untrack
 from fusion_core.engine.gate_loop import GateLoop
 from fusion_core.engine.health.gate import GateHealth
 from fusion_core.engine.health.plugins import PluginHealth
@@ -193,8 +194,9 @@ class Engine:
         """
         with self.store.lock:
             self.store.restore(history)
-            if self._plugin_log:
-                for report in history:
+            for report in history:
+                untrack(report)
+                if self._plugin_log:
                     self._plugin_log.note_stored(report)
         self._backfill = Backfill(self.store, history, fetch)
 

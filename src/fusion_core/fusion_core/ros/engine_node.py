@@ -93,7 +93,7 @@ class EngineNode:
 
         Once a second, and at the end, it calls `look`, which by default publishes the health.
         """
-        calm_collector()
+        calm_collector(is_live=True)
         look, look_at = look or self.publish_health, time.monotonic() + LOOK_EVERY_S
         while not self.process.stop.is_set():
             self.spin_once(wait_s)

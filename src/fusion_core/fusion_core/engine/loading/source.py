@@ -11,7 +11,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 
 from fusion_core.errors import UserError, choices
-from fusion_core.plugin.base import Plugin
+from fusion_core.plugin.base import Plugin, parameters_of
 
 _plugin_folders: list[str] = []
 _changing_paths = threading.Lock()
@@ -77,8 +77,8 @@ def forget_modules(folder: Path, names: set[str]) -> None:
 def unload(module: types.ModuleType) -> None:
     """Frees what an old version of a plugin's file holds, unless a thread still runs its code.
 
-    A module and its classes are reference cycles. Only a full collection would find them, and that
-    holds up every thread while it looks at each stored report.
+    A module and its classes are reference cycles. Only a full collection would find them, which may
+    be hundreds of reloads away.
     """
     namespace, stacks = vars(module), sys._current_frames().values()
     frames = (frame for top in stacks for frame, _ in traceback.walk_stack(top))
@@ -90,8 +90,10 @@ def unload(module: types.ModuleType) -> None:
             and issubclass(each, Plugin)
             and each.__module__ == module.__name__
         ):
-            for name in [name for name in vars(each) if not name.startswith("__")]:
-                delattr(each, name)
+            # Its parameters stay: a node may be just about to show them.
+            for name in vars(each).keys() - parameters_of(each).keys():
+                if not name.startswith("__"):
+                    delattr(each, name)
     if sys.modules.get(module.__name__) is module:
         del sys.modules[module.__name__]
     namespace.clear()

@@ -3,10 +3,14 @@
 import gc
 
 # Python's 700 has it look through the young objects every few dozen reports.
-_YOUNG_OBJECTS = 20_000
+_YOUNG_OBJECTS_IN_LOCKSTEP = 20_000
 
 
-def calm_collector() -> None:
-    """Makes collections rare. Call it after the imports, whose objects it then leaves alone."""
+def calm_collector(*, is_live: bool = False) -> None:
+    """Makes collections cheap. Call it after the imports, whose objects it then leaves alone.
+
+    Live they stay frequent, and so short.
+    """
     gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    if not is_live:
+        gc.set_threshold(_YOUNG_OBJECTS_IN_LOCKSTEP)
