@@ -1,8 +1,8 @@
 """Hides a report from Python's garbage collector, for a store that is filled in real time.
 
-A collection holds up every thread while it looks at each object: over 50 ms for a minute of a busy
-truck's reports, which makes an armed node shed. A report is part of no cycle, so its reference
-count is enough to free it.
+A collection holds up every thread while it looks at each object. For a minute of a busy truck's
+reports that is about 60 ms, where a command lives 150 ms. A report is part of no cycle, so its
+reference count is enough to free it.
 """
 
 import ctypes
