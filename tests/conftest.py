@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 from commands import circle, write_bag
+from live_rig import running
+from witnesses import LOOP, witness
 
 DOMAINS = cycle(range(30, 90))
 
@@ -56,3 +58,25 @@ def long_drive(tmp_path_factory):
     """It outlasts any test, and has a `wheels` report every 20 ms."""
     wheels = (each for each in circle(900) if each.sensor == "wheels")
     return write_bag(tmp_path_factory.mktemp("long_drive") / "bag", wheels)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """An empty folder for plugins."""
+    (tmp_path / "plugins").mkdir()
+    return tmp_path / "plugins"
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """A short run of two witnesses and a loop. The tests leave it as it is."""
+    folder = tmp_path_factory.mktemp("recorded") / "plugins"
+    witness(folder, "one", other="two")
+    witness(folder, "two", then="import helper; helper.look()")
+    (folder / "helper.py").write_text("def look():\n    pass\n")
+    (folder / "looping.py").write_text(LOOP)
+    with running(folder) as live:
+        for sensor in ("request.warning", "actuator.warning"):
+            live.goes_on(sensor, 40)
+        live.goes_on("two")
+    return folder.parent
