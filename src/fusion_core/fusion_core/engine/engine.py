@@ -173,8 +173,7 @@ class Engine:
     def feed(self, report: DataContainer) -> None:
         """Takes an adapter's report. One thread calls it at a time."""
         report = with_origin(report, self._numbering.next(report.sensor))
-        for outlet in self._of_sent[topics.DATA]:
-            outlet(topics.DATA, report)
+        self._send(topics.DATA, report)
         if self._stores:
             self.store.insert(report)
             self._scheduler.count_input()
@@ -183,9 +182,10 @@ class Engine:
         """What takes a topic's messages. A batch of fewer than `full_batch` empties its queue."""
         is_stored = self._stores and topic in (topics.DATA, topics.RESULTS)
         catch_up: CatchUp | None = self._catch_up if is_stored and self._backfill else None
-        take = self.receivers.open(topic, partial(self._receive, topic), catch_up)
-        spared = monitored_sensors(self.profile)
-        return self.receivers.shedding(topic, full_batch, spared) if is_stored else take
+        self.receivers.open(topic, partial(self._receive, topic), catch_up)
+        if is_stored:
+            return self.receivers.shedding(topic, full_batch, monitored_sensors(self.profile))
+        return partial(self.receivers.take, topic)
 
     def restore(self, history: list[DataContainer], fetch: Fetch) -> None:
         """Starts from the core's history, before any plugin is loaded or topic is received.
@@ -277,8 +277,7 @@ class Engine:
     def _send_for_plugin(self, topic: str, report: DataContainer) -> None:
         self._scheduler.count_output(report)
         self._intake.own_sources.add(report.source)
-        for outlet in self._of_sent[topic]:
-            outlet(topic, report)
+        self._send(topic, report)
         if self.gate and topic == topics.REQUESTS:
             self.gate.offer(report)
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from copy import copy
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
@@ -41,7 +40,9 @@ class History:
         return self._stamps[0][0]
 
     def copy(self) -> "History":
-        twin = copy(self)
+        # `copy.copy` takes longer than all the rest.
+        twin = History.__new__(History)
+        vars(twin).update(vars(self))
         twin._stamps, twin._reports = self._stamps.copy(), self._reports.copy()
         twin._borders, twin._holders = self._borders.copy(), self._holders.copy()
         for block in {0, len(self._stamps) - 1}:

@@ -66,6 +66,7 @@ class HostedInstance(PluginInstance):
         self._store = binding.store
         self._grain_ns = 1 if isinstance(self._store.clock, SimulatedClock) else _WALL_GRAIN_NS
         self._outbox = outbox
+        self._is_live = task.is_real_time
         self._snapshot: Snapshot | None = None
         self._log = log
         self._number = log.note_instance(spec, binding) if log else 0
@@ -141,7 +142,7 @@ class HostedInstance(PluginInstance):
                 self._store.close_snapshot(self._snapshot)
 
     def send(self, output: Output) -> None:
-        if output.is_request and self._snapshot:
+        if output.is_request and self._is_live:
             # A request lives from when it is made, however long its step has taken until then.
             delay_ns = max(self._rounded_clock_ns() - self.now_ns, 0)
             self._note(Entry.ASKED, delay_ns)
@@ -152,7 +153,7 @@ class HostedInstance(PluginInstance):
         if (
             self.is_muted
             or (self.answered and id(self.trigger) in self.answered)
-            or (output.actuator and self._snapshot and not self.meter.may_request(output.actuator))
+            or (output.actuator and self._is_live and not self.meter.may_request(output.actuator))
         ):
             self._note(Entry.UNSENT, Unsent.DROPPED)
         elif self.held is not None:
@@ -193,7 +194,7 @@ class HostedInstance(PluginInstance):
 
     def _begin(self, step: Step, method: int) -> None:
         store = self._store
-        if self.task.is_real_time:
+        if self._is_live:
             with store.lock:
                 now_ns = self._rounded_clock_ns()
                 self._snapshot = store.open_snapshot()

@@ -27,14 +27,13 @@ class Receivers(dict[str, Receiver]):
         self._consumers: dict[str, Consumer] = {}
         self._shedders: list[LoadShedder] = []
 
-    def open(self, topic: str, consume: Consumer, catch_up: CatchUp | None = None) -> MessageTaker:
+    def open(self, topic: str, consume: Consumer, catch_up: CatchUp | None = None) -> None:
         receiver = Receiver(self._run_id_on(topic), is_missed=self._is_missed, catch_up=catch_up)
         self[topic], self._consumers[topic] = receiver, consume
 
-        def take(batch: list[bytes]) -> None:
-            consume(receiver.receive(batch))
-
-        return take
+    def take(self, topic: str, batch: list[bytes]) -> None:
+        """Passes on the reports in a batch of an open topic's messages."""
+        self._consumers[topic](self[topic].receive(batch))
 
     def shedding(self, topic: str, full_batch: int, spared: Collection[str]) -> MessageTaker:
         """A taker for an open topic that sheds reports under overload."""
