@@ -7,8 +7,10 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+import psutil
 
 from rig.nodes import enter_own_domain, running
 from speed.endurance import PROFILE, loss_rows
@@ -34,9 +36,26 @@ class Guest(Plugin):
 """
 
 
+def _stolen_s() -> float:
+    return float(getattr(psutil.cpu_times(), "steal", 0.0))
+
+
+def _show_steal(missing: np.ndarray[Any, Any], stolen_s: np.ndarray[Any, Any]) -> None:
+    """A virtual machine that is not given its cores is overloaded, whatever runs on it."""
+    shares = stolen_s / (RELOAD_EVERY_S * psutil.cpu_count())
+    print(f"The host withheld {shares.mean():.1%} of the cores, and {shares.max():.0%} at worst.")
+    for number in np.flatnonzero(missing):
+        # The plugin tells of a loss up to a second later.
+        share = shares[max(number - 1, 0) : number + 1].max()
+        at_s = (number + 1) * RELOAD_EVERY_S
+        print(f"  By {at_s:.0f} s, {missing[number]:,.0f} were missing, with {share:.0%} withheld.")
+
+
 def main() -> None:
     enter_own_domain()
     duration_s, samples = 60 * float(sys.argv[1] if sys.argv[1:] else 30), []
+    # So far: the reports that are missing, and the time for which a host has withheld our cores.
+    history = [(0.0, _stolen_s())]
     with TemporaryDirectory() as folder, running(PROFILE, f"plugin_dir:={folder}") as nodes:
         nodes.wait_for("seen")
         for version in range(round(duration_s / RELOAD_EVERY_S)):
@@ -44,6 +63,7 @@ def main() -> None:
             time.sleep(RELOAD_EVERY_S)
             processes = nodes.processes.values()
             samples.append([(p.memory_info().rss, p.num_threads(), p.num_fds()) for p in processes])
+            history.append((nodes.said("seen")[-1][1], _stolen_s()))
         reloads = sum("is reloaded" in line for line in nodes.lines)
         rows = list(loss_rows(nodes))
     full = np.array(samples[round(FULL_S / RELOAD_EVERY_S) :])
@@ -55,6 +75,7 @@ def main() -> None:
             Row(f"  {name}: file descriptors", late[2], early[2], "", most=1),
         ]
     print(HEADING, f"{reloads} reloads; the last sixth beside the first:", *rows, sep="\n")
+    _show_steal(*np.diff(history, axis=0).T)
     sys.exit(0 if all(row.is_met for row in rows) else 1)
 
 
