@@ -58,6 +58,25 @@ def test_snapshot_answers_as_a_store_that_got_only_the_own_results(before, durin
             assert all_answers(store) == all_answers(unwatched)
 
 
+@given(st.lists(REPORTS, max_size=60), st.integers(0, 30), st.sets(st.integers(0, 60), max_size=3))
+def test_snapshot_that_is_first_read_after_many_reports_in_order(reports, start, own):
+    reports.sort(key=lambda each: each.stamp_ns)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(history, "BLOCK", 3)
+        store, still = store_of(reports[:start]), store_of(reports[:start])
+        snapshot, other = store.open_snapshot(), store.open_snapshot()
+        for number, report in enumerate(reports[start:]):
+            if number in own:
+                snapshot.add(report)
+                still.insert(report)
+            store.insert(report)
+        assert [snapshot.newest_with(e) for e in "ab"] == [still.newest_with(e) for e in "ab"]
+        assert all_answers(snapshot) == all_answers(still)
+        store.close_snapshot(snapshot)
+        assert all_answers(other) == all_answers(store_of(reports[:start]))
+        assert all_answers(store) == all_answers(store_of(reports))
+
+
 def test_snapshot_keeps_what_a_full_store_evicts_for_another_sensor():
     store = store_of([DataContainer("a", n, {}) for n in range(10)], max_bytes=4200)
     snapshot = store.open_snapshot()

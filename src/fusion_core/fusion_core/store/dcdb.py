@@ -292,7 +292,7 @@ class DCDB(StoreView):
         sensor = report.sensor
         if self._snapshots:
             for snapshot in self._snapshots:
-                snapshot.keep(sensor)
+                snapshot.keep(sensor, report.stamp_ns)
         history = self._histories.get(sensor)
         if history is None:
             history = self._histories[sensor] = self._new_history(report)

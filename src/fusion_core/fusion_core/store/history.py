@@ -2,6 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from copy import copy
+from typing import NamedTuple
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
@@ -10,6 +12,17 @@ from fusion_core.store.restriction import DataRestriction
 # Reports are kept in blocks of about this many, so that a late insert or an eviction moves one
 # block's pointers however long the history is.
 BLOCK = 512
+
+
+class Mark(NamedTuple):
+    """A history's state at one moment, but for its reports, and those that it has evicted since."""
+
+    newest: DataContainer
+    length: int
+    nbytes: int
+    evicted_span: tuple[int, int] | None
+    holders: dict[str, DataContainer]
+    evicted: list[DataContainer]
 
 
 class History:
@@ -34,19 +47,40 @@ class History:
         self.count = 1
         self.nbytes = first.nbytes
         self.evicted_span: tuple[int, int] | None = None
+        self._marks: list[Mark] = []
 
     @property
     def oldest_ns(self) -> int:
         return self._stamps[0][0]
 
-    def copy(self) -> "History":
-        # `copy.copy` takes longer than all the rest.
-        twin = History.__new__(History)
-        vars(twin).update(vars(self))
-        twin._stamps, twin._reports = self._stamps.copy(), self._reports.copy()
-        twin._borders, twin._holders = self._borders.copy(), self._holders.copy()
-        for block in {0, len(self._stamps) - 1}:
-            twin._unshare(block)
+    def mark(self) -> Mark:
+        """Notes this moment for `as_at`, which holds until a report comes late."""
+        mark = Mark(
+            self.newest, self.count, self.nbytes, self.evicted_span, self._holders.copy(), []
+        )
+        self._marks.append(mark)
+        return mark
+
+    def unmark(self, mark: Mark) -> None:
+        self._marks = [each for each in self._marks if each is not mark]
+
+    def as_at(self, mark: Mark) -> "History":
+        """A copy of the history as it was then."""
+        twin = copy(self)
+        twin.newest, twin.count, twin.nbytes, twin.evicted_span, twin._holders, evicted = mark
+        stamps, reports = twin._stamps, twin._reports = self._stamps.copy(), self._reports.copy()
+        twin._marks = []
+        twin._unshare(0)
+        if evicted:
+            stamps.insert(0, [each.stamp_ns for each in evicted])
+            reports.insert(0, evicted.copy())
+        added = self.count + len(evicted) - mark.length
+        while added >= len(stamps[-1]):
+            added -= len(stamps.pop())
+            reports.pop()
+        end = len(stamps[-1]) - added
+        stamps[-1], reports[-1] = stamps[-1][:end], reports[-1][:end]
+        twin.last_block, twin._borders = reports[-1], [each[0] for each in stamps[1:]]
         return twin
 
     def add(self, report: DataContainer) -> bool:
@@ -91,6 +125,8 @@ class History:
         if not stamps:
             del self._stamps[0], self._reports[0], self._borders[0]
             self._unshare(0)
+        for mark in self._marks:
+            mark.evicted.append(report)
         self.count -= 1
         self.nbytes -= report.nbytes
         span = self.evicted_span
