@@ -44,7 +44,8 @@ class Output(NamedTuple):
         return bool(self.actuator and self.expires_ns)
 
     def delayed(self, delay_ns: int) -> "Output":
-        return self._replace(expires_ns=self.expires_ns + delay_ns)
+        topic, report, causes, expires_ns, actuator = self
+        return Output(topic, report, causes, expires_ns + delay_ns, actuator)
 
     def numbered(self, numbering: Numbering) -> DataContainer:
         origin = numbering.next(self.report.sensor, self.expires_ns, self.causes)

@@ -144,7 +144,7 @@ class HostedInstance(PluginInstance):
     def send(self, output: Output) -> None:
         if output.is_request and self._is_live:
             # A request lives from when it is made, however long its step has taken until then.
-            delay_ns = max(self._rounded_clock_ns() - self.now_ns, 0)
+            delay_ns = max(self._rounded(self._store.clock.now_ns() or 0) - self.now_ns, 0)
             self._note(Entry.ASKED, delay_ns)
             output = output.delayed(delay_ns)
         if output.topic == topics.RESULTS and output.report.sensor in self._store.inputs:
@@ -188,15 +188,15 @@ class HostedInstance(PluginInstance):
                 self._snapshot.add(report)
             self._store.insert(report)
 
-    def _rounded_clock_ns(self) -> int:
+    def _rounded(self, time_ns: int) -> int:
         """Rounded up, so that it is before no stamp that the clock has passed."""
-        return -(-self.clock_ns() // self._grain_ns) * self._grain_ns
+        return -(-time_ns // self._grain_ns) * self._grain_ns
 
     def _begin(self, step: Step, method: int) -> None:
         store = self._store
         if self._is_live:
             with store.lock:
-                now_ns = self._rounded_clock_ns()
+                now_ns = self._rounded(self.clock_ns())
                 self._snapshot = store.open_snapshot()
                 self.begin_step(step, method, now_ns, self._snapshot)
                 if log := self._log:
