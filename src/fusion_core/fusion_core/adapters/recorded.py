@@ -3,6 +3,7 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -12,6 +13,7 @@ from fusion_core.adapters.findings import Findings
 from fusion_core.adapters.merge_check import MergeCheck, check_time_zones
 from fusion_core.adapters.recording import Arrival, Recording, RecordingSetup, open_recording
 from fusion_core.adapters.stamping import stamped
+from fusion_core.adapters.stretch import WHOLE, Stretch
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer, with_stamp
 from fusion_core.data.units import quantity
@@ -28,9 +30,16 @@ _Arrivals = Iterator[tuple[int, DataContainer | None]]
 
 
 class RecordedInput:
-    """Opens the recordings of one drive, and iterates over their merged reports."""
+    """Opens the recordings of one drive, and iterates over their merged reports in a stretch."""
 
-    def __init__(self, paths: Sequence[Path], profile: Profile, *, outputs: bool = False) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        profile: Profile,
+        *,
+        outputs: bool = False,
+        stretch: Stretch = WHOLE,
+    ) -> None:
         # Absolute, since a plugin may change the working folder.
         shifted = [(p.absolute() if p.exists() else p, s) for p, s in map(_with_shift, paths)]
         self.paths = [path for path, _ in shifted]
@@ -38,6 +47,7 @@ class RecordedInput:
         """As the user gave it."""
         self.findings = Findings()
         self._profile = profile
+        self._stretch = stretch
         adapters = make_adapters(profile, self.findings)
         self._setups = {
             shift_ns or 0: RecordingSetup(profile, adapters, self.findings, outputs)
@@ -56,6 +66,19 @@ class RecordedInput:
     def labels(self) -> list[str]:
         return list(dict.fromkeys(each.label for each in self._recordings if each.label))
 
+    @cached_property
+    def cut_from(self) -> tuple[int, int] | None:
+        """Unless this is a whole run: when that began, and when this stretch of it does."""
+        cuts = [
+            (cut[0] + (shift_ns or 0), cut[1] + (shift_ns or 0))
+            for recording, shift_ns in self._recordings.items()
+            if (cut := recording.cut_from)
+        ]
+        if not (cuts or self._stretch.from_s):
+            return None
+        origin_ns, start_ns = min(cuts) if cuts else (next(self._merged())[0],) * 2
+        return origin_ns, max(start_ns, self._stretch.bounds_ns(origin_ns)[0])
+
     def refuse_doubts(self) -> None:
         """Raises UserError if reading has met an ambiguity that the user must resolve."""
         if self.findings.doubts:
@@ -66,6 +89,21 @@ class RecordedInput:
 
         Arrival times never go back. Each pass starts from the beginning.
         """
+        return self._in_stretch() if self._stretch else self._merged()
+
+    def _in_stretch(self) -> Iterator[Arrival]:
+        origin_ns = self.cut_from[0] if self.cut_from else next(self._merged())[0]
+        (first_ns, last_ns), is_empty = self._stretch.bounds_ns(origin_ns), True
+        for arrival_ns, report in self._merged():
+            if arrival_ns > last_ns:
+                break
+            if arrival_ns >= first_ns:
+                is_empty = False
+                yield arrival_ns, report
+        if is_empty:
+            raise UserError(f"{self.name} holds no report {self._stretch}.")
+
+    def _merged(self) -> Iterator[Arrival]:
         for setup in self._setups.values():
             setup.shared.clear()
         starts_ns, arrivals = {}, {}

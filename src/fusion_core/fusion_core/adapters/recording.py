@@ -50,6 +50,8 @@ class Recording(ABC):
         """The share read so far."""
         self.label = ""
         """What the recording says of itself, such as that it is simulated."""
+        self.cut_from: tuple[int, int] | None = None
+        """For a stretch of a longer run: when that run began, and when the stretch does."""
 
     @property
     def location(self) -> str:

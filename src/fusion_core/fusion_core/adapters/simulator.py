@@ -54,6 +54,9 @@ VERDICT_HEADINGS = ("Criterion", "Measured", "Required", "Margin", "")
 class Drive(ABC):
     """One run of a scenario. It is read like a recording, but reacts to the gate's decisions."""
 
+    cut_from = None
+    """Unlike a recording, it is never a stretch of a longer run."""
+
     def __init__(self, path: Path, description: str, needs: str | None) -> None:
         self.name = path.stem
         self.paths = [path]

@@ -15,8 +15,9 @@ KEPT_NS = 15 * SECOND_NS
 class RecentReports:
     """Keeps each sensor's reports of the last KEPT_NS while a run streams past."""
 
-    def __init__(self) -> None:
-        self.start_ns: int | None = None
+    def __init__(self, origin_ns: int | None = None) -> None:
+        self.start_ns = origin_ns
+        """From when the run's seconds count. By default from the first report."""
         self.results: set[str] = set()
         self._reports: dict[str, deque[DataContainer]] = {}
         self._swept_ns = 0

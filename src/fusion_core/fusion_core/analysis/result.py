@@ -44,9 +44,10 @@ def result(
     """Gives the sinks for a run's reports. The folder changes only if the block ends well."""
     from fusion_core.analysis.report.page import write_page
 
-    digest = Digest(profile)
+    cut_from = source.cut_from
+    digest = Digest(profile, cut_from[0] if cut_from else None)
     with out_folder(out, source.paths, options.overwrite) as folder:
-        with BagWriter(folder, run_notes(profile, source.labels)) as bag:
+        with BagWriter(folder, run_notes(profile, source.labels, cut_from)) as bag:
             sinks: list[Sink] = [
                 digest.add,
                 _inputs(bag.write) if options.inputs_only else bag.write,

@@ -15,7 +15,7 @@ from fusion_core.adapters.source_selector import SourceSelector
 from fusion_core.bags.bag import Bag
 from fusion_core.bags.bag_files import bag_at, is_bag
 from fusion_core.bags.deserializers import Deserializer, defined_types, deserializer
-from fusion_core.bags.notes import LABEL_KEY, notes_in
+from fusion_core.bags.notes import LABEL_KEY, cut_in, notes_in
 from fusion_core.bags.storage import Channel, Message
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
@@ -38,7 +38,8 @@ class BagRecording(Recording):
         super().__init__(bag_at(path), setup)
         self._shared = setup.shared
         self._bag = bag = Bag(self.path, self.findings)
-        self.label = notes_in(self.path).get(LABEL_KEY, "")
+        notes = notes_in(self.path)
+        self.label, self.cut_from = notes.get(LABEL_KEY, ""), cut_in(notes)
         self._own = {
             each
             for each in bag.channels

@@ -1,7 +1,7 @@
 """Writes and reads the notes in our bags' metadata: the format, a label and the profile."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -13,6 +13,7 @@ from fusion_core.errors import UserError
 from fusion_core.profile import carried
 from fusion_core.profile.document import bundled_profiles
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
+from fusion_core.wire.codec import fits_header
 
 # A change to the messages or topics needs a new format version.
 FORMAT_KEY = "fusion_format"
@@ -21,16 +22,30 @@ FORMAT_VERSION = "1"
 LABEL_KEY = "label"
 # The profile's name, and the profile as JSON. Release 0.1.0 wrote only the first.
 _NAME_KEY, _PROFILE_KEY = "profile", "resolved_profile"
+# In a stretch of a longer run: when that run began, from which its seconds count, and when it does.
+_CUT_KEYS = "origin_ns", "start_ns"
 _GIVE_VEHICLE = "Give the profile with --vehicle, or to the launch with vehicle:=."
 
 
-def run_notes(profile: Profile, labels: Sequence[str]) -> dict[str, str]:
+def run_notes(
+    profile: Profile, labels: Sequence[str], cut_from: tuple[int, int] | None = None
+) -> dict[str, str]:
     """Makes the notes for the bag of a run with this profile, on input with these labels."""
     return {
         LABEL_KEY: " ".join(labels),
         _NAME_KEY: profile.name,
         _PROFILE_KEY: json.dumps(carried.describe(profile), default=str),
+        **dict(zip(_CUT_KEYS, map(str, cut_from or ()), strict=False)),
     }
+
+
+def cut_in(notes: Mapping[str, str]) -> tuple[int, int] | None:
+    """For a stretch of a longer run: when that run began, and when the stretch does."""
+    try:
+        origin_ns, start_ns = (int(notes[key]) for key in _CUT_KEYS)
+    except (KeyError, ValueError):
+        return None
+    return (origin_ns, start_ns) if 0 <= origin_ns <= start_ns and fits_header(start_ns) else None
 
 
 def notes_in(path: Path) -> dict[str, str]:

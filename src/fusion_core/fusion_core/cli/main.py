@@ -10,19 +10,21 @@ from typer.core import TyperCommand
 from fusion_core.cli.diff import diff
 from fusion_core.cli.explain import explain
 from fusion_core.cli.export import export
+from fusion_core.cli.find import find
 from fusion_core.cli.inspect import inspect
 from fusion_core.cli.new import new
 from fusion_core.cli.replay import replay
 from fusion_core.cli.run import run
 from fusion_core.cli.simulate import simulate
 from fusion_core.cli.terminal import show_log, tell
+from fusion_core.cli.view import view
 from fusion_core.engine.process.signals import leave
 from fusion_core.errors import UserError
 
 # As for a wrong argument. A run that works, but in which a plugin fails, gives 1.
 _USER_ERROR_STATUS = 2
 # A user may well want several of these. Of other options the last counts, as is usual.
-_ONCE_ONLY = ("--sensor", "--echo", "--vehicle", "--plugin-dir", "--lap", "--at")
+_ONCE_ONLY = ("--sensor", "--echo", "--vehicle", "--plugin-dir", "--lap", "--at", "--where")
 
 
 class _Command(TyperCommand):
@@ -46,7 +48,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (replay, run, simulate, inspect, export, explain, diff, new):
+for command in (replay, run, simulate, inspect, export, find, view, explain, diff, new):
     app.command(cls=_Command)(command)
 
 

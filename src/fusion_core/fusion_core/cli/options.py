@@ -46,3 +46,9 @@ Patience = Annotated[
         metavar="SECONDS", min=0.1, max=86_400, help="A plugin's step that takes longer is stuck."
     ),
 ]
+From = Annotated[
+    float | None, typer.Option("--from", metavar="SECONDS", help="Begin this far into the run.")
+]
+To = Annotated[
+    float | None, typer.Option("--to", metavar="SECONDS", help="End this far into the run.")
+]

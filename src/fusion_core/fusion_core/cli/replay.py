@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from fusion_core.adapters.stretch import Stretch
 from fusion_core.cli.lockstep import guarded, load_plugins
 from fusion_core.cli.options import (
     Added,
+    From,
     Inputs,
     Only,
     Overwrite,
@@ -15,6 +17,7 @@ from fusion_core.cli.options import (
     PluginFolder,
     Settings,
     StandardTopics,
+    To,
     Vehicle,
 )
 from fusion_core.cli.progress import progress
@@ -38,6 +41,8 @@ def replay(
     only: Only = None,
     plugin_dir: PluginFolder = None,
     settings: Settings = None,
+    from_s: From = None,
+    to_s: To = None,
     drop: Annotated[
         list[str] | None,
         typer.Option(metavar="SENSOR:START-END", help="Withhold it for these seconds of the run."),
@@ -64,12 +69,14 @@ def replay(
     from fusion_core.analysis.report.summary import summary
     from fusion_core.engine.replay import Options
 
+    stretch = Stretch(from_s, to_s)
     if exact:
         from fusion_core.cli.exact import GivenCode, replay_exactly
 
-        if len(inputs) > 1 or drop:
+        if len(inputs) > 1 or drop or stretch:
             raise UserError(
-                "--exact replays one recording as it was: no second one, and no --drop."
+                "--exact replays one recording as it was: no second one, no --drop, and no "
+                "--from or --to."
             )
         code = GivenCode(
             vehicle, plugin or (), plugin_dir, only or (), other_code or (), settings or ()
@@ -83,7 +90,7 @@ def replay(
         raise UserError("Give a folder for the result, with --out DIR.")
     # All paths are settled before any plugin runs, since one may change the working folder.
     profile, out = choose_profile(inputs, vehicle, plugin, only, plugin_dir), out.absolute()
-    source = RecordedInput(inputs, profile)
+    source = RecordedInput(inputs, profile, stretch=stretch)
     with guarded(patience):
         plugins = load_plugins(profile, plugin, only, plugin_dir, settings, patience)
         profile = as_run(profile, plugins, plugin, only, plugin_dir, settings)

@@ -61,13 +61,20 @@ class Outages:
     """Withholds sensors, each given as 'SENSOR:START-END' in seconds into the run.
 
     SENSOR is a role only if no sensor has that name. `inputs` holds the sensors that are known to
-    come, and may still be filled before the first report.
+    come, and may still be filled before the first report. The seconds count from `origin_ns`, or
+    else from that report.
     """
 
-    def __init__(self, given: Sequence[str], profile: Profile, inputs: Container[str] = ()) -> None:
+    def __init__(
+        self,
+        given: Sequence[str],
+        profile: Profile,
+        inputs: Container[str] = (),
+        origin_ns: int | None = None,
+    ) -> None:
         self.all = [_parsed(each) for each in given]
         self._profile = profile
-        self._start_ns: int | None = None
+        self._start_ns = origin_ns
         self._inputs = inputs
         self._seen: set[str] = set()
         self._taken_for_roles: set[str] = set()

@@ -67,7 +67,8 @@ class Replay:
             source.refuse_doubts()
         self.lockstep = Lockstep()
         self.engine = Engine(profile, self.lockstep)
-        self.outages = Outages(options.drops, profile, self.engine.store.inputs)
+        origin_ns, self._start_ns = source.cut_from or (None, None)
+        self.outages = Outages(options.drops, profile, self.engine.store.inputs, origin_ns)
         self._write_error: OSError | None = None
         self._source = source
         self._screen = Screen(profile, source.findings, refuses=isinstance(source, RecordedInput))
@@ -94,7 +95,11 @@ class Replay:
 
     def _play(self, cancelled: threading.Event) -> None:
         with closing(self.engine) as engine:
-            for number, (arrival_ns, report) in enumerate(self._arrivals()):
+            arrivals = self._arrivals()
+            if self._start_ns is not None:
+                # So that timers keep the beat that they have in the whole run.
+                self._advance(self._start_ns)
+            for number, (arrival_ns, report) in enumerate(arrivals):
                 self._advance(arrival_ns)
                 if not (self.outages.all and self.outages.withholds(arrival_ns, report)):
                     self._inputs.add(report.sensor)

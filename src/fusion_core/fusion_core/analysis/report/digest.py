@@ -36,8 +36,8 @@ class Intervention(NamedTuple):
 class Digest:
     """Condenses a run's reports into tables, curves and interventions, in bounded memory."""
 
-    def __init__(self, profile: Profile) -> None:
-        self.table = SensorTable()
+    def __init__(self, profile: Profile, origin_ns: int | None = None) -> None:
+        self.table = SensorTable(origin_ns)
         self.inputs: set[str] = set()
         self.routes: dict[str, Trace] = {}
         """Results shaped like dead_reckoning: seconds, then ROUTE_KEYS."""
@@ -56,7 +56,7 @@ class Digest:
         """Warnings and errors: seconds into the run, who, what."""
         self.more_messages = 0
         self._profile = profile
-        self._recent = RecentReports()
+        self._recent = RecentReports(origin_ns)
         # For each sensor that is charted: the curve, and its key.
         self._charted = {
             profile.main_sensor("wheels"): ("speed", "speed"),

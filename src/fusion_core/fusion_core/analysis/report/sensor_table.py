@@ -29,19 +29,22 @@ HEADINGS = Row("Sensor", "Keys", "Reports", "Rate", "From, to", "Gaps", "Out of 
 class SensorTable:
     """Keeps statistics for each sensor of a run, and formats them as rows."""
 
-    def __init__(self) -> None:
-        self.start_ns: int | None = None
+    def __init__(self, origin_ns: int | None = None) -> None:
+        self.start_ns = origin_ns
+        """From when the run's seconds count. By default from the first report."""
+        self.first_ns: int | None = None
         self.end_ns = 0
         self.stats: dict[str, SensorStats] = {}
         self._delays_ns: dict[str, int] = {}
 
     @property
     def duration_s(self) -> float:
-        return 0.0 if self.start_ns is None else (self.end_ns - self.start_ns) / SECOND_NS
+        return 0.0 if self.first_ns is None else (self.end_ns - self.first_ns) / SECOND_NS
 
     def add(self, arrival_ns: int, report: DataContainer) -> None:
-        if self.start_ns is None:
-            self.start_ns = arrival_ns
+        if self.first_ns is None:
+            self.first_ns = arrival_ns
+            self.start_ns = arrival_ns if self.start_ns is None else self.start_ns
         self.end_ns = arrival_ns
         sensor, delay_ns = report.sensor, arrival_ns - report.stamp_ns
         stats = self.stats.get(sensor)

@@ -1,0 +1,5 @@
+"""`fusion find`."""
+
+
+def find() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`fusion view`."""
+
+
+def view() -> None:
+    raise NotImplementedError
