@@ -1,8 +1,10 @@
 """The `simulation` adapter, through which the framework finds the simulator."""
 
+from pathlib import Path
+
 from fusion_core.adapters import AdapterSetup, Drive, Simulator
 from fusion_sim.drive import SimulatedDrive
-from fusion_sim.scenario import bundled
+from fusion_sim.scenario import bundled, is_scenario
 
 
 class SimulatedTruck(Simulator):
@@ -14,6 +16,9 @@ class SimulatedTruck(Simulator):
 
     def scenarios(self) -> list[str]:
         return list(bundled())
+
+    def recognises(self, path: Path) -> bool:
+        return is_scenario(path)
 
     def drive(self, scenario: str, seed: int) -> Drive:
         return SimulatedDrive(scenario, self._profile, seed)

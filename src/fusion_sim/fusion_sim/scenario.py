@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -191,6 +192,18 @@ def find_scenario(name: str) -> Path:
             f"No scenario '{name}': {error}. {folder}Give a file, or the name of a bundled "
             f"scenario. {choices(name, known)}"
         ) from None
+
+
+def is_scenario(path: Path) -> bool:
+    """Tells a scenario's file, even a faulty one, from a profile or other YAML."""
+    if path.suffix.lower() not in (".yaml", ".yml") or not path.is_file():
+        return False
+    try:
+        return not {"criteria", "duration"}.isdisjoint(
+            Document(path, "scenario", find_scenario).data
+        )
+    except UserError:
+        return bool(re.search(rb"^(criteria|duration|traffic):", path.read_bytes(), re.MULTILINE))
 
 
 def load_scenario(name: str) -> tuple[Scenario, Document]:

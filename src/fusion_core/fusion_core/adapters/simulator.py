@@ -89,6 +89,10 @@ class Simulator(Adapter, ABC):
     def scenarios(self) -> list[str]:
         """Returns the names of the scenarios that `all` stands for."""
 
+    def recognises(self, path: Path) -> bool:
+        """Returns whether a file that is found in a folder is meant as a scenario."""
+        return False
+
     @abstractmethod
     def drive(self, scenario: str, seed: int) -> Drive:
         """Sets up a run of a scenario, given by name or as a file. Raises UserError."""

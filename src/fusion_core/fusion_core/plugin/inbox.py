@@ -59,6 +59,7 @@ class Inbox:
 
     def follow(self, sensor_or_role: str, view: StoreView) -> list[DataContainer]:
         """Gives all that the view has of it, and starts a queue in `unread` for what follows."""
+        self._names.note_asked(sensor_or_role)
         is_wanted = partial(self._names.matches, sensor_or_role)
         stored = view.reports_of(is_wanted)
         queue = self.unread[sensor_or_role] = Queue()

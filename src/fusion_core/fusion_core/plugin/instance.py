@@ -64,6 +64,8 @@ class Binding:
         self.log = logging.getLogger(f"fusion.{spec.name}")
         self.names = Names(profile, spec.inputs, spec.results, spec.name if spec.shadow else "")
         self.handled = [t.sensor for _, t in triggers_of(spec.cls) if t.sensor is not None]
+        for name in (*self.handled, *(each.sensor for each in inputs_of(spec.cls).values())):
+            self.names.note_asked(name)
         self.typos = Typos(self.names, self.handled)
         self.inputs = InputChecks(
             inputs_of(spec.cls).values(), self.names, profile, store, self.log

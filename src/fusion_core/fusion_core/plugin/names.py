@@ -24,6 +24,8 @@ class Names:
         """Before the name of all that it sends."""
         self.stored: set[str] = set()
         """The names under which the plugin's code has stored results."""
+        self.asked: set[str] = set()
+        """The sensors and roles, as its code names them, that it has queried or handles."""
         # A plugin that reads its own result finds it under the new name.
         self._renamed = {name: self.prefix + new for name, new in results.items()} | dict(inputs)
         self._inputs = inputs
@@ -42,6 +44,8 @@ class Names:
 
     def sensor(self, name: str) -> str:
         """The one sensor that a query means."""
+        if name not in self.asked:
+            self.note_asked(name)
         sensor = self._for_queries.get(name, name)
         if not sensor and name:
             several = ", ".join(each.name for each in self._profile.with_role(name))
@@ -51,7 +55,22 @@ class Names:
             )
         return sensor
 
+    def note_asked(self, name: str) -> None:
+        """Past MAX_SENSORS names, `asked` is incomplete."""
+        if len(self.asked) < MAX_SENSORS:
+            self.asked.add(name)
+
+    def sensors_of(self, name: str) -> set[str]:
+        """Every sensor that a query or `@on` by this name may mean."""
+        sensors = {name, *(each.name for each in self._profile.with_role(name))}
+        if name in self._inputs or name in self.results:
+            return {self._renamed[name]}
+        # In shadow, a name comes to mean the plugin's own result once it has stored that.
+        return sensors | {self.renamed(name)}
+
     def matches(self, sensor_or_role: str, sensor: str) -> bool:
+        if sensor_or_role not in self.asked:
+            self.note_asked(sensor_or_role)
         if sensor_or_role in self._renamed:
             return sensor == self._renamed[sensor_or_role]
         return sensor_or_role in (sensor, self._profile.role_of(sensor))

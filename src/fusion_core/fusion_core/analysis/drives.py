@@ -1,0 +1,180 @@
+"""Finds the drives in folders: each recording and scenario, with the profile that lies beside it."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from fusion_core import discovery
+from fusion_core.adapters.simulator import SIMULATED_PROFILE, Simulator, make_simulator
+from fusion_core.bags import bag_files
+from fusion_core.bags.notes import profile_in
+from fusion_core.errors import UserError
+from fusion_core.profile.profile import Profile
+
+log = logging.getLogger("fusion")
+
+# A folder with this file is the result of an evaluation, and its bags are not drives.
+RUNS_TABLE = "runs.csv"
+_COMMON_PROFILES = ("vehicle.yaml", "vehicle.yml")
+# Most such files in a folder of drives are notes, or the truth.
+_TABLES, _TEXT = (".csv", ".tsv"), ".txt"
+_MAX_NAMED = 5
+
+
+class DriveFile(NamedTuple):
+    """One recording or scenario."""
+
+    name: str
+    """Its path from the folder that was given, which stays the same wherever that is."""
+    path: Path
+    vehicle: str | None
+    """The profile that was given, or lies beside it. None leaves it to the bag, or the default."""
+    is_scenario: bool = False
+
+
+def drives_in(
+    paths: Sequence[Path], vehicle: str | None = None, *, scenarios: bool = False
+) -> list[DriveFile]:
+    """Lists what is named, and what lies in the named folders at any depth. Raises UserError.
+
+    With `scenarios`, those count too, and a bundled one may be named, or `all`.
+    """
+    search = _Search(vehicle, make_simulator(Profile(SIMULATED_PROFILE)) if scenarios else None)
+    drives = list(
+        {each.path.resolve(): each for path in paths for each in search.of(path)}.values()
+    )
+    if search.left_out:
+        named = ", ".join(map(str, search.left_out[:_MAX_NAMED]))
+        more = len(search.left_out[_MAX_NAMED:])
+        log.info(
+            "Left out, as no profile reads tables, or as plain text: %s%s.",
+            named,
+            f" and {more} more" if more else "",
+        )
+    counts = Counter(each.name for each in drives)
+    return [e._replace(name=e.path.as_posix()) if counts[e.name] > 1 else e for e in drives]
+
+
+class _Search:
+    """Goes through what the user has named."""
+
+    def __init__(self, vehicle: str | None, simulator: Simulator | None) -> None:
+        self.left_out: list[Path] = []
+        self._vehicle = vehicle
+        self._simulator = simulator
+        self._reads_tables = cache(_reads_tables)
+
+    def of(self, path: Path) -> list[DriveFile]:
+        path = bag_files.bag_at(path)
+        name = Path(os.path.abspath(path)).name
+        if path.is_dir():
+            found = list(self._in_folder(path, name, path, frozenset()))
+            if not found:
+                kinds = "recording or scenario" if self._simulator else "recording"
+                raise UserError(f"There is no {kinds} in {path}.")
+            return found
+        # A name may end in a shift of its clock, such as @-2h.
+        if path.exists() or path.with_name(path.name.rpartition("@")[0] or path.name).exists():
+            is_scenario = bool(self._simulator) and path.suffix.lower() in (".yaml", ".yml")
+            return [self._drive(path, name, path, is_scenario or self._is_scenario(path))]
+        if self._simulator and len(path.parts) == 1 and not path.suffix:
+            names = self._simulator.scenarios() if name == "all" else [name]
+            try:
+                files = [self._simulator.drive(each, 1).paths[0] for each in names]
+            except UserError as error:
+                raise UserError(f"There is no file or folder {path}. {error}") from None
+            return [DriveFile(file.stem, file, self._vehicle, True) for file in files]
+        raise UserError(f"There is no file or folder {path}.")
+
+    def _in_folder(
+        self, folder: Path, name: str, top: Path, above: frozenset[Path]
+    ) -> Iterator[DriveFile]:
+        # A link may lead back up.
+        if folder.resolve() in above or (above and (folder / RUNS_TABLE).exists()):
+            return
+        try:
+            entries = sorted(folder.iterdir(), key=bag_files.in_order)
+        except OSError:
+            # Its run will say why it cannot be read.
+            yield DriveFile(name, folder, self._vehicle)
+            return
+        is_drive = _is_one_recording(folder)
+        if is_drive:
+            yield self._drive(folder, name, top)
+        for each in entries:
+            inner = f"{name}/{each.name}"
+            if each.name.startswith("."):
+                continue
+            if each.is_dir():
+                yield from self._in_folder(each, inner, top, above | {folder.resolve()})
+            elif is_drive:
+                continue
+            elif self._is_scenario(each):
+                yield self._drive(each, inner, top, is_scenario=True)
+            elif _is_recording(each):
+                drive, kind = self._drive(each, inner, top), each.name.lower().removesuffix(".gz")
+                if kind.endswith(_TEXT) or (
+                    kind.endswith(_TABLES) and not self._reads_tables(drive.vehicle)
+                ):
+                    self.left_out.append(each)
+                else:
+                    yield drive
+
+    def _is_scenario(self, path: Path) -> bool:
+        return self._simulator is not None and self._simulator.recognises(path)
+
+    def _drive(self, path: Path, name: str, top: Path, is_scenario: bool = False) -> DriveFile:
+        vehicle = self._vehicle
+        if not vehicle and (is_scenario or not _carries_profile(path)):
+            beside = (each for each in _places_beside(path, top) if each.is_file())
+            vehicle = next((str(each) for each in beside if not self._is_scenario(each)), None)
+        return DriveFile(name, path, vehicle, is_scenario)
+
+
+def _places_beside(path: Path, top: Path) -> Iterator[Path]:
+    """Where a drive's profile may lie, nearest first, up to the folder that holds `top`."""
+    path, top = Path(os.path.abspath(path)), Path(os.path.abspath(top))
+    for stem in dict.fromkeys((path.stem, path.name.partition(".")[0])):
+        yield from (own for s in (".yaml", ".yml") if (own := path.parent / (stem + s)) != path)
+    for folder in (path, *path.parents):
+        yield from (folder / name for name in _COMMON_PROFILES)
+        if folder == top.parent:
+            return
+
+
+def _is_one_recording(folder: Path) -> bool:
+    """Without metadata, storage files are one bag only if they are named as a recorder does."""
+    if bag_files.metadata_file(folder):
+        return True
+    if files := bag_files.storage_files(folder):
+        parts = re.compile(rf"{re.escape(folder.resolve().name)}(_\d+)?\.")
+        return all(parts.match(each.name) for each in files)
+    # An RTMaps recording's folder is found by its .rec file, so that others may lie beside that.
+    return _is_recording(folder) and not any(map(_is_recording, folder.iterdir()))
+
+
+def _is_recording(path: Path) -> bool:
+    kinds = discovery.installed(discovery.RECORDINGS)
+    return any(discovery.load(discovery.RECORDINGS, kind).recognises(path) for kind in kinds)
+
+
+def _carries_profile(path: Path) -> bool:
+    with suppress(UserError, OSError):
+        return profile_in(path)[1] is not None
+    return False
+
+
+def _reads_tables(vehicle: str | None) -> bool:
+    try:
+        return bool(vehicle) and any(
+            each.type == "table" for each in Profile(vehicle or "").adapters.values()
+        )
+    except UserError:
+        # Its run will say what is wrong with the profile.
+        return True
