@@ -14,6 +14,7 @@ from fusion_core.adapters.receiver import Receiver
 from fusion_core.data.numbering import Numbering
 from fusion_core.wire import codec, schema
 from fusion_core.wire.codec import Codec
+from fusion_core.wire.envelope import envelope, has_same_values, sensor_filter
 from fusion_core.wire.parser import MalformedError, parse, skim
 
 MESSAGES = Path(__file__).resolve().parents[2] / "fusion_msgs" / "msg"
@@ -53,6 +54,23 @@ def test_skimming_finds_the_sensor_and_keys_that_decoding_does(reports, frame_id
         assert skim(data) == ours.sensor_and_keys(data) == (report.sensor, tuple(report))
         ours.decode(data)
     assert ours.sensor_and_keys(data[:20]) == ("", ())
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
+@given(series(), st.sampled_from(["", "", "base_link"]), st.sampled_from([True, True, False]))
+def test_undecoded_message_says_what_the_decoded_one_does(reports, frame_id, is_little):
+    messages = [serialised(rosbags_message(r, frame_id), little_endian=is_little) for r in reports]
+    for report, data in zip(reports, messages, strict=True):
+        found, sensor = envelope(data), report.sensor
+        assert (found.sensor, found.stamp_ns, len(found)) == (sensor, report.stamp_ns, 0)
+        assert found.origin == report.origin._replace(causes=())
+        assert sensor_filter(["other name", sensor])(data)
+        assert not sensor_filter([sensor + "x", sensor[:-1]])(data)
+        assert not has_same_values(data, messages[0]) or report.bits()[1] == reports[0].bits()[1]
+        renumbered = Codec().encode(report, report.origin._replace(source="another", run_id=1))
+        assert has_same_values(data, renumbered) == (is_little and not frame_id)
+    with pytest.raises(MalformedError):
+        envelope(data[:30])
 
 
 @settings(max_examples=20)

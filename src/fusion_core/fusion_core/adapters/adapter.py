@@ -1,7 +1,8 @@
 """The base classes of adapters, which turn device messages into reports, and commands back."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -113,6 +114,21 @@ class TopicReader(Adapter, ABC):
     def finish(self) -> Iterable[DataContainer]:
         """Returns the reports that it has held back, once a bag has ended."""
         return ()
+
+    def sensors_on(self, topic: str) -> Collection[str] | None:
+        """Returns the sensors that a topic bears on, or None for any.
+
+        A topic is not read for a command that wants none of them.
+        """
+        return None
+
+    def memory_s(self, topic: str) -> float:
+        """Returns for how long a topic's messages bear on later reports, by what it has seen.
+
+        For a stretch of a bag, it is given the bag's first seconds, and then this much of the topic
+        before the stretch. If it then asks for more, it is rewound and given that.
+        """
+        return math.inf
 
 
 def make_adapters(profile: Profile, findings: Findings) -> list[Adapter]:

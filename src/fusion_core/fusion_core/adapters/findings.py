@@ -24,6 +24,7 @@ class Findings:
         self.doubted: dict[str, str] = {}
         """The sensor of each doubt that its messages have raised."""
         self._logged: set[str] = set()
+        self._is_counting = True
 
     def leave(self, what: str, count: int = 1) -> None:
         """Counts sound input that no sensor asks for."""
@@ -32,7 +33,7 @@ class Findings:
     def skip(self, what: str, example: str = "", count: int = 1) -> None:
         """Counts damaged input, and logs the first of its kind."""
         what = _bounded(self.skipped, what)
-        if what not in self.skipped:
+        if what not in self.skipped and self._is_counting:
             log.warning("Skipping %s%s", what, f" (first: {example})" if example else "")
         self.skipped[what] += count
 
@@ -43,6 +44,16 @@ class Findings:
             yield
         except Exception as error:
             self.skip(what, str(error) or type(error).__name__)
+
+    @contextmanager
+    def uncounted(self) -> Iterator[None]:
+        """Forgets what is left or skipped within the block, which reads only to find its way."""
+        before = self.unused.copy(), self.skipped.copy(), self._is_counting
+        self._is_counting = False
+        try:
+            yield
+        finally:
+            self.unused, self.skipped, self._is_counting = before
 
     def note(self, text: str, level: int = logging.WARNING) -> None:
         """Logs a message, unless it has been logged before."""

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
+from fusion_core.adapters.indexed_recording import IndexedRecording
 from fusion_core.adapters.recording import Recording
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.bounded_cache import BoundedCache
@@ -31,9 +32,13 @@ class _Span:
 
 
 class MergeCheck:
-    """Watches merged recordings for a gap between them, or a sensor that two of them give."""
+    """Watches merged recordings for a gap between them, or a sensor that two of them give.
 
-    def __init__(self) -> None:
+    `ends_ns` has the ends of those that seek, and so show only their start and what is wanted.
+    """
+
+    def __init__(self, ends_ns: Mapping[Recording, int]) -> None:
+        self._ends_ns = ends_ns
         self._spans: dict[Recording, _Span] = {}
         self._last: BoundedCache[tuple[str, str], Recording] = BoundedCache(16 * MAX_SENSORS)
         self._changes: Counter[tuple[str, Recording]] = Counter()
@@ -42,12 +47,13 @@ class MergeCheck:
         """Takes the next arrival of the merged stream. Raises UserError."""
         span = self._spans.get(recording)
         if span is None:
-            span = _Span(recording, arrival_ns, arrival_ns)
+            span = _Span(recording, arrival_ns, self._ends_ns.get(recording, arrival_ns))
             latest = max(self._spans.values(), key=lambda each: each.end_ns, default=None)
             if latest and arrival_ns - latest.end_ns > _MAX_GAP_NS:
                 raise _gap_error(latest, span)
             self._spans[recording] = span
-        span.end_ns = arrival_ns
+        if arrival_ns > span.end_ns:
+            span.end_ns = arrival_ns
         if report is None:
             return
         if len(span.sensors) < MAX_SENSORS:
@@ -68,8 +74,17 @@ class MergeCheck:
         spans = list(self._spans.values())
         for position, span in enumerate(spans[1:], 1):
             earlier = spans[:position]
-            if not any(e.end_ns >= span.start_ns or e.sensors & span.sensors for e in earlier):
+            if any(e.end_ns >= span.start_ns or e.sensors & span.sensors for e in earlier):
+                continue
+            sensors = self._all_sensors(span)
+            if not any(sensors & self._all_sensors(each) for each in reversed(earlier)):
                 raise _gap_error(spans[0], span)
+
+    def _all_sensors(self, span: _Span) -> set[str]:
+        recording = span.recording
+        if isinstance(recording, IndexedRecording) and recording in self._ends_ns:
+            return recording.sensor_names()
+        return span.sensors
 
 
 def check_time_zones(starts_ns: Mapping[Recording, int]) -> None:

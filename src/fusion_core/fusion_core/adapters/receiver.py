@@ -35,7 +35,7 @@ class Receiver:
     """Turns a topic's messages into reports. Given a `run_id`, it drops those of other runs.
 
     What a sender sent before it was first heard counts as lost, if `is_missed` says so of its run
-    and there is no `catch_up`.
+    and there is no `catch_up`. `decode` takes the codec's place.
     """
 
     def __init__(
@@ -44,6 +44,7 @@ class Receiver:
         *,
         is_missed: Callable[[int], bool] = lambda run_id: True,
         catch_up: CatchUp | None = None,
+        decode: Callable[[bytes], DataContainer] | None = None,
     ) -> None:
         self.lost = 0
         self.lost_by_sensor: Counter[str] = Counter()
@@ -54,7 +55,7 @@ class Receiver:
         self._run_id = run_id
         self._is_missed = is_missed
         self._catch_up = catch_up
-        self._decode = self.codec.decode
+        self._decode = decode or self.codec.decode
         self._senders: BoundedCache[tuple[str, int], _Sender] = BoundedCache(_MAX_SENDERS)
         self._previous_run: tuple[int | None, float] = None, 0.0
         # The newest of other runs, one of which may turn out to be the next.

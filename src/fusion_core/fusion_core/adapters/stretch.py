@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from fusion_core.clock import to_ns
+from fusion_core.clock import SECOND_NS, to_ns
 from fusion_core.errors import UserError
 
 
@@ -36,3 +37,23 @@ class Stretch:
 
 
 WHOLE = Stretch()
+
+
+class RunSpan(NamedTuple):
+    """From when a run's seconds count, and the part of it that is at hand."""
+
+    origin_ns: int
+    start_ns: int
+    end_ns: int
+
+    def __str__(self) -> str:
+        start_s, end_s = ((ns - self.origin_ns) / SECOND_NS for ns in (self.start_ns, self.end_ns))
+        # Rounded inward, so that both may be given as they are shown.
+        start_s, end_s = math.ceil(start_s * 1000) / 1000, math.floor(end_s * 1000) / 1000
+        return f"begins at {start_s} s and ends at {max(start_s, end_s)} s"
+
+    def refuse_outside(self, name: object, stretch: Stretch) -> None:
+        """Raises UserError if the run that has this name shares no time with the stretch."""
+        first_ns, last_ns = stretch.bounds_ns(self.origin_ns)
+        if first_ns > self.end_ns or last_ns < self.start_ns:
+            raise UserError(f"{name} holds no report {stretch}: it {self}.")

@@ -5,7 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, pairwise
 from operator import attrgetter, itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 import zstandard
 
 from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.indexed_recording import EARLIEST_NS, LATEST_NS
 from fusion_core.bags import bag_files, mcap_storage, ros1_storage, sqlite_storage
 from fusion_core.bags.bag_files import METADATA, Metadata, plain_name
 from fusion_core.bags.storage import Channel, Message, Storage
@@ -48,14 +49,34 @@ class Bag:
         if not self.channels:
             raise UserError(self._why_empty())
         self._check_counts(metadata)
+        filled = [[each for each in sequence if each.count] for sequence in self._sequences]
+        self.first_ns = min(each.first_ns for each in chain(*filled))
+        self.last_ns = max(each.last_ns for each in chain(*filled))
+        overlaps_ns = [a.last_ns - b.first_ns for each in filled for a, b in pairwise(each)]
+        self.disorder_ns = max([0, *overlaps_ns])
+        """By how much time goes back at most, from one of its files to the next."""
         for note in self._warnings:
             findings.note(note)
 
-    def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
-        """Yields the messages of the wanted channels, in the order in which they were recorded."""
+    @property
+    def failed_reads(self) -> int:
+        """How often reading has met damage that the files' indexes did not show."""
+        return sum(storage.failed_reads for storage in self._storages)
+
+    def messages(
+        self, wanted: Collection[Channel], first_ns: int = EARLIEST_NS, last_ns: int = LATEST_NS
+    ) -> Iterator[Message]:
+        """Yields the messages of the wanted channels, in the order in which they were recorded.
+
+        It seeks to `first_ns`. Both ends are included.
+        """
         chosen = set(wanted)
         sequences = [
-            chain.from_iterable(s.messages(chosen) for s in sequence)
+            chain.from_iterable(
+                each.messages(chosen, first_ns, last_ns)
+                for each in sequence
+                if each.first_ns <= last_ns and each.last_ns >= first_ns
+            )
             for sequence in self._sequences
         ]
         try:

@@ -1,31 +1,46 @@
 """Reads ROS 1 and ROS 2 bags: our own type directly, any other through the adapters."""
 
+import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property, partial
+from itertools import combinations
 from operator import itemgetter
 from pathlib import Path
 
 import zstandard
 
 from fusion_core.adapters.adapter import Converter, TopicReader
+from fusion_core.adapters.indexed_recording import (
+    EARLIEST_NS,
+    EVERYTHING,
+    LATEST_NS,
+    IndexedRecording,
+    Selection,
+)
 from fusion_core.adapters.receiver import Receiver
-from fusion_core.adapters.recording import Arrival, Recording, RecordingSetup
+from fusion_core.adapters.recording import Arrival, RecordingSetup
 from fusion_core.adapters.source_selector import SourceSelector
 from fusion_core.bags.bag import Bag
 from fusion_core.bags.bag_files import bag_at, is_bag
 from fusion_core.bags.deserializers import Deserializer, defined_types, deserializer
+from fusion_core.bags.lead_in import LeadIn
 from fusion_core.bags.notes import LABEL_KEY, cut_in, notes_in
 from fusion_core.bags.storage import Channel, Message
+from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
+from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.errors import UserError
 from fusion_core.wire import schema
+from fusion_core.wire.envelope import envelope, sensor_filter
+from fusion_core.wire.parser import MalformedError
 
 _Converted = list[tuple[TopicReader, DataContainer]]
 
 
-class BagRecording(Recording):
+class BagRecording(IndexedRecording):
     """A bag as a stream of reports, whichever program has written it."""
 
     description = "a ROS 2 bag (its folder, .mcap or .db3) or a ROS 1 bag (.bag or .mcap)"
@@ -53,23 +68,52 @@ class BagRecording(Recording):
         self._converters: dict[str, list[tuple[TopicReader, Converter]]] = {}
         self._deserializers: dict[Channel, Deserializer] = {}
         self._offer([each for each in setup.adapters if isinstance(each, TopicReader)])
-        # `ros2 bag record -a` of a live run has each report twice: as sent, and as converted.
-        self._converted = self._own_sensors() if self._deserializers else set()
+        self.topic_readers = list(dict.fromkeys(a for e in self._converters.values() for a, _ in e))
+        self.end_ns = bag.last_ns
 
     def arrivals(self) -> Iterator[Arrival]:
-        return map(itemgetter(1, 2), self.by_topic())
+        return self.selected(EVERYTHING)
 
-    def by_topic(self) -> Iterator[tuple[str, int, DataContainer]]:
-        receivers = {topic: Receiver(is_missed=lambda run_id: False) for topic in self.own_topics}
-        adapters = list(dict.fromkeys(a for each in self._converters.values() for a, _ in each))
-        self._rewind(adapters)
-        source_selector, time_ns, own = SourceSelector(self.findings), 0, self._own
-        given: Counter[Channel] = Counter(dict.fromkeys([*own, *self._deserializers], 0))
-        total = sum(channel.count for channel in given)
+    def selected(self, selection: Selection) -> Iterator[Arrival]:
+        return map(itemgetter(1, 2), self.by_topic(selection))
+
+    def inputs(self) -> Iterator[Arrival]:
+        all_topics = {each.topic for each in self._bag.channels}
+        return self.selected(Selection(topics=all_topics.difference(topics.OUTPUTS)))
+
+    def sensor_names(self) -> set[str]:
+        names = set(self._own_sensors)
+        if foreign := {each.topic for each in self._deserializers} - self.own_topics:
+            with self.findings.uncounted():
+                for _, report in self.selected(Selection(topics=foreign)):
+                    if len(names) < MAX_SENSORS:
+                        names.add(report.sensor)
+        return names
+
+    def by_topic(
+        self, selection: Selection = EVERYTHING
+    ) -> Iterator[tuple[str, int, DataContainer]]:
+        """Streams the selected reports, and perhaps some others, with their topics and times."""
+        own, foreign = self._own_in(selection), self._foreign_in(selection)
+        receivers = {each.topic: _receiver() for each in own}
+        self._rewind(self.topic_readers)
+        source_selector, time_ns = SourceSelector(self.findings), 0
+        given: Counter[Channel] = Counter(dict.fromkeys([*own, *foreign], 0))
+        total, failed_reads = sum(channel.count for channel in given), self._bag.failed_reads
         for each in self._bag.channels:
-            if each not in given and each.topic != topics.STEPS:
+            if (
+                each not in self._own
+                and each not in self._deserializers
+                and each.topic != topics.STEPS
+            ):
                 self.findings.leave(f"topic {each.topic} of type {each.type}", each.count)
-        for number, (channel, time_ns, data) in enumerate(self._messages(given), 1):
+        # What is out of order counts as having arrived later.
+        first_ns = selection.first_ns - self._bag.disorder_ns
+        last_ns = selection.last_ns + self._bag.disorder_ns
+        if foreign and first_ns > self._bag.first_ns:
+            self._lead_up_to(first_ns, foreign, source_selector)
+        messages = self._messages(given, first_ns, last_ns, selection.sensors)
+        for number, (channel, time_ns, data) in enumerate(messages, 1):
             self.progress = number / total
             given[channel] += 1
             topic = channel.topic
@@ -80,10 +124,89 @@ class BagRecording(Recording):
             for adapter, report in self._convert(channel, data):
                 if self._admits(source_selector, adapter, time_ns, report):
                     yield topic, time_ns, report
-        for adapter, report in self._finish(adapters):
-            if self._admits(source_selector, adapter, time_ns, report):
-                yield topics.DATA, time_ns, report
-        self._count_losses(given, receivers)
+        if foreign and (held := self._finish_by(last_ns)):
+            time_ns = time_ns if selection == EVERYTHING else self._last_used_ns
+            for adapter, report in held:
+                if self._admits(source_selector, adapter, time_ns, report):
+                    yield topics.DATA, time_ns, report
+        if selection == EVERYTHING:
+            self._count_missing(given)
+        else:
+            self._count_failed_reads(failed_reads)
+        self._count_losses(receivers, selection)
+
+    def undecoded(self, selection: Selection) -> Iterator[tuple[str, int, DataContainer, bytes]]:
+        """Streams the selected messages of our own type, each as its envelope and its bytes."""
+        own, failed_reads = self._own_in(selection), self._bag.failed_reads
+        receivers = {each.topic: _receiver(envelope) for each in own}
+        span_ns = selection.first_ns, selection.last_ns
+        for channel, time_ns, data in self._messages(own, *span_ns, selection.sensors):
+            for report in receivers[channel.topic].receive((data,)):
+                yield channel.topic, time_ns, report, data
+        self._count_failed_reads(failed_reads)
+        self._count_losses(receivers, selection)
+
+    def _own_in(self, selection: Selection) -> set[Channel]:
+        return {e for e in self._own if selection.topics is None or e.topic in selection.topics}
+
+    def _foreign_in(self, selection: Selection) -> list[Channel]:
+        def bears_on_sensors(topic: str) -> bool:
+            sensors = [adapter.sensors_on(topic) for adapter, _ in self._converters[topic]]
+            return selection.sensors is None or any(
+                each is None or not set(each).isdisjoint(selection.sensors) for each in sensors
+            )
+
+        return [
+            each
+            for each in self._deserializers
+            if (selection.topics is None or each.topic in selection.topics)
+            and bears_on_sensors(each.topic)
+        ]
+
+    def _lead_up_to(
+        self, first_ns: int, channels: list[Channel], source_selector: SourceSelector
+    ) -> None:
+        """Brings the adapters into the state that all earlier messages would leave them in."""
+        has_rivals = self._has_rival_adapters()
+
+        def memory_s(channel: Channel) -> float:
+            own = max(each.memory_s(channel.topic) for each, _ in self._converters[channel.topic])
+            return math.inf if has_rivals else own
+
+        rewind = partial(self._rewind, self.topic_readers)
+        lead_in = LeadIn(self._messages, memory_s, rewind, self.findings)
+        span_ns = self._bag.first_ns, min(first_ns - 1, self.end_ns)
+        with self.findings.uncounted():
+            for channel, time_ns, data in lead_in.messages(channels, *span_ns):
+                for adapter, report in self._convert(channel, data):
+                    self._admits(source_selector, adapter, time_ns, report)
+
+    def _has_rival_adapters(self) -> bool:
+        """Whether two may give one sensor. Which of them does then depends on all that has come."""
+        offers = [(a, a.sensors_on(t)) for t, row in self._converters.items() for a, _ in row]
+        return any(
+            one is not other and (ours is None or theirs is None or set(ours) & set(theirs))
+            for (one, ours), (other, theirs) in combinations(offers, 2)
+        )
+
+    def _finish_by(self, last_ns: int) -> _Converted:
+        """What the adapters still hold, if no message that is used comes after this time."""
+        if last_ns < self.end_ns and last_ns < self._last_used_ns:
+            return []
+        try:
+            return [(adapter, each) for adapter in self.topic_readers for each in adapter.finish()]
+        except UserError as error:
+            raise UserError(f"{self.path}: {error}") from None
+
+    @cached_property
+    def _last_used_ns(self) -> int:
+        """When the last message arrived that is not of an unused topic."""
+        used, back_ns = [*self._own, *self._deserializers], SECOND_NS
+        while True:
+            times_ns = [ns for _, ns, _ in self._bag.messages(used, self.end_ns - back_ns)]
+            if times_ns or self.end_ns - back_ns < self._bag.first_ns:
+                return max(times_ns, default=self.end_ns)
+            back_ns *= 4
 
     def _offer(self, adapters: list[TopicReader]) -> None:
         """Finds out which topics the adapters want. No other's definition is looked at."""
@@ -116,15 +239,25 @@ class BagRecording(Recording):
                 fed_by[adapter] = set()
             fed_by[adapter].add(self)
 
-    def _messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
-        """rosbag2 can compress each message, and a killed bag has no metadata to say so."""
-        for message in self._bag.messages(wanted):
+    def _messages(
+        self,
+        wanted: Collection[Channel],
+        first_ns: int = EARLIEST_NS,
+        last_ns: int = LATEST_NS,
+        sensors: Collection[str] | None = None,
+    ) -> Iterator[Message]:
+        """The channels' messages, and of our own type only those of `sensors`."""
+        is_wanted, own = None if sensors is None else sensor_filter(sensors), self._own
+        for message in self._bag.messages(wanted, first_ns, last_ns):
             channel, time_ns, data = message
+            # rosbag2 can compress each message, and a killed bag has no metadata to say so.
             if data[:4] == zstandard.FRAME_HEADER and channel.encoding == "cdr":
                 # One that stays packed is counted as malformed.
                 with suppress(zstandard.ZstdError, MemoryError):
-                    message = channel, time_ns, zstandard.decompress(data)
-            yield message
+                    data = zstandard.decompress(data)
+                    message = channel, time_ns, data
+            if is_wanted is None or channel not in own or is_wanted(data):
+                yield message
 
     def _convert(self, channel: Channel, data: bytes) -> _Converted:
         try:
@@ -140,12 +273,6 @@ class BagRecording(Recording):
             self.findings.skip(f"malformed messages on {channel.topic}", str(error))
             return []
 
-    def _finish(self, adapters: Iterable[TopicReader]) -> _Converted:
-        try:
-            return [(adapter, each) for adapter in adapters for each in adapter.finish()]
-        except UserError as error:
-            raise UserError(f"{self.path}: {error}") from None
-
     def _admits(
         self,
         source_selector: SourceSelector,
@@ -154,26 +281,41 @@ class BagRecording(Recording):
         report: DataContainer,
     ) -> bool:
         sensor = report.sensor
-        if sensor in self._converted:
+        # `ros2 bag record -a` of a live run has each report twice: as sent, and as converted.
+        if sensor in self._own_sensors:
             self.findings.leave(f"messages for '{sensor}', whose reports are on {topics.DATA} too")
             return False
         return source_selector.admits(sensor, adapter.name, time_ns)
 
-    def _count_losses(self, given: Counter[Channel], receivers: dict[str, Receiver]) -> None:
+    def _count_missing(self, given: Counter[Channel]) -> None:
         for channel, count in given.items():
             if count < channel.count:
                 what = f"messages on {channel.topic} in damaged parts of {self.path}"
                 self.findings.skip(what, count=channel.count - count)
+
+    def _count_failed_reads(self, before: int) -> None:
+        """For a part of the bag, of which it is not known how many messages it should have."""
+        if count := self._bag.failed_reads - before:
+            self.findings.skip(f"damaged parts of {self.path}", count=count)
+
+    def _count_losses(self, receivers: dict[str, Receiver], selection: Selection) -> None:
         for topic, receiver in receivers.items():
             if receiver.malformed:
                 what = f"malformed messages on {topic}"
                 self.findings.skip(what, receiver.last_fault, receiver.malformed)
-            if receiver.lost:
+            if selection.sensors is not None:
+                for sensor, lost in receiver.lost_by_sensor.items():
+                    self.findings.note(f"{self.path} lacks {lost:,} reports of '{sensor}'.")
+            elif receiver.lost:
                 self.findings.note(f"{self.path} lacks {receiver.lost:,} reports sent on {topic}.")
 
+    @cached_property
     def _own_sensors(self) -> set[str]:
-        receiver, messages = Receiver(), self._messages(self._own)
-        return {report.sensor for _, _, data in messages for report in receiver.receive((data,))}
+        names: set[str] = set()
+        for _, _, data in self._messages(self._own):
+            with suppress(MalformedError):
+                names.add(envelope(data).sensor)
+        return names
 
     def _check_definition(self, channel: Channel) -> None:
         ours = schema.typestore()
@@ -186,3 +328,8 @@ class BagRecording(Recording):
             f"{self.path} holds a {schema.MESSAGE_TYPE} with other fields than this release's. "
             "Read it with the release that wrote it, or a later one."
         )
+
+
+def _receiver(decode: Callable[[bytes], DataContainer] | None = None) -> Receiver:
+    """What was sent before the first message that is read is not lost."""
+    return Receiver(is_missed=lambda run_id: False, decode=decode)

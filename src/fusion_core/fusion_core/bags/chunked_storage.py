@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -26,6 +26,7 @@ class Block(NamedTuple):
     first_ns: int
     start: int
     end: int
+    last_ns: int
     channel_ids: Collection[int]
 
 
@@ -77,16 +78,29 @@ class ChunkedStorage(Storage):
     def entries(self, content: bytes) -> list[Entry]:
         """Parses records and their chunks into messages, and adds new channels to `by_id`."""
 
-    def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
+    def messages(
+        self, wanted: Collection[Channel], first_ns: int, last_ns: int
+    ) -> Iterator[Message]:
         channels = {number: each for number, each in self.by_id.items() if each in wanted}
-        blocks = [each for each in self.blocks if not channels.keys().isdisjoint(each.channel_ids)]
+        blocks = [
+            each
+            for each in self.blocks
+            if each.first_ns <= last_ns
+            and each.last_ns >= first_ns
+            and not channels.keys().isdisjoint(each.channel_ids)
+        ]
         # Blocks may overlap in time, so a message waits until none can come before it.
         waiting: list[Message] = []
         with self.file.open("rb") as stream:
             for number, block in enumerate(blocks, 1):
-                entries = self._entries_between(stream, block.start, block.end) or ()
+                entries = self._entries_between(stream, block.start, block.end)
+                if entries is None:
+                    entries = []
+                    self.failed_reads += 1
                 waiting += [(channels[n], ns, data) for n, ns, data in entries if n in channels]
                 waiting.sort(key=_time_of)
+                del waiting[bisect_right(waiting, last_ns, key=_time_of) :]
+                del waiting[: bisect_left(waiting, first_ns, key=_time_of)]
                 next_ns = blocks[number].first_ns if number < len(blocks) else math.inf
                 ready = bisect_right(waiting, next_ns, key=_time_of)
                 yield from waiting[:ready]
@@ -113,7 +127,7 @@ class ChunkedStorage(Storage):
             elif entries:
                 ids, times = list(map(itemgetter(0), entries)), list(map(_time_of, entries))
                 counts.update(ids)
-                self.blocks.append(Block(min(times), start, end, tuple(set(ids))))
+                self.blocks.append(Block(min(times), start, end, max(times), tuple(set(ids))))
                 self.last_ns = max(self.last_ns, *times)
         for number, channel in self.by_id.items():
             channel.count = counts.pop(number, 0)

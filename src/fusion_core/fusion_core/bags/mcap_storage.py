@@ -55,10 +55,11 @@ class McapStorage(ChunkedStorage):
                 counts, self.stated_count = record.channel_message_counts, record.message_count
             elif isinstance(record, records.ChunkIndex):
                 ids, at = tuple(record.message_index_offsets), record.chunk_start_offset
-                self.blocks.append(
-                    Block(record.message_start_time, at, at + record.chunk_length, ids)
-                )
-                self.last_ns = max(self.last_ns, record.message_end_time)
+                first_ns, last_ns = record.message_start_time, record.message_end_time
+                if last_ns < first_ns:
+                    return False
+                self.blocks.append(Block(first_ns, at, at + record.chunk_length, last_ns, ids))
+                self.last_ns = max(self.last_ns, last_ns)
                 entry_bytes = record.message_index_length - _INDEX_HEAD_BYTES * len(ids)
                 indexed += entry_bytes // _INDEX_ENTRY_BYTES
         for number, channel in self.by_id.items():

@@ -40,12 +40,13 @@ class Ros1Storage(ChunkedStorage):
                 for number, count in counts.items():
                     self.by_id[number].count += count
                 first_ns, start = _time(fields[b"start_time"]), _number(fields[b"chunk_pos"])
-                chunks.append((start, first_ns, tuple(counts)))
-                self.last_ns = max(self.last_ns, _time(fields[b"end_time"]))
+                last_ns = _time(fields[b"end_time"])
+                chunks.append((start, first_ns, last_ns, tuple(counts)))
+                self.last_ns = max(self.last_ns, last_ns)
         chunks.sort()
         ends = [*(each[0] for each in chunks[1:]), index_start]
-        for (start, first_ns, ids), end in zip(chunks, ends, strict=True):
-            self.blocks.append(Block(first_ns, start, end, ids))
+        for (start, first_ns, last_ns, ids), end in zip(chunks, ends, strict=True):
+            self.blocks.append(Block(first_ns, start, end, last_ns, ids))
         return len(chunks) == _number(header[b"chunk_count"])
 
     def spans(self, stream: BinaryIO) -> Iterator[Span]:

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from fusion_core.adapters.indexed_recording import EARLIEST_NS, LATEST_NS
 from fusion_core.bags.sqlite_pages import PageScanner
 from fusion_core.bags.storage import Channel, Message, Storage
 
 MAGIC = b"SQLite format 3\0"
 # Files beside a database, with commits that it lacks or with what undoes half of one.
 _JOURNALS = ("-wal", "-journal")
-_EARLIEST = -(2**63)
 
 
 class SqliteStorage(Storage):
@@ -37,23 +37,27 @@ class SqliteStorage(Storage):
             self._recover()
             self._count()
 
-    def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
+    def messages(
+        self, wanted: Collection[Channel], first_ns: int, last_ns: int
+    ) -> Iterator[Message]:
         channels = {number: each for number, each in self._by_id.items() if each in wanted}
         query = (
             "SELECT topic_id, timestamp, id, data FROM messages WHERE (timestamp, id) > (?, ?) "
-            f"AND topic_id IN ({', '.join(map(str, channels))}) ORDER BY timestamp, id"
+            f"AND timestamp <= ? AND topic_id IN ({', '.join(map(str, channels))}) "
+            "ORDER BY timestamp, id"
         )
-        time_ns = row_id = _EARLIEST
+        time_ns, row_id = max(first_ns, EARLIEST_NS), EARLIEST_NS
         while channels:
             try:
                 with closing(_connect(self.file)) as database:
-                    rows = database.execute(query, (time_ns, row_id))
+                    rows = database.execute(query, (time_ns, row_id, min(last_ns, LATEST_NS)))
                     for number, time_ns, row_id, data in rows:  # noqa: B007
                         yield channels[number], time_ns, data
                 return
             except sqlite3.DatabaseError:
                 if self.file == self._recovered:
                     raise
+                self.failed_reads += 1
                 self._recover()
 
     def _read_channels(self) -> None:

@@ -40,11 +40,18 @@ class Storage(ABC):
         self.is_cut_off = False
         self.damaged = 0
         """How many messages, at least, it holds beyond its channels' counts and cannot give."""
+        self.failed_reads = 0
+        """How often reading has met damage that the index did not show."""
 
     @property
     def count(self) -> int:
         return sum(channel.count for channel in self.channels)
 
     @abstractmethod
-    def messages(self, wanted: Collection[Channel]) -> Iterator[Message]:
-        """Yields the wanted channels' messages in order of time, leaving out damaged ones."""
+    def messages(
+        self, wanted: Collection[Channel], first_ns: int, last_ns: int
+    ) -> Iterator[Message]:
+        """Yields the wanted channels' messages in order of time, leaving out damaged ones.
+
+        It seeks to `first_ns`. Both ends are included.
+        """

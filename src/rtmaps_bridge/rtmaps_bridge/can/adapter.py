@@ -1,7 +1,7 @@
 """The `can` adapter: one bus, its DBC files, and the sensors and actuators on it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from time import sleep
@@ -118,6 +118,9 @@ class CanAdapter(TopicReader):
 
     def finish(self) -> Iterable[DataContainer]:
         return self._decoder.finish() if self._decoder else ()
+
+    def sensors_on(self, topic: str) -> Collection[str]:
+        return [sensor.name for sensor, _ in self._sensors]
 
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         """Reads the profile's topic or, with neither topic nor channel, any topic of frames."""

@@ -1,6 +1,7 @@
 """The `ros_topic` adapter: decides which topic feeds which sensor."""
 
-from collections.abc import Container, Iterator, Mapping
+import math
+from collections.abc import Collection, Container, Iterator, Mapping
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -31,6 +32,10 @@ _MOTION_ROLES = ("wheels", "imu", "gnss")
 # These roles have axes or a place, which tf may give.
 _TF_ROLES = (*_MOTION_ROLES, "laser", *OBJECT_ROLES)
 _TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
+
+# How long a sensor's messages wait for tf or count towards a doubt, and how long tf is kept; both
+# with some to spare.
+_SENSOR_MEMORY_S, _TF_MEMORY_S = 10.0, 25.0
 
 
 class TopicSettings(Settings):
@@ -147,6 +152,21 @@ class TopicAdapter(TopicReader):
     def finish(self) -> Iterator[DataContainer]:
         for resolver in self._resolvers.values():
             yield from resolver.release(is_over=True)
+
+    def sensors_on(self, topic: str) -> Collection[str]:
+        return {each.sensor.name for each in self._resolvers_on(topic) or self._resolvers.values()}
+
+    def memory_s(self, topic: str) -> float:
+        if resolvers := self._resolvers_on(topic):
+            return math.inf if any(each.is_learning for each in resolvers) else _SENSOR_MEMORY_S
+        is_lost = any(each.is_unplaced for each in self._resolvers.values())
+        if is_latched(absolute(topic)) or is_lost or self._transforms.has_rare_link():
+            return math.inf
+        return _TF_MEMORY_S
+
+    def _resolvers_on(self, topic: str) -> list[FrameResolver]:
+        """There are none on a topic of tf."""
+        return [each for (_, on, _), each in self._resolvers.items() if on == absolute(topic)]
 
     def _take_tf(self, topic: str, message: Any) -> Iterator[DataContainer]:
         self._transforms.add(message, is_static=is_latched(topic))

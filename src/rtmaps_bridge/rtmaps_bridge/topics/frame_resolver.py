@@ -26,6 +26,8 @@ class SensorReader(Protocol):
     """What a FrameResolver needs of a reader, whether of a standard type or a mapped one."""
 
     sensor: Sensor
+    is_learning: bool
+    """Whether a message may yet settle how all later ones are read."""
 
     def forward_axis(self, *, is_optical: bool) -> tuple[int, float] | None:
         """Returns the frame's axis that the keys map to x, and its sign, if they remap axes."""
@@ -63,6 +65,12 @@ class FrameResolver:
         self._has_resolved = self._has_waited = False
         self._first_ns: int | None = None
         self._left_out = 0
+        self.is_unplaced = False
+        """Whether the last message was left out, since its frame could not be placed."""
+
+    @property
+    def is_learning(self) -> bool:
+        return self._reader.is_learning
 
     def take(self, message: Any) -> Iterator[DataContainer]:
         """Queues a message, and yields the reports of those that need not wait."""
@@ -90,7 +98,7 @@ class FrameResolver:
                 self._leave_out(stamp_ns, str(error), is_over=is_over)
                 continue
             waiting.popleft()
-            self._has_resolved = True
+            self._has_resolved, self.is_unplaced = True, False
             if (report := self._reader.report(message, by_tf)) is not None:
                 yield report
 
@@ -157,6 +165,7 @@ class FrameResolver:
 
     def _leave_out(self, stamp_ns: int, problem: str, *, is_over: bool) -> None:
         name, self._left_out = self.sensor.name, self._left_out + 1
+        self.is_unplaced = True
         self._first_ns = stamp_ns if self._first_ns is None else self._first_ns
         is_long = abs(stamp_ns - self._first_ns) > _GIVE_UP_NS or self._left_out > _MAX_LEFT_OUT
         why = problem if self._has_resolved else ""

@@ -52,6 +52,7 @@ class MappedReader:
     def __init__(self, sensor: Sensor, settings: SensorSettings, findings: Findings) -> None:
         check_keys(sensor, settings.keys)
         self.sensor = sensor
+        self.is_learning = False
         self._findings = findings
         self._settings = settings
         # ROS messages are in SI, unless the profile says otherwise.

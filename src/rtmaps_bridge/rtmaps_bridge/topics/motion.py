@@ -104,6 +104,7 @@ class Imu(Reader):
         self._agreeing = 0
         self._is_in_g = False
         self._in_g: Debouncer | None = Debouncer()
+        self.is_learning = True
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
         has_rates = message.angular_velocity_covariance[0] != _NOT_MEASURED
@@ -112,6 +113,7 @@ class Imu(Reader):
             self._look_for_g(self._in_g, message, pose)
         if has_accelerations and not (self._is_judged or pose):
             self._find_up(message.linear_acceleration)
+        self.is_learning = has_accelerations and bool(self._in_g or not (self._is_judged or pose))
         if self._up and not pose:
             # Which way it faces is unknown, so its accelerations are of no use.
             axis, sign = self._up

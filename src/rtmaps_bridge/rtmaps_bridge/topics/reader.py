@@ -13,6 +13,8 @@ from rtmaps_bridge.topics.transforms import FrameLookup
 class Reader(ABC):
     """Makes one sensor's reports from messages of one standard type. A subclass gives `values`."""
 
+    is_learning = False
+
     def __init__(self, sensor: Sensor, findings: Findings) -> None:
         self.sensor = sensor
         self.findings = findings

@@ -121,6 +121,12 @@ class TransformBuffer:
             self._static[frame] = found
         return found
 
+    def has_rare_link(self) -> bool:
+        """Returns whether a link on /tf has lately come so seldom that older messages matter."""
+        histories = [link.samples for link in self._links.values() if not link.is_static]
+        newest_ns = max((samples[-1][0] for samples in histories), default=0)
+        return any(len(each) < 2 or each[-2][0] < newest_ns - _KEPT_NS for each in histories)
+
     def frames(self) -> list[str]:
         return sorted({*self._links, *(link.parent for link in self._links.values())})
 
