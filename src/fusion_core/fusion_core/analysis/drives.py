@@ -1,4 +1,4 @@
-"""Finds the drives in folders: each recording and scenario, with the profile that lies beside it."""
+"""Finds the drives in folders: each recording and scenario, with the profile beside it."""
 
 import logging
 import os

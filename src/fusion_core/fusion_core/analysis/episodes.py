@@ -24,6 +24,13 @@ class Episode:
     lowest: float
     highest: float
     unit: str
+    is_emergency: bool = False
+    """Whether the gate took any of it for emergency braking."""
+
+    @property
+    def peak(self) -> float:
+        """The commanded value that is furthest from zero."""
+        return max(self.lowest, self.highest, key=abs)
 
     @property
     def values(self) -> str:
@@ -51,9 +58,10 @@ class Episode:
 
 
 class Episodes:
-    """Groups the gate's decisions into episodes. Those past MAX_EPISODES are only counted."""
+    """Groups the gate's decisions into episodes. Those past `most` are only counted."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: float = MAX_EPISODES) -> None:
+        self._most = most
         self.all: list[Episode] = []
         self.more = 0
         self._open: dict[tuple[str, str, str], Episode] = {}
@@ -68,18 +76,21 @@ class Episodes:
             decision["winner"],
             str(decision.get("cause", "")),
         )
-        episode = self._open.get(key)
+        episode, is_emergency = self._open.get(key), decision.get("emergency") is True
         if episode and stamp_ns - episode.end_ns < _MIN_PAUSE_NS:
             episode.end_ns = stamp_ns
-            episode.lowest, episode.highest = (
-                min(episode.lowest, value),
-                max(episode.highest, value),
-            )
+            if value < episode.lowest:
+                episode.lowest = value
+            elif value > episode.highest:
+                episode.highest = value
+            episode.is_emergency |= is_emergency
             return None
         self._open = {k: e for k, e in self._open.items() if stamp_ns - e.end_ns < _MIN_PAUSE_NS}
         unit = decision.units.get("value", "")
-        episode = self._open[key] = Episode(*key, stamp_ns, stamp_ns, value, value, unit)
-        if len(self.all) >= MAX_EPISODES:
+        episode = self._open[key] = Episode(
+            *key, stamp_ns, stamp_ns, value, value, unit, is_emergency
+        )
+        if len(self.all) >= self._most:
             self.more += 1
             return None
         self.all.append(episode)

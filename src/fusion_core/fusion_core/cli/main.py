@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from fusion_core.cli.diff import diff
+from fusion_core.cli.evaluate import evaluate
 from fusion_core.cli.explain import explain
 from fusion_core.cli.export import export
 from fusion_core.cli.find import find
@@ -24,7 +25,16 @@ from fusion_core.errors import UserError
 # As for a wrong argument. A run that works, but in which a plugin fails, gives 1.
 _USER_ERROR_STATUS = 2
 # A user may well want several of these. Of other options the last counts, as is usual.
-_ONCE_ONLY = ("--sensor", "--echo", "--vehicle", "--plugin-dir", "--lap", "--at", "--where")
+_ONCE_ONLY = (
+    "--sensor",
+    "--echo",
+    "--vehicle",
+    "--plugin-dir",
+    "--lap",
+    "--at",
+    "--where",
+    "--against",
+)
 
 
 class _Command(TyperCommand):
@@ -48,7 +58,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (replay, run, simulate, inspect, export, find, view, explain, diff, new):
+for command in (replay, run, simulate, evaluate, inspect, export, find, view, explain, diff, new):
     app.command(cls=_Command)(command)
 
 

@@ -1,10 +1,12 @@
 """Shows how far a command has come, and gives way to whatever else uses the terminal."""
 
+import math
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
+from datetime import timedelta
 from typing import Any, TextIO
 
 from rich.console import Console
@@ -12,12 +14,12 @@ from rich.progress import Progress
 
 from fusion_core.cli.terminal import tell
 
-_PIPED_STEPS = 5
+_PIPED_STEPS, _PIPED_EVERY_S = 5, 60.0
 _REDRAW_EVERY_S = 0.1
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[float], None]]:
+def progress(title: str, *, with_time_left: bool = False) -> Iterator[Callable[[float], None]]:
     """Gives a function that shows the share done: as a bar on a terminal, or else in lines."""
     if sys.stderr.isatty():
         bar = _ProgressBar(title)
@@ -28,12 +30,17 @@ def progress(title: str) -> Iterator[Callable[[float], None]]:
                 stack.enter_context(redirect_stdout(_BarHidingStream(sys.stdout, bar)))
             yield bar.show
         return
-    shown = 0
+    shown, start = 0, time.monotonic()
+    due = start + _PIPED_EVERY_S
 
     def update(share: float) -> None:
-        nonlocal shown
-        if int(share * _PIPED_STEPS) > shown:
-            shown = int(share * _PIPED_STEPS)
+        nonlocal shown, due
+        is_next_step, now = int(share * _PIPED_STEPS) > shown, time.monotonic()
+        shown = max(shown, int(share * _PIPED_STEPS))
+        if with_time_left and 0 < share < 1 and (is_next_step or now > due):
+            due, left_s = now + _PIPED_EVERY_S, math.ceil((now - start) * (1 - share) / share)
+            tell(f"{title}: {share:.0%}, about {timedelta(seconds=left_s)} left")
+        elif is_next_step:
             tell(f"{title}: {shown / _PIPED_STEPS:.0%}")
 
     yield update

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fusion_core.adapters.stretch import Stretch
-from fusion_core.cli.lockstep import guarded, load_plugins
+from fusion_core.cli.lockstep import guarded
 from fusion_core.cli.options import (
     Added,
     From,
@@ -21,8 +21,9 @@ from fusion_core.cli.options import (
     Vehicle,
 )
 from fusion_core.cli.progress import progress
-from fusion_core.cli.run_profile import as_run, choose_profile
+from fusion_core.cli.run_profile import choose_profile
 from fusion_core.cli.terminal import exit_if_failed, say
+from fusion_core.engine.loading.selection import Selection
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.stall_watch import PATIENCE_S
 from fusion_core.errors import UserError
@@ -92,8 +93,9 @@ def replay(
     profile, out = choose_profile(inputs, vehicle, plugin, only, plugin_dir), out.absolute()
     source = RecordedInput(inputs, profile, stretch=stretch)
     with guarded(patience):
-        plugins = load_plugins(profile, plugin, only, plugin_dir, settings, patience)
-        profile = as_run(profile, plugins, plugin, only, plugin_dir, settings)
+        selection = Selection.of(plugin, only, plugin_dir, settings)
+        plugins = selection.load(profile, patience)
+        profile = selection.as_run(profile, plugins)
         calm_collector()
         with progress("Replaying") as on_progress:
             options = Options(overwrite, drop or (), standard_topics, False, patience, on_progress)

@@ -178,6 +178,12 @@ class Engine:
             self.store.insert(report)
             self._scheduler.count_input()
 
+    def send_as_plugin(self, topic: str, report: DataContainer) -> None:
+        """Passes on a numbered result or request, as if a plugin of this engine had made it."""
+        self._send_for_plugin(topic, report)
+        if topic == topics.RESULTS:
+            self.store.insert(report)
+
     def receiver(self, topic: str, full_batch: int) -> MessageTaker:
         """What takes a topic's messages. A batch of fewer than `full_batch` empties its queue."""
         is_stored = self._stores and topic in (topics.DATA, topics.RESULTS)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -27,8 +28,8 @@ from fusion_core.profile.profile import Profile
 log = logging.getLogger("fusion")
 
 # Timers run through this much of a pause in the input. The rest is skipped: it might be years.
-_MAX_PAUSE_NS = 600 * SECOND_NS
-_REPORTS_BETWEEN_PROGRESS = 1000
+MAX_PAUSE_NS = 600 * SECOND_NS
+REPORTS_BETWEEN_PROGRESS = 1000
 # The start of a recording shows which sensors it has, before any plugin can take their names.
 _READ_AHEAD_NS, _MAX_READ_AHEAD_BYTES = 5 * SECOND_NS, 16 * 2**20
 RESULT = "writing the result"
@@ -49,11 +50,66 @@ class Options:
     on_progress: Callable[[float], object] = lambda share: None
 
 
-class Replay:
-    """Feeds an engine in lockstep, and gives every input and output to each of the sinks.
+class LockstepRun(ABC):
+    """Runs an engine in lockstep, and gives every input and output to each of the sinks.
 
-    A sink's fault reaches no plugin.
+    A sink's fault reaches no plugin. A subclass adds the plugins, then the gate, and feeds them.
     """
+
+    def __init__(self, profile: Profile, sinks: Sequence[Sink], options: Options) -> None:
+        self.lockstep = Lockstep()
+        self.engine = Engine(profile, self.lockstep)
+        self.host = self.engine.add_plugins()
+        self.is_closing = False
+        """Whether the input has ended, and the plugins are being stopped."""
+        self._write_error: OSError | None = None
+        self._sinks = sinks
+        self._options = options
+        self._now_ns = self.lockstep.clock.now_ns
+        self.engine.send_to(self._to_sinks)
+
+    def play(self) -> dict[str, str]:
+        """Gives the plugins that have failed, and how. Raises StuckError."""
+        watch(self.host, self.lockstep, self._play, self._options.patience_s)
+        if self._write_error:
+            raise self._write_error
+        health = self.engine.plugin_health
+        return (health.fatal if health else {}) | self.engine.failures()
+
+    @abstractmethod
+    def _feed(self) -> Iterator[float]:
+        """Feeds the whole input and lets it settle. Now and then it yields the share done."""
+
+    def _play(self, cancelled: threading.Event) -> None:
+        with closing(self.engine) as engine:
+            for share in self._feed():
+                self._options.on_progress(share)
+                if cancelled.is_set() or self._write_error:
+                    return
+            engine.health(at_end=True)
+            self.is_closing = True
+
+    def _to_sinks(self, topic: str, report: DataContainer) -> None:
+        now_ns = self._now_ns() or 0
+        for sink in self._sinks:
+            try:
+                sink(topic, now_ns, report)
+            except OSError as error:
+                self._write_error = self._write_error or error
+            except Exception as error:
+                self.engine.observers.note(RESULT, error)
+
+    def _advance(self, to_ns: int) -> None:
+        now_ns = self._now_ns()
+        if now_ns is not None and to_ns - now_ns > MAX_PAUSE_NS:
+            log.warning("The input pauses for %.0f s.", (to_ns - now_ns) / SECOND_NS)
+            self.lockstep.advance(now_ns + MAX_PAUSE_NS)
+            self.lockstep.clock.set(to_ns)
+        self.lockstep.advance(to_ns)
+
+
+class Replay(LockstepRun):
+    """Checks the reports of recordings or a scenario, and runs plugins on them."""
 
     def __init__(
         self,
@@ -65,53 +121,36 @@ class Replay:
     ) -> None:
         if isinstance(source, RecordedInput):
             source.refuse_doubts()
-        self.lockstep = Lockstep()
-        self.engine = Engine(profile, self.lockstep)
+        super().__init__(profile, sinks, options)
         origin_ns, self._start_ns = source.cut_from or (None, None)
         self.outages = Outages(options.drops, profile, self.engine.store.inputs, origin_ns)
-        self._write_error: OSError | None = None
         self._source = source
         self._screen = Screen(profile, source.findings, refuses=isinstance(source, RecordedInput))
-        self._sinks = sinks
-        self._options = options
         self._inputs: set[str] = set()
-        self._now_ns = self.lockstep.clock.now_ns
-        self.engine.send_to(self._to_sinks)
         if self.outages.all:
             note = partial(self.engine.observers.call, RESULT, self.outages.note_result)
             self.engine.send_to(lambda _, result: note(result), [topics.RESULTS])
         if isinstance(source, Drive):
             self.engine.send_to(lambda _, decision: source.obey(decision), [topics.ACTUATORS])
-        self._host = self.engine.add_plugins(plugins)
+        for spec in plugins:
+            self.host.add(spec)
         self.engine.add_gate()
 
-    def play(self) -> dict[str, str]:
-        """Gives the plugins that have failed, and how. Raises StuckError."""
-        watch(self._host, self.lockstep, self._play, self._options.patience_s)
-        if self._write_error:
-            raise self._write_error
-        health = self.engine.plugin_health
-        return (health.fatal if health else {}) | self.engine.failures()
-
-    def _play(self, cancelled: threading.Event) -> None:
-        with closing(self.engine) as engine:
-            arrivals = self._arrivals()
-            if self._start_ns is not None:
-                # So that timers keep the beat that they have in the whole run.
-                self._advance(self._start_ns)
-            for number, (arrival_ns, report) in enumerate(arrivals):
-                self._advance(arrival_ns)
-                if not (self.outages.all and self.outages.withholds(arrival_ns, report)):
-                    self._inputs.add(report.sensor)
-                    engine.feed(self._screen.passed(report))
-                if number % _REPORTS_BETWEEN_PROGRESS == 0:
-                    self._options.on_progress(self._source.progress)
-                    if cancelled.is_set() or self._write_error:
-                        return
-            self._screen.refuse_doubts()
-            self.lockstep.settle()
-            self._check_intake()
-            engine.health(at_end=True)
+    def _feed(self) -> Iterator[float]:
+        arrivals, feed = self._arrivals(), self.engine.feed
+        if self._start_ns is not None:
+            # So that timers keep the beat that they have in the whole run.
+            self._advance(self._start_ns)
+        for number, (arrival_ns, report) in enumerate(arrivals):
+            self._advance(arrival_ns)
+            if not (self.outages.all and self.outages.withholds(arrival_ns, report)):
+                self._inputs.add(report.sensor)
+                feed(self._screen.passed(report))
+            if number % REPORTS_BETWEEN_PROGRESS == 0:
+                yield self._source.progress
+        self._screen.refuse_doubts()
+        self.lockstep.settle()
+        self._check_intake()
 
     def _arrivals(self) -> Iterator[Arrival]:
         """Tells the store beforehand which sensors are inputs."""
@@ -128,24 +167,6 @@ class Replay:
             if arrival_ns - first[0][0] > _READ_AHEAD_NS or nbytes > _MAX_READ_AHEAD_BYTES:
                 break
         return chain(first, arrivals)
-
-    def _to_sinks(self, topic: str, report: DataContainer) -> None:
-        now_ns = self._now_ns() or 0
-        for sink in self._sinks:
-            try:
-                sink(topic, now_ns, report)
-            except OSError as error:
-                self._write_error = self._write_error or error
-            except Exception as error:
-                self.engine.observers.note(RESULT, error)
-
-    def _advance(self, to_ns: int) -> None:
-        now_ns = self._now_ns()
-        if now_ns is not None and to_ns - now_ns > _MAX_PAUSE_NS:
-            log.warning("The input pauses for %.0f s.", (to_ns - now_ns) / SECOND_NS)
-            self.lockstep.advance(now_ns + _MAX_PAUSE_NS)
-            self.lockstep.clock.set(to_ns)
-        self.lockstep.advance(to_ns)
 
     def _check_intake(self) -> None:
         self.outages.check_names()

@@ -17,6 +17,8 @@ T = TypeVar("T")
 
 # Some thousand ordinary steps, and long enough for an init() that loads a model.
 PATIENCE_S = 15.0
+# A freeze is ended this much later, since the watch gives the better message where it can run.
+FREEZE_MARGIN_S = 3.0
 _LOOK_EVERY_S = 0.1
 _GRACE_S = 1.0
 _SLOW_LOOKS = 30

@@ -225,6 +225,12 @@ class DCDB(StoreView):
         """The time at the last look at the clock. On a clock that ticks, that is `now_ns`."""
         return self._screen.now_ns or 0
 
+    @property
+    def fullness(self) -> float:
+        """The share of its limit in bytes that the whole store takes."""
+        with self.lock:
+            return sum(history.nbytes for history in self._histories.values()) / self._max_bytes
+
     def next_review_ns(self) -> int | None:
         """When a wait may next time out, or a held report be released."""
         waits_ns, held_ns = self._waits.review_ns, self._screen.review_ns

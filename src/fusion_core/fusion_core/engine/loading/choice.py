@@ -1,8 +1,8 @@
 """Which plugins a run has: the profile's, those named, and those of a folder."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -41,22 +41,50 @@ def choose_plugins(
 
     A setting is 'PLUGIN.PARAMETER=VALUE'.
     """
-    entries = choose_entries(profile, added, only, folder)
-    specs = [spec_in_profile(profile, name, entry) for name, entry in entries.items()]
+    entries, candidates = entries_to_run(profile, added, only, folder)
+    return with_settings(load_specs(profile, entries, candidates), settings)
+
+
+def entries_to_run(
+    profile: Profile, added: Sequence[str], only: Sequence[str], folder: Folder | None
+) -> tuple[Entries, set[str]]:
+    """A run's plugins in their order, without importing any.
+
+    The second is the names of the folder's files among them, which may turn out to hold no plugin.
+    """
+    chosen, of_folder = choose_entries(profile, added, only, folder), Entries()
     if folder and not folder.plugin_files():
         raise UserError(f"No plugin's file lies directly in {folder.path}.")
     for file in folder.plugin_files() if folder else ():
-        for name, entry in entries_of(file, profile_entries(profile, folder) | entries).items():
-            if name not in entries:
-                with suppress(NoPluginError):
-                    specs.append(spec_in_profile(profile, name, entry))
+        known = profile_entries(profile, folder) | chosen
+        of_folder |= {
+            name: each for name, each in entries_of(file, known).items() if name not in chosen
+        }
+    return chosen | of_folder, set(of_folder)
+
+
+def load_specs(profile: Profile, entries: Entries, candidates: Container[str]) -> list[PluginSpec]:
+    """Imports the plugins. Of `candidates`, a file without one is left out. Raises UserError."""
+    specs = []
+    for name, entry in entries.items():
+        with suppress(NoPluginError) if name in candidates else nullcontext():
+            specs.append(spec_in_profile(profile, name, entry))
+    return specs
+
+
+def with_settings(specs: Sequence[PluginSpec], settings: Sequence[str]) -> list[PluginSpec]:
+    """Applies each 'PLUGIN.PARAMETER=VALUE'. Raises UserError."""
     by_name = {spec.name: spec for spec in specs}
     for setting in settings:
         name, changes = parse_setting(setting)
         if name not in by_name:
-            raise UserError(f"--set {setting}: no plugin '{name}' runs. {choices(name, by_name)}")
+            raise not_running(setting, name, by_name)
         by_name[name] = replace(by_name[name], parameters={**by_name[name].parameters, **changes})
     return list(by_name.values())
+
+
+def not_running(setting: str, name: str, running: Iterable[str]) -> UserError:
+    return UserError(f"{setting}: no plugin '{name}' runs. {choices(name, running)}")
 
 
 def choose_entries(

@@ -1,8 +1,9 @@
 """Tells one version of a plugin's code from another, module by module."""
 
 import ast
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.util import find_spec
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from fusion_core import discovery
 from fusion_core.engine.loading.source import digest
+
+_FRAMEWORK = __name__.partition(".")[0]
 
 # For each module by name: its digest, and whether it had been imported before the plugin was.
 Modules = dict[str, tuple[str, bool]]
@@ -36,17 +39,20 @@ def file_digest(file: Path) -> str:
     return digest(_read(file).replace(b"\r\n", b"\n"))
 
 
-def imports_of(file: Path) -> dict[str, Path]:
+def imports_of(file: Path, more_folders: Sequence[Path] = ()) -> dict[str, Path]:
     """The modules that a plugin's file imports, directly or not.
 
-    Those count that lie beside it or in a package of plugins, and that an import statement names.
+    Those count that lie beside it, in `more_folders` or in a package of plugins, and that an import
+    statement names.
     """
-    return _with_imports(dict(_imported_by("", file, file.parent)), file.parent)
+    folders = (*more_folders, file.parent)
+    return _with_imports(dict(_imported_by("", file, folders)), folders)
 
 
-def installed_module(name: str) -> dict[str, Path]:
+def installed_module(name: str, more_folders: Sequence[Path] = ()) -> dict[str, Path]:
     """As `imports_of`, for a module of an installed plugin, and with that module itself."""
-    return _with_imports(dict(_files_on_the_way(name, None)), None)
+    folders = tuple(more_folders)
+    return _with_imports(dict(_files_on_the_way(name, folders)), folders)
 
 
 @cache
@@ -68,33 +74,36 @@ def _as_imported(files: dict[str, Path]) -> Modules:
     return modules
 
 
-def _with_imports(found: dict[str, Path], folder: Path | None) -> dict[str, Path]:
+def _with_imports(found: dict[str, Path], folders: Sequence[Path]) -> dict[str, Path]:
     names = list(found)
     for name in names:
-        for other, file in _imported_by(name, found[name], folder):
+        for other, file in _imported_by(name, found[name], folders):
             if other not in found:
                 found[other] = file
                 names.append(other)
     return found
 
 
-def _imported_by(name: str, file: Path, folder: Path | None) -> Iterator[tuple[str, Path]]:
+def _imported_by(name: str, file: Path, folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
     package = name.split(".") if file.stem == "__init__" else name.split(".")[:-1]
     for dots, parts in _imports(_read(file)):
         start = package[: len(package) + 1 - dots] if dots else []
-        yield from _files_on_the_way(".".join([*start, *parts]), folder)
+        yield from _files_on_the_way(".".join([*start, *parts]), folders)
 
 
-def _files_on_the_way(name: str, folder: Path | None) -> Iterator[tuple[str, Path]]:
+def _files_on_the_way(name: str, folders: Sequence[Path]) -> Iterator[tuple[str, Path]]:
     """Those that importing this name runs: its packages', and its own if it is a module."""
     parts = name.split(".")
-    folder = _folder_of_installed(parts[0]) or folder
-    if folder is None:
+    if parts[0] == _FRAMEWORK:
         return
+    installed = _folder_of_installed(parts[0])
     for count in range(1, len(parts) + 1):
-        path = folder.joinpath(*parts[:count])
-        if file := next(filter(Path.is_file, (path / "__init__.py", Path(f"{path}.py"))), None):
-            yield ".".join(parts[:count]), file
+        paths = [
+            os.path.join(each, *parts[:count]) for each in ([installed] if installed else folders)
+        ]
+        files = (each + end for each in paths for end in (f"{os.sep}__init__.py", ".py"))
+        if file := next(filter(os.path.isfile, files), None):
+            yield ".".join(parts[:count]), Path(file)
 
 
 @cache

@@ -21,6 +21,10 @@ class Lockstep(Scheduler):
     def __init__(self) -> None:
         super().__init__(SimulatedClock())
         self.settlings = 0
+        self.round = 0
+        """How often the tasks have had their turns at this instant."""
+        self.has_split_instant = False
+        """Whether tasks have ever run in the middle of one instant's reports."""
         self._tasks: list[InlineTask] = []
         self._unsettled = self._sent = 0
 
@@ -49,7 +53,9 @@ class Lockstep(Scheduler):
         now_ns = self.clock.now_ns()
         if now_ns is None:
             return None
+        self.round = -1
         while True:
+            self.round += 1
             due_ns, ran = self._store.next_review_ns(), False
             for task in self._tasks:
                 deadline_ns = task.deadline_ns
@@ -65,6 +71,7 @@ class Lockstep(Scheduler):
         """Lets the plugins run in the middle of a burst, which would overflow their inboxes."""
         self._unsettled += 1
         if self._unsettled >= _MAX_AT_ONCE:
+            self.has_split_instant = True
             self.settle()
 
     def count_output(self, report: DataContainer) -> None:

@@ -1,0 +1,1 @@
+"""`fusion evaluate`: many runs, their figures, and the verdict on them."""

@@ -1,0 +1,83 @@
+"""Keeps an evaluation's interventions, and compares a later evaluation with them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from fusion_core.analysis.evaluation.rows import ERROR, Identity, Row
+from fusion_core.analysis.interventions import Intervention, changes
+from fusion_core.analysis.record import Record
+from fusion_core.errors import UserError
+
+FILE_NAME = "evaluation.json"
+# Two cycles of a function. What shifts by less has not moved.
+_MOVED_S = 0.1
+
+
+class _Run(Record):
+    """What is kept of one run."""
+
+    identity: Identity
+    status: str
+    interventions: list[Intervention]
+
+
+class Earlier(Record):
+    """An evaluation, as `--against` reads it."""
+
+    format: int = 1
+    runs: list[_Run]
+
+    @classmethod
+    def of(cls, rows: Sequence[Row]) -> "Earlier":
+        return cls(
+            runs=[
+                _Run(identity=e.identity, status=e.status, interventions=e.outcome.interventions)
+                for e in rows
+            ]
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> "Earlier":
+        """Takes the folder, or any of its files. Raises UserError."""
+        file = (folder.parent if folder.is_file() else folder) / FILE_NAME
+        if not file.is_file():
+            raise UserError(f"--against {folder}: no evaluation has finished there.")
+        try:
+            return cls.model_validate_json(file.read_bytes())
+        except ValueError:
+            raise UserError(f"--against {folder}: its {FILE_NAME} is damaged.") from None
+
+    def compare(self, rows: Sequence[Row]) -> list[str]:
+        """Notes each row's changes, and gives the names of the earlier runs that none matches."""
+        indexes = [self._index(key) for key in _KEYS]
+        matched = set()
+        for row in rows:
+            found = (index[key(row.identity)] for key, index in zip(_KEYS, indexes, strict=True))
+            if before := next((each[0] for each in found if len(each) == 1), None):
+                matched.add(id(before))
+                row.status_before = before.status
+                if ERROR not in (before.status, row.status):
+                    row.changes = list(
+                        changes(before.interventions, row.outcome.interventions, _MOVED_S)
+                    )
+        return [str(each.identity) for each in self.runs if id(each) not in matched]
+
+    def _index(self, key: Callable[[Identity], object]) -> defaultdict[object, list[_Run]]:
+        index = defaultdict(list)
+        for run in self.runs:
+            index[key(run.identity)].append(run)
+        return index
+
+
+def _within_folder(identity: Identity) -> str:
+    return identity.input.partition("/")[2] or identity.input
+
+
+# The same run; else the drive's only one, as when a sweep is new; and both in a renamed folder.
+_KEYS: tuple[Callable[[Identity], object], ...] = (
+    lambda each: (each.input, each.seed, frozenset(each.swept.items())),
+    lambda each: (each.input, each.seed),
+    lambda each: (_within_folder(each), each.seed, frozenset(each.swept.items())),
+    lambda each: (_within_folder(each), each.seed),
+)

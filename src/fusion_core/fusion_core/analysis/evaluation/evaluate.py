@@ -1,0 +1,155 @@
+"""Evaluates drives, from the user's wishes to the folder of results."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from fusion_core.analysis.cache.folder import CacheFolder
+from fusion_core.analysis.drives import DriveFile, drives_in
+from fusion_core.analysis.evaluation.batch import Batch
+from fusion_core.analysis.evaluation.commands import folder_name, opening_command
+from fusion_core.analysis.evaluation.earlier import Earlier
+from fusion_core.analysis.evaluation.evaluation import Evaluation, Work
+from fusion_core.analysis.evaluation.executors import Cluster, Executor, Local, cores
+from fusion_core.analysis.evaluation.figures import load_figures
+from fusion_core.analysis.evaluation.files import BAGS, claimed, write_files
+from fusion_core.analysis.evaluation.job import Job
+from fusion_core.analysis.evaluation.limits import Limit
+from fusion_core.analysis.evaluation.rows import Identity, Row, totals_of
+from fusion_core.analysis.evaluation.run import profile_of
+from fusion_core.analysis.evaluation.sweep import Variant, check_size, variants_of
+from fusion_core.engine.loading.choice import load_specs, not_running, parse_setting, with_settings
+from fusion_core.engine.loading.selection import Selection, shown_setting
+from fusion_core.engine.stall_watch import PATIENCE_S, import_watched
+from fusion_core.errors import UserError
+from fusion_core.profile.document import bundled_profiles
+from fusion_core.profile.profile import Profile
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user has asked for: the options of `fusion evaluate`."""
+
+    inputs: Sequence[Path]
+    out: Path | None = None
+    vehicle: str | None = None
+    selection: Selection = field(default_factory=Selection)
+    sweeps: Sequence[str] = ()
+    seeds: Sequence[int] = (1,)
+    figures: tuple[Path | bytes, ...] = ()
+    limits: Sequence[str] = ()
+    against: Path | None = None
+    bags: bool = False
+    cache: CacheFolder | None = None
+    scheduler: str | None = None
+    jobs: int | None = None
+    overwrite: bool = False
+    patience_s: float = PATIENCE_S
+
+
+def evaluate(request: Request, on_progress: Callable[[float], object]) -> Evaluation:
+    """Raises UserError for a mistake in the request. What is wrong with one run is in its row."""
+    out = request.out and request.out.absolute()
+    if request.bags and not out:
+        raise UserError("Bags need a folder for the results.")
+    limits, variants = list(map(Limit, request.limits)), variants_of(request.sweeps)
+    earlier = Earlier.read(request.against) if request.against else None
+    drives = _drives(request, out)
+    runs = _runs(request, drives, variants, out)
+    with ExitStack() as stack:
+        # The workers start while the request is being checked.
+        with closing(_executor(request, len(runs))) as executor:
+            _check(request, drives, variants)
+            unfinished = stack.enter_context(claimed(out, request.overwrite)) if out else None
+            if request.cache:
+                stack.callback(request.cache.trim)
+            finished = Batch([job for _, job in runs], unfinished).run(executor, on_progress)
+        rows, work = [], Work()
+        for (identity, job), each in zip(runs, finished, strict=True):
+            commands = [opening_command(job, str(identity), e) for e in each.outcome.interventions]
+            rows.append(Row(identity, each.outcome, commands))
+            work.add(each)
+        missing = earlier.compare(rows) if earlier else None
+        evaluation = Evaluation(rows, totals_of(rows), list(request.limits), work, missing)
+        # If one names no figure, the outcomes stay, and the command resumes once that is mended.
+        for limit in limits:
+            limit.judge(rows, evaluation.totals)
+        if unfinished:
+            write_files(evaluation, unfinished)
+    return evaluation
+
+
+def _drives(request: Request, out: Path | None) -> list[DriveFile]:
+    vehicle = request.vehicle
+    if vehicle and vehicle not in bundled_profiles():
+        vehicle = str(Profile(vehicle).document.path)
+    found = drives_in(request.inputs, vehicle, scenarios=True)
+    drives = [each._replace(path=Path(os.path.abspath(each.path))) for each in found]
+    # An interrupted batch may have left bags there.
+    own = os.path.abspath(out / BAGS) if out and request.bags else None
+    drives = [each for each in drives if not (own and each.path.is_relative_to(own))]
+    if not drives:
+        raise UserError(f"The inputs lie in {own}, where the bags would go. Give another --out.")
+    return drives
+
+
+def _runs(
+    request: Request, drives: Sequence[DriveFile], variants: Sequence[Variant], out: Path | None
+) -> list[tuple[Identity, Job]]:
+    check_size(len(variants) * sum(len(request.seeds) if e.is_scenario else 1 for e in drives))
+    common = request.selection
+    figures = tuple(each.absolute() if isinstance(each, Path) else each for each in request.figures)
+    shown = {each: dict(shown_setting(e).split("=", 1) for e in each) for each in variants}
+    runs: list[tuple[Identity, Job]] = []
+    for drive in drives:
+        name = drive.name.encode(errors="replace").decode()
+        for seed in request.seeds if drive.is_scenario else [None]:
+            for variant in variants:
+                identity = Identity(input=name, seed=seed, swept=shown[variant])
+                selection = replace(common, settings=(*common.settings, *variant))
+                job = Job(
+                    drive, seed, selection, request.patience_s, request.cache, Path.cwd(), figures
+                )
+                if out and request.bags:
+                    job = replace(
+                        job, bag=out / BAGS / f"{len(runs) + 1}_{folder_name(str(identity))}"
+                    )
+                runs.append((identity, job))
+    return runs
+
+
+def _executor(request: Request, runs: int) -> Executor:
+    if request.scheduler:
+        return Cluster(request.scheduler, request.cache)
+    return Local(min(request.jobs or cores(), runs))
+
+
+def _check(request: Request, drives: Sequence[DriveFile], variants: Sequence[Variant]) -> None:
+    """Refuses at once what would fail alike in every run: a wrong name, value or file."""
+    selection = request.selection
+    import_watched(lambda: load_figures(request.figures), request.patience_s)
+    selection.check_names()
+    settings = list(dict.fromkeys([*selection.settings, *(e for each in variants for e in each)]))
+    unchecked, running = {each: parse_setting(each)[0] for each in settings}, dict[str, None]()
+    for drive in drives:
+        if not unchecked:
+            return
+        specs = []
+        with suppress(UserError, OSError):  # Its row will say so.
+            profile = profile_of(drive, selection)
+            entries, candidates = selection.entries(profile)
+            running |= dict.fromkeys(entries)
+            named = {name: each for name, each in entries.items() if name in unchecked.values()}
+            specs = import_watched(
+                partial(load_specs, profile, named, candidates), request.patience_s
+            )
+        for setting, name in list(unchecked.items()):
+            if name in running:
+                del unchecked[setting]
+                if any(each.name == name for each in specs):
+                    with_settings(specs, [setting])
+    if unchecked and running:
+        raise not_running(*next(iter(unchecked.items())), running)

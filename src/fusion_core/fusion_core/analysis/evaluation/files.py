@@ -1,0 +1,132 @@
+"""Writes an evaluation's folder, which changes only once the batch is complete."""
+
+import csv
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from xml.etree import ElementTree
+
+import jinja2
+from filelock import FileLock, Timeout
+
+from fusion_core.analysis.drives import RUNS_TABLE
+from fusion_core.analysis.evaluation import earlier, overview
+from fusion_core.analysis.evaluation.evaluation import Evaluation, Table
+from fusion_core.analysis.evaluation.job import Figure
+from fusion_core.analysis.evaluation.rows import ERROR, FAILED
+from fusion_core.analysis.out_folder import REPORT_NAME
+from fusion_core.analysis.spreadsheet import as_text
+from fusion_core.errors import UserError
+
+BAGS = "runs"
+_CHANGES = "changes.csv"
+_FILES = (earlier.FILE_NAME, RUNS_TABLE, "events.csv", _CHANGES, "junit.xml", REPORT_NAME)
+_UNFINISHED = ".unfinished"
+# The report stays light. The tables have all.
+_MAX_SHOWN = 200
+_NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+
+
+@contextmanager
+def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
+    """Locks the folder, and gives the one in it that stays if the block is interrupted."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. --out needs a folder.")
+    present, unfinished = [e for e in _FILES if (folder / e).exists()], folder / _UNFINISHED
+    if present and earlier.FILE_NAME not in present:
+        raise UserError(
+            f"{folder} has a {present[0]} that no evaluation wrote. Give another --out."
+        )
+    if present and not overwrite:
+        raise UserError(
+            f"{folder} holds an earlier evaluation. Give another --out, or --overwrite."
+        )
+    unfinished.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(unfinished / "lock")
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another evaluation is under way in {folder}.") from None
+    try:
+        yield unfinished
+    finally:
+        lock.release()
+    shutil.rmtree(unfinished, ignore_errors=True)
+
+
+def write_files(evaluation: Evaluation, unfinished: Path) -> None:
+    """Makes the files in the folder that `claimed` has given, and then moves them up."""
+    facts, runs, events, changes, junit, report = drafts = [unfinished / name for name in _FILES]
+    facts.write_text(earlier.Earlier.of(evaluation.rows).model_dump_json(), encoding="utf-8")
+    _write_table(runs, evaluation.runs_table())
+    _write_table(events, evaluation.events_table())
+    if evaluation.missing is not None:
+        _write_table(changes, evaluation.changes_table())
+    _write_junit(junit, evaluation)
+    _write_report(report, evaluation)
+    for draft in drafts:
+        if draft.exists():
+            draft.replace(unfinished.parent / draft.name)
+        else:
+            with suppress(FileNotFoundError):
+                (unfinished.parent / draft.name).unlink()
+
+
+def _write_table(file: Path, table: Table) -> None:
+    with file.open("w", encoding="utf-8", errors="replace", newline="") as stream:
+        csv.writer(stream).writerows(map(_cell, row) for row in (table.columns, *table.rows))
+
+
+def _cell(value: Figure) -> str:
+    if isinstance(value, float):
+        return f"{value + 0.0:.9g}"
+    if isinstance(value, str):
+        return value if _is_number(value) else as_text(value)
+    return "" if value is None else str(value).lower()
+
+
+def _is_number(text: str) -> bool:
+    """As a swept value may be."""
+    return bool(re.fullmatch(r"[-+]?\d+(\.\d*)?", text))
+
+
+def _write_junit(file: Path, evaluation: Evaluation) -> None:
+    cases = [(str(row.identity), row.status, row.problem) for row in evaluation.rows]
+    cases += overview.broken_totals(evaluation)
+    statuses = [status for _, status, _ in cases]
+    counts = {
+        "tests": len(cases),
+        "failures": statuses.count(FAILED),
+        "errors": statuses.count(ERROR),
+    }
+    attributes = {"name": "fusion evaluate", **{key: str(n) for key, n in counts.items()}}
+    root = ElementTree.Element("testsuites", attributes)
+    suite = ElementTree.SubElement(root, "testsuite", attributes)
+    for name, status, problem in cases:
+        name, problem = (_NOT_IN_XML.sub("\ufffd", each) for each in (name, problem))
+        case = ElementTree.SubElement(suite, "testcase", classname="fusion", name=name)
+        if tag := {FAILED: "failure", ERROR: "error"}.get(status):
+            ElementTree.SubElement(case, tag, message=problem).text = problem
+    ElementTree.indent(root)
+    ElementTree.ElementTree(root).write(file, "utf-8", xml_declaration=True)
+
+
+def _write_report(file: Path, evaluation: Evaluation) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("page.html").render(
+        evaluation=evaluation,
+        overview=overview,
+        figure=overview.figure_text,
+        labels=list(dict.fromkeys(e for row in evaluation.rows for e in row.outcome.labels)),
+        runs=evaluation.runs_table(),
+        most=_MAX_SHOWN,
+    )
+    file.write_text(page, encoding="utf-8", errors="replace")

@@ -1,0 +1,72 @@
+"""Holds runs to the limits that a user has set on their figures."""
+
+import operator
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+
+from fusion_core.analysis.evaluation.job import Figure
+from fusion_core.analysis.evaluation.rows import Row, Total
+from fusion_core.errors import UserError, choices
+
+TOTAL = "total"
+_COMPARISONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "=": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_LIMIT = re.compile(r"(?:(.*):)?([^<>=!:]+)(<=|>=|==|!=|<|>|=)([^<>=]+)")
+
+
+class Limit:
+    """A bound on one column, such as 'town/*: emergency_brakings <= 0'. Raises UserError.
+
+    Before the colon stands a pattern for the runs' inputs, or 'total'. Without one, it is for each.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        match = _LIMIT.fullmatch(text)
+        try:
+            if not match or (bound := float(match[4])) != bound:
+                raise ValueError
+        except ValueError:
+            raise UserError(
+                f"--limit {text}: give a column, a comparison and a number in the column's unit, "
+                "like 'emergency_brakings <= 0'."
+            ) from None
+        self._scope, self._column = (match[1] or "*").strip(), match[2].strip()
+        self._sign, self._bound = match[3], bound
+
+    def judge(self, rows: Sequence[Row], totals: Sequence[Total]) -> None:
+        """Notes each breach. Raises UserError if it holds for no run, or names no column."""
+        scoped: Sequence[Row | Total] = totals
+        if self._scope != TOTAL:
+            scoped = [row for row in rows if self._is_for(row.identity.input)]
+            if not scoped:
+                inputs = choices(self._scope, dict.fromkeys(row.identity.input for row in rows))
+                raise UserError(f"--limit {self.text}: no input fits '{self._scope}'. {inputs}")
+        measured = [each for each in scoped if each.figures]
+        for each in measured:
+            if breach := self._breach(each.figures):
+                each.broken_limits.append(breach)
+        columns = dict.fromkeys(column for each in measured for column in each.figures)
+        if measured and self._column not in columns:
+            known = choices(self._column, columns)
+            raise UserError(f"--limit {self.text}: there is no figure '{self._column}'. {known}")
+
+    def _is_for(self, name: str) -> bool:
+        """A pattern may fit any folders of the input's path, or its file."""
+        scope = self._scope.replace("\\", "/").strip("/")
+        return fnmatchcase(f"/{name}/", f"*/{scope}/*") or f"/{scope}/" in f"/{name}/"
+
+    def _breach(self, figures: Mapping[str, Figure]) -> str:
+        value, required = figures.get(self._column), f"must be {self._sign} {self._bound:g}"
+        if not isinstance(value, int | float):
+            return f"{self._column} has no value, and {required}."
+        is_met = _COMPARISONS[self._sign](value, self._bound)
+        return "" if is_met else f"{self._column} is {value:.6g}, and {required}."

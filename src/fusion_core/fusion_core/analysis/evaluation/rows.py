@@ -1,0 +1,131 @@
+"""The runs of an evaluation as the rows of its table, and their totals."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from fusion_core.analysis.evaluation.job import Figure, Outcome
+from fusion_core.analysis.evaluation.measures import (
+    ACTIVE_KM,
+    INTERVENTIONS,
+    LEAST_TTC,
+    PER_100_KM,
+    per_100_km,
+)
+from fusion_core.analysis.interventions import Change
+from fusion_core.analysis.record import Record
+
+PASSED, FAILED, ERROR = "passed", "failed", "error"
+CHANGE_KINDS = ("appeared", "vanished", "moved")
+_SUMMED = ("duration_s", "driven_s", "distance_km", "emergency_brakings", *CHANGE_KINDS)
+
+
+class Identity(Record):
+    """Tells a run from the others of its batch, and finds it in another batch."""
+
+    input: str
+    seed: int | None
+    swept: dict[str, str]
+    """Each swept parameter's value, as it was written."""
+
+    @property
+    def variant(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in self.swept.items())
+
+    def __str__(self) -> str:
+        seed = "" if self.seed is None else f"seed {self.seed}"
+        return " ".join(filter(None, (self.input, seed, self.variant)))
+
+
+@dataclass
+class Row:
+    """One run, with what the limits and an earlier evaluation say of it."""
+
+    identity: Identity
+    outcome: Outcome
+    commands: list[str]
+    """The one that opens each of its interventions."""
+    broken_limits: list[str] = field(default_factory=list)
+    changes: list[Change] | None = None
+    """None unless it has been compared with an earlier run."""
+    status_before: str = ""
+
+    @property
+    def failures(self) -> list[str]:
+        """A sentence for each criterion and limit that it does not meet."""
+        cells = (each.cells() for each in self.outcome.criteria if not each.passes)
+        failed = [
+            f"{measure} is {value}, and must be {bound}." for measure, value, bound, *_ in cells
+        ]
+        return failed + self.broken_limits
+
+    @property
+    def status(self) -> str:
+        return ERROR if self.outcome.problem else FAILED if self.failures else PASSED
+
+    @property
+    def problem(self) -> str:
+        return self.outcome.problem or " ".join(self.failures)
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        if self.changes is None:
+            return self.outcome.figures
+        counts = {kind: sum(each.kind == kind for each in self.changes) for kind in CHANGE_KINDS}
+        return self.outcome.figures | counts
+
+    def cells(self) -> dict[str, Figure]:
+        identity = self.identity
+        return {
+            "run": str(identity),
+            "input": identity.input,
+            "seed": identity.seed,
+            **identity.swept,
+            "profile": self.outcome.profile,
+            "status": self.status,
+            "problem": self.problem,
+            "remarks": " ".join(self.outcome.remarks),
+            **self.figures,
+        }
+
+
+@dataclass
+class Total:
+    """The figures of one variant over all its runs, but for those that had an error."""
+
+    variant: str
+    runs: int
+    functions: list[str]
+    figures: dict[str, Figure]
+    broken_limits: list[str] = field(default_factory=list)
+
+
+def totals_of(rows: Iterable[Row]) -> list[Total]:
+    by_variant: dict[str, list[Row]] = {}
+    for row in rows:
+        by_variant.setdefault(row.identity.variant, []).extend([] if row.outcome.problem else [row])
+    return [_total(variant, own) for variant, own in by_variant.items()]
+
+
+def _total(variant: str, rows: Sequence[Row]) -> Total:
+    functions = list(dict.fromkeys(name for row in rows for name in row.outcome.functions))
+    summed = (
+        *_SUMMED,
+        *(f"{name}.{key}" for name in functions for key in (ACTIVE_KM, INTERVENTIONS)),
+    )
+    counted = tuple(f"{name}.{INTERVENTIONS}." for name in functions)
+    numbers: dict[str, list[float]] = {}
+    for row in rows:
+        for column, value in row.figures.items():
+            if isinstance(value, int | float):
+                numbers.setdefault(column, []).append(value)
+    figures: dict[str, Figure] = {}
+    for column, values in numbers.items():
+        if column in summed or column.startswith(counted):
+            figures[column] = sum(values) if isinstance(values[0], int) else math.fsum(values)
+        elif column.endswith(LEAST_TTC) or column.startswith("margin."):
+            figures[column] = min(values)
+    for name in functions:
+        count = sum(numbers[f"{name}.{INTERVENTIONS}"])
+        figures[f"{name}.{PER_100_KM}"] = per_100_km(count, figures.get(f"{name}.{ACTIVE_KM}"))
+    return Total(variant, len(rows), functions, figures)

@@ -1,0 +1,204 @@
+"""Carries out one job, in the process that is made for it."""
+
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from fusion_core.adapters.recorded import RecordedInput
+from fusion_core.adapters.simulator import SIMULATED_PROFILE, Drive, make_simulator
+from fusion_core.analysis.cache.cached_run import NO_TRUST, CachedRun, Plan, Played
+from fusion_core.analysis.cache.code import code_of
+from fusion_core.analysis.cache.folder import digest_of
+from fusion_core.analysis.cache.keys import Keys, software
+from fusion_core.analysis.cache.signatures import are_unchanged
+from fusion_core.analysis.drives import DriveFile
+from fusion_core.analysis.episodes import Episodes
+from fusion_core.analysis.evaluation.columns import Columns
+from fusion_core.analysis.evaluation.figures import load_figures, own_figures
+from fusion_core.analysis.evaluation.job import Figure, Finished, Job, Outcome
+from fusion_core.analysis.evaluation.measures import LEAD, Measures, is_status
+from fusion_core.analysis.interventions import Intervention, shadow_episodes
+from fusion_core.analysis.run_data import Run
+from fusion_core.analysis.streams import Stream
+from fusion_core.clock import SECOND_NS
+from fusion_core.data import topics
+from fusion_core.data.container import DataContainer
+from fusion_core.engine.loading.selection import Selection
+from fusion_core.engine.process.collector import calm_collector
+from fusion_core.engine.replay import Options, Sink
+from fusion_core.errors import UserError
+from fusion_core.plugin.base import inputs_of
+from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile.model import PluginEntry
+from fusion_core.profile.profile import Profile
+
+# The columns of runs.csv that are no figures.
+OTHER_COLUMNS = ("run", "input", "seed", "profile", "status", "problem", "remarks")
+
+
+def profile_of(drive: DriveFile, selection: Selection) -> Profile:
+    if drive.is_scenario:
+        return Profile(drive.vehicle or SIMULATED_PROFILE)
+    return selection.profile([drive.path], drive.vehicle)
+
+
+def plan_of(job: Job) -> Plan:
+    """Reads the profile and the plugins' code, and runs none of it. Raises UserError."""
+    plan = _plan_without_settings(job.drive, replace(job.selection, settings=()))
+    return plan._replace(settings=job.selection.settings)
+
+
+@lru_cache(maxsize=4)
+def _plan_without_settings(drive: DriveFile, selection: Selection) -> Plan:
+    profile = profile_of(drive, selection)
+    entries, candidates = selection.entries(profile)
+    for name, entry in entries.items():
+        code_of(name, entry)
+    return Plan(profile, entries, candidates, ())
+
+
+def carry_out(
+    job: Job, scratch: Path, on_guess: Callable[[], object], on_progress: Callable[[float], object]
+) -> Finished:
+    """Raises MisjudgedError, and what a replay raises.
+
+    It calls `on_guess` if a failure from then on may be the cache's fault.
+    """
+    if job.framework not in ("", software().framework):
+        raise UserError("The worker has another version of the framework than this command.")
+    plan = plan_of(job)
+    keys = Keys(job.drive.path, job.seed, plan.profile, plan.entries, plan.settings)
+    key = digest_of(keys.run, list(map(_version_of, job.figures)), job.bag)
+    # Figures may read anything, so they are worked out anew each time.
+    cache = None if job.figures or job.bag else job.cache
+    for known in (job.earlier, cache and cache.get(key, Finished)):
+        if known and known.key == key and are_unchanged(known.files):
+            return known.model_copy(update={"ran": [], "recalled": known.ran + known.recalled})
+    if job.is_lookup:
+        return Finished(outcome=Outcome())
+    run = CachedRun(plan, keys, job.cache, NO_TRUST if job.bag else job.trust, scratch)
+    if run.is_guess:
+        on_guess()
+    played, outcome = _Attempt(job, plan, keys, run).outcome(on_progress)
+    finished = Finished(
+        outcome=outcome,
+        key="" if outcome.problem else key,
+        files=played.files,
+        ran=played.ran,
+        recalled=[name for name in played.plugins if name not in played.ran],
+        doubts={name: why for name, why in played.doubts.items() if name in played.plugins},
+    )
+    if run.keep(played, is_recording=not job.drive.is_scenario) and cache:
+        cache.put(key, finished)
+    return finished
+
+
+def _version_of(figures: Path | bytes) -> str:
+    if isinstance(figures, bytes):
+        return digest_of(figures.hex())
+    return code_of("", PluginEntry(file=figures)).digest
+
+
+class _Attempt:
+    """Plays one job's run, and measures it."""
+
+    def __init__(self, job: Job, plan: Plan, keys: Keys, run: CachedRun) -> None:
+        self._job, self._profile, self._keys, self._run = job, plan.profile, keys, run
+        self._episodes = Episodes(math.inf)
+        self._source: RecordedInput | Drive | None = None
+
+    def outcome(self, on_progress: Callable[[float], object]) -> tuple[Played, Outcome]:
+        job, profile = self._job, self._profile
+        specs = self._run.load(job.patience_s)
+        options = Options(overwrite=True, patience_s=job.patience_s, on_progress=on_progress)
+        calm_collector()
+        with ExitStack() as stack:
+            sinks: list[Sink] = [self._note_decision]
+
+            def open_input() -> RecordedInput | Drive:
+                self._source = source = self._open()
+                if job.bag:
+                    from fusion_core.analysis.result import result
+
+                    as_run = job.selection.as_run(profile, specs)
+                    sinks.extend(
+                        stack.enter_context(result(source, as_run, specs, job.bag, options))[1]
+                    )
+                return source
+
+            played = self._run.play(open_input, self._wanted(specs), sinks, options)
+        return played, self._measured(played)
+
+    def _open(self) -> RecordedInput | Drive:
+        path, seed = self._job.drive.path, self._job.seed
+        if seed is None:
+            return RecordedInput([path], self._profile)
+        return make_simulator(self._profile).drive(str(path), seed)
+
+    def _note_decision(self, topic: str, now_ns: int, report: DataContainer) -> None:
+        if topic == topics.ACTUATORS:
+            self._episodes.add(report)
+
+    def _wanted(self, specs: list[PluginSpec]) -> Callable[[Stream], bool]:
+        """Which streams the figures are worked out from."""
+        profile, has_own_figures = self._profile, bool(self._job.figures)
+        names = {LEAD, profile.main_sensor("wheels")} | {
+            spec.inputs.get(each.sensor, each.sensor)
+            for spec in specs
+            for each in inputs_of(spec.cls).values()
+            if each.required
+        }
+        return lambda stream: (
+            has_own_figures
+            or not names.isdisjoint((stream.sensor, profile.role_of(stream.sensor)))
+            or is_status(stream)
+            or stream.sensor.startswith(topics.SHADOW_PREFIX)
+        )
+
+    def _measured(self, played: Played) -> Outcome:
+        job, profile, decoded, locate = self._job, self._profile, played.input, self._run.locate
+        measures = Measures(profile, played.streams, Columns(decoded.origin_ns, locate, job.cache))
+        obeyed, in_shadow = (
+            [measures.placed(Intervention.of(each, decoded.origin_ns)) for each in episodes]
+            for episodes in (self._episodes.all, shadow_episodes(played.streams, locate, profile))
+        )
+        interventions = sorted(obeyed + in_shadow, key=lambda each: each.start_s)
+        figures = measures.of_run((decoded.ticks[-1] - decoded.ticks[0]) / SECOND_NS, obeyed)
+        functions = [
+            name
+            for name in played.plugins
+            if self._keys.codes[name].commands or any(e.function == name for e in interventions)
+        ]
+        for name in functions:
+            figures |= measures.of_function(name, played.plugins[name], interventions)
+        criteria = self._source.verdicts() if isinstance(self._source, Drive) else []
+        for each in criteria:
+            figures |= _margin(each.measure, each.margin, figures)
+        problems = [f"{name} failed: {failure}" for name, failure in played.failures.items()]
+        if job.figures:
+            parts = decoded.origin_ns, played.streams, locate, interventions, list(played.plugins)
+            run = Run(job.drive.name, profile, *parts, criteria)
+            own, failures = own_figures(load_figures(job.figures), run, {*OTHER_COLUMNS, *figures})
+            figures, problems = figures | own, problems + failures
+        warnings = [f"{n}: {text}" for n, each in played.plugins.items() for text in each.warnings]
+        return Outcome(
+            profile=profile.name,
+            problem=" ".join(problems),
+            labels=decoded.labels,
+            remarks=[*job.selection.left_out(profile), *decoded.remarks],
+            warnings=warnings + played.gate_warnings,
+            functions=functions,
+            figures=figures,
+            criteria=criteria,
+            interventions=interventions,
+        )
+
+
+def _margin(measure: str, margin: float | None, figures: dict[str, Figure]) -> dict[str, Figure]:
+    """Of a measure with two bounds, the smaller margin counts. One that never came has none."""
+    column = f"margin.{measure}"
+    other = figures.get(column, math.inf)
+    return {column: min(margin, other) if isinstance(other, float) and margin is not None else None}
