@@ -4,8 +4,10 @@ import hashlib
 import heapq
 import struct
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import repeat
+from itertools import islice, repeat
+from operator import itemgetter
 from pathlib import Path
 
 import zstandard
@@ -76,18 +78,14 @@ class Spool:
         self._encode = Codec().encode
 
     def add(self, topic: str, now_ns: int, report: DataContainer, in_round: int = 0) -> None:
-        origin = origin_fields(report)
-        source, run_id, sequence, sensor_sequence, expires_ns, causes = origin
+        source, _, sequence, _, _, _ = origin_fields(report)
         try:
             writer = self._writers[topic, source, report.sensor]
         except KeyError:
             writer = self._writers[topic, source, report.sensor] = self._begin(topic, report)
         if writer is None:
             return
-        if topic == topics.ACTUATORS:
-            # The gate numbers all actuators together, so one's stream would change with any other.
-            sequence, origin = 0, (source, run_id, 0, sensor_sequence, expires_ns, causes)
-        message = self._encode(report, origin)
+        message = self._encode(report)
         order = in_round << ROUND_SHIFT | sequence << 1 | (topic == topics.REQUESTS)
         writer.places.extend((now_ns, order))
         writer.messages.append(message)
@@ -116,28 +114,42 @@ class Spool:
         return _Writer(self._folder / f"stream-{len(self._streams)}")
 
 
-def merged(streams: Sequence[Stream], locate: Callable[[str], Path]) -> Iterator[Timed]:
-    """Yields the streams' reports in the order in which they were sent.
+def merged(
+    streams: Sequence[Stream], locate: Callable[[str], Path], from_ns: int = 0
+) -> Iterator[Timed]:
+    """Yields the streams' reports in the order in which they were sent, from a time on.
 
     `locate` gives the file of a digest. Raises DamagedStreamError.
     """
-    each = [_read(stream, locate(stream.digest)) for stream in streams]
-    return each[0] if len(each) == 1 else heapq.merge(*each, key=_place)
+    each = [_read(stream, locate(stream.digest), from_ns) for stream in streams]
+    return each[0] if len(each) == 1 else heapq.merge(*each, key=itemgetter(0, 1))
 
 
-def _place(timed: Timed) -> tuple[int, int]:
-    return timed[:2]
+def digests_before(stream: Stream, file: Path, times_ns: Sequence[int]) -> list[str]:
+    """For each of these rising times, a digest of what was sent before it; empty if nothing was."""
+    digest, digests, is_empty = hashlib.sha256(), [], True
+    for places, messages in _blocks(stream, file):
+        for time_ns, order, message in zip(
+            places[::2], places[1::2], unbundle(messages), strict=True
+        ):
+            while len(digests) < len(times_ns) and times_ns[len(digests)] <= time_ns:
+                digests.append("" if is_empty else digest.hexdigest())
+            digest.update(b"%d %d %b" % (time_ns, order, message))
+            is_empty = False
+    return digests + [digest.hexdigest()] * (len(times_ns) - len(digests))
 
 
-def _read(stream: Stream, file: Path) -> Iterator[Timed]:
+def _read(stream: Stream, file: Path, from_ns: int) -> Iterator[Timed]:
     decode = Codec().decode
-    for count, content in _blocks(stream, file):
-        places = array("q", content[: count * _PLACE_BYTES])
-        reports = map(decode, unbundle(content[count * _PLACE_BYTES :]))
-        yield from zip(places[::2], places[1::2], repeat(stream.topic), reports, strict=False)
+    for places, messages in _blocks(stream, file):
+        first = bisect_left(places[::2], from_ns)
+        reports = map(decode, islice(unbundle(messages), first, None))
+        times, orders = places[2 * first :: 2], places[2 * first + 1 :: 2]
+        yield from zip(times, orders, repeat(stream.topic), reports, strict=False)
 
 
-def _blocks(stream: Stream, file: Path) -> Iterable[tuple[int, bytes]]:
+def _blocks(stream: Stream, file: Path) -> Iterable[tuple[Sequence[int], bytes]]:
+    """Yields each block's times and orders in turn, and its messages."""
     position, left = 0, stream.count
     while left:
         try:
@@ -150,4 +162,5 @@ def _blocks(stream: Stream, file: Path) -> Iterable[tuple[int, bytes]]:
         except (OSError, struct.error, zstandard.ZstdError, MemoryError, OverflowError) as error:
             raise DamagedStreamError(f"{file}: {error}") from None
         left -= count
-        yield count, content[_LENGTH.size :]
+        end = _LENGTH.size + count * _PLACE_BYTES
+        yield array("q", content[_LENGTH.size : end]), content[end:]

@@ -70,6 +70,18 @@ class GateLoop:
         if self._task.finish(1.0) and self.steps:
             self.steps.close()
 
+    def state(self) -> tuple[Gate, list[tuple[DataContainer, int] | None]] | None:
+        """In lockstep, as an instant begins: all that the gate's later decisions rest on.
+
+        None if a loop that started from it now would take a turn that this one does not.
+        """
+        is_due = self.gate.due_ns in (None, self._store.clock.now_ns())
+        return (self.gate, self._arrivals) if is_due and not self._task.woken else None
+
+    def start_from(self, state: tuple[Gate, list[tuple[DataContainer, int] | None]]) -> None:
+        """Takes over another loop's `state`, before the clock's first tick."""
+        self.gate, self._arrivals = state
+
     def takers(self, sensor: str) -> list[Taker]:
         """The gate takes its reports as they arrive, before the store has judged their stamps."""
         return []

@@ -52,7 +52,7 @@ class Gate:
         self.truck = rules.Truck()
         """As of the last step."""
         self._profile = profile
-        self._outlet = send
+        self.outlet = send
         self._numbering = Numbering(topics.GATE_SOURCE, run_id)
         self._monitor = Monitor(profile)
         self._acceleration = AccelerationArbiter(profile.actuators[_ACCELERATION], armed)
@@ -141,7 +141,7 @@ class Gate:
         report = DataContainer(topics.ACTUATOR_PREFIX + name, now_ns, decision.values, units)
         origin = self._numbering.next(report.sensor, decision.expires_ns, decision.causes)
         report = with_origin(report, origin)
-        self._outlet(report)
+        self.outlet(report)
         if report["override"] == rules.DRIVER_UNKNOWN:
             key = "steering_torque" if name == "steer" else "brake"
             self._tell(

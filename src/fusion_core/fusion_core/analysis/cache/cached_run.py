@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +11,16 @@ from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import Drive
 from fusion_core.analysis.cache import doubts
 from fusion_core.analysis.cache.folder import CacheFolder
+from fusion_core.analysis.cache.gate_trace import (
+    Checkpoint,
+    GateFollower,
+    GateTrace,
+    digests_of_given,
+)
 from fusion_core.analysis.cache.keys import Keys
 from fusion_core.analysis.cache.observer import GATE, INPUT, Observer
-from fusion_core.analysis.cache.partial_replay import PartialReplay
+from fusion_core.analysis.cache.partial_replay import Part, PartialReplay
+from fusion_core.analysis.cache.recall import NO_TRUST, Trust, recall
 from fusion_core.analysis.cache.shared_state import SharedModules
 from fusion_core.analysis.cache.signatures import are_unchanged
 from fusion_core.analysis.cache.traces import (
@@ -20,15 +28,16 @@ from fusion_core.analysis.cache.traces import (
     DecodedInput,
     Trace,
     Traces,
-    likely_traces,
     seen_by,
 )
 from fusion_core.analysis.cache.witness import Witness
+from fusion_core.analysis.episodes import Episode
 from fusion_core.analysis.streams import Spool, Stream
 from fusion_core.data import topics
+from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.engine.hosts.runner import Runner
 from fusion_core.engine.loading.choice import Entries, load_specs, parse_setting, with_settings
-from fusion_core.engine.replay import LockstepRun, Options, Replay, Sink
+from fusion_core.engine.replay import MAX_PAUSE_NS, LockstepRun, Options, Replay, Sink
 from fusion_core.engine.stall_watch import import_watched
 from fusion_core.gate.monitor import monitored_sensors
 from fusion_core.plugin.base import inputs_of
@@ -37,19 +46,6 @@ from fusion_core.profile.profile import Profile
 
 # Of one plugin on one input, for as many variants of the plugins before it.
 _MAX_TRACES = 16
-
-
-@dataclass(frozen=True)
-class Trust:
-    """How far a run may rely on the cache. Each time that it turns out wrong, it relies less."""
-
-    recalls: bool = True
-    predicts_reads: bool = True
-    """Whether a plugin that runs is taken to ask only for what it asked for the last time."""
-    must_run: frozenset[str] = frozenset()
-
-
-NO_TRUST = Trust(recalls=False)
 
 
 class MisjudgedError(Exception):
@@ -78,6 +74,7 @@ class Played:
     streams: list[Stream]
     ran: list[str]
     failures: dict[str, str]
+    episodes: list[Episode]
     gate_warnings: list[str]
     doubts: dict[str, str]
     """Why each of these plugins always runs."""
@@ -91,7 +88,7 @@ class Played:
 class CachedRun:
     """One attempt at a run. It needs a process of its own, which it watches from then on.
 
-    Streams are written into `scratch`. Without a cache, only those for which `is_wanted` is true.
+    Its streams are written into `scratch`.
     """
 
     def __init__(
@@ -100,9 +97,9 @@ class CachedRun:
         self._plan, self._keys, self._cache, self._trust = plan, keys, cache, trust
         self._scratch = scratch
         self._doubts = doubts.doubts_in_code(keys.codes)
-        self._decoded = self._recall_input() if trust.recalls else None
-        self._traces = self._recall_traces() if self._decoded else {}
-        self._needed = self._needed_sensors()
+        found = cache and recall(cache, keys, trust, self._doubts, plan.candidates)
+        self._decoded, self._traces, self._reads = found or (None, {}, None)
+        self._checkpoints: list[Checkpoint] = []
         own = tuple(os.path.join(each, "") for each in (scratch, cache.path if cache else scratch))
         self._witness = Witness(keys.codes, own)
         self._specs: list[PluginSpec] = []
@@ -130,12 +127,15 @@ class CachedRun:
     def play(
         self,
         open_input: Callable[[], RecordedInput | Drive],
-        is_wanted: Callable[[Stream], bool],
+        wanted: Callable[[Stream], bool] | None,
         sinks: Sequence[Sink],
         options: Options,
     ) -> Played:
-        """Call `load` first. Raises MisjudgedError, and what a replay raises."""
-        spool = Spool(self._scratch, lambda each: is_wanted(each) or self._is_kept(each))
+        """Call `load` first. Raises MisjudgedError, and what a replay raises.
+
+        The `wanted` streams can be read afterwards, but for the gate's. With None, all can.
+        """
+        spool = Spool(self._scratch, lambda each: self._is_spooled(each, wanted))
         observer, shared = Observer(spool), SharedModules(self._keys.codes)
 
         def on_progress(share: float) -> None:
@@ -146,16 +146,33 @@ class CachedRun:
         self._witness.is_reading_input = True
         with observer.collecting_log():
             source = self._decoded or open_input()
-            run = observer.run = self._replay(source, observer, [observer.add, *sinks], watched)
+            part = self._part(keeps_decisions=wanted is None)
+            run = observer.run = self._replay(
+                source, part, observer, [observer.add, *sinks], watched
+            )
+            gate = GateFollower(run, observer.warnings[GATE]) if part.has_gate else None
             failures = run.play()
-        self._witness.is_reading_input = False
-        made = spool.finish()
+            self._witness.is_reading_input = False
+            made = spool.finish()
+            own = self._streams_of_plugins(run, made)
+            if gate is None:
+                gate, failures = self._play_gate(own, observer, failures, options)
         decoded = (
             source if isinstance(source, DecodedInput) else self._as_decoded(source, observer, made)
         )
-        played = self._played(decoded, made, observer, failures)
-        self._judge(played, observer, shared)
-        return played
+        self._checkpoints = gate.checkpoints
+        streams = [*decoded.streams, *(each for streams in own.values() for each in streams)]
+        seen = streams + gate.streams()
+        plugins = {
+            name: self._traces.get(name) or self._trace(run.host.runners[name], own, seen, observer)
+            for name in own
+        }
+        self._judge(plugins, seen, failures, observer, shared)
+        streams += [each for each in made if each.topic == topics.ACTUATORS]
+        gates = gate.episodes.all, list(observer.warnings[GATE])
+        return Played(
+            decoded, plugins, streams, list(run.host.runners), failures, *gates, self._doubts
+        )
 
     def keep(self, played: Played, *, is_recording: bool) -> bool:
         """Puts into the cache what is sure. True if that is all of the run."""
@@ -176,52 +193,31 @@ class CachedRun:
                 cache.put(keys.asked(name), Asked(sensors=played.plugins[name].asked))
             for name in sure:
                 self._keep_trace(cache, name, played.plugins[name])
+            self._keep_checkpoints(cache, played)
             if not self._decoded:
                 self._keep_streams(cache, played.input.streams)
                 cache.put(keys.input, played.input)
         return sure == played.ran and not played.failures
 
-    def _recall_input(self) -> DecodedInput | None:
-        decoded = self._cache.get(self._keys.input, DecodedInput) if self._cache else None
-        return decoded if decoded and self._is_at_hand(decoded) else None
-
-    def _recall_traces(self) -> dict[str, Trace]:
-        known = {}
-        for name in self._plan.entries:
-            if self._cache and name not in self._doubts and name not in self._trust.must_run:
-                found = self._cache.get(self._keys.traces(name), Traces)
-                known[name] = list(filter(self._is_at_hand, found.traces if found else ()))
-        return likely_traces(known)
-
-    def _is_at_hand(self, kept: DecodedInput | Trace) -> bool:
-        cache = self._cache
-        assert cache
-        return are_unchanged(kept.files) and all(cache.has(each.digest) for each in kept.streams)
-
-    def _needed_sensors(self) -> set[str] | None:
-        """What the gate reads, and the plugins that run are expected to. None stands for all."""
-        if not (self._cache and self._decoded and self._trust.predicts_reads):
-            return None
-        needed = set(monitored_sensors(self._plan.profile))
-        for name in self._plan.entries.keys() - self._traces.keys():
-            asked = self._cache.get(self._keys.asked(name), Asked)
-            if asked is None and name not in self._plan.candidates:
-                return None
-            needed.update(asked.sensors if asked else ())
-        return needed
-
-    def _is_kept(self, stream: Stream) -> bool:
-        """Of the gate's streams only the digests are, and only where a plugin reads them."""
-        if not self._cache or stream.source in self._traces:
+    def _is_spooled(self, stream: Stream, wanted: Callable[[Stream], bool] | None) -> bool:
+        if stream.topic == topics.ACTUATORS:
+            return wanted is None
+        if stream.topic != topics.DATA and stream.source in self._traces:
             return False
-        if stream.topic != topics.ACTUATORS or self._needed is None:
-            return True
-        asked = (each.asked for each in self._traces.values())
-        return any(stream.sensor in each for each in (self._needed, *asked))
+        return bool(self._cache) or wanted is None or wanted(stream)
+
+    def _part(self, *, keeps_decisions: bool) -> Part:
+        """The gate can run afterwards, on its own, unless its decisions are read."""
+        if self._reads is None:
+            return Part(None)
+        if keeps_decisions or any(each.startswith(topics.ACTUATOR_PREFIX) for each in self._reads):
+            return Part(self._reads | monitored_sensors(self._plan.profile).keys())
+        return Part(self._reads, has_gate=False)
 
     def _replay(
         self,
         source: DecodedInput | RecordedInput | Drive,
+        part: Part,
         observer: Observer,
         sinks: Sequence[Sink],
         options: Options,
@@ -231,9 +227,48 @@ class CachedRun:
             if source.cut_from:
                 observer.ticks, observer.last_ns = [source.cut_from[1]], source.cut_from[1]
             return Replay(source, profile, self._specs, sinks, options)
-        either: dict[str, PluginSpec | Trace] = {**self._traces, **{e.name: e for e in self._specs}}
-        plugins = {name: either[name] for name in self._plan.entries if name in either}
-        return PartialReplay(source, profile, plugins, self._needed, self.locate, sinks, options)
+        either: dict[str, PluginSpec | list[Stream]] = {each.name: each for each in self._specs}
+        either |= {name: each.streams for name, each in self._traces.items()}
+        plugins = [either[name] for name in self._plan.entries if name in either]
+        return PartialReplay(source, profile, plugins, part, self.locate, sinks, options)
+
+    def _streams_of_plugins(
+        self, run: LockstepRun, made: Sequence[Stream]
+    ) -> dict[str, list[Stream]]:
+        """In the order of their turns."""
+        own = {name: each.streams for name, each in self._traces.items()}
+        sent = [each for each in made if each.topic in (topics.RESULTS, topics.REQUESTS)]
+        own |= {name: [each for each in sent if each.source == name] for name in run.host.runners}
+        return {name: own[name] for name in self._plan.entries if name in own}
+
+    def _play_gate(
+        self,
+        own: dict[str, list[Stream]],
+        observer: Observer,
+        failures: dict[str, str],
+        options: Options,
+    ) -> tuple[GateFollower, dict[str, str]]:
+        """Runs the gate alone, from the last checkpoint before which it is given the same."""
+        profile, decoded = self._plan.profile, self._decoded
+        if failures or not (self._cache and decoded):
+            raise MisjudgedError(NO_TRUST)
+        known = self._cache.get(self._keys.gate(), GateTrace)
+        checkpoints = known.checkpoints if known else []
+        given = digests_of_given(checkpoints, own, profile, self.locate)
+        same = [
+            each for each, digest in zip(checkpoints, given, strict=True) if each.given == digest
+        ]
+        part = Part(monitored_sensors(profile), from_ns=same[-1].time_ns if same else 0)
+        run = PartialReplay(
+            decoded,
+            profile,
+            own.values(),
+            part,
+            self.locate,
+            (),
+            replace(options, on_progress=lambda _: None),
+        )
+        return GateFollower(run, observer.warnings[GATE], same), run.play()
 
     def _as_decoded(
         self, source: RecordedInput | Drive, observer: Observer, made: Sequence[Stream]
@@ -251,40 +286,10 @@ class CachedRun:
             is_divisible=not observer.run.lockstep.has_split_instant,
         )
 
-    def _played(
-        self,
-        decoded: DecodedInput,
-        made: Sequence[Stream],
-        observer: Observer,
-        failures: dict[str, str],
-    ) -> Played:
-        runners = observer.run.host.runners
-        order = [name for name in self._plan.entries if name in runners or name in self._traces]
-        own = {
-            name: self._traces[name].streams
-            if name in self._traces
-            else [
-                e for e in made if e.source == name and e.topic in (topics.RESULTS, topics.REQUESTS)
-            ]
-            for name in order
-        }
-        streams = [*decoded.streams, *(each for name in order for each in own[name])]
-        streams += [each for each in made if each.topic == topics.ACTUATORS]
-        plugins = {
-            name: self._traces.get(name)
-            or self._trace(runners[name], own[name], order, streams, observer)
-            for name in order
-        }
-        gate_warnings = list(observer.warnings[GATE])
-        return Played(
-            decoded, plugins, streams, list(runners), failures, gate_warnings, self._doubts
-        )
-
     def _trace(
         self,
         runner: Runner,
-        own: list[Stream],
-        order: Sequence[str],
+        own: dict[str, list[Stream]],
         streams: Sequence[Stream],
         observer: Observer,
     ) -> Trace:
@@ -293,8 +298,8 @@ class CachedRun:
         required = [each for each in inputs_of(runner.spec.cls).values() if each.required]
         return Trace(
             asked=sorted(asked),
-            seen=seen_by(name, asked, order, streams),
-            streams=own,
+            seen=seen_by(name, asked, list(own), streams),
+            streams=own[name],
             required=[(sorted(names.sensors_of(each.sensor)), each.max_age_s) for each in required],
             files=self._witness.read[name] | self._keys.codes[name].loaded_libraries(),
             written=sorted(self._witness.written[name]),
@@ -302,33 +307,48 @@ class CachedRun:
             fullness=observer.fullness,
         )
 
-    def _judge(self, played: Played, observer: Observer, shared: SharedModules) -> None:
+    def _judge(
+        self,
+        plugins: dict[str, Trace],
+        streams: Sequence[Stream],
+        failures: dict[str, str],
+        observer: Observer,
+        shared: SharedModules,
+    ) -> None:
         """Notes the doubts that the run has raised, and sees whether the cache was right."""
-        plugins, streams = played.plugins, played.streams
-        fullness = observer.fullness + max((e.fullness for e in self._traces.values()), default=0)
+        run, traces = observer.run, self._traces
+        fullness = observer.fullness + max((each.fullness for each in traces.values()), default=0)
         self._doubts |= doubts.doubts_in_run(plugins, self._witness, observer.storing_at_close)
         self._doubts |= {n: f"it shares {m} with another" for n, m in shared.coupled().items()}
         if of_all := doubts.doubt_of_all(plugins, streams, self._witness, fullness):
             self._doubts |= dict.fromkeys(plugins, of_all)
-        if not isinstance(observer.run, PartialReplay):
+        if not isinstance(run, PartialReplay):
             return
-        if played.failures or (of_all and (self._traces or observer.run.withheld)):
+        if failures or (of_all and (traces or run.withheld)):
             raise MisjudgedError(NO_TRUST)
-        unknown = observer.run.withheld | {e.sensor for e in streams if not e.digest}
-        lacks_input = any(unknown.intersection(plugins[name].asked) for name in played.ran)
+        for name in run.host.runners:
+            asked = plugins[name].asked
+            if run.withheld and (len(asked) >= MAX_SENSORS or run.withheld.intersection(asked)):
+                raise MisjudgedError(self._trust.without_predictions())
         wrong = {
             name
-            for name, trace in self._traces.items()
+            for name, trace in traces.items()
             if name in self._doubts
             or trace.seen != seen_by(name, trace.asked, list(plugins), streams)
         }
-        if lacks_input or wrong:
-            raise MisjudgedError(self._less_trust(lacks_input, wrong))
+        if wrong:
+            raise MisjudgedError(replace(self._trust, must_run=self._trust.must_run | wrong))
 
-    def _less_trust(self, lacks_input: bool, wrong: set[str]) -> Trust:
-        if lacks_input:
-            return replace(self._trust, predicts_reads=False) if self._needed else NO_TRUST
-        return replace(self._trust, must_run=self._trust.must_run | wrong)
+    def _keep_checkpoints(self, cache: CacheFolder, played: Played) -> None:
+        """Not of an input with a long pause, of which a run that starts within would skip less."""
+        if all(later - each <= MAX_PAUSE_NS for each, later in pairwise(played.input.ticks)):
+            own = {name: each.streams for name, each in played.plugins.items()}
+            given = digests_of_given(self._checkpoints, own, self._plan.profile, self.locate)
+            checkpoints = [
+                each.model_copy(update={"given": digest})
+                for each, digest in zip(self._checkpoints, given, strict=True)
+            ]
+            cache.put(self._keys.gate(), GateTrace(checkpoints=checkpoints))
 
     def _keep_trace(self, cache: CacheFolder, name: str, trace: Trace) -> None:
         self._keep_streams(cache, trace.streams)

@@ -61,6 +61,9 @@ class Keys:
     def asked(self, plugin: str) -> str:
         return digest_of("asked", self.input, plugin)
 
+    def gate(self) -> str:
+        return digest_of("gate", self.input)
+
     def holds_for_input(self) -> bool:
         """After the run: whether the framework and the input are still what the key says."""
         return (

@@ -1,10 +1,11 @@
 """Runs some plugins on a decoded input, while the others' recorded outputs are played to them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from fusion_core.analysis.cache.traces import DecodedInput, Trace
+from fusion_core.analysis.cache.traces import DecodedInput
 from fusion_core.analysis.streams import ROUND_SHIFT, Stream, Timed, merged
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
@@ -14,46 +15,62 @@ from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 
 
-class PartialReplay(LockstepRun):
-    """Feeds only the `needed` sensors, or all if that is None. The sinks get no input.
+class Part(NamedTuple):
+    """Which part of a run is replayed."""
 
-    Each of `plugins`, in the order of their turns, runs or is played from its trace. An output
-    that is played leaves in the very turn in which it was made.
+    sensors: Collection[str] | None
+    """Those that are fed or played. None stands for all."""
+    has_gate: bool = True
+    from_ns: int = 0
+
+
+class PartialReplay(LockstepRun):
+    """Feeds a part of a decoded input. The sinks get only what is made.
+
+    Each of `plugins`, in the order of their turns, runs or has its streams played. An output that
+    is played leaves in the very turn in which it was made.
     """
 
     def __init__(
         self,
         decoded: DecodedInput,
         profile: Profile,
-        plugins: Mapping[str, PluginSpec | Trace],
-        needed: Collection[str] | None,
+        plugins: Iterable[PluginSpec | Sequence[Stream]],
+        part: Part,
         locate: Callable[[str], Path],
         sinks: Sequence[Sink],
         options: Options,
     ) -> None:
         super().__init__(profile, sinks, options)
         self.withheld: set[str] = set()
-        """The sensors that a whole replay would have stored, and this one does not."""
-        self._needed = needed
-        self._ticks = decoded.ticks
-        self._inputs = merged(self._those_needed(decoded.streams), locate)
+        """The sensors that a whole replay may have stored, and this one does not."""
+        self._part = part
+        first_ns = max(decoded.ticks[0], part.from_ns)
+        self._ticks = [first_ns, *(each for each in decoded.ticks if each > first_ns)]
+        self._inputs = merged(self._in_part(decoded.streams), locate, first_ns)
         self.engine.store.inputs.update(each.sensor for each in decoded.streams)
-        for plugin in plugins.values():
+        for plugin in plugins:
             if isinstance(plugin, PluginSpec):
                 self.host.add(plugin)
-            elif streams := self._those_needed(plugin.streams):
+            elif streams := self._in_part(plugin):
                 task = self.lockstep.new_task()
-                task.start("", partial(self._send_in_turn, task, merged(streams, locate)))
-        self.engine.add_gate()
+                task.start("", partial(self._send_in_turn, task, merged(streams, locate, first_ns)))
+        if part.has_gate:
+            self.engine.add_gate()
+        else:
+            self.withheld.update(topics.ACTUATOR_PREFIX + name for name in profile.actuators)
 
-    def _those_needed(self, streams: Sequence[Stream]) -> list[Stream]:
-        needed = []
+    def _in_part(self, streams: Sequence[Stream]) -> list[Stream]:
+        sensors, has_gate, _ = self._part
+        chosen = []
         for each in streams:
-            if each.topic == topics.REQUESTS or self._needed is None or each.sensor in self._needed:
-                needed.append(each)
+            if each.topic == topics.REQUESTS:
+                chosen += [each] if has_gate else []
+            elif sensors is None or each.sensor in sensors:
+                chosen.append(each)
             else:
                 self.withheld.add(each.sensor)
-        return needed
+        return chosen
 
     def _send_in_turn(self, task: Task, outputs: Iterator[Timed]) -> None:
         lockstep, send = self.lockstep, self.engine.send_as_plugin

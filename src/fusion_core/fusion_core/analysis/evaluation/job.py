@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import Field
 
 from fusion_core.adapters.simulator import Verdict
-from fusion_core.analysis.cache.cached_run import Trust
 from fusion_core.analysis.cache.folder import CacheFolder
+from fusion_core.analysis.cache.recall import Trust
 from fusion_core.analysis.drives import DriveFile
 from fusion_core.analysis.interventions import Intervention
 from fusion_core.analysis.record import Record

@@ -86,7 +86,8 @@ def comparison(evaluation: Evaluation) -> Iterator[str]:
     counts = Counter(change.kind for _, change in evaluation.ranked_changes)
     compared = sum(row.changes is not None for row in evaluation.rows)
     kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in CHANGE_KINDS)
-    yield f"Against the earlier evaluation, in {compared:,} of {len(evaluation.rows):,} runs: {kinds}."
+    runs = f"{compared:,} of {len(evaluation.rows):,} runs"
+    yield f"Against the earlier evaluation, in {runs}: {kinds}."
     for row in evaluation.rows:
         if row.status_before != row.status:
             yield f"{row.identity}: {row.status}; before: {row.status_before or 'not run'}."

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import SIMULATED_PROFILE, Drive, make_simulator
-from fusion_core.analysis.cache.cached_run import NO_TRUST, CachedRun, Plan, Played
+from fusion_core.analysis.cache.cached_run import CachedRun, Plan, Played
 from fusion_core.analysis.cache.code import code_of
 from fusion_core.analysis.cache.folder import digest_of
 from fusion_core.analysis.cache.keys import Keys, software
+from fusion_core.analysis.cache.recall import NO_TRUST
 from fusion_core.analysis.cache.signatures import are_unchanged
 from fusion_core.analysis.drives import DriveFile
-from fusion_core.analysis.episodes import Episodes
 from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.figures import load_figures, own_figures
 from fusion_core.analysis.evaluation.job import Figure, Finished, Job, Outcome
@@ -25,7 +25,6 @@ from fusion_core.analysis.run_data import Run
 from fusion_core.analysis.streams import Stream
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
-from fusion_core.data.container import DataContainer
 from fusion_core.engine.loading.selection import Selection
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.replay import Options, Sink
@@ -107,7 +106,6 @@ class _Attempt:
 
     def __init__(self, job: Job, plan: Plan, keys: Keys, run: CachedRun) -> None:
         self._job, self._profile, self._keys, self._run = job, plan.profile, keys, run
-        self._episodes = Episodes(math.inf)
         self._source: RecordedInput | Drive | None = None
 
     def outcome(self, on_progress: Callable[[float], object]) -> tuple[Played, Outcome]:
@@ -116,7 +114,7 @@ class _Attempt:
         options = Options(overwrite=True, patience_s=job.patience_s, on_progress=on_progress)
         calm_collector()
         with ExitStack() as stack:
-            sinks: list[Sink] = [self._note_decision]
+            sinks: list[Sink] = []
 
             def open_input() -> RecordedInput | Drive:
                 self._source = source = self._open()
@@ -138,22 +136,18 @@ class _Attempt:
             return RecordedInput([path], self._profile)
         return make_simulator(self._profile).drive(str(path), seed)
 
-    def _note_decision(self, topic: str, now_ns: int, report: DataContainer) -> None:
-        if topic == topics.ACTUATORS:
-            self._episodes.add(report)
-
-    def _wanted(self, specs: list[PluginSpec]) -> Callable[[Stream], bool]:
-        """Which streams the figures are worked out from."""
-        profile, has_own_figures = self._profile, bool(self._job.figures)
-        names = {LEAD, profile.main_sensor("wheels")} | {
+    def _wanted(self, specs: list[PluginSpec]) -> Callable[[Stream], bool] | None:
+        """Which streams the figures are worked out from. None if it may be any."""
+        if self._job.figures:
+            return None
+        names = {LEAD, self._profile.main_sensor("wheels")} | {
             spec.inputs.get(each.sensor, each.sensor)
             for spec in specs
             for each in inputs_of(spec.cls).values()
             if each.required
         }
         return lambda stream: (
-            has_own_figures
-            or not names.isdisjoint((stream.sensor, profile.role_of(stream.sensor)))
+            not names.isdisjoint((stream.sensor, self._profile.role_of(stream.sensor)))
             or is_status(stream)
             or stream.sensor.startswith(topics.SHADOW_PREFIX)
         )
@@ -163,7 +157,7 @@ class _Attempt:
         measures = Measures(profile, played.streams, Columns(decoded.origin_ns, locate, job.cache))
         obeyed, in_shadow = (
             [measures.placed(Intervention.of(each, decoded.origin_ns)) for each in episodes]
-            for episodes in (self._episodes.all, shadow_episodes(played.streams, locate, profile))
+            for episodes in (played.episodes, shadow_episodes(played.streams, locate, profile))
         )
         interventions = sorted(obeyed + in_shadow, key=lambda each: each.start_s)
         figures = measures.of_run((decoded.ticks[-1] - decoded.ticks[0]) / SECOND_NS, obeyed)

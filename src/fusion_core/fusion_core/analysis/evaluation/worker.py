@@ -21,8 +21,9 @@ from pathlib import Path
 from shutil import rmtree
 from typing import BinaryIO, NamedTuple, NoReturn
 
-from fusion_core.analysis.cache.cached_run import NO_TRUST, MisjudgedError
+from fusion_core.analysis.cache.cached_run import MisjudgedError
 from fusion_core.analysis.cache.keys import software
+from fusion_core.analysis.cache.recall import NO_TRUST
 from fusion_core.analysis.evaluation.job import Finished, Job, failed
 from fusion_core.analysis.evaluation.run import carry_out, plan_of
 from fusion_core.engine.process.exit_guard import exit_guard
