@@ -14,7 +14,7 @@ from rosbags.highlevel import AnyReader
 from ruamel.yaml import YAML
 
 from fusion_core.analysis.run_reader import read_run
-from fusion_core.analysis.views.scene import KEY_TYPE, TYPES
+from fusion_core.analysis.views.standard_messages import KEY_TYPE, TYPES
 
 LAUNCH = Path(__file__).resolve().parents[1] / "launch"
 DISPLAYS = {
@@ -24,6 +24,15 @@ DISPLAYS = {
     "Path": "nav_msgs/msg/Path",
     "Odometry": "nav_msgs/msg/Odometry",
 }
+DRAWS = """
+from fusion_core import Box, Plugin, Polygon, every
+
+class Zone(Plugin):
+    @every(1.0)
+    def show(self):
+        area = Polygon([(5, 0), (9, 0), (9, 2)], "#ff0000")
+        self.system.draw("zone", area, Box(20, 1, 4, 2, label="here"), lifetime_s=1.5)
+"""
 VERDICT = "The scenario stationary_target has"
 # A command lapses when a node stalls, as it must, and the simulated truck then drives on.
 NEED_UNBROKEN_COMMANDS = {
@@ -40,7 +49,7 @@ def wanted_by_the_set_ups():
         d["Topic"]["Value"]: DISPLAYS[d["Class"].split("/")[1]] for d in displays if "Topic" in d
     }
     rqt = re.findall(r"(/fusion/[\w/]+)/data", (LAUNCH / "truck.perspective").read_text())
-    assert (len(rviz), len(set(rqt))) == (10, 4)
+    assert (len(rviz), len(set(rqt))) == (12, 4)
     return rviz | dict.fromkeys(rqt, KEY_TYPE)
 
 
@@ -48,7 +57,11 @@ def wanted_by_the_set_ups():
 def bag(tmp_path_factory):
     """The folder, and each topic's type, messages and bytes."""
     out, topics = tmp_path_factory.mktemp("views"), defaultdict(list)
-    in_process("simulate", "stationary_target", "--out", out, "--standard-topics")
+    plugin = tmp_path_factory.mktemp("plugin") / "zone.py"
+    plugin.write_text(DRAWS)
+    in_process(
+        "simulate", "stationary_target", "--out", out, "--standard-topics", "--plugin", plugin
+    )
     with AnyReader([out]) as reader:
         for connection, _, data in reader.messages():
             if "fusion_msgs" not in connection.msgtype:
@@ -112,8 +125,17 @@ def test_grid_and_markers_show_the_car_where_it_is(bag):
     }
 
 
+def test_drawing_replaces_only_its_own_markers_and_lasts_as_long_as_it_says(bag):
+    clear, area, box, label = messages(bag, "/fusion/markers/drawings")[-1].markers
+    assert (clear.action, clear.ns, area.ns) == (3, "drawing.zone.zone", "drawing.zone.zone")
+    assert [(each.x, each.y) for each in area.points] == [(5, 0), (9, 0), (9, 2), (5, 0)]
+    assert (area.color.r, area.color.g, box.scale.x, label.text) == (1, 0, 4, "here")
+    assert (box.lifetime.sec, box.lifetime.nanosec) == (1, 500_000_000)
+
+
 def test_replay_of_such_a_bag_takes_none_of_them_for_a_sensor(bag, tmp_path):
-    in_process("replay", bag[0], "--out", tmp_path)
+    (tmp_path / "zone.py").write_text(DRAWS)
+    in_process("replay", bag[0], "--out", tmp_path, "--plugin", tmp_path / "zone.py")
     in_process("diff", bag[0], tmp_path)
 
 
@@ -138,6 +160,7 @@ def test_live_the_scenario_passes_the_topics_are_there_and_the_braking_is_explai
     from rosidl_runtime_py.utilities import get_message
 
     wanted, heard = TYPES | wanted_by_the_set_ups(), {}
+    del wanted["/fusion/markers/drawings"]  # No bundled plugin draws.
     with launch("scenario:=stationary_target", "loop:=true", f"record:={tmp_path}/run") as system:
         system.expect(VERDICT)
         until(lambda: all(map(probe.node.count_publishers, wanted)), system.__str__)

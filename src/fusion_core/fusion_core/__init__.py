@@ -7,6 +7,7 @@ from fusion_core.errors import UserError
 from fusion_core.plugin.base import Plugin, every, on
 from fusion_core.plugin.input import Input
 from fusion_core.plugin.parameter import Parameter
+from fusion_core.plugin.shapes import Box, Line, Points, Polygon, Text
 from fusion_core.plugin.system import SystemFunctions
 from fusion_core.store.answer import Answer, Status
 from fusion_core.store.dcdb import DCDB
@@ -15,16 +16,21 @@ from fusion_core.store.restriction import DataRestriction
 __all__ = [
     "DCDB",
     "Answer",
+    "Box",
     "Clock",
     "DataContainer",
     "DataRestriction",
     "Input",
     "Kind",
+    "Line",
     "Parameter",
     "Plugin",
+    "Points",
+    "Polygon",
     "SimulatedClock",
     "Status",
     "SystemFunctions",
+    "Text",
     "UserError",
     "every",
     "on",

@@ -11,7 +11,7 @@ from fusion_core import DataContainer, Plugin, SimulatedClock, on
 from fusion_core.adapters.receiver import Receiver
 from fusion_core.analysis.recent_reports import KEPT_NS
 from fusion_core.analysis.report.digest import Digest
-from fusion_core.analysis.views.scene import Scene
+from fusion_core.analysis.views.standard_messages import StandardMessages
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics, units
 from fusion_core.data.container import with_origin
@@ -113,7 +113,7 @@ def test_gate_keeps_few_of_the_plugins_and_actuators_that_it_is_told_of():
 
 
 def test_scene_remembers_nothing_of_sensors_that_it_does_not_show():
-    scene = Scene(Profile("truck"), lambda topic: True)
+    scene = StandardMessages(Profile("truck"), lambda topic: True)
     for number in range(100):
         assert len(list(scene.messages(invented(number)))) == 1
     assert largest_collection(scene) < 10

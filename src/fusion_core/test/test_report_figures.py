@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 
 from fusion_core import DataContainer
+from fusion_core.analysis.own_results import bundled_plugins
+from fusion_core.analysis.report import charts
+from fusion_core.analysis.report.own_curves import MAX_CURVES, Envelope, OwnCurves
 from fusion_core.analysis.report.route import Line, aligned, final_error_m
 from fusion_core.analysis.report.sensor_table import SensorTable
 from fusion_core.analysis.report.trace import Trace
+from fusion_core.profile.profile import Profile
 
 MS = 10**6
 
@@ -57,3 +61,38 @@ def test_trace_of_any_length_keeps_its_ends_and_a_bounded_spread():
     assert (kept[0], kept[-1]) == (0, 49_999)
     assert len(kept) < 10_000
     assert np.diff(kept).max() < 20
+
+
+def test_own_curve_of_any_length_keeps_a_single_peak():
+    curve = Envelope("", is_stepped=False)
+    for number in range(50_001):
+        curve.add(float(number), {20_001: 5.0, 30_003: -5.0}.get(number, 0.0))
+    seconds, values = curve.columns()
+    assert len(seconds) <= 2403
+    assert (seconds[0], seconds[-1]) == (0, 50_000)
+    assert (seconds[values.argmax()], seconds[values.argmin()]) == (20_001, 30_003)
+
+
+def test_own_curves_are_bounded_and_no_result_crowds_out_the_others():
+    own = OwnCurves()
+    for sensor in "abc":
+        numbers = {f"k{n}": 1.0 for n in range(10)}
+        own.add(DataContainer(sensor, 0, {"text": "x", "list": [1.0], "none": np.inf, **numbers}))
+    assert list(own.curves) == [(sensor, f"k{n}") for sensor in "ab" for n in range(6)]
+    assert len(own.left_out) == 30 - MAX_CURVES
+
+
+def test_own_chart_shows_names_as_text_and_the_seconds_of_a_stretch():
+    own = OwnCurves()
+    for second, value in ((250, 1e308), (270, -1e308)):
+        own.add(DataContainer("$\\nope$<b>", second * 10**9, {"距\x1b": value}, {"距\x1b": "m"}))
+    svg = charts.draw_own(own.curves, charts.TimeAxis(0, 250.0, 24.0))
+    assert all(f">{text}<" in svg for text in ("$\\nope$&lt;b&gt;.距? (m)", "250", "270"))
+
+
+def test_plugin_is_bundled_by_its_code_and_not_by_its_name(tmp_path):
+    (tmp_path / "mine.py").touch()
+    plugins = "plugins: {overtaking: {file: mine.py}, second: {type: object_tracker}}"
+    (tmp_path / "v.yaml").write_text(plugins)
+    bundled = bundled_plugins(Profile(str(tmp_path / "v.yaml")))
+    assert {"overtaking", "second", "localization"} & bundled == {"second", "localization"}

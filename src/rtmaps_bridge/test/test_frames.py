@@ -20,7 +20,7 @@ from perception import (
 from standard_messages import xyz
 
 from fusion_core import DataContainer, UserError
-from fusion_core.analysis.views.scene import Scene
+from fusion_core.analysis.views.standard_messages import StandardMessages
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.topics.quaternions import rotation_of
 
@@ -125,7 +125,7 @@ def test_gap_in_tf_loses_only_its_own_scans_and_counts_them(replay):
 
 def test_our_own_tf_places_nothing(replay):
     route = DataContainer("dead_reckoning", 1_700_000_000 * 10**9, {"x": 0.0, "y": 0.0, "yaw": 0.0})
-    own = [data for *_, data in Scene(Profile(), "/tf".__eq__).messages(route)]
+    own = [data for *_, data in StandardMessages(Profile(), "/tf".__eq__).messages(route)]
     messages = [(0.0, "/tf", "tf2_msgs/msg/TFMessage", own[0]), detections(0, "odom", box(9))]
     with pytest.raises(UserError, match="no tf says how"):
         replay([*driving(5, 1), *messages])

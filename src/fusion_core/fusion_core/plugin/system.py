@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,7 +13,9 @@ from fusion_core.data.numbering import Numbering
 from fusion_core.data.origin import Cause
 from fusion_core.errors import choices
 from fusion_core.gate.timing import LIFE_NS
+from fusion_core.plugin.drawing import DRAWING_PREFIX, LIFETIME_S, packed
 from fusion_core.plugin.input import Input
+from fusion_core.plugin.shapes import Drawable
 from fusion_core.profile.model import Sensor, Vehicle
 from fusion_core.store.answer import Answer
 from fusion_core.store.interpolation import interpolated
@@ -198,6 +200,22 @@ class SystemFunctions:
         if not fits_header(report.stamp_ns):
             raise ValueError(f"the stamp {report.stamp_ns} ns is beyond ROS time")
         instance.send(Output(topics.RESULTS, report, instance.trail.causes()))
+
+    def draw(
+        self, name: str, *shapes: Drawable | Iterable[Drawable], lifetime_s: float = LIFETIME_S
+    ) -> None:
+        """Shows shapes in the scene, in place of those that this plugin last drew under `name`.
+
+        They vanish after `lifetime_s` unless they are drawn again. With none, it wipes them out.
+        """
+        instance = self._instance
+        instance.count_call()
+        if not isinstance(name, str) or not name:
+            raise TypeError("draw() needs a name first, as in draw('zone', Box(10, 0, 4, 2))")
+        result = self._names.result(f"{DRAWING_PREFIX}{instance.spec.name}.{name}")
+        drawing = DataContainer(result, instance.now_ns, packed(shapes, lifetime_s))
+        # Without causes, which it would take away from the plugin's next result.
+        instance.send(Output(topics.RESULTS, drawing, ()))
 
     def command(self, actuator: str, values: Values) -> None:
         """Asks for an actuator. The request lapses after 150 ms unless it is renewed."""

@@ -10,7 +10,7 @@ from importlib import import_module
 
 import rclpy
 
-from fusion_core.analysis.views.scene import key_topic
+from fusion_core.analysis.views.standard_messages import key_topic
 
 # The viewer advertises this one after the others that are plotted.
 _LAST_TOPIC = key_topic("lead", "gap")

@@ -8,7 +8,13 @@ from typing import Any
 from fusion_msgs.msg import KeyValue
 from fusion_msgs.srv import GetLatest, ListSensors
 
-from fusion_core.analysis.views.scene import KEY_TYPE, MAX_KEY_TOPICS, TYPES, Scene, key_topic
+from fusion_core.analysis.views.standard_messages import (
+    KEY_TYPE,
+    MAX_KEY_TOPICS,
+    TYPES,
+    StandardMessages,
+    key_topic,
+)
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.ros import qos
@@ -31,7 +37,7 @@ class Viewer:
         # Replaced, never changed, so that another thread can go through it.
         self._publishers: dict[str, Any] = {}
         self._wanted: set[str] = set()
-        self._scene = Scene(profile, lambda topic: topic in self._wanted)
+        self._standard = StandardMessages(profile, lambda topic: topic in self._wanted)
         for topic, message_type in TYPES.items():
             self._advertise(topic, message_type)
         # What truck.perspective plots must be there when rqt opens. rqt_window awaits the last.
@@ -50,7 +56,7 @@ class Viewer:
                 self._subscriptions.drop(topic)
 
     def _show(self, topic: str, report: DataContainer) -> None:
-        for shown_on, _, data in self._scene.messages(report):
+        for shown_on, _, data in self._standard.messages(report):
             self._publishers[shown_on].publish(data)
 
     def _find_keys(self) -> None:

@@ -1,89 +1,169 @@
-"""Lays out the truck's surroundings at one moment, seen from above, for report.html.
+"""Lays out the scene at one moment as a picture for report.html, fitted to what matters.
 
-x is ahead and y to the left.
+In the picture y points down, as in SVG, so it is the scene's y with the other sign.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from fusion_core.analysis.geometry import lane_lines, object_positions, track_outlines
-from fusion_core.analysis.recent_reports import RecentReports
-from fusion_core.clock import SECOND_NS
-from fusion_core.data.container import DataContainer
-from fusion_core.data.roles import OBJECT_ROLES
-from fusion_core.profile.profile import Profile
+import numpy as np
 
-_MAX_AGE_NS = SECOND_NS // 2
+from fusion_core.analysis.geometry import Array
+from fusion_core.analysis.scene import colours
+from fusion_core.analysis.scene.model import Group, Layer
+from fusion_core.plugin.shapes import Box, Drawable, Line, Points, Polygon, Text
+
+LEGEND = {
+    "truck": colours.TRUCK,
+    "path": colours.PATH,
+    "lead": colours.LEAD,
+    "track": colours.TRACK,
+    **colours.OF_ROLE,
+    "free_space": colours.FREE_SPACE,
+}
+_ROLES = {colour: role for role, colour in LEGEND.items()}
+_OF_THE_TRUCK = (Group.TRUCK, Group.PATH, Group.WARNINGS)
+
+# A track matters within this of the truck or its path: in the next lane, or at the kerb.
+_NEAR_M = 6.0
+# The picture reaches at least this far ahead of the bumper, and holds no drawing beyond that.
+_MIN_AHEAD_M, _MAX_DRAWING_M = 15.0, 200.0
+_MARGIN_SHARE = 0.05
+# Width over height. A steeper picture fills the screen, and a flatter one has no room for text.
+_MIN_ASPECT, _MAX_ASPECT = 2.2, 6.0
+_LETTERS_ACROSS = 80
+_MAX_TICKS = 10
+# Of more boxes, only those near the path are labelled.
+_MAX_LABELS = 12
+# Keeps a page with a hundred pictures light. No sensor's dots are told apart beyond this.
+_MAX_POINTS = 400
 
 
-class Box(NamedTuple):
-    """A rectangle for the truck or a track. `style` is its CSS class on the page."""
+class Element(NamedTuple):
+    """An SVG element. The page escapes its attributes and its text."""
 
-    rear: float
-    y: float
-    length: float
-    width: float
-    style: str
-    label: str
-    yaw_deg: float = 0.0
+    tag: str
+    attributes: dict[str, str]
+    text: str = ""
 
 
 class BirdsEye(NamedTuple):
-    """The shapes of one picture from above."""
+    """One picture from above, in metres."""
 
-    boxes: list[Box]
-    lines: list[str]
-    """As SVG lists of points."""
-    free_area: str
-    dots: list[tuple[float, float, str]]
-    """x, y and the sensor's role."""
+    left: float
+    top: float
+    width: float
+    height: float
+    elements: list[Element]
+
+    @property
+    def letter_size(self) -> float:
+        return self.width / _LETTERS_ACROSS
+
+    @property
+    def ticks(self) -> range:
+        """The distances ahead of the rear axle that are marked."""
+        step = next(s for s in (5, 10, 25, 50, 100, 5000) if self.width / s <= _MAX_TICKS)
+        margin = 2 * self.letter_size
+        first = math.ceil((self.left + margin) / step) * step
+        return range(first, math.floor(self.left + self.width - margin) + 1, step)
+
+    def holds(self, points: Array) -> Array:
+        """Says of each point of the scene whether it is in the picture."""
+        x, y = points[:, 0] - self.left, -points[:, 1] - self.top
+        is_in: Array = (x >= 0) & (x <= self.width) & (y >= 0) & (y <= self.height)
+        return is_in
 
 
-def birds_eye(recent: RecentReports, profile: Profile, at_ns: int) -> BirdsEye | None:
-    """Collects the shapes that were current at `at_ns`, or gives None if no sensor saw any."""
-
-    def fresh(sensor: str) -> DataContainer | None:
-        report = next(recent.until(sensor, at_ns), None)
-        return report if report and at_ns - report.stamp_ns < _MAX_AGE_NS else None
-
-    vehicle, area, tracks, lead = (
-        profile.vehicle,
-        fresh("free_space"),
-        fresh("tracks"),
-        fresh("lead"),
-    )
-    sensed = [
-        (profile.role_of(name) or "", each) for name in recent.names("") if (each := fresh(name))
-    ]
-    lines = [_points(line) for role, each in sensed if role == "lane" for line in lane_lines(each)]
-    dots = [
-        (position.real, position.imag, role)
-        for role, scan in sensed
-        if role in OBJECT_ROLES
-        for position in object_positions(scan).tolist()
-    ]
-    if not (lines or dots or tracks or area):
+def birds_eye(layers: Sequence[Layer]) -> BirdsEye | None:
+    """Lays out the layers, or gives None if they show nothing but the truck."""
+    if all(layer.group in _OF_THE_TRUCK for layer in layers):
         return None
-    boxes = [Box(vehicle.bumper - vehicle.length, 0.0, vehicle.length, vehicle.width, "truck", "")]
-    boxes += _tracks(tracks, lead) if tracks else []
-    return BirdsEye(boxes, lines, _points(object_positions(area).tolist()) if area else "", dots)
+    near = _tracks_that_matter(layers)
+    picture = _fitted(layers, near)
+    labels: list[Element] = []
+    for layer in layers:
+        shown = [each for each in layer.shapes if _is_shown(each, picture)]
+        for shape in shown:
+            if isinstance(shape, Text):
+                labels.append(_text(shape.x, shape.y, shape.text, shape.colour, "middle"))
+                continue
+            picture.elements.append(_element(shape, picture))
+            is_named = len(shown) <= _MAX_LABELS or layer.group is Group.DRAWINGS or shape in near
+            if isinstance(shape, Box) and shape.label and is_named:
+                beside = _points(shape)[:, 0].max() + picture.letter_size / 3
+                labels.append(_text(beside, shape.y, shape.label, shape.colour, "start"))
+    picture.elements.extend(labels)
+    return picture
 
 
-def _tracks(tracks: DataContainer, lead: DataContainer | None) -> list[Box]:
-    lead_id = lead and lead.get("id")
+def _shapes(layers: Sequence[Layer], *groups: Group) -> Iterator[Drawable]:
+    return (shape for layer in layers if layer.group in groups for shape in layer.shapes)
+
+
+def _points(shape: Drawable) -> Array:
+    if isinstance(shape, Box):
+        return np.array(shape.corners())
+    points: Array = np.array([(shape.x, shape.y)]) if isinstance(shape, Text) else shape.points
+    return points
+
+
+def _tracks_that_matter(layers: Sequence[Layer]) -> list[Drawable]:
+    outlines = [_points(each) @ (1, 1j) for each in _shapes(layers, Group.TRUCK, Group.PATH)]
+    shares = np.linspace(0.0, 1.0, 8)[:, None]
+    edges = np.concatenate([(o + shares * (np.roll(o, 1) - o)).ravel() for o in outlines])
     return [
-        Box(
-            each.centre.real - each.length / 2,
-            each.centre.imag,
-            round(each.length, 2),
-            round(each.width, 2),
-            "lead" if each.id == lead_id else "track",
-            str(each.id).removesuffix(".0"),
-            math.degrees(each.yaw),
-        )
-        for each in track_outlines(tracks)
+        box
+        for box in _shapes(layers, Group.TRACKS)
+        if isinstance(box, Box)
+        and (box.colour == colours.LEAD or np.abs(edges - complex(box.x, box.y)).min() < _NEAR_M)
     ]
 
 
-def _points(positions: list[complex]) -> str:
-    return " ".join(f"{each.real:.1f},{-each.imag:.2f}" for each in positions)
+def _fitted(layers: Sequence[Layer], near: Sequence[Drawable]) -> BirdsEye:
+    bumper = max(_points(each)[:, 0].max() for each in _shapes(layers, Group.TRUCK))
+    wanted = [np.array([(bumper + _MIN_AHEAD_M, _NEAR_M), (0.0, -_NEAR_M)])]
+    wanted += map(_points, [*_shapes(layers, *_OF_THE_TRUCK), *near])
+    for points in map(_points, _shapes(layers, Group.DRAWINGS)):
+        wanted.append(points[np.hypot(*points.T) <= _MAX_DRAWING_M])
+    points = np.concatenate(wanted)
+    low, high = points.min(axis=0), points.max(axis=0)
+    # Room for the label of what is furthest ahead.
+    high[0] += _MARGIN_SHARE * (high[0] - low[0])
+    (x, y), (width, height) = (low + high) / 2, high - low + 2 * _MARGIN_SHARE * (high - low).max()
+    width, height = max(width, height * _MIN_ASPECT), max(height, width / _MAX_ASPECT)
+    box = (x - width / 2, -y - height / 2, width, height)
+    left, top, width, height = (round(float(each), 1) for each in box)
+    return BirdsEye(left, top, width, height, [])
+
+
+def _is_shown(shape: Drawable, picture: BirdsEye) -> bool:
+    """A line or an area may cross the picture, and have no point in it."""
+    points = _points(shape)
+    return bool(len(points) if isinstance(shape, Line | Polygon) else picture.holds(points).any())
+
+
+def _element(shape: Box | Points | Line | Polygon, picture: BirdsEye) -> Element:
+    role, colour = _ROLES.get(shape.colour, "drawn"), shape.colour
+    if isinstance(shape, Box):
+        sides = shape.x - shape.length / 2, -shape.y - shape.width / 2, shape.length, shape.width
+        place = dict(zip(("x", "y", "width", "height"), (f"{s:.2f}" for s in sides), strict=True))
+        if shape.yaw:
+            place["transform"] = (
+                f"rotate({-math.degrees(shape.yaw):.0f} {shape.x:.2f} {-shape.y:.2f})"
+            )
+        return Element("rect", {"class": role, "color": colour, **place})
+    points = shape.points[picture.holds(shape.points)] if type(shape) is Points else shape.points
+    thinned = points[:: math.ceil(len(points) / _MAX_POINTS)].tolist()
+    pairs = [f"{x:.1f},{-y:.2f}" for x, y in thinned]
+    if isinstance(shape, Points):
+        dots = "".join(f"M{each}h0" for each in pairs)
+        return Element("path", {"class": role, "color": colour, "d": dots})
+    tag = "polygon" if isinstance(shape, Polygon) else "polyline"
+    return Element(tag, {"class": role, "color": colour, "points": " ".join(pairs)})
+
+
+def _text(x: float, y: float, text: str, colour: str, anchor: str) -> Element:
+    place = {"x": f"{x:.1f}", "y": f"{-y:.1f}", "text-anchor": anchor}
+    return Element("text", {"color": colour, **place}, text)

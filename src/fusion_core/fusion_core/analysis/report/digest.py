@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 from fusion_core.analysis.episodes import Episode, Episodes
 from fusion_core.analysis.explanation import Explanation, Line
+from fusion_core.analysis.own_results import bundled_plugins
 from fusion_core.analysis.recent_reports import RecentReports
 from fusion_core.analysis.report.birds_eye import BirdsEye, birds_eye
 from fusion_core.analysis.report.grid_picture import BusiestGrids
+from fusion_core.analysis.report.own_curves import OwnCurves
 from fusion_core.analysis.report.sensor_table import SensorTable
 from fusion_core.analysis.report.trace import Trace
+from fusion_core.analysis.scene.moment import layers_at
 from fusion_core.clock import SECOND_NS, Clock
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
@@ -47,6 +50,7 @@ class Digest:
         """The same for results."""
         self.curves: dict[str, Trace] = {}
         """For the charts: seconds and a value, which is NaN where there is none."""
+        self.own = OwnCurves()
         self.episodes = Episodes()
         self.interventions: list[Intervention] = []
         self.grids = BusiestGrids()
@@ -56,6 +60,7 @@ class Digest:
         """Warnings and errors: seconds into the run, who, what."""
         self.more_messages = 0
         self._profile = profile
+        self._bundled = bundled_plugins(profile)
         self._recent = RecentReports(origin_ns)
         # For each sensor that is charted: the curve, and its key.
         self._charted = {
@@ -75,6 +80,8 @@ class Digest:
         sensor, keys = report.sensor, report.shape.index
         if sensor in self._charted:
             self._chart(report, *self._charted[sensor])
+        if topic == topics.RESULTS and report.source not in self._bundled:
+            self.own.add(report)
         if topic == topics.DATA:
             if sensor in self.table.stats:
                 self.inputs.add(sensor)
@@ -83,7 +90,7 @@ class Digest:
         elif topic == topics.ACTUATORS:
             if (episode := self.episodes.add(report)) and len(self.interventions) < MAX_EXPLAINED:
                 lines = Explanation(self._recent, episode.actuator, report.stamp_ns).lines
-                picture = birds_eye(self._recent, self._profile, report.stamp_ns)
+                picture = birds_eye(layers_at(self._recent, self._profile, report.stamp_ns))
                 self.interventions.append(Intervention(episode, lines, picture))
         elif "distance" in keys:
             self._trace(self.routes, report, ROUTE_KEYS)

@@ -10,11 +10,13 @@ import jinja2
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import VERDICT_HEADINGS, Drive
 from fusion_core.analysis.report import charts, route
+from fusion_core.analysis.report.birds_eye import LEGEND
 from fusion_core.analysis.report.digest import Digest
 from fusion_core.analysis.report.route_picture import draw
 from fusion_core.analysis.report.sensor_table import HEADINGS
 from fusion_core.analysis.report.summary import outage_name, route_summary
 from fusion_core.analysis.report.svg import COLOURS
+from fusion_core.clock import SECOND_NS
 from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.carried import withheld
@@ -39,13 +41,17 @@ def write_page(
         lstrip_blocks=True,
     )
     drive, start_ns = source if isinstance(source, Drive) else None, digest.table.start_ns or 0
+    first_s = ((digest.table.first_ns or start_ns) - start_ns) / SECOND_NS
+    time = charts.TimeAxis(start_ns, first_s, digest.table.duration_s)
     page = environment.get_template("page.html").render(
         digest=digest,
         title=f"{'Scenario' if drive else 'Replay of'} {source.name}",
         drive=drive,
         verdict_headings=VERDICT_HEADINGS,
         start_ns=start_ns,
-        charts=charts.draw(digest.curves, digest.episodes.all, start_ns, digest.table.duration_s),
+        charts=charts.draw(digest.curves, digest.episodes.all, time),
+        own_charts=charts.draw_own(digest.own.curves, time),
+        scene_legend=LEGEND,
         grids=digest.grids.draw(digest.routes.get("dead_reckoning"), start_ns),
         outages=[(outage_name(each), each.withheld, each.errors()) for each in digest.outages],
         labels=source.labels,

@@ -13,7 +13,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
 
 
 def new_figure(width: float, height: float) -> "Figure":
-    """Makes an empty figure of this size in inches. Put no name from a user's file into it."""
+    """Makes an empty figure of this size in inches. A user's text in it needs parse_math=False."""
     with warnings.catch_warnings():
         # The system's own matplotlib, which rqt brings, hides the part that draws in 3D.
         warnings.filterwarnings("ignore", "Unable to import Axes3D")
@@ -27,7 +27,10 @@ def as_svg(figure: "Figure", name: str) -> str:
 
     svg = io.StringIO()
     # A fixed salt and no date, so that the same run gives the same bytes.
-    with matplotlib.rc_context({"svg.hashsalt": name, "svg.fonttype": "none"}):
+    settings = matplotlib.rc_context({"svg.hashsalt": name, "svg.fonttype": "none"})
+    with settings, warnings.catch_warnings():
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure.savefig(
             svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
         )

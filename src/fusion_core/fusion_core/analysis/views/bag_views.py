@@ -1,6 +1,6 @@
 """Adds the standard topics to a replay's bag."""
 
-from fusion_core.analysis.views.scene import MAX_KEY_TOPICS, TYPES, Scene
+from fusion_core.analysis.views.standard_messages import MAX_KEY_TOPICS, TYPES, StandardMessages
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
@@ -13,11 +13,11 @@ class BagViews:
     def __init__(self, bag: BagWriter, profile: Profile) -> None:
         self._bag = bag
         self._topics = set(TYPES)
-        self._scene = Scene(profile, self._has_room_for)
+        self._standard = StandardMessages(profile, self._has_room_for)
 
     def add(self, topic: str, arrival_ns: int, report: DataContainer) -> None:
         if topic in topics.SHOWN:
-            for view, message_type, data in self._scene.messages(report):
+            for view, message_type, data in self._standard.messages(report):
                 self._bag.write_bytes(view, message_type, arrival_ns, data)
 
     def _has_room_for(self, topic: str) -> bool:

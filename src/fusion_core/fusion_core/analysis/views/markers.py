@@ -1,103 +1,69 @@
-"""Builds rviz markers in base_link for the truck, lanes, detections, tracks and warnings."""
+"""Turns a layer of the scene into rviz markers in base_link."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 
-from fusion_core.analysis.geometry import lane_lines, object_positions, track_outlines
+from fusion_core.analysis.scene.colours import rgb
+from fusion_core.analysis.scene.model import Group, Layer
 from fusion_core.analysis.views.messages import Fields, duration, header, point, pose
-from fusion_core.data.container import DataContainer
-from fusion_core.data.roles import Kind
-from fusion_core.profile.model import Vehicle
+from fusion_core.plugin.shapes import Box, Drawable, Points, Polygon, Text
 
 _CUBE, _LINE_STRIP, _SPHERE_LIST, _TEXT = 1, 4, 7, 9
 _CLEAR: Fields = {"action": 3}
-# What is not renewed vanishes, so a dead sensor leaves no ghosts.
-_LIFETIME_NS = 700_000_000
-_HEIGHT_M = 1.5
-
-Colour = tuple[float, float, float, float]
-_TRUCK: Colour = (0.55, 0.6, 0.65, 0.9)
-_WHITE: Colour = (1.0, 1.0, 1.0, 1.0)
-_TRACK: Colour = (0.0, 0.45, 0.7, 0.8)
-_LEAD: Colour = (0.84, 0.37, 0.0, 0.9)
-_FREE: Colour = (0.0, 0.62, 0.45, 1.0)
-_WARNING: Colour = (1.0, 0.2, 0.15, 1.0)
-_BY_ROLE: dict[str, Colour] = {
-    "radar": (0.94, 0.89, 0.26, 1.0),
-    "camera": (0.8, 0.47, 0.65, 1.0),
-    "objects": (0.34, 0.71, 0.91, 1.0),
-}
+# The scene is flat, so these only make it easier to see.
+_BOX_HEIGHT_M, _TRUCK_HEIGHT_M, _BOX_OPACITY = 1.5, 3.0, 0.85
+_DOT_M, _LINE_M = 0.6, 0.15
+_LETTERS_M, _WARNING_LETTERS_M = 1.2, 2.5
+_LABEL_COLOUR = "#ffffff"
+_NAMESPACES = {Group.TRUCK: "truck", Group.PATH: "path", Group.WARNINGS: "warning"}
 
 
-def truck(stamp_ns: int, vehicle: Vehicle) -> list[Fields]:
-    """Draws the truck as a box of the profile's dimensions."""
-    centre = complex(vehicle.bumper - vehicle.length / 2)
-    size = vehicle.length, vehicle.width, 2 * _HEIGHT_M
-    return [_marker(stamp_ns, "truck", _CUBE, _TRUCK, size, pose=pose(centre, z=_HEIGHT_M))]
-
-
-def lanes(lane: DataContainer) -> list[Fields]:
-    """Draws a line for each lane marking."""
-    return [
-        _line(lane.stamp_ns, lane.sensor, _WHITE, line) | {"id": number}
-        for number, line in enumerate(lane_lines(lane))
-    ]
-
-
-def free_space(area: DataContainer) -> list[Fields]:
-    """Draws the free area as a closed outline."""
-    corners = object_positions(area).tolist()
-    return [_line(area.stamp_ns, area.sensor, _FREE, corners + corners[:1])] if corners else []
-
-
-def detections(scan: DataContainer, role: str) -> list[Fields]:
-    """Draws a dot for each object of a scan, in the colour of the sensor's role."""
-    points = [point(each, _HEIGHT_M + 0.3) for each in object_positions(scan).tolist()]
-    dots = _marker(scan.stamp_ns, scan.sensor, _SPHERE_LIST, _BY_ROLE[role], (0.6, 0.6, 0.6))
-    return [dots | {"points": points}] if points else []
-
-
-def tracks(report: DataContainer, lead_id: object) -> list[Fields]:
-    """Replaces all earlier tracks by a labelled box for each, with the lead highlighted."""
-    markers = [_CLEAR]
-    for row, (number, kind, centre, length, width, yaw) in enumerate(track_outlines(report)):
-        colour = _LEAD if number == lead_id else _TRACK
-        box = _marker(report.stamp_ns, "boxes", _CUBE, colour, (length, width, _HEIGHT_M), id=row)
-        name = Kind(int(kind)).name.lower() if kind in list(Kind)[1:] else ""
-        label = _text(report.stamp_ns, "ids", f"{number:.0f} {name}".strip(), centre, _WHITE, 1.2)
-        markers += [box | {"pose": pose(centre, yaw, _HEIGHT_M / 2)}, label | {"id": row}]
-    return markers
-
-
-def warning(decision: DataContainer, vehicle: Vehicle) -> list[Fields]:
-    """Shows the warning as text above the cab, or clears it after a release."""
-    if not decision.get("winner"):
-        return [_CLEAR]
-    words = f"{decision.get('cause') or decision['winner']} ({decision['value']:g})"
-    return [_text(decision.stamp_ns, "warning", words, complex(vehicle.bumper), _WARNING, 2.5)]
-
-
-def _text(stamp_ns: int, name: str, text: str, at: complex, colour: Colour, size: float) -> Fields:
-    above = pose(at, z=_HEIGHT_M + 1.5 * size)
-    return _marker(stamp_ns, name, _TEXT, colour, (0.0, 0.0, size), text=text, pose=above)
-
-
-def _line(stamp_ns: int, name: str, colour: Colour, positions: Iterable[complex]) -> Fields:
-    points = [point(each) for each in positions if math.isfinite(abs(each))]
-    return _marker(stamp_ns, name, _LINE_STRIP, colour, (0.15, 0.0, 0.0), points=points)
-
-
-def _marker(
-    stamp_ns: int, name: str, kind: int, colour: Colour, size: tuple[float, ...], **more: object
-) -> Fields:
-    return {
+def markers(layer: Layer, stamp_ns: int) -> list[Fields]:
+    """Gives the markers that replace those of the layer's last report."""
+    common = {
         "header": header(stamp_ns, "base_link"),
-        "ns": name,
-        "type": kind,
+        "ns": _NAMESPACES.get(layer.group, layer.sensor),
         "pose": pose(0j),
-        "scale": dict(zip("xyz", size, strict=True)),
-        "color": dict(zip("rgba", colour, strict=True)),
-        "lifetime": duration(_LIFETIME_NS),
+        "lifetime": duration(layer.lifetime_ns),
         "frame_locked": True,
-        **more,
+    }
+    drawn = [each for shape in layer.shapes for each in _drawn(shape, layer.group)]
+    found = [common | each | {"id": number} for number, each in enumerate(drawn)]
+    if layer.group is Group.TRACKS:
+        return [_CLEAR, *(m | {"ns": "ids" if m["type"] == _TEXT else "boxes"} for m in found)]
+    if layer.group is Group.DRAWINGS:
+        # Other drawings share the topic.
+        return [_CLEAR | {"ns": layer.sensor}, *found]
+    return found or ([_CLEAR] if layer.group is Group.WARNINGS else [])
+
+
+def _drawn(shape: Drawable, group: Group) -> Iterator[Fields]:
+    if isinstance(shape, Text):
+        size = _WARNING_LETTERS_M if group is Group.WARNINGS else _LETTERS_M
+        yield _text(shape, size)
+    elif isinstance(shape, Box):
+        height = _TRUCK_HEIGHT_M if group is Group.TRUCK else _BOX_HEIGHT_M
+        cube = _marker(_CUBE, shape.colour, (shape.length, shape.width, height), _BOX_OPACITY)
+        yield cube | {"pose": pose(complex(shape.x, shape.y), shape.yaw, height / 2)}
+        if shape.label:
+            yield _text(Text(shape.x, shape.y, shape.label, _LABEL_COLOUR), _LETTERS_M)
+    elif isinstance(shape, Points):
+        dots = [point(complex(*each), _BOX_HEIGHT_M + _DOT_M / 2) for each in shape.points.tolist()]
+        yield _marker(_SPHERE_LIST, shape.colour, (_DOT_M,) * 3) | {"points": dots}
+    else:
+        points = [point(complex(*each)) for each in shape.points.tolist()]
+        points += points[:1] if isinstance(shape, Polygon) else []
+        yield _marker(_LINE_STRIP, shape.colour, (_LINE_M, 0.0, 0.0)) | {"points": points}
+
+
+def _text(text: Text, size: float) -> Fields:
+    above = pose(complex(text.x, text.y), z=_BOX_HEIGHT_M + 1.5 * size)
+    return _marker(_TEXT, text.colour, (0.0, 0.0, size)) | {"text": text.text, "pose": above}
+
+
+def _marker(kind: int, colour: str, size: tuple[float, ...], opacity: float = 1.0) -> Fields:
+    shares = [each / 255 for each in rgb(colour)]
+    return {
+        "type": kind,
+        "scale": dict(zip("xyz", size, strict=True)),
+        "color": dict(zip("rgba", (*shares, opacity), strict=True)),
     }

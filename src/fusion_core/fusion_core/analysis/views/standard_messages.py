@@ -1,34 +1,29 @@
 """Turns reports into standard ROS 2 messages: tf, odometry, markers and a topic for each key."""
 
 import cmath
-import logging
 import math
 import re
 import struct
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from fusion_core.analysis.geometry import grid_cells
-from fusion_core.analysis.views import markers
+from fusion_core.analysis.scene.model import MALFORMED, Group, Scene
+from fusion_core.analysis.views.markers import markers
 from fusion_core.analysis.views.messages import Fields, header, point, pose, quaternion, serialise
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
-from fusion_core.data.roles import OBJECT_ROLES
 from fusion_core.data.topics import KEYS_PREFIX, OWN_TF_MARK
 from fusion_core.profile.profile import Profile
 from fusion_core.wire.parser import LITTLE_ENDIAN
 
-log = logging.getLogger("fusion")
-
 ODOMETRY, FIX, SCAN = "/fusion/odometry", "/fusion/fix", "/fusion/scan"
 TF, PATH, GRID = "/tf", "/fusion/path", "/fusion/grid"
-TRUCK, LANES, DETECTIONS, TRACKS, FREE_SPACE, WARNINGS = (
-    f"/fusion/markers/{each}"
-    for each in ("truck", "lanes", "detections", "tracks", "free_space", "warnings")
-)
+# A laser has a message type of its own.
+MARKER_TOPICS = {each: f"/fusion/markers/{each.value}" for each in Group if each != Group.LASER}
 _MARKERS = "visualization_msgs/msg/MarkerArray"
 TYPES = {
     TF: "tf2_msgs/msg/TFMessage",
@@ -37,7 +32,7 @@ TYPES = {
     FIX: "sensor_msgs/msg/NavSatFix",
     SCAN: "sensor_msgs/msg/LaserScan",
     GRID: "nav_msgs/msg/OccupancyGrid",
-    **dict.fromkeys((TRUCK, LANES, DETECTIONS, TRACKS, FREE_SPACE, WARNINGS), _MARKERS),
+    **dict.fromkeys(MARKER_TOPICS.values(), _MARKERS),
 }
 KEY_TYPE = "std_msgs/msg/Float64"
 MAX_KEY_TOPICS = 1000
@@ -45,8 +40,8 @@ MAX_KEY_TOPICS = 1000
 # The least time between two messages from one sensor: a screen shows no more.
 _PERIODS_NS = {
     PATH: 2 * SECOND_NS,
-    TRUCK: SECOND_NS // 4,
-    WARNINGS: 0,
+    MARKER_TOPICS[Group.TRUCK]: SECOND_NS // 4,
+    MARKER_TOPICS[Group.WARNINGS]: 0,
     TF: 0,
     ODOMETRY: 0,
     FIX: 0,
@@ -73,7 +68,7 @@ def _ros_name(name: str) -> str:
     return token if token[:1].isalpha() else f"n{token}"
 
 
-class Scene:
+class StandardMessages:
     """Converts each report into the standard messages that show it.
 
     It builds only those whose topic `is_wanted`, and no more often than a screen can show them.
@@ -87,7 +82,7 @@ class Scene:
         self._newest: dict[str, DataContainer] = {}
         self._path: deque[Fields] = deque(maxlen=_PATH_POINTS)
         self._path_end: tuple[int, complex] | None = None
-        self._warned_of: set[str] = set()
+        self._scene = Scene(profile)
 
     def messages(self, report: DataContainer) -> Iterator[tuple[str, str, bytes]]:
         """Yields the topic, the type and the serialised bytes of each message for this report."""
@@ -96,27 +91,32 @@ class Scene:
             if isinstance(value, float | int) and self._is_wanted(topic := key_topic(sensor, key)):
                 yield topic, KEY_TYPE, LITTLE_ENDIAN.ljust(4, b"\0") + struct.pack("<d", value)
         try:
-            for topic, make in self._views(report):
+            for topic, make in (*self._markers(report), *self._views(report)):
                 if self._is_wanted(topic) and self._is_due(topic, report):
                     yield topic, TYPES[topic], serialise(TYPES[topic], make())
-        except (KeyError, TypeError, ValueError, OverflowError, struct.error) as error:
-            if sensor not in self._warned_of:
-                self._warned_of.add(sensor)
-                log.warning(
-                    "'%s' is not as usual for its name, and cannot be shown: %s", sensor, error
-                )
+        except (*MALFORMED, struct.error) as error:
+            self._scene.warn_of(sensor, error)
 
     def _is_due(self, topic: str, report: DataContainer) -> bool:
+        # A drawing may be made only once, or be wiped out just after it was made.
+        if topic == MARKER_TOPICS[Group.DRAWINGS]:
+            return True
         last_ns = self._sent_ns.get((topic, report.sensor))
         if last_ns and 0 <= report.stamp_ns - last_ns < _PERIODS_NS.get(topic, _MARKER_PERIOD_NS):
             return False
         self._sent_ns[topic, report.sensor] = report.stamp_ns
         return True
 
+    def _markers(self, report: DataContainer) -> list[_View]:
+        def make(group: Group) -> Fields:
+            return {"markers": markers(self._scene.layer(group, report), report.stamp_ns)}
+
+        groups = self._scene.add(report)
+        return [(MARKER_TOPICS[g], partial(make, g)) for g in groups if g in MARKER_TOPICS]
+
     def _views(self, report: DataContainer) -> list[_View]:
-        sensor, vehicle = report.sensor, self._profile.vehicle
-        role = self._profile.role_of(sensor) or ""
-        if sensor in (self._wheels, self._imu, "lead", "dead_reckoning"):
+        sensor = report.sensor
+        if sensor in (self._wheels, self._imu, "dead_reckoning"):
             self._newest[sensor] = report
         if sensor == "dead_reckoning":
             return self._odometry_views(report)
@@ -124,26 +124,12 @@ class Scene:
             return [(FIX, lambda: _fix(report)), *self._map_to_odom(report)]
         if sensor == "occupancy":
             return [(GRID, lambda: _grid(report))]
-        if role == "laser":
+        if self._profile.role_of(sensor) == "laser":
             position = complex(report.get("mount_x", 0.0), report.get("mount_y", 0.0))
             frame = _transform(
                 report, "base_link", _ros_name(sensor), position, report.get("mount_yaw", 0.0)
             )
             return [(TF, lambda: frame), (SCAN, lambda: _scan(report))]
-        if sensor == self._wheels:
-            return [(TRUCK, lambda: {"markers": markers.truck(report.stamp_ns, vehicle)})]
-        if role in OBJECT_ROLES:
-            return [(DETECTIONS, lambda: {"markers": markers.detections(report, role)})]
-        if role == "lane":
-            return [(LANES, lambda: {"markers": markers.lanes(report)})]
-        if sensor == "tracks":
-            return [
-                (TRACKS, lambda: {"markers": markers.tracks(report, self._value("lead", "id"))})
-            ]
-        if sensor == "free_space":
-            return [(FREE_SPACE, lambda: {"markers": markers.free_space(report)})]
-        if sensor == "actuator.warning":
-            return [(WARNINGS, lambda: {"markers": markers.warning(report, vehicle)})]
         return []
 
     def _value(self, sensor: str, key: str) -> float:

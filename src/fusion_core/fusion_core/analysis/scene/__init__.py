@@ -1,0 +1,1 @@
+"""The scene from above, as plain shapes, which report.html, rviz and `fusion view` all show."""

@@ -1,0 +1,96 @@
+"""Makes shapes of what sensors and fusion plugins report: lanes, objects, scans and free space."""
+
+import math
+from itertools import repeat
+
+import numpy as np
+
+from fusion_core.analysis.geometry import Array
+from fusion_core.analysis.scene import colours
+from fusion_core.data.container import DataContainer
+from fusion_core.data.roles import Kind
+from fusion_core.plugin.drawing import MAX_DISTANCE_M
+from fusion_core.plugin.shapes import Box, Drawable, Line, Points, Polygon
+
+_LANE_AHEAD_M = np.arange(-20.0, 121.0, 10.0)
+# Length and width. A track that has none is drawn as usual for its kind.
+_SIZES: dict[float, tuple[float, float]] = {
+    Kind.CAR: (4.5, 1.8),
+    Kind.TRUCK: (16.5, 2.55),
+    Kind.BUS: (12.0, 2.55),
+}
+_DEFAULT_SIZE = (1.0, 1.0)
+_KIND_NAMES: dict[float, str] = {kind: f" {kind.name.lower()}" for kind in list(Kind)[1:]}
+
+
+def number(report: DataContainer | None, key: str, otherwise: float = math.nan) -> float:
+    """Gives a key's value if it is a finite number."""
+    value = report.get(key) if report else None
+    return value if isinstance(value, float | int) and math.isfinite(value) else otherwise
+
+
+def lane_markings(lane: DataContainer) -> list[Drawable]:
+    """Draws the left and the right marking, as far as each is known."""
+    x = _LANE_AHEAD_M
+    bend = math.tan(number(lane, "heading", 0.0)) * x + number(lane, "curvature", 0.0) * x**2 / 2
+    offsets = [number(lane, side) for side in ("left", "right")]
+    return [Line(_pairs(x, each + bend), colours.LANE) for each in offsets if not math.isnan(each)]
+
+
+def detections(scan: DataContainer, role: str) -> list[Drawable]:
+    """Draws a dot for each object of a scan, in the colour of the sensor's role."""
+    points = _positions(scan)
+    return [Points(points, colours.OF_ROLE[role])] if len(points) else []
+
+
+def laser_returns(scan: DataContainer) -> list[Drawable]:
+    """Draws a dot for each beam that has hit something."""
+    ranges = scan["ranges"]
+    hits = np.flatnonzero((ranges > 0) & (ranges < number(scan, "range_max", math.inf)))
+    angles = number(scan, "mount_yaw", 0.0) + scan["angle_min"] + scan["angle_increment"] * hits
+    x = number(scan, "mount_x", 0.0) + ranges[hits] * np.cos(angles)
+    y = number(scan, "mount_y", 0.0) + ranges[hits] * np.sin(angles)
+    return [Points(_pairs(x, y), colours.OF_ROLE["laser"])] if len(hits) else []
+
+
+def free_area(area: DataContainer) -> list[Drawable]:
+    """Draws the outline of `free_space`."""
+    corners = _positions(area)
+    return [Polygon(corners, colours.FREE_SPACE)] if len(corners) else []
+
+
+def track_boxes(tracks: DataContainer, lead_id: float) -> list[Drawable]:
+    """Draws a labelled box for each track. The position of one without a length is its rear."""
+    keys = ("x", "y", "id", "kind", "length", "width", "yaw")
+    columns = [tracks.get(key) for key in keys]
+    if not all(isinstance(each, np.ndarray) for each in columns[:2]):
+        return []
+    listed = [each.tolist() if isinstance(each, np.ndarray) else repeat(0.0) for each in columns]
+    boxes: list[Drawable] = []
+    for x, y, track_id, kind, length, width, yaw in zip(*listed, strict=False):
+        if not abs(x) + abs(y) <= MAX_DISTANCE_M:
+            continue
+        usual_length, usual_width = _SIZES.get(kind, _DEFAULT_SIZE)
+        if not 0 < length <= MAX_DISTANCE_M:
+            x, length = x + usual_length / 2, usual_length
+        width = width if 0 < width <= MAX_DISTANCE_M else usual_width
+        label = f"{track_id:.0f}{_KIND_NAMES.get(kind, '')}"
+        colour = colours.LEAD if track_id == lead_id else colours.TRACK
+        boxes.append(Box(x, y, length, width, yaw if math.isfinite(yaw) else 0.0, label, colour))
+    return boxes
+
+
+def _positions(report: DataContainer) -> Array:
+    x, y = report.get("x"), report.get("y")
+    is_list = isinstance(x, np.ndarray) and isinstance(y, np.ndarray) and len(x) == len(y)
+    return _pairs(x, y) if is_list else np.zeros((0, 2))
+
+
+def _pairs(x: Array, y: Array) -> Array:
+    """Leaves out the points that are nowhere."""
+    points = np.empty((len(x), 2))
+    points[:, 0], points[:, 1] = x, y
+    if not len(points) or np.abs(points).max() <= MAX_DISTANCE_M:
+        return points
+    near: Array = points[(np.abs(points) <= MAX_DISTANCE_M).all(axis=1)]
+    return near
