@@ -34,8 +34,8 @@ _IDLE_POLL_S = 0.01
 class LiveRun:
     """Runs on the adapters and the wall clock or, given a player, on a recording and its clock.
 
-    `watch` sees every input, result and request, on the thread that made it. `show` is given the
-    health once a second.
+    `watch` sees every input, result and request, on the thread that made it, and `view` sees them
+    with the time. `show` is given the health once a second.
     """
 
     def __init__(
@@ -45,6 +45,7 @@ class LiveRun:
         stop: threading.Event,
         *,
         watch: Callable[[DataContainer], object] = lambda report: None,
+        view: Callable[[int, DataContainer], object] | None = None,
         show: Callable[[list[Check]], object] = lambda checks: None,
         folder: Folder | None = None,
         armed: bool = False,
@@ -59,6 +60,9 @@ class LiveRun:
         engine = self.engine = Engine(profile, scheduler, Run(0, armed))
         self._input, self._sender = engine.add_adapters(armed=armed, is_played=bool(player))
         engine.send_to(lambda _, report: engine.observers.call("the echo", watch, report))
+        if view:
+            call, now_ns = partial(engine.observers.call, "the viewer", view), engine.clock.now_ns
+            engine.send_to(lambda _, report: call(now_ns() or report.stamp_ns, report))
 
     def run(self, plugins: Entries, record: Path | None = None) -> None:
         """Returns when `stop` is set, or the recording ends."""
