@@ -146,5 +146,5 @@ def test_real_highway_radar_gives_a_lead_and_no_warning_or_braking(recordings, t
     leads = exported(tmp_path, "--sensor", "lead")
     assert sum(each["values"]["present"] for each in leads) > 1100
     states = exported(tmp_path, "--sensor", "emergency_braking")
-    assert [each["values"]["state"] for each in states] == ["watching"]
+    assert {each["values"]["state"] for each in states} == {"watching"}
     assert "Nothing was commanded" in in_process("explain", tmp_path)

@@ -1,6 +1,7 @@
 """What the scenarios do not reach. They hold the functions to their criteria."""
 
 import math
+from itertools import groupby
 
 import numpy as np
 import pytest
@@ -44,6 +45,115 @@ def at_work(name, **changes):
     return bench, actuator
 
 
+def states(bench, name):
+    return [state for state, _ in groupby(each["state"] for each in bench.results(name))]
+
+
+NEAR = INPUTS["emergency_braking"][1]["lead"]
+SLOW = INPUTS["overtaking"][1]["lead"]
+CRAWLING = {"wheels": {"speed": 3.0}}
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "reason", "is_active"),
+    [
+        ("emergency_braking", CRAWLING, "below least_speed (4 m/s)", False),
+        ("emergency_braking", {"lead": {"present": False}}, "nothing is in the path", True),
+        (
+            "emergency_braking",
+            {"lead": NEAR | {"seen_for": 0.3}},
+            "the lead has been seen for under 0.5 s",
+            True,
+        ),
+        (
+            "emergency_braking",
+            {"lead": NEAR | {"gap": 150.0}},
+            "avoiding the lead takes under 4 m/s^2",
+            True,
+        ),
+        (
+            "emergency_braking",
+            {"lead": NEAR | {"gap": 60.0}},
+            "the collision is further off than latest_s (2.8 s)",
+            True,
+        ),
+        (
+            "cruise_control",
+            {"driver": {"cruise_engaged": False}},
+            "the driver has not engaged it",
+            False,
+        ),
+        ("lane_departure_warning", CRAWLING, "below least_speed (16 m/s)", False),
+        ("lane_departure_warning", {"driver": {"turn_signal": 1}}, "the driver signals", False),
+        ("lane_departure_warning", {"lane": {"heading": 0.0}}, "no marking is seen", False),
+        ("lane_departure_warning", {"lane": LANE}, "no marking is being crossed", True),
+        ("overtaking", CRAWLING, "below least_speed (12 m/s)", False),
+        ("overtaking", {"driver": {"turn_signal": 0}}, "the driver does not signal left", True),
+        ("overtaking", {"driver": {"turn_signal": 1, "brake": True}}, "the driver brakes", True),
+        ("overtaking", {"lead": {"present": False}}, "nothing is in the path", True),
+        (
+            "overtaking",
+            {"lead": SLOW | {"closing_speed": 1.0}},
+            "the lead is not 2 m/s too slow",
+            True,
+        ),
+        ("overtaking", {"lead": SLOW | {"gap": 130.0}}, "the lead is over 120 m ahead", True),
+        (
+            "overtaking",
+            {"lead": SLOW | {"gap": 30.0}},
+            "the lead is under 7 s from a collision",
+            True,
+        ),
+        (
+            "overtaking",
+            {"tracks": {"x": [0], "y": [3.5], "vx": [0], "kind": [1]}},
+            "the left lane is not free",
+            True,
+        ),
+    ],
+)
+def test_function_that_does_nothing_says_why(name, changes, reason, is_active):
+    bench, actuator = at_work(name, **changes)
+    status = bench.results(name)[-1]
+    assert (bench.requests(actuator), status["reason"]) == ([], reason)
+    assert status["active"] is is_active
+
+
+def test_emergency_braking_stays_active_below_its_least_speed_while_it_brakes():
+    bench, _ = at_work("emergency_braking")
+    bench.stream("wheels", {"speed": 2.0})
+    bench.advance(2.0)
+    assert dict(bench.results("emergency_braking")[-1]) == {
+        "state": "braking",
+        "reason": "",
+        "active": True,
+    }
+
+
+def test_lane_departure_warning_is_not_active_until_a_while_after_the_signal():
+    bench, _ = at_work("lane_departure_warning", lane=LANE, driver={"turn_signal": 1})
+    bench.stream("driver", {"turn_signal": 0})
+    bench.advance(4.0)
+    assert [
+        (each["reason"], each["active"]) for each in bench.results("lane_departure_warning")
+    ] == [
+        ("the driver signals", False),
+        ("the driver has just signalled", False),
+        ("no marking is being crossed", True),
+    ]
+
+
+def test_reason_does_not_flicker_with_a_speed_at_the_threshold():
+    bench, _ = at_work("emergency_braking", lead={"present": False})
+    for step in range(100):
+        bench.stream("wheels", {"speed": 3.99 if step % 2 else 4.01})
+        bench.advance(0.05)
+    bench.advance(0.3)
+    results = bench.results("emergency_braking")
+    assert len(results) <= 7
+    assert not results[-1]["active"]
+
+
 @pytest.mark.parametrize(
     ("name", "stale"),
     [
@@ -58,10 +168,12 @@ def at_work(name, **changes):
 def test_with_stale_input_it_stands_down_and_says_so(name, stale, caplog):
     bench, actuator = at_work(name)
     assert bench.command(actuator)["winner"] == name
+    assert bench.results(name)[-1]["active"]
     bench.stream(stale, None)
     bench.advance(1.0)
     assert bench.command(actuator) is None
     assert bench.results(name)[-1]["state"] == "stands down"
+    assert not bench.results(name)[-1]["active"]
     assert caplog.text.count("stands down: no fresh") == 1
 
 
@@ -114,11 +226,7 @@ def test_overtaking_turns_back_before_it_has_left_its_lane(sensor, values):
     bench, _ = at_work("overtaking")
     bench.stream(sensor, values)
     bench.advance(1.0)
-    assert [each["state"] for each in bench.results("overtaking")] == [
-        "pulling out",
-        "pulling in",
-        "idle",
-    ]
+    assert states(bench, "overtaking") == ["pulling out", "pulling in", "idle"]
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -140,8 +248,7 @@ def test_overtaking_that_was_called_off_stays_off_under_a_turn_signal_of_once_a_
         if step in (3, 5):
             bench.stream("driver", {"brake": step == 3})
         bench.advance(0.1)
-    states = [each["state"] for each in bench.results("overtaking")]
-    assert states == ["idle", "pulling out", "pulling in", "idle"]
+    assert states(bench, "overtaking") == ["idle", "pulling out", "pulling in", "idle"]
 
 
 def test_cruise_control_does_not_drive_into_the_obstacle_after_an_emergency_stop():

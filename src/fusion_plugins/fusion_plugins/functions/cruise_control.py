@@ -44,14 +44,14 @@ class CruiseControl(Plugin):
         now_ns = self.system.now_ns()
         if engaged is not None and not engaged:
             self.gave_up_ns = None
-            self.status.set("off")
+            self.status.set("off", "the driver has not engaged it", active=False)
         elif self.status.stand_down(
             lead=lead, speed=speed, cruise_engaged=engaged, set_speed=set_speed
         ):
             self.gave_up_ns = now_ns if self.demand is not None else self.gave_up_ns
         elif self.gave_up_ns is not None:
             # Driving off by itself, some time after it had let go, would be a nasty surprise.
-            self.status.set("off", "engage it again")
+            self.status.set("off", "engage it again", active=False)
         else:
             approach = None
             if lead["present"]:

@@ -2,7 +2,7 @@
 
 from fusion_core import Input, Parameter, Plugin, every
 from fusion_plugins.functions.approach import Approach
-from fusion_plugins.functions.status import FunctionStatus
+from fusion_plugins.functions.status import NO_LEAD, FunctionStatus, too_slow
 
 # Air brakes need about this long to build pressure, so the decision is taken this much earlier.
 BRAKE_LAG_S = 0.5
@@ -65,7 +65,14 @@ class EmergencyBraking(Plugin):
             self.assess_threat(approach, now_ns)
         level = max((n for n, until in self.warning_until_ns.items() if now_ns < until), default=0)
         is_braking = now_ns < self.braking_until_ns
-        self.status.set("braking" if is_braking else "warning" if level else "watching")
+        if is_braking:
+            self.status.set("braking")
+        else:
+            self.status.set(
+                "warning" if level else "watching",
+                self.why_not_braking(lead["present"], approach, speed),
+                active=bool(level) or speed >= self.least_speed,
+            )
         self.command_outputs(now_ns, 2 if is_braking else level)
 
     def assess_threat(self, approach: Approach, now_ns: int) -> None:
@@ -79,8 +86,16 @@ class EmergencyBraking(Plugin):
 
     def must_brake(self, approach: Approach) -> bool:
         """Returns whether only emergency braking still avoids the collision."""
-        needed = approach.after(BRAKE_LAG_S).needed_deceleration(MARGIN_M)
-        return approach.time_to_collision <= self.latest_s and needed >= EMERGENCY_DECELERATION
+        return approach.time_to_collision <= self.latest_s and is_emergency(approach)
+
+    def why_not_braking(self, has_lead: bool, approach: Approach | None, speed: float) -> str:
+        if speed < self.least_speed:
+            return too_slow(self.least_speed)
+        if approach is None:
+            return f"the lead has been seen for under {MIN_SEEN_S:g} s" if has_lead else NO_LEAD
+        if is_emergency(approach) and approach.time_to_collision > self.latest_s:
+            return f"the collision is further off than latest_s ({self.latest_s:g} s)"
+        return f"avoiding the lead takes under {EMERGENCY_DECELERATION:g} m/s^2"
 
     def continue_braking(self, approach: Approach | None, speed: float, now_ns: int) -> None:
         """Keeps braking until the truck stands, or is no faster than a lead that rolls on."""
@@ -109,3 +124,8 @@ class EmergencyBraking(Plugin):
             self.system.command("warning", {"level": level, "cause": "collision"})
         else:
             self.system.release("warning")
+
+
+def is_emergency(approach: Approach) -> bool:
+    """Returns whether avoiding the lead takes more braking than a driver can be left with."""
+    return approach.after(BRAKE_LAG_S).needed_deceleration(MARGIN_M) >= EMERGENCY_DECELERATION

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fusion_core import Input, Parameter, Plugin, every
-from fusion_plugins.functions.status import FunctionStatus
+from fusion_plugins.functions.status import FunctionStatus, too_slow
 
 SIDES = {"left": 1, "right": -1}
 # Slower than this towards a marking, in m/s, is the camera's noise.
@@ -15,6 +15,8 @@ CONFIRMING_FRAMES = 3
 HELD_NS = 1_000_000_000
 # A driver lets go of the stalk before the lane change is over.
 AFTER_SIGNAL_NS = 3_000_000_000
+SIGNALS, STEERS = "the driver signals", "a plugin steers"
+AFTERWARDS = {SIGNALS: "the driver has just signalled", STEERS: "a plugin has just steered"}
 
 
 class LaneDepartureWarning(Plugin):
@@ -31,15 +33,20 @@ class LaneDepartureWarning(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "lane_departure_warning")
-        self.side = ""
+        self.side = self.why_suppressed = ""
         self.warning_until_ns = self.suppressed_until_ns = 0
 
     @every(0.05)
     def check(self) -> None:
         speed, now_ns = self.speed, self.system.now_ns()
-        if self.turn_signal or self.system.value("actuator.steer", "winner", 0.2):
+        signals = self.turn_signal
+        if signals or self.system.value("actuator.steer", "winner", 0.2):
             self.suppressed_until_ns, self.warning_until_ns = now_ns + AFTER_SIGNAL_NS, 0
-        if self.status.stand_down(lane=self.lane, speed=speed):
+            self.why_suppressed = SIGNALS if signals else STEERS
+        else:
+            self.why_suppressed = AFTERWARDS.get(self.why_suppressed, self.why_suppressed)
+        lane = self.lane
+        if self.status.stand_down(lane=lane, speed=speed):
             self.system.release("warning")
             return
         if speed >= self.least_speed and now_ns >= self.suppressed_until_ns:
@@ -53,8 +60,20 @@ class LaneDepartureWarning(Plugin):
             self.status.set("warning", self.side)
             self.system.command("warning", {"level": 1, "cause": f"lane_departure_{self.side}"})
         else:
-            self.status.set("watching")
+            hindrance = self.hindrance(lane, speed, now_ns)
+            self.status.set(
+                "watching", hindrance or "no marking is being crossed", active=not hindrance
+            )
             self.system.release("warning")
+
+    def hindrance(self, lane: Mapping[str, Any], speed: float, now_ns: int) -> str:
+        """Returns why it would not warn of a departure now, or nothing if it would."""
+        if speed < self.least_speed:
+            return too_slow(self.least_speed)
+        if now_ns < self.suppressed_until_ns:
+            return self.why_suppressed
+        is_marked = any(math.isfinite(lane.get(side, math.nan)) for side in SIDES)
+        return "" if is_marked else "no marking is seen"
 
     def is_departing(self, lane: Mapping[str, Any], side: str, speed: float) -> bool:
         """Returns whether the front tyre crosses this side's marking within the look-ahead."""

@@ -4,7 +4,7 @@ import math
 
 from fusion_core import DataContainer, Input, Parameter, Plugin, every
 from fusion_plugins.functions.next_lane import FAR_M, is_free
-from fusion_plugins.functions.status import FunctionStatus
+from fusion_plugins.functions.status import NO_LEAD, FunctionStatus, too_slow
 
 PERIOD_S = 0.05
 LANE_KEYS = ("left", "right", "heading", "curvature")
@@ -60,29 +60,55 @@ class Overtaking(Plugin):
             self.release_steering()
             return
         self.count_lanes(lane)
+        reason = ""
         if self.phase == "idle":
             # One signal starts one pass. A signal that is not known has not been turned off.
             self.may_start = self.may_start or self.turn_signal not in (1, None)
-            self.start_if_asked(lane, tracks, speed)
+            reason = self.start_if_asked(lane, tracks, speed)
         elif is_overridden:
+            reason = "its steering was overridden"
             self.release_steering()
         else:
             self.advance_phase(lane, tracks)
-        self.status.set(self.phase)
+        self.status.set(
+            self.phase, reason, active=self.phase != "idle" or speed >= self.least_speed
+        )
         if self.phase != "idle":
             self.steer(lane, speed)
 
-    def start_if_asked(self, lane: DataContainer, tracks: DataContainer, speed: float) -> None:
-        """Starts pulling out if the driver signals, the lead is slow and the lane is free."""
+    def start_if_asked(self, lane: DataContainer, tracks: DataContainer, speed: float) -> str:
+        """Starts pulling out if the driver signals, the lead is slow and the lane is free.
+
+        Returns why it does not, or nothing.
+        """
         lead = self.lead
-        if not (self.turn_signal == 1 and self.may_start and lead["present"]) or self.brake:
-            return
+        reason = self.why_not_asked(lead) or self.why_not_worth_it(lead, speed)
+        if speed < self.least_speed:
+            return too_slow(self.least_speed)
+        if reason or not self.is_free(lane, tracks, 1):
+            return reason or "the left lane is not free"
+        self.phase, self.may_start = "pulling out", False
+        self.seen_lane, self.wanted_lane, self.aim_lane = 0, 1, 0.0
+        return ""
+
+    def why_not_asked(self, lead: DataContainer) -> str:
+        if self.turn_signal != 1:
+            return "the driver does not signal left"
+        if not self.may_start:
+            return "the signal has been on since the last pass"
+        if not lead["present"]:
+            return NO_LEAD
+        return "the driver brakes" if self.brake else ""
+
+    def why_not_worth_it(self, lead: DataContainer, speed: float) -> str:
         is_slow = speed - lead["closing_speed"] < max(speed, self.set_speed or 0.0) - SLOWER_BY
-        is_worth_it = is_slow and lead["gap"] < FAR_M and speed >= self.least_speed
-        has_time = lead["gap"] >= MIN_TIME_S * lead["closing_speed"]
-        if is_worth_it and has_time and self.is_free(lane, tracks, 1):
-            self.phase, self.may_start = "pulling out", False
-            self.seen_lane, self.wanted_lane, self.aim_lane = 0, 1, 0.0
+        if not is_slow:
+            return f"the lead is not {SLOWER_BY:g} m/s too slow"
+        if lead["gap"] >= FAR_M:
+            return f"the lead is over {FAR_M:g} m ahead"
+        if lead["gap"] < MIN_TIME_S * lead["closing_speed"]:
+            return f"the lead is under {MIN_TIME_S:g} s from a collision"
+        return ""
 
     def advance_phase(self, lane: DataContainer, tracks: DataContainer) -> None:
         """Moves on to the next phase of the manoeuvre, or aborts the lane change."""

@@ -7,28 +7,47 @@ from fusion_core import SystemFunctions
 
 # Sensors start one after the other, so for this long a missing one is no news.
 _START_NS = 3_000_000_000
+# Noise near a threshold changes a reason back and forth. For this long after one change, the next
+# is stored only once the stored reason has been wrong for `_SETTLE_NS`.
+_UNSETTLED_NS, _SETTLE_NS = 1_000_000_000, 200_000_000
 STANDS_DOWN = "stands down"
+NO_LEAD = "nothing is in the path"
 
 
 class FunctionStatus:
-    """Stores `state` and `reason` under the function's name, and logs when it stands down."""
+    """Stores `state`, `reason` and `active` under the function's name, and logs a stand-down."""
 
     def __init__(self, system: SystemFunctions, name: str) -> None:
         self.state = ""
         self.has_worked = False
         self._system = system
         self._name = name
-        self._reason = ""
-        self._started_ns = system.now_ns()
+        self._details = "", False
+        self._started_ns = self._stored_ns = system.now_ns()
+        self._wrong_since_ns: int | None = None
 
-    def set(self, state: str, reason: str = "") -> None:
-        """Stores the state and its reason, if either has changed."""
+    def set(self, state: str, reason: str = "", *, active: bool = True) -> None:
+        """Stores the state and its reason, if anything has changed.
+
+        `active` says whether the function would act now, if there were cause.
+        """
         if self.state == STANDS_DOWN and state != STANDS_DOWN:
             self._system.log.info("has its input again.")
         self.has_worked |= state != STANDS_DOWN
-        if (state, reason) != (self.state, self._reason):
-            self.state, self._reason = state, reason
-            self._system.store(self._name, {"state": state, "reason": reason})
+        if state == self.state and (reason, active) == self._details:
+            self._wrong_since_ns = None
+            return
+        now_ns = self._system.now_ns()
+        if self._wrong_since_ns is None:
+            self._wrong_since_ns = now_ns
+        if (
+            state != self.state
+            or now_ns - self._stored_ns >= _UNSETTLED_NS
+            or now_ns - self._wrong_since_ns >= _SETTLE_NS
+        ):
+            self.state, self._details = state, (reason, active)
+            self._stored_ns, self._wrong_since_ns = now_ns, None
+            self._system.store(self._name, {"state": state, "reason": reason, "active": active})
 
     def stand_down(self, **inputs: object) -> bool:
         """Stands down, and returns True, if any input is missing, stale (None) or NaN."""
@@ -41,8 +60,13 @@ class FunctionStatus:
                 # On a truck without the sensor, that is as it should be.
                 log = self._system.log.warning if self.has_worked else self._system.log.info
                 log("stands down: %s.", reason)
-            self.set(STANDS_DOWN, reason)
+            self.set(STANDS_DOWN, reason, active=False)
         return True
+
+
+def too_slow(least_speed: float) -> str:
+    """The reason of a function that starts nothing at this speed."""
+    return f"below least_speed ({least_speed:g} m/s)"
 
 
 def _is_nan(value: object) -> bool:
