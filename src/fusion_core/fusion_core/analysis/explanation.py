@@ -41,6 +41,13 @@ def actuators_in(recent: RecentReports) -> list[str]:
     return sorted({name.removeprefix(each) for each in prefixes for name in recent.names(each)})
 
 
+def plugin_text(plugin: str, introduction: DataContainer) -> str:
+    """Says in a sentence which class and version a plugin is, and with what parameters."""
+    parameters = values_text(introduction, (k for k in introduction if k.startswith("parameter.")))
+    version = f", version {introduction['version']}" if introduction["version"] else ""
+    return f"{plugin} is {introduction['class']}{version}, with {parameters or 'no parameters'}."
+
+
 class Explanation:
     """Explains one actuator's command at one time, as indented `lines` of text.
 
@@ -151,12 +158,7 @@ class Explanation:
         introduction = next(found, None)
         if introduction is None:
             return f"The recording does not say which version {plugin} was."
-        parameters = values_text(
-            introduction, (k for k in introduction if k.startswith("parameter."))
-        )
-        version = f", version {introduction['version']}" if introduction["version"] else ""
-        what = f"{introduction['class']}{version}, with {parameters or 'no parameters'}"
-        return f"{plugin} is {what}. It read:"
+        return f"{plugin_text(plugin, introduction)} It read:"
 
     def _earlier_causes(self, report: DataContainer, known: set[str]) -> list[Cause]:
         spans: dict[str, Cause] = {}

@@ -70,7 +70,7 @@ class FrameLayout:
             for column in columns:
                 column.count += 1
             if shape.has_arrays:
-                objects = _object_count(report)
+                objects = object_count(report)
                 for column, value in zip(columns, report.values(), strict=True):
                     if isinstance(value, np.ndarray) and len(value) != objects:
                         column.is_per_object = False
@@ -94,7 +94,7 @@ class FrameLayout:
         return {TIME: "s", STAMP: "ns"} | {e.name: e.unit for e in self.columns if e.unit}
 
     def rows_of(self, report: DataContainer) -> int:
-        objects = _object_count(report) if self.is_object_list else None
+        objects = object_count(report) if self.is_object_list else None
         return 1 if objects is None else objects
 
     def frame(self, reports: Sequence[DataContainer], origin_ns: int) -> "pandas.DataFrame":
@@ -164,7 +164,8 @@ class FrameLayout:
         return column
 
 
-def _object_count(report: DataContainer) -> int | None:
+def object_count(report: DataContainer) -> int | None:
+    """How many objects a report has, if it has the arrays `x` and `y`."""
     x, y = report.get("x"), report.get("y")
     return len(x) if isinstance(x, np.ndarray) and isinstance(y, np.ndarray) else None
 

@@ -35,6 +35,8 @@ class RunReader:
                 "and give DIR."
             )
         self.undecoded = self._bag.undecoded
+        self.first_ns = self._bag.first_ns
+        """When its first message arrived, which may be before its first input."""
 
     @cached_property
     def span(self) -> RunSpan:

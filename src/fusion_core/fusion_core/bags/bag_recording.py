@@ -69,7 +69,7 @@ class BagRecording(IndexedRecording):
         self._deserializers: dict[Channel, Deserializer] = {}
         self._offer([each for each in setup.adapters if isinstance(each, TopicReader)])
         self.topic_readers = list(dict.fromkeys(a for e in self._converters.values() for a, _ in e))
-        self.end_ns = bag.last_ns
+        self.first_ns, self.end_ns = bag.first_ns, bag.last_ns
 
     def arrivals(self) -> Iterator[Arrival]:
         return self.selected(EVERYTHING)

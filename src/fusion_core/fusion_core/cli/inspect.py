@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timezone
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Protocol
 
@@ -9,6 +10,7 @@ import typer
 
 from fusion_core import discovery
 from fusion_core.adapters.findings import Findings
+from fusion_core.adapters.stretch import RunSpan
 from fusion_core.analysis.report.sensor_table import HEADINGS, SensorTable
 from fusion_core.bags.notes import profile_for
 from fusion_core.cli.options import Inputs, Vehicle
@@ -89,13 +91,17 @@ def _show_sensors(inputs: list[Path], vehicle: str | None) -> None:
         show_laps(inputs[0])
         return
     source = RecordedInput(inputs, profile_for(inputs, vehicle), outputs=True)
-    table = SensorTable()
-    for arrival_ns, report in source:
+    # After its first report, the origin is known without another look.
+    arrivals = iter(source)
+    first, table = next(arrivals), SensorTable(source.origin_ns)
+    for arrival_ns, report in chain([first], arrivals):
         table.add(arrival_ns, report)
-    start = datetime.fromtimestamp((table.start_ns or 0) // SECOND_NS, timezone.utc)
-    say(
-        " ".join([f"{table.duration_s:,.1f} s from {start:%Y-%m-%d %H:%M:%S} UTC.", *source.labels])
-    )
+    start = datetime.fromtimestamp((table.first_ns or 0) // SECOND_NS, timezone.utc)
+    sentences = [f"{table.duration_s:,.1f} s from {start:%Y-%m-%d %H:%M:%S} UTC."]
+    if source.cut_from:
+        span = RunSpan(*source.cut_from, table.end_ns)
+        sentences.append(f"It is cut from a longer run, in which it {span}.")
+    say(" ".join([*sentences, *source.labels]))
     say("")
     show_table(HEADINGS, table.rows())
     _show_findings(source.findings)

@@ -32,6 +32,7 @@ class RecordedRun:
         self.logs: defaultdict[tuple[str, str], dict[int, int]] = defaultdict(dict)
         """For each log of step notes, by name and id: the row of each of its batches, by number."""
         self.start_ns: int | None = None
+        """When the first input arrived, from which the run's seconds count."""
         self.damaged = 0
         """Messages that cannot be read."""
         self.unrecorded = 0
@@ -120,7 +121,7 @@ class RecordedRun:
                 yield extra_topic, time_ns, extra
 
     def _rows(self) -> Iterator[tuple[object, ...]]:
-        row = 0
+        row, has_input = 0, False
         for part, path in enumerate(self.parts):
             bag = Bag(path, findings := Findings(), alone=False)
             ours = [c for c in bag.channels if c.topic in _TOPICS and c.type == schema.MESSAGE_TYPE]
@@ -134,8 +135,8 @@ class RecordedRun:
                 row, self.damaged = row + 1, self.damaged - 1
                 if channel.topic == topics.STEPS:
                     self._add_batch(report, row)
-                elif self.start_ns is None:
-                    self.start_ns = time_ns
+                elif not has_input and (self.start_ns is None or channel.topic == topics.DATA):
+                    self.start_ns, has_input = time_ns, channel.topic == topics.DATA
                 yield self._row(part, channel.topic, time_ns, report, data)
 
     def _add_batch(self, report: DataContainer, row: int) -> None:

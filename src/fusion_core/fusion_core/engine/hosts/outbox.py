@@ -5,9 +5,10 @@ from contextlib import contextmanager
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
-from fusion_core.data.container import DataContainer, with_origin, with_stamp
+from fusion_core.data.container import DataContainer, with_origin
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.numbering import Numbering, Outlet
+from fusion_core.engine.hosts.introduction import Introducer
 from fusion_core.gate.timing import LIFE_NS
 from fusion_core.plugin.system import Output
 from fusion_core.store.dcdb import DCDB
@@ -17,8 +18,10 @@ _RIVAL_NS = 30 * SECOND_NS
 # A request that comes back within this after each lapse, this often, was meant to last.
 _FLICKER_NS = 2 * SECOND_NS
 _FLICKERS = 5
-# For a recorder that starts late.
+# For a recorder that starts late, and a reader that seeks.
 _INTRODUCE_EVERY_NS = 5 * SECOND_NS
+# As a rule that is done between steps, where it delays no output. But a loop may never wait.
+_OVERDUE_NS = 7 * SECOND_NS
 
 
 class Outbox:
@@ -42,7 +45,7 @@ class Outbox:
         self._written: set[str] = set()
         # For each actuator: the last request's time, the pause before it, and the run of such.
         self._asked: dict[str, tuple[int, int, int]] = {}
-        self._introduction: DataContainer | None = None
+        self._introducer: Introducer | None = None
         self._introduced_ns: int | None = None
         self.join(run_id)
 
@@ -69,9 +72,16 @@ class Outbox:
         self.run_id = run_id
         self._numberings = {t: Numbering(self._source, run_id) for t in topics.OUTPUTS}
 
-    def introduce(self, introduction: DataContainer) -> None:
+    def introduce(self, introducer: Introducer) -> None:
         """What follows is this version's. A recording is told before the next result or request."""
-        self._introduction, self._introduced_ns = introduction, None
+        self._introducer, self._introduced_ns = introducer, None
+
+    def introduce_if_due(self, introducer: Introducer, now_ns: int) -> None:
+        """Tells a recording of this version, if it is the one at work and there is reason to."""
+        last_ns = self._introduced_ns
+        is_due = last_ns is None or now_ns - last_ns >= _INTRODUCE_EVERY_NS or introducer.has_news
+        if is_due and introducer is self._introducer:
+            self._send_introduction(introducer)
 
     def numbered(self, output: Output) -> DataContainer:
         """The output as it is to go to `outlet`, next."""
@@ -82,7 +92,9 @@ class Outbox:
                 self._look_for_rival(report.sensor, newest)
         elif report.sensor.startswith(topics.REQUEST_PREFIX):
             self._note_pause(report, output.expires_ns)
-        self._introduce_if_due()
+        last_ns = self._introduced_ns
+        if self._introducer and (last_ns is None or report.stamp_ns - last_ns > _OVERDUE_NS):
+            self._send_introduction(self._introducer)
         return output.numbered(self._numberings[output.topic])
 
     def inputs_written(self) -> list[str]:
@@ -106,12 +118,11 @@ class Outbox:
             if count >= _FLICKERS
         }
 
-    def _introduce_if_due(self) -> None:
-        now_ns, last_ns = self._store.clock.now_ns() or 0, self._introduced_ns
-        if (last_ns is None or now_ns - last_ns >= _INTRODUCE_EVERY_NS) and self._introduction:
-            self._introduced_ns, report = now_ns, with_stamp(self._introduction, now_ns)
-            origin = self._numberings[topics.PLUGINS].next(report.sensor)
-            self.outlet(topics.PLUGINS, with_origin(report, origin))
+    def _send_introduction(self, introducer: Introducer) -> None:
+        self._introduced_ns = now_ns = self._store.clock.now_ns() or 0
+        report = introducer.report(now_ns)
+        origin = self._numberings[topics.PLUGINS].next(report.sensor)
+        self.outlet(topics.PLUGINS, with_origin(report, origin))
 
     def _note_pause(self, request: DataContainer, expires_ns: int) -> None:
         made_ns = expires_ns - LIFE_NS if len(request) else expires_ns

@@ -15,7 +15,8 @@ from fusion_core.data.container import DataContainer
 from fusion_core.engine.hosts.back_off import PAUSES_S, BackOff
 from fusion_core.engine.hosts.dispatch import Dispatcher
 from fusion_core.engine.hosts.hosted_instance import HostedInstance
-from fusion_core.engine.hosts.introduction import introduction
+from fusion_core.engine.hosts.introduced_instance import IntroducedInstance
+from fusion_core.engine.hosts.introduction import Introducer
 from fusion_core.engine.hosts.meter import StepMeter
 from fusion_core.engine.hosts.outbox import Outbox
 from fusion_core.engine.process.places import failure_of, without_ours
@@ -79,11 +80,13 @@ class Runner:
         """The plugin object that ended last, for as long as anything else holds it."""
         self._store = binding.store
         self._steps = steps
+        self._introducer = Introducer(spec, binding)
         self._back_off = BackOff(PAUSES_S if task.is_real_time else ())
         self._is_on_trial = on_trial
         self._is_armed = armed
         self._is_leaving = self._is_replaced = False
         self._missed_before = self._raised = 0
+        self._error_type = ""
         self._inherited_requests: list[str] = []
         if not triggers_of(spec.cls) and not has_loop(spec.cls) and spec.cls.init is Plugin.init:
             self.log.warning("has no @every, @on or run(), so it does nothing.")
@@ -119,7 +122,7 @@ class Runner:
                 return False
             self.spec = replace(self.spec, parameters={**self.spec.parameters, **changes})
             self._instance.new_parameters.append({k: self.spec.parameters[k] for k in changes})
-            self.outbox.introduce(introduction(self.spec))
+            self._introduce()
         self.task.wake()
         return True
 
@@ -174,7 +177,19 @@ class Runner:
 
     def _new_instance(self) -> HostedInstance:
         parts = self.binding, self.task, self.meter, self.outbox, self._steps
-        return HostedInstance(self.spec, *parts)
+        instance = IntroducedInstance(self.spec, *parts)
+        instance.introduce_if_due = partial(self.outbox.introduce_if_due, self._introducer)
+        return instance
+
+    def _introduce(self, ended: str = "") -> None:
+        self._introducer.spec, self._introducer.ended = self.spec, ended
+        self.outbox.introduce(self._introducer)
+
+    def _tell_of_end(self, instance: HostedInstance, *, has_failed: bool) -> None:
+        """An exception's text stays out of the recording, since it may hold a secret."""
+        if instance.held is None and not (instance.is_ending or self._is_leaving):
+            self._introduce(f"raised {self._error_type}" if has_failed else "finished")
+            self.outbox.introduce_if_due(self._introducer, instance.now_ns)
 
     def _renew(self) -> None:
         """Call it with the store's lock held."""
@@ -190,6 +205,7 @@ class Runner:
                 continue
             began_ns, raised = instance.clock_ns(), self._raised
             self._live(instance)
+            self._tell_of_end(instance, has_failed=self._raised != raised)
             if self._raised == raised or instance.is_ending:
                 self.state = State.FINISHED
             elif self._await_verdict(instance):
@@ -226,7 +242,7 @@ class Runner:
         if self._is_on_trial:
             instance.held = []
         else:
-            self.outbox.introduce(introduction(self.spec))
+            self._introduce()
         is_ready = self._call("init()", partial(instance.step, Step.INIT))
         if is_ready and (instance.held is None or self._await_verdict(instance)):
             self._call("its work", partial(self._work, instance))
@@ -242,7 +258,7 @@ class Runner:
 
     def _work(self, instance: HostedInstance) -> None:
         if instance.held is not None:
-            self.outbox.introduce(introduction(self.spec))
+            self._introduce()
             instance.send_held()
         self._inherit(instance)
         self.state = State.RUNNING
@@ -283,5 +299,6 @@ class Runner:
             # Its traceback holds the plugin object, and all that this holds.
             self.error, self.failure = None if self.task.is_real_time else error, failure
             self._raised += 1
+            self._error_type = type(error).__name__
             return False
         return True
