@@ -9,6 +9,9 @@ from commands import Page, circle, exported, fusion, in_process, write_bag
 from sample_plugins import echo
 
 from fusion_core import DataContainer, UserError
+from fusion_core.adapters.indexed_recording import EVERYTHING
+from fusion_core.analysis.comparison import Comparison, Tolerances
+from fusion_core.analysis.run_reader import RunReader, read_run
 from fusion_core.engine.outages import Outages
 from fusion_core.installation import data_folder
 from fusion_core.profile.profile import Profile
@@ -159,6 +162,19 @@ def test_diff_gives_the_first_difference_its_size_and_the_exit_status(run):
         in_process("diff", one, other, "--ignore", "*")
     later = run("later", p={"parameters": {"since": 0.5}})
     assert "only A has a report (demand -1)" in in_process("diff", one, later, status=1)
+
+
+@pytest.mark.parametrize("entry", [{}, {"parameters": {"demand": -2, "since": 0.3}}])
+def test_diff_of_undecoded_reports_equals_that_of_decoded_ones(run, entry):
+    def compared(one, other):
+        tolerances = Tolerances([("*", 1e-6), ("count.n", 0), ("typo", 0)], 0)
+        comparison = Comparison(one, other, tolerances)
+        return comparison.streams, comparison.plugins, tolerances.unused
+
+    runs = run("one", p={}), run("other", p=entry)
+    quick = compared(*(RunReader(each).undecoded(EVERYTHING) for each in runs))
+    assert quick == compared(*([(*each, b"") for each in read_run(path)] for path in runs))
+    assert quick[2] == {"typo"}
 
 
 def test_diff_finds_the_first_effect_of_a_changed_parameter(tmp_path):

@@ -4,9 +4,11 @@ import heapq
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,16 @@ from fusion_core.analysis.value_text import value_text
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
+from fusion_core.wire.codec import Codec
+from fusion_core.wire.envelope import has_same_values
+from fusion_core.wire.parser import MalformedError
 
 # A report whose partner has not come this much later has none.
 _MATCH_TIMEOUT_NS = 10 * SECOND_NS
 
-Arrivals = Iterable[tuple[str, int, DataContainer]]
+# The topic, the arrival time, and a report: its envelope with its bytes, or else whole with none.
+Arrivals = Iterable[tuple[str, int, DataContainer, bytes]]
+_Waiting = tuple[int, DataContainer, bytes]
 
 
 class Tolerances:
@@ -48,9 +55,7 @@ class Stream:
 
     name: str
     sensor: str
-    waiting: tuple[deque[tuple[int, DataContainer]], ...] = field(
-        default_factory=lambda: (deque(), deque())
-    )
+    waiting: tuple[deque[_Waiting], ...] = field(default_factory=lambda: (deque(), deque()))
     compared: int = 0
     differing: int = 0
     unmatched: list[int] = field(default_factory=lambda: [0, 0])
@@ -67,18 +72,18 @@ class Stream:
 class Comparison:
     """Pairs the outputs of two runs by their stamps, and records where they differ.
 
-    It reads both runs to their end when it is made.
+    It reads both runs to their end when it is made. Reports of equal bytes are not decoded.
     """
 
     def __init__(self, one: Arrivals, other: Arrivals, tolerances: Tolerances) -> None:
         self.streams: dict[str, Stream] = {}
-        self.starts_ns: list[int | None] = [None, None]
         self.plugins: tuple[dict[str, DataContainer], ...] = ({}, {})
         """Each plugin's first introduction."""
         self._tolerances = tolerances
+        self._decode = Codec().decode
         tagged = [self._outputs(side, arrivals) for side, arrivals in enumerate((one, other))]
-        for arrival_ns, side, report in heapq.merge(*tagged, key=lambda each: each[0]):
-            self._add(arrival_ns, side, report)
+        for arrival_ns, side, report, data in heapq.merge(*tagged, key=itemgetter(0)):
+            self._add(arrival_ns, side, report, data)
         for stream in self.streams.values():
             self._expire(stream, math.inf)
 
@@ -93,30 +98,55 @@ class Comparison:
 
         return sorted((each for each in self.streams.values() if each.first), key=order)
 
-    def _outputs(self, side: int, arrivals: Arrivals) -> Iterator[tuple[int, int, DataContainer]]:
-        for topic, arrival_ns, report in arrivals:
-            if self.starts_ns[side] is None:
-                self.starts_ns[side] = arrival_ns
+    def _outputs(
+        self, side: int, arrivals: Arrivals
+    ) -> Iterator[tuple[int, int, DataContainer, bytes]]:
+        for topic, arrival_ns, report, data in arrivals:
             if topic == topics.PLUGINS:
-                self.plugins[side].setdefault(report.origin.source, report)
+                if report.source not in self.plugins[side] and (whole := self._whole(report, data)):
+                    self.plugins[side][report.source] = whole
             elif topic in topics.OUTPUTS and self._tolerances.of(report.sensor, "") < math.inf:
-                yield arrival_ns, side, report
+                yield arrival_ns, side, report, data
 
-    def _add(self, arrival_ns: int, side: int, report: DataContainer) -> None:
+    def _whole(self, report: DataContainer, data: bytes) -> DataContainer | None:
+        """None for a malformed message, which counts as not being there."""
+        with suppress(MalformedError):
+            return self._decode(data) if data else report
+        return None
+
+    def _add(self, arrival_ns: int, side: int, report: DataContainer, data: bytes) -> None:
         sensor = name = report.sensor
         if sensor.startswith(topics.REQUEST_PREFIX):
-            name += f" of {report.origin.source}"
+            name += f" of {report.source}"
         stream = self.streams.get(name) or self.streams.setdefault(name, Stream(name, sensor))
-        stream.waiting[side].append((arrival_ns, report))
-        while all(stream.waiting):
-            (one_ns, one), (other_ns, other) = (each[0] for each in stream.waiting)
-            if abs(one.stamp_ns - other.stamp_ns) > self._tolerances.time_ns:
-                self._mark_unmatched(stream, int(other.stamp_ns < one.stamp_ns))
-                continue
-            for each in stream.waiting:
-                each.popleft()
-            self._compare(stream, min(one_ns, other_ns), one, other)
-        self._expire(stream, arrival_ns - _MATCH_TIMEOUT_NS - self._tolerances.time_ns)
+        stream.waiting[side].append((arrival_ns, report, data))
+        ones, others = stream.waiting
+        while ones and others:
+            lead_ns = ones[0][1].stamp_ns - others[0][1].stamp_ns
+            if abs(lead_ns) > self._tolerances.time_ns:
+                self._mark_unmatched(stream, int(lead_ns > 0))
+            else:
+                self._pair(stream)
+        if ones or others:
+            self._expire(stream, arrival_ns - _MATCH_TIMEOUT_NS - self._tolerances.time_ns)
+
+    def _pair(self, stream: Stream) -> None:
+        """Compares the first two that wait."""
+        ones, others = stream.waiting
+        (one_ns, one, one_data), (other_ns, other, other_data) = ones[0], others[0]
+        if one_data and other_data and has_same_values(one_data, other_data):
+            stream.compared += 1
+            # A pattern that names nothing is warned of, so the keys are needed until all are met.
+            for key in (self._tolerances.unused and self._whole(one, one_data)) or ():
+                self._tolerances.of(stream.sensor, key)
+        else:
+            a, b = self._whole(one, one_data), self._whole(other, other_data)
+            if not (a and b):
+                (others if a else ones).popleft()
+                return
+            self._compare(stream, min(one_ns, other_ns), a, b)
+        ones.popleft()
+        others.popleft()
 
     def _expire(self, stream: Stream, before_ns: float) -> None:
         for side, waiting in enumerate(stream.waiting):
@@ -124,7 +154,9 @@ class Comparison:
                 self._mark_unmatched(stream, side)
 
     def _mark_unmatched(self, stream: Stream, side: int) -> None:
-        arrival_ns, report = stream.waiting[side].popleft()
+        arrival_ns, envelope, data = stream.waiting[side].popleft()
+        if not (report := self._whole(envelope, data)):
+            return
         stream.unmatched[side] += 1
         if stream.first is None or arrival_ns < stream.first[0]:
             values = ", ".join(f"{key} {value_text(report[key])}" for key in list(report)[:3])
