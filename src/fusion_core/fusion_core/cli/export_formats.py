@@ -1,20 +1,45 @@
-"""Formats reports as JSON Lines and as CSV cells."""
+"""Writes reports as JSON Lines and as CSV."""
 
+import csv
 import json
 import math
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TextIO
 
 import numpy as np
 
+from fusion_core.cli.report_spool import ReportSpool
 from fusion_core.data.container import DataContainer
 
 # A spreadsheet takes a cell that starts with one of these for a formula.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def write_jsonl(reports: Iterable[DataContainer], stream: TextIO) -> None:
+    stream.writelines(map(json_line, reports))
+
+
+def write_csv(reports: Iterable[DataContainer], stream: TextIO) -> None:
+    with ReportSpool(reports) as spool:
+        writer = csv.writer(_LineFeedWriter(stream), lineterminator="\r\n")
+        writer.writerow(["stamp_ns", *map(csv_cell, spool.keys)])
+        for report in spool:
+            writer.writerow([report.stamp_ns, *(csv_cell(report.get(k, "")) for k in spool.keys)])
+
+
+class _LineFeedWriter:
+    """Writes rows with a bare line feed. `csv` quotes a carriage return only if rows end in one."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, row: str) -> None:
+        self._stream.write(row.removesuffix("\r\n") + "\n")
+
+
 def json_line(report: DataContainer) -> str:
     """Formats a report as one line of strict JSON, in which NaN is null and infinity 1e999."""
-    values = ", ".join(f"{json.dumps(key)}: {_json(value)}" for key, value in report.items())
+    values = ", ".join(f"{json.dumps(key)}: {json_value(value)}" for key, value in report.items())
     return f'{{"stamp_ns": {report.stamp_ns}, "values": {{{values}}}}}\n'
 
 
@@ -23,12 +48,13 @@ def csv_cell(value: Any) -> str:
     if isinstance(value, str):
         is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
         return f"'{value}" if is_formula else value
-    return repr(value) if isinstance(value, float) else _json(value)
+    return repr(value) if isinstance(value, float) else json_value(value)
 
 
-def _json(value: Any) -> str:
+def json_value(value: Any) -> str:
+    """Formats one value as strict JSON."""
     if isinstance(value, np.ndarray):
-        return f"[{', '.join(map(_json, value.tolist()))}]"
+        return f"[{', '.join(map(json_value, value.tolist()))}]"
     if not isinstance(value, float):
         return json.dumps(value)
     if math.isfinite(value):
