@@ -58,7 +58,7 @@ class Signal:
             return False
         if key not in shape.index:
             if before is None:
-                self.keys_seen.setdefault(sensor, {}).update(shape.index)
+                self.keys_seen.setdefault(sensor, {}).update(dict.fromkeys(shape.keys))
             # A CAN sensor sends its keys in several reports, of which none replaces another.
             if before is None or not shape.keys or not shape.index.keys().isdisjoint(before.keys):
                 self._hold(arrival_ns, report, math.nan)
