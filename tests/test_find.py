@@ -160,6 +160,7 @@ def test_misspelt_text_is_pointed_out(bag):
 def test_stretch_and_least_duration_narrow_the_search(bag):
     condition = "aeb.state == 'watching'"
     assert found(bag, condition, "--min-duration", 3) == [(0, 3), (8, 20)]
+    assert found(bag, condition, "--join", 0.1, "--min-duration", 3.1) == [(0, 3.2), (8, 20)]
     assert found(bag, condition, "--from", 1, "--to", 9) == [(1, 3), (3.1, 3.2), (8, 9)]
     with pytest.raises(UserError, match=r"ends at 20.0 s"):
         found(bag, condition, "--from", 21)

@@ -20,11 +20,12 @@ def write_jsonl(reports: Iterable[DataContainer], stream: TextIO) -> None:
 
 
 def write_csv(reports: Iterable[DataContainer], stream: TextIO) -> None:
-    with ReportSpool(reports) as spool:
+    with ReportSpool() as spool:
+        keys = dict.fromkeys(key for report in spool.keep(reports) for key in report)
         writer = csv.writer(_LineFeedWriter(stream), lineterminator="\r\n")
-        writer.writerow(["stamp_ns", *map(csv_cell, spool.keys)])
+        writer.writerow(["stamp_ns", *map(csv_cell, keys)])
         for report in spool:
-            writer.writerow([report.stamp_ns, *(csv_cell(report.get(k, "")) for k in spool.keys)])
+            writer.writerow([report.stamp_ns, *(csv_cell(report.get(k, "")) for k in keys)])
 
 
 class _LineFeedWriter:

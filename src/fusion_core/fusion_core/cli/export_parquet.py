@@ -31,8 +31,8 @@ def write_parquet(
     reports: Iterable[DataContainer], origin_ns: Callable[[], int], sensor: str, file: Path
 ) -> None:
     """`origin_ns` is asked once the reports have been read."""
-    with ReportSpool(reports) as spool:
-        layout = FrameLayout(spool)
+    with ReportSpool() as spool:
+        layout = FrameLayout(spool.keep(reports))
         schema = _schema(layout, sensor, origin_ns())
         with pq.ParquetWriter(file, schema, compression="zstd") as writer:
             for batch in _batches(spool, layout):

@@ -40,14 +40,17 @@ def find(
     min_duration: Annotated[
         float, typer.Option(metavar="SECONDS", min=0, help="Leave out shorter stretches.")
     ] = 0.0,
+    join: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="Join stretches that are this close.")
+    ] = 0.0,
 ) -> None:
     """List the stretches in which a condition holds. The exit status is 1 if there are none."""
     from fusion_core.analysis.conditions.search import Search
     from fusion_core.analysis.conditions.syntax import ConditionError, parse
     from fusion_core.analysis.drives import drives_in
 
-    if min_duration != min_duration:
-        raise UserError("--min-duration needs a number of seconds.")
+    if math.isnan(min_duration + join):
+        raise UserError("--min-duration and --join need a number of seconds.")
     tree, stretch, drives = parse(where), Stretch(from_s, to_s), drives_in(inputs, vehicle)
     typos, durations_s, failed = _Typos(), [], 0
     for drive in drives:
@@ -61,7 +64,7 @@ def find(
             tell(f"error: {drive.path}: {str(error).removeprefix(f'{drive.path}: ')}")
             failed += 1
             continue
-        for start_s, end_s in found:
+        for start_s, end_s in _joined(found, join):
             # A nanosecond's rounding must not lose a stretch of just that length.
             if (duration_s := round(end_s - start_s, 6)) >= min_duration:
                 durations_s.append(duration_s)
@@ -109,6 +112,14 @@ class _Typos:
         for (name, text), seen in self._texts.items():
             if text not in seen and get_close_matches(text, seen, cutoff=0.75):
                 tell(f"warning: {name} is never '{text}'. {choices(text, sorted(seen))}")
+
+
+def _joined(found: list[tuple[float, float]], pause_s: float) -> list[tuple[float, float]]:
+    joined: list[tuple[float, float]] = []
+    for start_s, end_s in found:
+        goes_on = joined and round(start_s - joined[-1][1], 6) <= pause_s
+        joined.append((joined.pop()[0] if goes_on else start_s, end_s))
+    return joined
 
 
 def _line(drive: "DriveFile", start_s: float, end_s: float) -> str:
