@@ -11,7 +11,7 @@ from rosbags.typesys import get_types_from_msg
 from standard_messages import START_NS, build, typestore, xyz
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import Recording, recorded
+from fusion_core.adapters import Findings, Recording, recorded
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.stretch import Stretch
 from fusion_core.analysis.run_reader import read_run
@@ -22,6 +22,7 @@ from fusion_core.bags.notes import run_notes
 from fusion_core.data import topics
 from fusion_core.data.numbering import Numbering
 from fusion_core.profile.profile import Profile
+from fusion_core.wire import schema
 from fusion_core.wire.codec import Codec
 
 SECOND = 10**9
@@ -124,6 +125,20 @@ def killed(folder):
     return file
 
 
+def packed(folder):
+    """With each message compressed."""
+    source = Bag(write_own(folder / "plain"), Findings())
+    writer = rosbag2.Writer(folder / "b", version=8, storage_plugin=rosbag2.StoragePlugin.MCAP)
+    writer.set_compression(rosbag2.CompressionMode.MESSAGE, rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        topic = writer.add_connection(
+            topics.DATA, schema.MESSAGE_TYPE, typestore=schema.typestore()
+        )
+        for _, time_ns, data in source.messages(source.channels[:1]):
+            writer.write(topic, time_ns, data)
+    return writer.path
+
+
 def can_log(file):
     lines = (
         f"({START_NS / 1e9 + n / 2:.6f}) can0 18FEF100#FF{n:02X}10FFFFFFFFFF\n" for n in range(240)
@@ -139,6 +154,7 @@ def shifted(path, shift):
 INPUTS = {
     "own": lambda at: [write_own(at / "b")],
     "own, killed": lambda at: [killed(at / "b")],
+    "own, packed": lambda at: [packed(at)],
     "own, shifted": lambda at: [shifted(write_own(at / "b"), "-2h")],
     "own, continued": lambda at: [write_own(at / "a", 0, 50), write_own(at / "b", 50)],
     "own, with a log": lambda at: [
@@ -214,7 +230,7 @@ def test_other_sensors_are_not_decoded(tmp_path, monkeypatch):
 
 def test_damage_is_found_in_the_stretch_that_has_it_and_in_no_other(tmp_path, caplog):
     file = next(write_own(tmp_path / "b").glob("*.mcap"))
-    (storage,) = Bag(file, RecordedInput([file], PROFILE).findings)._storages
+    (storage,) = Bag(file, Findings())._storages
     block = next(each for each in storage.blocks if each.first_ns > START_NS + 60 * SECOND)
     content = bytearray(file.read_bytes())
     content[block.end - 20] ^= 0xFF

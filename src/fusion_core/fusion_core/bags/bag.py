@@ -64,16 +64,21 @@ class Bag:
         return sum(storage.failed_reads for storage in self._storages)
 
     def messages(
-        self, wanted: Collection[Channel], first_ns: int = EARLIEST_NS, last_ns: int = LATEST_NS
+        self,
+        wanted: Collection[Channel],
+        first_ns: int = EARLIEST_NS,
+        last_ns: int = LATEST_NS,
+        containing: Collection[bytes] = (),
     ) -> Iterator[Message]:
         """Yields the messages of the wanted channels, in the order in which they were recorded.
 
-        It seeks to `first_ns`. Both ends are included.
+        It seeks to `first_ns`. Both ends are included. If `containing` is not empty, it may also
+        leave out messages that hold none of those bytes.
         """
         chosen = set(wanted)
         sequences = [
             chain.from_iterable(
-                each.messages(chosen, first_ns, last_ns)
+                each.messages(chosen, first_ns, last_ns, containing)
                 for each in sequence
                 if each.first_ns <= last_ns and each.last_ns >= first_ns
             )

@@ -34,8 +34,11 @@ from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.errors import UserError
 from fusion_core.wire import schema
-from fusion_core.wire.envelope import envelope, sensor_filter
+from fusion_core.wire.envelope import envelope, name_bytes, sensor_filter
 from fusion_core.wire.parser import MalformedError
+
+# Searching a chunk for more names than this takes longer than looking at each message.
+_MAX_SEARCHED = 4
 
 _Converted = list[tuple[TopicReader, DataContainer]]
 
@@ -248,7 +251,10 @@ class BagRecording(IndexedRecording):
     ) -> Iterator[Message]:
         """The channels' messages, and of our own type only those of `sensors`."""
         is_wanted, own = None if sensors is None else sensor_filter(sensors), self._own
-        for message in self._bag.messages(wanted, first_ns, last_ns):
+        names = []
+        if sensors and len(sensors) <= _MAX_SEARCHED and own.issuperset(wanted) and self._is_plain:
+            names = list(map(name_bytes, sensors))
+        for message in self._bag.messages(wanted, first_ns, last_ns, names):
             channel, time_ns, data = message
             # rosbag2 can compress each message, and a killed bag has no metadata to say so.
             if data[:4] == zstandard.FRAME_HEADER and channel.encoding == "cdr":
@@ -258,6 +264,12 @@ class BagRecording(IndexedRecording):
                     message = channel, time_ns, data
             if is_wanted is None or channel not in own or is_wanted(data):
                 yield message
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        """Whether its messages are not compressed one by one, which holds for all or for none."""
+        first = next(self._bag.messages(self._own), None)
+        return first is not None and not first[2].startswith(zstandard.FRAME_HEADER)
 
     def _convert(self, channel: Channel, data: bytes) -> _Converted:
         try:

@@ -75,11 +75,15 @@ class ChunkedStorage(Storage):
         """Yields where each whole record lies. Sets `is_cut_off` if the file ends too soon."""
 
     @abstractmethod
-    def entries(self, content: bytes) -> list[Entry]:
+    def entries(self, content: bytes, containing: Collection[bytes]) -> list[Entry]:
         """Parses records and their chunks into messages, and adds new channels to `by_id`."""
 
     def messages(
-        self, wanted: Collection[Channel], first_ns: int, last_ns: int
+        self,
+        wanted: Collection[Channel],
+        first_ns: int,
+        last_ns: int,
+        containing: Collection[bytes],
     ) -> Iterator[Message]:
         channels = {number: each for number, each in self.by_id.items() if each in wanted}
         blocks = [
@@ -93,7 +97,7 @@ class ChunkedStorage(Storage):
         waiting: list[Message] = []
         with self.file.open("rb") as stream:
             for number, block in enumerate(blocks, 1):
-                entries = self._entries_between(stream, block.start, block.end)
+                entries = self._entries_between(stream, block.start, block.end, containing)
                 if entries is None:
                     entries = []
                     self.failed_reads += 1
@@ -106,14 +110,16 @@ class ChunkedStorage(Storage):
                 yield from waiting[:ready]
                 del waiting[:ready]
 
-    def _entries_between(self, stream: BinaryIO, start: int, end: int) -> list[Entry] | None:
+    def _entries_between(
+        self, stream: BinaryIO, start: int, end: int, containing: Collection[bytes] = ()
+    ) -> list[Entry] | None:
         """Reads the messages in a stretch of the file, or gives None if it is damaged."""
         if not start < end <= self.size:
             return None
         stream.seek(start)
         records = stream.read(end - start)
         try:
-            return self.entries(records)
+            return self.entries(records, containing)
         except Exception:  # Each decompressor has errors of its own.
             return None
 

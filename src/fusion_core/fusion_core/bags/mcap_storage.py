@@ -4,7 +4,7 @@ The mcap package reads all records but the messages, over which it takes several
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -24,6 +24,7 @@ _HEAD = struct.Struct("<BQ")
 # Channel and log time, leaving out the sequence and the publish time.
 _MESSAGE = struct.Struct("<H4xQ8x")
 _MESSAGE_OPCODE = int(Opcode.MESSAGE)
+_CHUNK_START = bytes([Opcode.CHUNK])
 _LAST_OPCODES = {int(Opcode.DATA_END), int(Opcode.FOOTER)}
 # After a chunk's times, size and checksum: the lengths of its compression's name and its records.
 _PLAIN_CHUNK = struct.Struct("<28xIQ")
@@ -93,7 +94,7 @@ class McapStorage(ChunkedStorage):
             start = end
         self.is_cut_off = True
 
-    def entries(self, content: bytes) -> list[Entry]:
+    def entries(self, content: bytes, containing: Collection[bytes] = ()) -> list[Entry]:
         found: list[Entry] = []
         end, size, read_head, read_message = (
             0,
@@ -102,17 +103,25 @@ class McapStorage(ChunkedStorage):
             _MESSAGE.unpack_from,
         )
         head_bytes, message_bytes = _HEAD.size, _MESSAGE.size
+        # Searching the bytes takes a fraction of the time that cutting out each message does.
+        places = _places(content, containing) if containing and content[:1] != _CHUNK_START else []
+        next_place = places.pop() if places else 0
         while end < size:
             opcode, length = read_head(content, end)
             start = end + head_bytes
             end = start + length
+            if end <= next_place and opcode == _MESSAGE_OPCODE:
+                continue
             if end > size or not opcode:
                 raise ValueError("a record is damaged")
             if opcode == _MESSAGE_OPCODE:
                 channel, time_ns = read_message(content, start)
                 found.append((channel, time_ns, content[start + message_bytes : end]))
+                while places and next_place < end:
+                    next_place = places.pop()
             elif opcode == Opcode.CHUNK:
-                found += self.entries(_decompress(records.Chunk.read(_reader(content, start))))
+                chunk = records.Chunk.read(_reader(content, start))
+                found += self.entries(_decompress(chunk), containing)
             elif opcode == Opcode.SCHEMA:
                 self._declare(records.Schema.read(_reader(content, start)))
             elif opcode == Opcode.CHANNEL:
@@ -129,6 +138,16 @@ class McapStorage(ChunkedStorage):
                 self.by_id[record.id] = channel
             elif not record.schema_id:
                 self.by_id[record.id] = Channel(topic, "unknown", encoding)
+
+
+def _places(content: bytes, wanted: Collection[bytes]) -> list[int]:
+    """The content's end, and then where any of these begin in it, the last first."""
+    places = [len(content)]
+    for each in wanted:
+        place = -1
+        while (place := content.find(each, place + 1)) >= 0:
+            places.append(place)
+    return sorted(places, reverse=True)
 
 
 def _reader(content: bytes, start: int = 0) -> ReadDataStream:

@@ -4,7 +4,7 @@ rosbags' own reader refuses a bag without an index, and keeps an entry for every
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import BinaryIO
 
 from rosbags.rosbag1.reader import RecordType, decompressors
@@ -75,7 +75,7 @@ class Ros1Storage(ChunkedStorage):
             start = end
         self.is_cut_off = start != self.size or not is_closed
 
-    def entries(self, content: bytes) -> list[Entry]:
+    def entries(self, content: bytes, containing: Collection[bytes] = ()) -> list[Entry]:
         found: list[Entry] = []
         for fields, data in _records(content):
             kind = fields[b"op"][0]

@@ -38,7 +38,11 @@ class SqliteStorage(Storage):
             self._count()
 
     def messages(
-        self, wanted: Collection[Channel], first_ns: int, last_ns: int
+        self,
+        wanted: Collection[Channel],
+        first_ns: int,
+        last_ns: int,
+        containing: Collection[bytes],
     ) -> Iterator[Message]:
         channels = {number: each for number, each in self._by_id.items() if each in wanted}
         query = (

@@ -49,9 +49,14 @@ class Storage(ABC):
 
     @abstractmethod
     def messages(
-        self, wanted: Collection[Channel], first_ns: int, last_ns: int
+        self,
+        wanted: Collection[Channel],
+        first_ns: int,
+        last_ns: int,
+        containing: Collection[bytes],
     ) -> Iterator[Message]:
         """Yields the wanted channels' messages in order of time, leaving out damaged ones.
 
-        It seeks to `first_ns`. Both ends are included.
+        It seeks to `first_ns`. Both ends are included. If `containing` is not empty, it may also
+        leave out messages that hold none of those bytes.
         """

@@ -22,10 +22,14 @@ _FRAME_ID_AT, _SENSOR_AT, _NO_FRAME_ID = 12, 20, _LENGTH.pack(1)
 _NUMBERS = struct.Struct("<QQQq")
 
 
+def name_bytes(sensor: str) -> bytes:
+    """Gives bytes that each message of this sensor holds, in either byte order."""
+    return sensor.encode(errors="replace") + b"\0"
+
+
 def sensor_filter(sensors: Collection[str]) -> Callable[[bytes], bool]:
     """Gives a test of whether a message is of one of these sensors. A malformed one may pass."""
-    names = [name.encode(errors="replace") + b"\0" for name in sensors]
-    fields = tuple(_LENGTH.pack(len(name)) + name for name in names)
+    fields = tuple(_LENGTH.pack(len(name)) + name for name in map(name_bytes, sensors))
 
     def is_wanted(data: bytes) -> bool:
         if data.startswith(_NO_FRAME_ID, _FRAME_ID_AT):
