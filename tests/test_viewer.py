@@ -259,9 +259,9 @@ def test_live_seconds_go_on_when_the_clock_jumps_back_and_a_pause_breaks_the_lin
     for tenth in (0, 1, 2, 30, 0, 1):
         report = DataContainer("wheels", START_NS + tenth * 10**8, {"speed": float(tenth)})
         view.add((report.stamp_ns, Codec().encode(report)))
-        view.recording.flush()
+        (view.send_moving if tenth else view.send_all)()
     view.add(Logged(logging.ERROR, "mine", "failed"))
-    view.recording.flush()
+    view.send_all()
     stream.disconnect()
     rows, _ = contents(tmp_path / "live.rrd")
     speeds = [(round(s, 1), str(v)) for s, (v,) in rows["/keys/wheels/speed", "Scalars:scalars"]]

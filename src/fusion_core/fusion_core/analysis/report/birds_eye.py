@@ -34,8 +34,8 @@ _MARGIN_SHARE = 0.05
 _MIN_ASPECT, _MAX_ASPECT = 2.2, 6.0
 _LETTERS_ACROSS = 80
 _MAX_TICKS = 10
-# Of more boxes, only those near the path are labelled.
-_MAX_LABELS = 12
+# Of more tracks only the lead is labelled, since the labels would hide each other.
+_MAX_LABELS = 15
 # Keeps a page with a hundred pictures light. No sensor's dots are told apart beyond this.
 _MAX_POINTS = 400
 
@@ -80,17 +80,17 @@ def birds_eye(layers: Sequence[Layer]) -> BirdsEye | None:
     """Lays out the layers, or gives None if they show nothing but the truck."""
     if all(layer.group in _OF_THE_TRUCK for layer in layers):
         return None
-    near = _tracks_that_matter(layers)
-    picture = _fitted(layers, near)
+    picture = _fitted(layers)
     labels: list[Element] = []
     for layer in layers:
         shown = [each for each in layer.shapes if _is_shown(each, picture)]
-        for shape in shown:
+        is_crowded = layer.group is Group.TRACKS and len(shown) > _MAX_LABELS
+        for shape in sorted(shown, key=lambda each: each.colour == colours.LEAD):
             if isinstance(shape, Text):
                 labels.append(_text(shape.x, shape.y, shape.text, shape.colour, "middle"))
                 continue
             picture.elements.append(_element(shape, picture))
-            is_named = len(shown) <= _MAX_LABELS or layer.group is Group.DRAWINGS or shape in near
+            is_named = not is_crowded or shape.colour == colours.LEAD
             if isinstance(shape, Box) and shape.label and is_named:
                 beside = _points(shape)[:, 0].max() + picture.letter_size / 3
                 labels.append(_text(beside, shape.y, shape.label, shape.colour, "start"))
@@ -121,10 +121,10 @@ def _tracks_that_matter(layers: Sequence[Layer]) -> list[Drawable]:
     ]
 
 
-def _fitted(layers: Sequence[Layer], near: Sequence[Drawable]) -> BirdsEye:
+def _fitted(layers: Sequence[Layer]) -> BirdsEye:
     bumper = max(_points(each)[:, 0].max() for each in _shapes(layers, Group.TRUCK))
     wanted = [np.array([(bumper + _MIN_AHEAD_M, _NEAR_M), (0.0, -_NEAR_M)])]
-    wanted += map(_points, [*_shapes(layers, *_OF_THE_TRUCK), *near])
+    wanted += map(_points, [*_shapes(layers, *_OF_THE_TRUCK), *_tracks_that_matter(layers)])
     for points in map(_points, _shapes(layers, Group.DRAWINGS)):
         wanted.append(points[np.hypot(*points.T) <= _MAX_DRAWING_M])
     points = np.concatenate(wanted)

@@ -10,7 +10,7 @@ from fusion_core.analysis.viewer.settings import TIMELINE
 from fusion_core.clock import to_ns
 
 _GROUND = (18, 20, 24)
-_MAX_PLOTS_IN_A_ROW = 4
+_MAX_PLOTS_IN_A_ROW = 5
 _LINE_COLOURS = ((86, 180, 233), (240, 140, 0))
 # What is marked on the time axis before and after --at.
 _MARKED_S = 0.5
@@ -46,9 +46,9 @@ def blueprint(layout: Layout) -> Any:
         count = math.ceil(len(layout.plots) / _MAX_PLOTS_IN_A_ROW)
         plots = [_plot(each, layout.span) for each in layout.plots]
         grid = rrb.Grid(*plots, grid_columns=math.ceil(len(plots) / count))
-        rows.append((grid, 1.0 + 1.3 * count))
+        rows.append((grid, 1.6 + 1.5 * count))
     bars = rrb.StateTimelineView(origin="events", name="Interventions and states")
-    rows.append((rrb.Horizontal(bars, _log()), 3.0) if layout.has_bars else (_log(), 1.0))
+    rows.append((rrb.Horizontal(bars, _log()), 2.8) if layout.has_bars else (_log(), 1.0))
     marked = None
     if layout.at_s is not None:
         marked = rr.encodings.AbsoluteTimeRange(

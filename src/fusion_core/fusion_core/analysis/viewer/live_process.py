@@ -24,9 +24,8 @@ from fusion_core.wire.codec import Codec
 
 # The oldest data goes past these: what is kept for a page that opens late, and in the window.
 _RELAY_MEMORY, _WINDOW_MEMORY = "256MiB", "2GiB"
-_FLUSH_EVERY_S = 0.2
-# A new layout undoes the user's own changes, so what appears within this comes together.
-_LAYOUT_EVERY_S = 2.0
+# How often the scene and the plots are sent, and how often the rest and any new layout.
+_MOVING_EVERY_S, _ALL_EVERY_S = 0.2, 2.0
 _SPAN = Span(-30.0, 0.0)
 # Threads note their times a little out of order. Past this, the clock has jumped back.
 _MAX_DISORDER_NS = SECOND_NS // 10
@@ -59,8 +58,13 @@ class LiveView:
             recording.events.log(recording.now_ns, INFO, "", "The clock has jumped back.")
         recording.add(max(arrival_ns - self._origin_ns, recording.now_ns), self._codec.decode(data))
 
-    def lay_out(self) -> None:
-        """Sends the layout, if there is more to show than before."""
+    def send_moving(self) -> None:
+        if self._layout:
+            self.recording.flush_moving(self._layout)
+
+    def send_all(self) -> None:
+        """Sends the layout only if it is new, since it undoes the user's own changes."""
+        self.recording.flush()
         layout = self.recording.layout(_SPAN)
         if layout != self._layout:
             self._layout = layout
@@ -79,7 +83,7 @@ def _show(start: Start) -> None:
     settings, stream = start.settings, new_stream("live")
     relay = stream.serve_relay(bind_ip=LOOPBACK, grpc_port=0, server_memory_limit=_RELAY_MEMORY)
     view, window = LiveView(stream, start), None
-    view.lay_out()
+    view.send_all()
     if settings.is_in_browser:
         server = WebViewer(relay, settings)
         print(f"The viewer is at {server.url}", file=sys.stderr, flush=True)
@@ -88,22 +92,21 @@ def _show(start: Start) -> None:
         window = Window(
             "--memory-limit", _WINDOW_MEMORY, "--connect", relay, has_map=settings.has_map
         )
-    flush_at = layout_at = 0.0
+    moving_at = all_at = 0.0
     for batch in _batches():
         for item in batch:
             view.add(item)
-        if (now := time.monotonic()) >= flush_at:
-            flush_at = now + _FLUSH_EVERY_S
-            view.recording.flush()
-            if now >= layout_at:
-                layout_at = now + _LAYOUT_EVERY_S
-                view.lay_out()
+        if (now := time.monotonic()) >= all_at:
+            all_at = now + _ALL_EVERY_S
+            view.send_all()
+        elif now >= moving_at:
+            moving_at = now + _MOVING_EVERY_S
+            view.send_moving()
         if window and window.status is not None:
             if window.status:
                 raise UserError(NO_WINDOW)
             return
-    view.recording.flush()
-    view.lay_out()
+    view.send_all()
     with suppress(RuntimeError):
         stream.flush(timeout_sec=_LAST_WAIT_S)
     check_plots(view.recording.signals.series, settings.plots)

@@ -12,7 +12,7 @@ _MAX_OWN = 4
 # With fewer, as for a raw recording, further sensors fill the room.
 _MIN_PLOTS = 3
 # A longer time to collision matters to nobody, and would flatten the rest.
-_TIME_TO_COLLISION_S = (0.0, 10.0)
+_TIME_TO_COLLISION_S = (-0.5, 10.5)
 
 
 class Plot(NamedTuple):

@@ -21,8 +21,8 @@ from fusion_core.profile.profile import Profile
 
 # Reports wait until they take this much memory. Long columns are quick to send and to draw.
 _BATCH_BYTES = 32 * 2**20
-# The scene shows this far ahead: in town, and once the truck has been faster than in town.
-_TOWN_AHEAD_M, _ROAD_AHEAD_M, _TOWN_SPEED = 70.0, 130.0, 17.0
+# How far ahead the scene shows, once the truck has been faster than each speed in m/s.
+_AHEAD_M = {0.0: 50.0, 9.0: 90.0, 20.0: 130.0}
 _BEHIND_M = 12.0
 
 
@@ -43,7 +43,7 @@ class Recording:
         self._plugins = set(carried.describe(profile).get("plugins", ()))
         self._bundled = bundled_plugins(profile)
         self._wheels = profile.main_sensor("wheels")
-        self._ahead_m = _TOWN_AHEAD_M
+        self._top_speed = 0.0
         self._waiting_bytes = 0
 
     def add(self, time_ns: int, report: DataContainer) -> None:
@@ -52,8 +52,8 @@ class Recording:
             if len(self._plugins) < MAX_SENSORS:
                 self._plugins.add(report.source)
             return
-        if sensor == self._wheels and number(report, "speed") > _TOWN_SPEED:
-            self._ahead_m = _ROAD_AHEAD_M
+        if sensor == self._wheels:
+            self._top_speed = max(self._top_speed, number(report, "speed", 0.0))
         if not is_drawing(sensor):
             self.signals.add(time_ns, report)
         self._scene.add(time_ns, report)
@@ -72,13 +72,20 @@ class Recording:
         self._routes.flush()
         self.events.flush()
 
+    def flush_moving(self, layout: Layout) -> None:
+        """Sends only the scene and what is plotted. A viewer takes long over many short columns."""
+        self.signals.flush({series.sensor for plot in layout.plots for series in plot.series})
+        self._scene.flush(self.now_ns)
+        self.events.flush()
+
     def layout(self, span: Span) -> Layout:
         """Gives the layout that suits what has been sent."""
         vehicle, settings = self._profile.vehicle, self._settings
         own_plugins = self._plugins - self._bundled
+        ahead_m = max(far for speed, far in _AHEAD_M.items() if self._top_speed >= speed)
         return Layout(
             self._title,
-            (vehicle.length - vehicle.bumper + _BEHIND_M, self._ahead_m),
+            (vehicle.length - vehicle.bumper + _BEHIND_M, ahead_m),
             span,
             tuple(choose_plots(self.signals.series, self._profile, own_plugins, settings.plots)),
             self._routes.best,

@@ -1,6 +1,7 @@
 """Sends every number of every report to Rerun, as a series under keys/SENSOR/KEY."""
 
 import math
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -55,9 +56,10 @@ class Signals:
         rows[0].append(time_ns)
         rows[1].append(report)
 
-    def flush(self) -> None:
-        waiting, self._waiting = self._waiting, {}
-        for sensor, (times_ns, reports) in waiting.items():
+    def flush(self, only: Container[str] | None = None) -> None:
+        """Sends what has been added: of all sensors, or `only` of these."""
+        for sensor in [each for each in self._waiting if only is None or each in only]:
+            times_ns, reports = self._waiting.pop(sensor)
             shapes = dict.fromkeys(each.shape for each in reports)
             for shape in shapes:
                 self._declare(shape, reports[0].source)
