@@ -76,6 +76,8 @@ class Signals:
                 style = rr.SeriesLines(
                     names=series.title,
                     widths=1.5,
+                    # Rerun would average what falls on one pixel, and hide a peak.
+                    aggregation_policy="MinMax",
                     interpolation_mode="Linear" if kind is ValueType.FLOAT else "StepAfter",
                 )
                 self._stream.log(series.entity, style, static=True)
