@@ -1,7 +1,7 @@
 import os
 import tempfile
 from importlib.util import find_spec
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 
 import pytest
@@ -10,9 +10,17 @@ from live_rig import running
 from witnesses import LOOP, witness
 
 DOMAINS = cycle(range(30, 90))
+CACHES = count()
 
 # Its example test is run by test_release_0_1_0.py, in the way that its tutorial says.
 collect_ignore = ["release_0_1_0"]
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    """No test reads or fills the user's cache, or another test's."""
+    folder = tmp_path_factory.getbasetemp() / f"cache-{next(CACHES)}"
+    monkeypatch.setenv("FUSION_CACHE", str(folder))
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Tests a plugin with no ROS, no threads and no sleeping."""
 
 import heapq
-import re
 from collections.abc import Callable, Mapping
 from itertools import count
 from typing import Any
@@ -15,7 +14,7 @@ from fusion_core.engine.loading.choice import choose_entries, spec_in_profile
 from fusion_core.engine.scheduling.lockstep import Lockstep
 from fusion_core.errors import choices
 from fusion_core.health.check import Level
-from fusion_core.plugin.base import Plugin
+from fusion_core.plugin.base import Plugin, default_name
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
@@ -148,8 +147,7 @@ class Bench:
         if isinstance(plugin, Plugin):
             raise TypeError(f"give the class, as in Bench({type(plugin).__name__})")
         if isinstance(plugin, type):
-            name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", plugin.__name__).lower()
-            return PluginSpec(name, plugin, parameters)
+            return PluginSpec(default_name(plugin), plugin, parameters)
         ((name, entry),) = choose_entries(self._profile, only=[str(plugin)]).items()
         entry = entry.model_copy(update={"parameters": {**entry.parameters, **parameters}})
         return spec_in_profile(self._profile, name, entry)

@@ -15,6 +15,7 @@ from fusion_core.adapters.simulator import SIMULATED_PROFILE, Simulator, make_si
 from fusion_core.bags import bag_files
 from fusion_core.bags.notes import profile_in
 from fusion_core.errors import UserError
+from fusion_core.profile.document import bundled_profiles
 from fusion_core.profile.profile import Profile
 
 log = logging.getLogger("fusion")
@@ -61,6 +62,19 @@ def drives_in(
     return [e._replace(name=e.path.as_posix()) if counts[e.name] > 1 else e for e in drives]
 
 
+def settled_vehicle(vehicle: str | None) -> str | None:
+    """A profile's name or file in a form that holds in any folder. Raises UserError."""
+    if not vehicle or vehicle in bundled_profiles():
+        return vehicle
+    return os.path.abspath(Profile(vehicle).document.path)
+
+
+def profile_beside(recordings: Sequence[Path]) -> str | None:
+    """The profile that lies beside the first, as `drives_in` finds it, unless that carries one."""
+    path = bag_files.bag_at(recordings[0])
+    return _Search(None, make_simulator(Profile(SIMULATED_PROFILE))).drive(path, "", path).vehicle
+
+
 class _Search:
     """Goes through what the user has named."""
 
@@ -82,7 +96,7 @@ class _Search:
         # A name may end in a shift of its clock, such as @-2h.
         if path.exists() or path.with_name(path.name.rpartition("@")[0] or path.name).exists():
             is_scenario = bool(self._simulator) and path.suffix.lower() in (".yaml", ".yml")
-            return [self._drive(path, name, path, is_scenario or self._is_scenario(path))]
+            return [self.drive(path, name, path, is_scenario or self._is_scenario(path))]
         if self._simulator and len(path.parts) == 1 and not path.suffix:
             names = self._simulator.scenarios() if name == "all" else [name]
             try:
@@ -106,7 +120,7 @@ class _Search:
             return
         is_drive = _is_one_recording(folder)
         if is_drive:
-            yield self._drive(folder, name, top)
+            yield self.drive(folder, name, top)
         for each in entries:
             inner = f"{name}/{each.name}"
             if each.name.startswith("."):
@@ -116,9 +130,9 @@ class _Search:
             elif is_drive:
                 continue
             elif self._is_scenario(each):
-                yield self._drive(each, inner, top, is_scenario=True)
+                yield self.drive(each, inner, top, is_scenario=True)
             elif _is_recording(each):
-                drive, kind = self._drive(each, inner, top), each.name.lower().removesuffix(".gz")
+                drive, kind = self.drive(each, inner, top), each.name.lower().removesuffix(".gz")
                 if kind.endswith(_TEXT) or (
                     kind.endswith(_TABLES) and not self._reads_tables(drive.vehicle)
                 ):
@@ -129,7 +143,7 @@ class _Search:
     def _is_scenario(self, path: Path) -> bool:
         return self._simulator is not None and self._simulator.recognises(path)
 
-    def _drive(self, path: Path, name: str, top: Path, is_scenario: bool = False) -> DriveFile:
+    def drive(self, path: Path, name: str, top: Path, is_scenario: bool = False) -> DriveFile:
         vehicle = self._vehicle
         if not vehicle and (is_scenario or not _carries_profile(path)):
             beside = (each for each in _places_beside(path, top) if each.is_file())

@@ -71,7 +71,8 @@ class Intervention(Record):
 
     def __str__(self) -> str:
         times = f"{self.start_s:.2f} to {self.end_s:.2f} s"
-        return f"{times}: {self.what}, {self.peak + 0.0:.3g} {self.unit}".rstrip()
+        peak = "" if math.isnan(self.peak) else f", {self.peak + 0.0:.3g} {self.unit}".rstrip()
+        return f"{times}: {self.what}{peak}"
 
     __repr__ = __str__
 
@@ -91,6 +92,13 @@ class Change(NamedTuple):
         either = self.after or self.before
         assert either
         return either
+
+    def __str__(self) -> str:
+        before, after = self
+        if not (before and after):
+            return str(self.either)
+        peak = "" if math.isnan(before.peak) else f", {before.peak + 0.0:.3g}"
+        return f"{after}; was {before.start_s:.2f} to {before.end_s:.2f} s{peak}"
 
 
 def shadow_episodes(

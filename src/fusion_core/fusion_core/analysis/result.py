@@ -23,10 +23,11 @@ def replay(
     plugins: Sequence[PluginSpec],
     out: Path,
     options: Options,
+    more_sinks: Sequence[Sink] = (),
 ) -> Digest:
     """Replays into the folder `out`. Raises StuckError, and then leaves no result."""
     with result(source, profile, plugins, out, options) as (digest, sinks):
-        run = Replay(source, profile, plugins, sinks, options)
+        run = Replay(source, profile, plugins, [*sinks, *more_sinks], options)
         with digest.collecting_log(run.lockstep.clock):
             digest.failures = run.play()
         digest.outages = run.outages.all

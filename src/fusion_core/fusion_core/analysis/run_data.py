@@ -1,11 +1,17 @@
 """A run that has ended, as Python sees it: its sensors as tables, and its interventions."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
+from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import Verdict
+from fusion_core.adapters.stretch import Stretch
+from fusion_core.analysis.episodes import Episodes
 from fusion_core.analysis.interventions import Intervention
 from fusion_core.analysis.streams import Stream, merged
 from fusion_core.data import topics
@@ -17,21 +23,85 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class Run:
-    """The inputs and outputs of one run. They lie in files, and are read when they are asked for.
+class Source(Protocol):
+    """Where a run's reports lie."""
 
-    `plugins` are those that ran, if that is known.
-    """
+    def sensors(self) -> Collection[str]: ...
+
+    def reports(self, sensor: str) -> Iterator[DataContainer]: ...
+
+    def plugins(self) -> Collection[str]: ...
+
+    def interventions(self) -> Sequence[Intervention]: ...
+
+
+class Spooled:
+    """The streams of a run that has just been played."""
+
+    def __init__(
+        self,
+        streams: Sequence[Stream],
+        locate: Callable[[str], Path],
+        interventions: Sequence[Intervention],
+        plugins: Collection[str],
+    ) -> None:
+        self._streams, self._locate = streams, locate
+        self._interventions, self._plugins = interventions, plugins
+
+    def sensors(self) -> Collection[str]:
+        return {each.sensor for each in self._streams}
+
+    def reports(self, sensor: str) -> Iterator[DataContainer]:
+        streams = [each for each in self._streams if each.sensor == sensor]
+        return (report for *_, report in merged(streams, self._locate))
+
+    def plugins(self) -> Collection[str]:
+        return self._plugins
+
+    def interventions(self) -> Sequence[Intervention]:
+        return self._interventions
+
+
+class Recorded:
+    """Recordings as they are, of which only the sensor that is asked for is decoded."""
+
+    def __init__(self, paths: Sequence[Path], profile: Profile, stretch: Stretch) -> None:
+        self._open = partial(RecordedInput, paths, profile, outputs=True, stretch=stretch)
+        self._decisions = [topics.ACTUATOR_PREFIX + name for name in profile.actuators]
+        self._whole = self._open(sensors=())
+        self.origin_ns = self._whole.origin_ns
+
+    def sensors(self) -> Collection[str]:
+        return [each for each in self._names if not each.startswith(topics.PLUGIN_PREFIX)]
+
+    def reports(self, sensor: str) -> Iterator[DataContainer]:
+        return (report for _, report in self._open(sensors=[sensor]))
+
+    def plugins(self) -> Collection[str]:
+        prefix = topics.PLUGIN_PREFIX
+        return [each.removeprefix(prefix) for each in self._names if each.startswith(prefix)]
+
+    def interventions(self) -> Sequence[Intervention]:
+        episodes = Episodes(math.inf)
+        for _, decision in self._open(sensors=self._decisions):
+            episodes.add(decision)
+        return [Intervention.of(each, self.origin_ns) for each in episodes.all]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        deque(self._whole, maxlen=0)
+        return self._whole.sensor_names()
+
+
+class Run:
+    """The inputs and outputs of one run. They lie in files, and are read when asked for."""
 
     def __init__(
         self,
         name: str,
         profile: Profile,
         origin_ns: int,
-        streams: Sequence[Stream],
-        locate: Callable[[str], Path],
-        interventions: Sequence[Intervention],
-        plugins: Sequence[str] = (),
+        source: Source,
         criteria: Sequence[Verdict] = (),
     ) -> None:
         self.name = name
@@ -40,32 +110,27 @@ class Run:
         self.criteria = list(criteria)
         """A scenario's, each with `measure`, `value`, `margin` and `passes`."""
         self._actuators = list(profile.actuators)
-        self._streams = streams
-        self._locate = locate
-        self._interventions = interventions
-        self._plugins = plugins
+        self._source = source
 
     def __repr__(self) -> str:
-        return f"<Run {self.name}: {', '.join(self.sensors)}>"
+        return f"<Run {self.name}>"
 
     @property
     def sensors(self) -> list[str]:
         """The names of its sensors, results, requests and decisions."""
-        return sorted({each.sensor for each in self._streams})
+        return sorted(self._source.sensors())
 
     def reports(self, sensor: str) -> Iterator[DataContainer]:
         """Yields a sensor's reports in the order in which they arrived. Raises UserError."""
-        streams = [each for each in self._streams if each.sensor == sensor]
-        prefix, dot, actuator = sensor.partition(".")
-        is_silent_actuator = actuator in self._actuators and prefix + dot in (
-            topics.ACTUATOR_PREFIX,
-            topics.REQUEST_PREFIX,
-        )
-        if not (streams or is_silent_actuator):
+        reports = self._source.reports(sensor)
+        if first := next(reports, None):
+            return chain([first], reports)
+        prefixes = topics.ACTUATOR_PREFIX, topics.REQUEST_PREFIX
+        if sensor not in (*self.sensors, *(p + name for p in prefixes for name in self._actuators)):
             raise UserError(
                 f"{self.name} has no sensor '{sensor}'. {choices(sensor, self.sensors)}"
             )
-        return (report for *_, report in merged(streams, self._locate))
+        return reports
 
     def frame(self, sensor: str) -> "DataFrame":
         """A row for each report, or each object of an object list. `attrs["units"]` has units."""
@@ -86,14 +151,14 @@ class Run:
         A name that is not known raises UserError, so that no test passes by a typing error.
         """
         for what, name, known in (
-            ("plugin", function, self._plugins),
+            ("plugin", function, self._source.plugins() if function else ()),
             ("actuator", actuator, self._actuators),
         ):
             if name is not None and name not in known:
                 raise UserError(f"{self.name} has no {what} '{name}'. {choices(name, known)}")
         return [
             each
-            for each in self._interventions
+            for each in self._source.interventions()
             if function in (None, each.function)
             and actuator in (None, each.actuator)
             and each.end_s >= from_s

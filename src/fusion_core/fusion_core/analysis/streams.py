@@ -127,7 +127,7 @@ def merged(
 
 def digests_before(stream: Stream, file: Path, times_ns: Sequence[int]) -> list[str]:
     """For each of these rising times, a digest of what was sent before it; empty if nothing was."""
-    digest, digests, is_empty = hashlib.sha256(), [], True
+    digest, digests, is_empty = hashlib.sha256(), list[str](), True
     for places, messages in _blocks(stream, file):
         for time_ns, order, message in zip(
             places[::2], places[1::2], unbundle(messages), strict=True

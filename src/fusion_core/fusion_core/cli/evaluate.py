@@ -10,7 +10,7 @@ import typer
 from fusion_core.cli.options import Added, Only, Overwrite, Patience, PluginFolder, Settings
 from fusion_core.cli.progress import progress
 from fusion_core.cli.terminal import exit_if_failed, say, show_table, tell
-from fusion_core.engine.loading.selection import Selection
+from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.stall_watch import PATIENCE_S, StuckError
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def evaluate(
         inputs,
         out,
         vehicle,
-        Selection.of(plugin, only, plugin_dir, settings),
+        PluginChoice.of(plugin, only, plugin_dir, settings),
         sweep or (),
         range(seed, seed + seeds),
         tuple(figures or ()),
@@ -131,8 +131,7 @@ def _show(evaluation: "Evaluation") -> None:
             say(f"  {row.identity}: {intervention}")
         say(f"To open the first:\n  {evaluation.ranked[0].command}")
     changes = [
-        f"  {change.kind}: {row.identity}: {overview.change_text(change)}"
-        for row, change in evaluation.ranked_changes
+        f"  {change.kind}: {row.identity}: {change}" for row, change in evaluation.ranked_changes
     ]
     _show_some(list(overview.comparison(evaluation)), is_apart=True)
     _show_some(changes, is_apart=False)

@@ -7,6 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperCommand
 
+from fusion_core.cli.clip import clip
 from fusion_core.cli.diff import diff
 from fusion_core.cli.evaluate import evaluate
 from fusion_core.cli.explain import explain
@@ -58,7 +59,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (replay, run, simulate, evaluate, inspect, export, find, view, explain, diff, new):
+for command in (
+    replay,
+    run,
+    simulate,
+    evaluate,
+    clip,
+    inspect,
+    export,
+    find,
+    view,
+    explain,
+    diff,
+    new,
+):
     app.command(cls=_Command)(command)
 
 

@@ -23,7 +23,7 @@ from fusion_core.cli.options import (
 from fusion_core.cli.progress import progress
 from fusion_core.cli.run_profile import choose_profile
 from fusion_core.cli.terminal import exit_if_failed, say
-from fusion_core.engine.loading.selection import Selection
+from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.stall_watch import PATIENCE_S
 from fusion_core.errors import UserError
@@ -93,9 +93,9 @@ def replay(
     profile, out = choose_profile(inputs, vehicle, plugin, only, plugin_dir), out.absolute()
     source = RecordedInput(inputs, profile, stretch=stretch)
     with guarded(patience):
-        selection = Selection.of(plugin, only, plugin_dir, settings)
-        plugins = selection.load(profile, patience)
-        profile = selection.as_run(profile, plugins)
+        choice = PluginChoice.of(plugin, only, plugin_dir, settings)
+        plugins = choice.load(profile, patience)
+        profile = choice.as_run(profile, plugins)
         calm_collector()
         with progress("Replaying") as on_progress:
             options = Options(overwrite, drop or (), standard_topics, False, patience, on_progress)

@@ -25,7 +25,7 @@ from fusion_core.cli.options import (
     StandardTopics,
 )
 from fusion_core.cli.terminal import exit_if_failed, say, show_table
-from fusion_core.engine.loading.selection import Selection
+from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.stall_watch import PATIENCE_S
 from fusion_core.errors import UserError, choices
@@ -80,12 +80,12 @@ def simulate(
     failed: list[str] = []
     failures: dict[str, str] = {}
     with guarded(patience), ExitStack() as stack:
-        selection = Selection.of(plugin, only, plugin_dir, settings)
-        plugins = selection.load(profile, patience)
+        choice = PluginChoice.of(plugin, only, plugin_dir, settings)
+        plugins = choice.load(profile, patience)
         for name in set(without or ()) - {spec.name for spec in plugins}:
             raise UserError(f"No plugin '{name}' runs. {choices(name, [s.name for s in plugins])}")
         plugins = [spec for spec in plugins if spec.name not in (without or ())]
-        profile = selection.as_run(profile, plugins)
+        profile = choice.as_run(profile, plugins)
         calm_collector()
         log = logging.getLogger("fusion")
         stack.callback(log.setLevel, log.level)

@@ -122,7 +122,7 @@ class Replay(LockstepRun):
         if isinstance(source, RecordedInput):
             source.refuse_doubts()
         super().__init__(profile, sinks, options)
-        origin_ns, self._start_ns = source.cut_from or (None, None)
+        origin_ns = source.cut_from[0] if source.cut_from else None
         self.outages = Outages(options.drops, profile, self.engine.store.inputs, origin_ns)
         self._source = source
         self._screen = Screen(profile, source.findings, refuses=isinstance(source, RecordedInput))
@@ -138,9 +138,9 @@ class Replay(LockstepRun):
 
     def _feed(self) -> Iterator[float]:
         arrivals, feed = self._arrivals(), self.engine.feed
-        if self._start_ns is not None:
+        if cut_from := self._source.cut_from:
             # So that timers keep the beat that they have in the whole run.
-            self._advance(self._start_ns)
+            self._advance(cut_from[1])
         for number, (arrival_ns, report) in enumerate(arrivals):
             self._advance(arrival_ns)
             if not (self.outages.all and self.outages.withholds(arrival_ns, report)):

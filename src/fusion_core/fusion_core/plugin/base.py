@@ -1,5 +1,6 @@
 """The class that plugins derive from, and the decorators that say when their methods run."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
@@ -71,6 +72,11 @@ def _marker(trigger: Trigger) -> Callable[[Method], Method]:
 
 def _members(cls: type) -> list[tuple[str, Any]]:
     return [item for base in reversed(cls.__mro__) for item in vars(base).items()]
+
+
+def default_name(cls: type) -> str:
+    """`CruiseControl` is named `cruise_control`."""
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls.__name__).lower()
 
 
 def parameters_of(cls: type[Plugin]) -> dict[str, Parameter[Any]]:

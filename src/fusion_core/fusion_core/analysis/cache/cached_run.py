@@ -97,8 +97,9 @@ class CachedRun:
         self._plan, self._keys, self._cache, self._trust = plan, keys, cache, trust
         self._scratch = scratch
         self._doubts = doubts.doubts_in_code(keys.codes)
-        found = cache and recall(cache, keys, trust, self._doubts, plan.candidates)
-        self._decoded, self._traces, self._reads = found or (None, {}, None)
+        found = recall(cache, keys, trust, self._doubts, plan.candidates) if cache else None
+        self._decoded = found.decoded if found else None
+        self._traces, self._reads = (found.traces, found.reads) if found else ({}, None)
         self._checkpoints: list[Checkpoint] = []
         own = tuple(os.path.join(each, "") for each in (scratch, cache.path if cache else scratch))
         self._witness = Witness(keys.codes, own)
@@ -318,10 +319,16 @@ class CachedRun:
         """Notes the doubts that the run has raised, and sees whether the cache was right."""
         run, traces = observer.run, self._traces
         fullness = observer.fullness + max((each.fullness for each in traces.values()), default=0)
-        self._doubts |= doubts.doubts_in_run(plugins, self._witness, observer.storing_at_close)
-        self._doubts |= {n: f"it shares {m} with another" for n, m in shared.coupled().items()}
-        if of_all := doubts.doubt_of_all(plugins, streams, self._witness, fullness):
-            self._doubts |= dict.fromkeys(plugins, of_all)
+        of_all = doubts.doubt_of_all(plugins, streams, self._witness, fullness)
+        self._doubts = {
+            **dict.fromkeys(plugins if of_all else (), of_all),
+            **{
+                name: f"it shares {module} with another"
+                for name, module in shared.coupled().items()
+            },
+            **doubts.doubts_in_run(plugins, self._witness, observer.storing_at_close),
+            **self._doubts,
+        }
         if not isinstance(run, PartialReplay):
             return
         if failures or (of_all and (traces or run.withheld)):

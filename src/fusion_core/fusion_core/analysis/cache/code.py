@@ -15,6 +15,7 @@ from fusion_core.analysis.cache.folder import digest_of
 from fusion_core.analysis.cache.signatures import LIBRARY_FOLDERS, signature, tree_signature
 from fusion_core.analysis.cache.source_facts import SourceFacts, facts_of
 from fusion_core.engine.loading.code_digest import imports_of, installed_module
+from fusion_core.engine.loading.source import module_path
 from fusion_core.profile.model import PluginEntry
 from fusion_core.profile.plugin_entries import entry_for
 
@@ -109,9 +110,7 @@ def _code_of(file: Path | None, kind: str) -> Code:
     environment = any(each.reads_environment for each in facts.values()) and sorted(
         os.environ.items()
     )
-    # A file may be found by a path that is relative to the working folder.
-    where = os.getcwd() if file or named else ""
-    digest = digest_of(files, point and not file and point.value, named, environment, where)
+    digest = digest_of(files, point and not file and point.value, named, environment)
     return Code(files, modules, facts, digest)
 
 
@@ -121,7 +120,7 @@ _first_seen = cache(_code_of)
 @cache
 def _own_folders() -> tuple[Path, ...]:
     """Where Python looks for modules that are no library's."""
-    folders = (os.path.join(each, "") for each in sys.path if os.path.isdir(each))
+    folders = (os.path.join(each, "") for each in module_path() if os.path.isdir(each))
     return tuple(Path(each) for each in folders if not each.startswith(LIBRARY_FOLDERS))
 
 

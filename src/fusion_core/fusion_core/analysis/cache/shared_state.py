@@ -45,7 +45,7 @@ class SharedModules:
 
     def coupled(self) -> dict[str, str]:
         """Each plugin that shares a module with a state, and that module."""
-        found = {}
+        found: dict[str, str] = {}
         for (name, file), plugins in self._importers.items():
             now = _constants(name)
             keeps_state = self._codes[plugins[0]].facts[file].keeps_state

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from fusion_core import discovery
 from fusion_core.analysis.cache.folder import digest_of
+from fusion_core.engine.loading.source import module_path
 
 # A larger file is known by its size and times, since reading it would cost more than its run.
 _MAX_READ_BYTES, _MAX_READ_BYTES_IN_TREE = 16 * 2**20, 2**16
@@ -23,6 +24,9 @@ _MAX_READ_BYTES, _MAX_READ_BYTES_IN_TREE = 16 * 2**20, 2**16
 _TIME_GRAIN_NS = 2_000_000_000
 _MAX_FILES_IN_TREE = 10_000
 _NO_CODE = ("__pycache__", "share")
+
+# In place of a file: its signature is where the working folder is.
+WORKING_FOLDER = ""
 
 LIBRARY_FOLDERS = tuple(
     os.path.join(form(folder), "")
@@ -38,6 +42,8 @@ LIBRARY_FOLDERS = tuple(
 def signature(path: str, max_read_bytes: int = _MAX_READ_BYTES) -> str:
     """Changes whenever the file does, or the names in the folder. In doubt it is never the same."""
     try:
+        if path == WORKING_FOLDER:
+            return os.getcwd()
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
             return digest_of(sorted(set(os.listdir(path)) - {"__pycache__"}))
@@ -93,7 +99,7 @@ def libraries_version() -> str:
     """A digest of the machine's kind, of Python, and of when each library was installed."""
     installed = [
         (each.name, each.stat().st_mtime_ns)
-        for folder in filter(os.path.isdir, sys.path)
+        for folder in filter(os.path.isdir, module_path())
         for each in os.scandir(folder)
         if each.name.endswith((".dist-info", ".egg-info"))
     ]

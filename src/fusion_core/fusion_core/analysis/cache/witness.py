@@ -10,7 +10,12 @@ from types import FrameType
 from typing import Any
 
 from fusion_core.analysis.cache.code import Code, module_file
-from fusion_core.analysis.cache.signatures import LIBRARY_FOLDERS, framework_folders, signature
+from fusion_core.analysis.cache.signatures import (
+    LIBRARY_FOLDERS,
+    WORKING_FOLDER,
+    framework_folders,
+    signature,
+)
 
 # Whatever no plugin has done is put down to the input.
 INPUT = ""
@@ -106,6 +111,9 @@ class Witness:
             return
         if access != os.O_WRONLY and path not in self.read[owner]:
             self.read[owner][path] = signature(path)
+            if owner != INPUT:
+                # From another, it might have opened another file.
+                self.read[owner][WORKING_FOLDER] = signature(WORKING_FOLDER)
         if access != os.O_RDONLY:
             self.written[owner].add(path)
 

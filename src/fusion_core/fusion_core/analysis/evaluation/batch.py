@@ -42,7 +42,8 @@ class Batch:
         while len(finished) < len(self._jobs):
             while len(running) < slots and (number := self._next()) is not None:
                 job = self._jobs[number]
-                job = replace(job, earlier=self._kept and self._kept.get(_name(job), Finished))
+                if self._kept:
+                    job = replace(job, earlier=self._kept.get(_name(job), Finished))
                 running[executor.submit(job, partial(shares.__setitem__, number))] = number
             for future in wait(running, _SHOW_EVERY_S, FIRST_COMPLETED).done:
                 number = running.pop(future)
@@ -80,7 +81,7 @@ class Batch:
 
 
 def _name(job: Job) -> str:
-    return digest_of(job.drive.path, job.seed, job.selection.settings)
+    return digest_of(job.drive.path, job.seed, job.choice.settings)
 
 
 def _size(path: Path) -> int:

@@ -38,13 +38,15 @@ class Columns:
 
     def of(self, stream: Stream, number: Number) -> Column:
         """`number` is one of the framework's functions, and is known by its name."""
+        read = self._recall if self._cache else self._read
+        return Column(*np.frombuffer(read(stream, number)).reshape(-1, len(Column._fields)).T)
+
+    def _recall(self, stream: Stream, number: Number) -> bytes:
+        assert self._cache
         key = digest_of(software().framework, stream.digest, number.__name__, self._origin_ns)
-        content = self._cache.read(key) if self._cache else None
-        if content is None:
-            content = self._read(stream, number)
-            if self._cache:
-                self._cache.write(key, content)
-        return Column(*np.frombuffer(content).reshape(-1, len(Column._fields)).T)
+        if (content := self._cache.read(key)) is None:
+            self._cache.write(key, content := self._read(stream, number))
+        return content
 
     def _read(self, stream: Stream, number: Number) -> bytes:
         rows, origin_ns = array("d"), self._origin_ns

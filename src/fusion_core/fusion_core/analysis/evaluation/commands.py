@@ -29,7 +29,7 @@ def opening_command(job: Job, run: str, intervention: Intervention) -> str:
         to_s = math.ceil(min(intervention.end_s, start_s + _MAX_LENGTH_S) + _AFTER_S)
         words = ["clip", str(drive.path), "--from", str(from_s), "--to", str(to_s)]
     words += ["--vehicle", drive.vehicle] if drive.vehicle else []
-    words += [*job.selection.as_options(), "--out", out, "--overwrite"]
+    words += [*job.choice.as_options(), "--out", out, "--overwrite"]
     # A scenario that fails is still to be looked at.
     return f"{shlex.join(['fusion', *words])}; {_view(out, start_s)}"
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from fusion_core.analysis.cache.folder import CacheFolder
-from fusion_core.analysis.drives import DriveFile, drives_in
+from fusion_core.analysis.drives import DriveFile, drives_in, settled_vehicle
 from fusion_core.analysis.evaluation.batch import Batch
 from fusion_core.analysis.evaluation.commands import folder_name, opening_command
 from fusion_core.analysis.evaluation.earlier import Earlier
@@ -22,11 +22,9 @@ from fusion_core.analysis.evaluation.rows import Identity, Row, totals_of
 from fusion_core.analysis.evaluation.run import profile_of
 from fusion_core.analysis.evaluation.sweep import Variant, check_size, variants_of
 from fusion_core.engine.loading.choice import load_specs, not_running, parse_setting, with_settings
-from fusion_core.engine.loading.selection import Selection, shown_setting
+from fusion_core.engine.loading.plugin_choice import PluginChoice, shown_setting
 from fusion_core.engine.stall_watch import PATIENCE_S, import_watched
 from fusion_core.errors import UserError
-from fusion_core.profile.document import bundled_profiles
-from fusion_core.profile.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -36,7 +34,7 @@ class Request:
     inputs: Sequence[Path]
     out: Path | None = None
     vehicle: str | None = None
-    selection: Selection = field(default_factory=Selection)
+    choice: PluginChoice = field(default_factory=PluginChoice)
     sweeps: Sequence[str] = ()
     seeds: Sequence[int] = (1,)
     figures: tuple[Path | bytes, ...] = ()
@@ -55,13 +53,15 @@ def evaluate(request: Request, on_progress: Callable[[float], object]) -> Evalua
     out = request.out and request.out.absolute()
     if request.bags and not out:
         raise UserError("Bags need a folder for the results.")
+    if not request.seeds or (request.jobs is not None and request.jobs < 1):
+        raise UserError("There must be at least one seed, and one run at a time.")
     limits, variants = list(map(Limit, request.limits)), variants_of(request.sweeps)
     earlier = Earlier.read(request.against) if request.against else None
-    drives = _drives(request, out)
-    runs = _runs(request, drives, variants, out)
     with ExitStack() as stack:
         # The workers start while the request is being checked.
-        with closing(_executor(request, len(runs))) as executor:
+        with closing(_executor(request)) as executor:
+            drives = _drives(request, out)
+            runs = _runs(request, drives, variants, out)
             _check(request, drives, variants)
             unfinished = stack.enter_context(claimed(out, request.overwrite)) if out else None
             if request.cache:
@@ -83,10 +83,7 @@ def evaluate(request: Request, on_progress: Callable[[float], object]) -> Evalua
 
 
 def _drives(request: Request, out: Path | None) -> list[DriveFile]:
-    vehicle = request.vehicle
-    if vehicle and vehicle not in bundled_profiles():
-        vehicle = str(Profile(vehicle).document.path)
-    found = drives_in(request.inputs, vehicle, scenarios=True)
+    found = drives_in(request.inputs, settled_vehicle(request.vehicle), scenarios=True)
     drives = [each._replace(path=Path(os.path.abspath(each.path))) for each in found]
     # An interrupted batch may have left bags there.
     own = os.path.abspath(out / BAGS) if out and request.bags else None
@@ -100,7 +97,7 @@ def _runs(
     request: Request, drives: Sequence[DriveFile], variants: Sequence[Variant], out: Path | None
 ) -> list[tuple[Identity, Job]]:
     check_size(len(variants) * sum(len(request.seeds) if e.is_scenario else 1 for e in drives))
-    common = request.selection
+    common = request.choice
     figures = tuple(each.absolute() if isinstance(each, Path) else each for each in request.figures)
     shown = {each: dict(shown_setting(e).split("=", 1) for e in each) for each in variants}
     runs: list[tuple[Identity, Job]] = []
@@ -109,9 +106,9 @@ def _runs(
         for seed in request.seeds if drive.is_scenario else [None]:
             for variant in variants:
                 identity = Identity(input=name, seed=seed, swept=shown[variant])
-                selection = replace(common, settings=(*common.settings, *variant))
+                choice = replace(common, settings=(*common.settings, *variant))
                 job = Job(
-                    drive, seed, selection, request.patience_s, request.cache, Path.cwd(), figures
+                    drive, seed, choice, request.patience_s, request.cache, Path.cwd(), figures
                 )
                 if out and request.bags:
                     job = replace(
@@ -121,26 +118,26 @@ def _runs(
     return runs
 
 
-def _executor(request: Request, runs: int) -> Executor:
+def _executor(request: Request) -> Executor:
     if request.scheduler:
         return Cluster(request.scheduler, request.cache)
-    return Local(min(request.jobs or cores(), runs))
+    return Local(request.jobs or cores())
 
 
 def _check(request: Request, drives: Sequence[DriveFile], variants: Sequence[Variant]) -> None:
     """Refuses at once what would fail alike in every run: a wrong name, value or file."""
-    selection = request.selection
+    choice = request.choice
     import_watched(lambda: load_figures(request.figures), request.patience_s)
-    selection.check_names()
-    settings = list(dict.fromkeys([*selection.settings, *(e for each in variants for e in each)]))
+    choice.check_names()
+    settings = list(dict.fromkeys([*choice.settings, *(e for each in variants for e in each)]))
     unchecked, running = {each: parse_setting(each)[0] for each in settings}, dict[str, None]()
     for drive in drives:
         if not unchecked:
             return
         specs = []
         with suppress(UserError, OSError):  # Its row will say so.
-            profile = profile_of(drive, selection)
-            entries, candidates = selection.entries(profile)
+            profile = profile_of(drive, choice)
+            entries, candidates = choice.entries(profile)
             running |= dict.fromkeys(entries)
             named = {name: each for name, each in entries.items() if name in unchecked.values()}
             specs = import_watched(

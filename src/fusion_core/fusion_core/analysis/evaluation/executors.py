@@ -21,6 +21,8 @@ log = logging.getLogger("fusion")
 _CONNECT_TIMEOUT_S = 10
 # So that no thread of a cluster waits for this command to hear that it has finished.
 _JOBS_PER_THREAD = 2
+# Further workers start when there are jobs for them.
+_STARTED_AHEAD = 2
 
 
 class Executor(Protocol):
@@ -45,7 +47,7 @@ class Local:
 
     def __init__(self, at_once: int) -> None:
         self._at_once = at_once
-        self._workers = Workers(at_once)
+        self._workers = Workers(min(at_once, _STARTED_AHEAD))
         self._threads = ThreadPoolExecutor(at_once)
 
     def slots(self) -> int:

@@ -83,13 +83,8 @@ def _cell(value: Figure) -> str:
     if isinstance(value, float):
         return f"{value + 0.0:.9g}"
     if isinstance(value, str):
-        return value if _is_number(value) else as_text(value)
+        return as_text(value)
     return "" if value is None else str(value).lower()
-
-
-def _is_number(text: str) -> bool:
-    """As a swept value may be."""
-    return bool(re.fullmatch(r"[-+]?\d+(\.\d*)?", text))
 
 
 def _write_junit(file: Path, evaluation: Evaluation) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -11,7 +12,7 @@ from fusion_core.analysis.cache.recall import Trust
 from fusion_core.analysis.drives import DriveFile
 from fusion_core.analysis.interventions import Intervention
 from fusion_core.analysis.record import Record
-from fusion_core.engine.loading.selection import Selection
+from fusion_core.engine.loading.plugin_choice import PluginChoice
 
 Figure = bool | int | float | str | None
 
@@ -50,7 +51,7 @@ class Job:
     drive: DriveFile
     seed: int | None
     """Only for a scenario."""
-    selection: Selection
+    choice: PluginChoice
     patience_s: float
     cache: CacheFolder | None
     working_folder: Path
@@ -62,9 +63,13 @@ class Job:
     """The version that a worker on another machine must have."""
     earlier: Finished | None = None
     """From the same batch, before it was interrupted."""
-    is_lookup: bool = False
-    """Whether it is only to be looked up in the cache. The outcome of a miss is empty."""
     trust: Trust = field(default_factory=Trust)
+
+
+class Ended(NamedTuple):
+    """The last answer to a job: how its process has ended. Negative for a signal."""
+
+    status: int
 
 
 def failed(problem: str) -> Finished:

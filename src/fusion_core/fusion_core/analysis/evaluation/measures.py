@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from operator import attrgetter
 
 import numpy as np
 
 from fusion_core.analysis.cache.traces import Trace
+from fusion_core.analysis.episodes import Episode
 from fusion_core.analysis.evaluation.columns import Array, Columns, Number
 from fusion_core.analysis.evaluation.job import Figure
 from fusion_core.analysis.interventions import Intervention
@@ -57,11 +59,18 @@ class Measures:
         self._metres = self._driven_s * mean_speeds
         self._middles = self._times[1:] - steps_s / 2
 
-    def placed(self, intervention: Intervention) -> Intervention:
-        """Adds the truck's speed, and the time to collision."""
+    def interventions(self, episodes: Iterable[Episode], origin_ns: int) -> list[Intervention]:
+        """In the order of time, each with the truck's speed and the time to collision."""
+        placed = (self._placed(Intervention.of(each, origin_ns)) for each in episodes)
+        return sorted(placed, key=attrgetter("start_s"))
+
+    def _placed(self, intervention: Intervention) -> Intervention:
         start_s, speed = intervention.start_s, None
-        if len(self._times) and np.abs(self._times - start_s).min() <= _MAX_PAUSE_S:
-            speed = float(np.interp(start_s, self._times, self._speeds))
+        before, after = np.searchsorted(
+            self._times, [start_s - _MAX_PAUSE_S, start_s + _MAX_PAUSE_S]
+        )
+        if after > before:
+            speed = float(np.interp(start_s, self._times[before:after], self._speeds[before:after]))
         # The lead that it began with came a little earlier.
         first = max(np.searchsorted(self._lead_times, start_s) - 1, 0)
         ttcs = self._ttcs[first : np.searchsorted(self._lead_times, intervention.end_s, "right")]
@@ -69,14 +78,14 @@ class Measures:
             update={"speed": speed, "time_to_collision_s": self._least(ttcs)}
         )
 
-    def of_run(self, duration_s: float, interventions: Sequence[Intervention]) -> dict[str, Figure]:
+    def of_run(self, duration_s: float, obeyed: Sequence[Episode]) -> dict[str, Figure]:
         has_speed = len(self._times) > 1
         return {
             "duration_s": duration_s,
             "driven_s": float(self._driven_s.sum()) if has_speed else None,
             "distance_km": self._km(self._metres),
             LEAST_TTC: self._least(self._ttcs),
-            "emergency_brakings": sum(each.is_emergency for each in interventions),
+            "emergency_brakings": sum(Intervention.of(each, 0).is_emergency for each in obeyed),
         }
 
     def of_function(

@@ -8,7 +8,6 @@ from fusion_core.analysis.evaluation.evaluation import Evaluation, Table
 from fusion_core.analysis.evaluation.job import Figure
 from fusion_core.analysis.evaluation.measures import ACTIVE_KM, INTERVENTIONS, LEAST_TTC, PER_100_KM
 from fusion_core.analysis.evaluation.rows import CHANGE_KINDS, FAILED, PASSED
-from fusion_core.analysis.interventions import Change
 
 _FUNCTION_HEADINGS = ("Active km", "Interventions", "Per 100 km", "Least TTC (s)")
 _FUNCTION_COLUMNS = (ACTIVE_KM, INTERVENTIONS, PER_100_KM, LEAST_TTC)
@@ -99,10 +98,3 @@ def telling_columns(runs: Table) -> list[int]:
     first = runs.columns.index("remarks") + 1
     figures = [n for n in range(first, len(runs.columns)) if any(row[n] for row in runs.rows)]
     return [0, runs.columns.index("status"), *figures]
-
-
-def change_text(change: Change) -> str:
-    before, after = change
-    if before and after:
-        return f"{after}; was {before.start_s:.2f} to {before.end_s:.2f} s, {before.peak + 0.0:.3g}"
-    return str(change.either)

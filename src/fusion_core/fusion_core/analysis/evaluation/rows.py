@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 from fusion_core.analysis.evaluation.job import Figure, Outcome
 from fusion_core.analysis.evaluation.measures import (
@@ -14,6 +15,7 @@ from fusion_core.analysis.evaluation.measures import (
 )
 from fusion_core.analysis.interventions import Change
 from fusion_core.analysis.record import Record
+from fusion_core.engine.loading.choice import parse_value
 
 PASSED, FAILED, ERROR = "passed", "failed", "error"
 CHANGE_KINDS = ("appeared", "vanished", "moved")
@@ -80,7 +82,7 @@ class Row:
             "run": str(identity),
             "input": identity.input,
             "seed": identity.seed,
-            **identity.swept,
+            **{name: _swept_cell(text) for name, text in identity.swept.items()},
             "profile": self.outcome.profile,
             "status": self.status,
             "problem": self.problem,
@@ -98,6 +100,13 @@ class Total:
     functions: list[str]
     figures: dict[str, Figure]
     broken_limits: list[str] = field(default_factory=list)
+
+
+@cache
+def _swept_cell(text: str) -> Figure:
+    """A number is one in the table too."""
+    value = parse_value(text)
+    return value if isinstance(value, bool | int | float | str) else text
 
 
 def totals_of(rows: Iterable[Row]) -> list[Total]:

@@ -11,7 +11,7 @@ from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import SIMULATED_PROFILE, Drive, make_simulator
 from fusion_core.analysis.cache.cached_run import CachedRun, Plan, Played
 from fusion_core.analysis.cache.code import code_of
-from fusion_core.analysis.cache.folder import digest_of
+from fusion_core.analysis.cache.folder import CacheFolder, digest_of
 from fusion_core.analysis.cache.keys import Keys, software
 from fusion_core.analysis.cache.recall import NO_TRUST
 from fusion_core.analysis.cache.signatures import are_unchanged
@@ -20,12 +20,12 @@ from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.figures import load_figures, own_figures
 from fusion_core.analysis.evaluation.job import Figure, Finished, Job, Outcome
 from fusion_core.analysis.evaluation.measures import LEAD, Measures, is_status
-from fusion_core.analysis.interventions import Intervention, shadow_episodes
-from fusion_core.analysis.run_data import Run
+from fusion_core.analysis.interventions import shadow_episodes
+from fusion_core.analysis.run_data import Run, Spooled
 from fusion_core.analysis.streams import Stream
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
-from fusion_core.engine.loading.selection import Selection
+from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.replay import Options, Sink
 from fusion_core.errors import UserError
@@ -38,22 +38,22 @@ from fusion_core.profile.profile import Profile
 OTHER_COLUMNS = ("run", "input", "seed", "profile", "status", "problem", "remarks")
 
 
-def profile_of(drive: DriveFile, selection: Selection) -> Profile:
+def profile_of(drive: DriveFile, choice: PluginChoice) -> Profile:
     if drive.is_scenario:
         return Profile(drive.vehicle or SIMULATED_PROFILE)
-    return selection.profile([drive.path], drive.vehicle)
+    return choice.profile([drive.path], drive.vehicle)
 
 
 def plan_of(job: Job) -> Plan:
     """Reads the profile and the plugins' code, and runs none of it. Raises UserError."""
-    plan = _plan_without_settings(job.drive, replace(job.selection, settings=()))
-    return plan._replace(settings=job.selection.settings)
+    plan = _plan_without_settings(job.drive, replace(job.choice, settings=()))
+    return plan._replace(settings=job.choice.settings)
 
 
 @lru_cache(maxsize=4)
-def _plan_without_settings(drive: DriveFile, selection: Selection) -> Plan:
-    profile = profile_of(drive, selection)
-    entries, candidates = selection.entries(profile)
+def _plan_without_settings(drive: DriveFile, choice: PluginChoice) -> Plan:
+    profile = profile_of(drive, choice)
+    entries, candidates = choice.entries(profile)
     for name, entry in entries.items():
         code_of(name, entry)
     return Plan(profile, entries, candidates, ())
@@ -68,16 +68,9 @@ def carry_out(
     """
     if job.framework not in ("", software().framework):
         raise UserError("The worker has another version of the framework than this command.")
-    plan = plan_of(job)
-    keys = Keys(job.drive.path, job.seed, plan.profile, plan.entries, plan.settings)
-    key = digest_of(keys.run, list(map(_version_of, job.figures)), job.bag)
-    # Figures may read anything, so they are worked out anew each time.
-    cache = None if job.figures or job.bag else job.cache
-    for known in (job.earlier, cache and cache.get(key, Finished)):
-        if known and known.key == key and are_unchanged(known.files):
-            return known.model_copy(update={"ran": [], "recalled": known.ran + known.recalled})
-    if job.is_lookup:
-        return Finished(outcome=Outcome())
+    plan, keys, key = _keyed(job)
+    if known := _known(job, key):
+        return known.model_copy(update={"ran": [], "recalled": known.ran + known.recalled})
     run = CachedRun(plan, keys, job.cache, NO_TRUST if job.bag else job.trust, scratch)
     if run.is_guess:
         on_guess()
@@ -90,9 +83,34 @@ def carry_out(
         recalled=[name for name in played.plugins if name not in played.ran],
         doubts={name: why for name, why in played.doubts.items() if name in played.plugins},
     )
-    if run.keep(played, is_recording=not job.drive.is_scenario) and cache:
+    is_sure = run.keep(played, is_recording=not job.drive.is_scenario)
+    if is_sure and (cache := _cache_of_outcome(job)):
         cache.put(key, finished)
     return finished
+
+
+def look_up(job: Job) -> Outcome | None:
+    """The job's outcome, if the cache has it. Raises UserError."""
+    known = _known(job, _keyed(job)[2])
+    return known.outcome if known else None
+
+
+def _keyed(job: Job) -> tuple[Plan, Keys, str]:
+    plan = plan_of(job)
+    keys = Keys(job.drive.path, job.seed, plan.profile, plan.entries, plan.settings)
+    figures, left_out = list(map(_version_of, job.figures)), job.choice.left_out(plan.profile)
+    return plan, keys, digest_of(keys.run, figures, left_out, job.bag)
+
+
+def _known(job: Job, key: str) -> Finished | None:
+    cache = _cache_of_outcome(job)
+    found = (job.earlier, cache.get(key, Finished) if cache else None)
+    return next((e for e in found if e and e.key == key and are_unchanged(e.files)), None)
+
+
+def _cache_of_outcome(job: Job) -> CacheFolder | None:
+    """A user's figures may read anything, so they are worked out anew each time."""
+    return None if job.figures or job.bag else job.cache
 
 
 def _version_of(figures: Path | bytes) -> str:
@@ -121,7 +139,7 @@ class _Attempt:
                 if job.bag:
                     from fusion_core.analysis.result import result
 
-                    as_run = job.selection.as_run(profile, specs)
+                    as_run = job.choice.as_run(profile, specs)
                     sinks.extend(
                         stack.enter_context(result(source, as_run, specs, job.bag, options))[1]
                     )
@@ -155,12 +173,10 @@ class _Attempt:
     def _measured(self, played: Played) -> Outcome:
         job, profile, decoded, locate = self._job, self._profile, played.input, self._run.locate
         measures = Measures(profile, played.streams, Columns(decoded.origin_ns, locate, job.cache))
-        obeyed, in_shadow = (
-            [measures.placed(Intervention.of(each, decoded.origin_ns)) for each in episodes]
-            for episodes in (played.episodes, shadow_episodes(played.streams, locate, profile))
-        )
-        interventions = sorted(obeyed + in_shadow, key=lambda each: each.start_s)
-        figures = measures.of_run((decoded.ticks[-1] - decoded.ticks[0]) / SECOND_NS, obeyed)
+        episodes = played.episodes + shadow_episodes(played.streams, locate, profile)
+        interventions = measures.interventions(episodes, decoded.origin_ns)
+        duration_s = (decoded.ticks[-1] - decoded.ticks[0]) / SECOND_NS
+        figures = measures.of_run(duration_s, played.episodes)
         functions = [
             name
             for name in played.plugins
@@ -173,8 +189,8 @@ class _Attempt:
             figures |= _margin(each.measure, each.margin, figures)
         problems = [f"{name} failed: {failure}" for name, failure in played.failures.items()]
         if job.figures:
-            parts = decoded.origin_ns, played.streams, locate, interventions, list(played.plugins)
-            run = Run(job.drive.name, profile, *parts, criteria)
+            source = Spooled(played.streams, locate, interventions, list(played.plugins))
+            run = Run(job.drive.name, profile, decoded.origin_ns, source, criteria)
             own, failures = own_figures(load_figures(job.figures), run, {*OTHER_COLUMNS, *figures})
             figures, problems = figures | own, problems + failures
         warnings = [f"{n}: {text}" for n, each in played.plugins.items() for text in each.warnings]
@@ -182,7 +198,7 @@ class _Attempt:
             profile=profile.name,
             problem=" ".join(problems),
             labels=decoded.labels,
-            remarks=[*job.selection.left_out(profile), *decoded.remarks],
+            remarks=[*job.choice.left_out(profile), *decoded.remarks],
             warnings=warnings + played.gate_warnings,
             functions=functions,
             figures=figures,

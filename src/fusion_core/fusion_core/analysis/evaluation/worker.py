@@ -19,12 +19,12 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from shutil import rmtree
-from typing import BinaryIO, NamedTuple, NoReturn
+from typing import BinaryIO, NoReturn
 
 from fusion_core.analysis.cache.cached_run import MisjudgedError
 from fusion_core.analysis.cache.keys import software
 from fusion_core.analysis.cache.recall import NO_TRUST
-from fusion_core.analysis.evaluation.job import Finished, Job, failed
+from fusion_core.analysis.evaluation.job import Ended, Finished, Job, failed
 from fusion_core.analysis.evaluation.run import carry_out, plan_of
 from fusion_core.engine.process.exit_guard import exit_guard
 from fusion_core.engine.process.freeze_alarm import freeze_alarm
@@ -39,13 +39,7 @@ _PROGRESS_EVERY_S = 0.2
 _TRIM_EVERY_S = 20.0
 
 
-class Ended(NamedTuple):
-    """The last answer to a job: how its process has ended. Negative for a signal."""
-
-    status: int
-
-
-# Before that: the share done; the job to try next unless a `Finished` follows; the outcome.
+# The share done; the job to try next unless a `Finished` follows; the outcome; and last the end.
 Answer = float | Job | Finished | Ended
 
 

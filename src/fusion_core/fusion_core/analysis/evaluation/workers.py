@@ -9,10 +9,9 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from fusion_core.analysis.evaluation.job import Finished, Job
+from fusion_core.analysis.evaluation.job import Ended, Finished, Job, failed
+from fusion_core.engine.loading.source import module_path
 
 # It finds the modules that this process finds, and no others.
 _PROGRAM = (
@@ -28,13 +27,12 @@ class Worker:
     """One process, which is started again if it ends. One thread gives it jobs at a time."""
 
     def __init__(self) -> None:
-        self._is_closed = False
+        self._is_closed, self._is_unused = False, True
         self._process = _start()
 
-    def carry_out(self, job: "Job", on_progress: Callable[[float], object]) -> "Finished":
+    def carry_out(self, job: Job, on_progress: Callable[[float], object]) -> Finished:
         """Tries the job until it is finished, with ever less trust in the cache."""
-        from fusion_core.analysis.evaluation.job import Job, failed
-
+        self._is_unused = False
         while True:
             answer, status = self._attempt(job, on_progress)
             if not isinstance(answer, Job) or self._is_closed:
@@ -45,6 +43,8 @@ class Worker:
     def close(self) -> None:
         """Ends it, with any job that is under way. Safe from any thread."""
         self._is_closed = True
+        if self._is_unused:
+            self._process.kill()
         with suppress(OSError):
             assert self._process.stdin
             self._process.stdin.close()
@@ -57,10 +57,8 @@ class Worker:
             return self._process.wait()
 
     def _attempt(
-        self, job: "Job", on_progress: Callable[[float], object]
-    ) -> tuple["Job | Finished | None", int]:
-        from fusion_core.analysis.evaluation.worker import Ended
-
+        self, job: Job, on_progress: Callable[[float], object]
+    ) -> tuple[Job | Finished | None, int]:
         process, last = self._process, None
         assert process.stdin
         assert process.stdout
@@ -84,14 +82,14 @@ class Worker:
 class Workers:
     """As many workers as there have been jobs at once. They serve one batch."""
 
-    def __init__(self, at_once: int = 0) -> None:
-        self._all = [Worker() for _ in range(at_once)]
+    def __init__(self, ahead: int = 0) -> None:
+        self._all = [Worker() for _ in range(ahead)]
         self._idle = self._all.copy()
         self._lock = threading.Lock()
 
     def carry_out(
-        self, job: "Job", on_progress: Callable[[float], object] = lambda share: None
-    ) -> "Finished":
+        self, job: Job, on_progress: Callable[[float], object] = lambda share: None
+    ) -> Finished:
         with self._lock:
             if not self._idle:
                 self._all.append(Worker())
@@ -110,8 +108,8 @@ class Workers:
                 worker.wait()
 
 
-def _start() -> "subprocess.Popen[bytes]":
-    path = json.dumps([os.path.abspath(each) for each in sys.path])
+def _start() -> subprocess.Popen[bytes]:
+    path = json.dumps(module_path())
     return subprocess.Popen(
         [sys.executable, "-c", _PROGRAM, path],
         stdin=subprocess.PIPE,

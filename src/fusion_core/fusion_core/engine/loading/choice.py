@@ -169,9 +169,14 @@ def parse_setting(setting: str) -> tuple[str, dict[str, object]]:
     try:
         if not (name and has_value):
             raise YAMLError
-        return name, {parameter: YAML(typ="safe").load(text)}
+        return name, {parameter: parse_value(text)}
     except YAMLError:
         raise UserError(f"--set {setting}: write it like 'rollover.limit=0.2 g'.") from None
+
+
+def parse_value(text: str) -> object:
+    """A parameter's value, as a profile would have it. Raises YAMLError."""
+    return YAML(typ="safe").load(text)
 
 
 def _installed(name: str) -> type[Plugin]:

@@ -1,6 +1,7 @@
 """Imports a plugin's file as it is now, however often."""
 
 import hashlib
+import os
 import sys
 import threading
 import traceback
@@ -30,6 +31,11 @@ def version_of(file: Path | str | None) -> str:
         return digest(Path(file or "").read_bytes())
     except OSError:
         return ""
+
+
+def module_path() -> list[str]:
+    """Where Python looks for modules, but for the folders that plugins' files have added."""
+    return [os.path.abspath(each) for each in sys.path if each not in _plugin_folders]
 
 
 def as_imported(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """What a user has said of a run's plugins, beyond its profile."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,7 @@ from fusion_core.profile.profile import Profile
 
 
 @dataclass(frozen=True)
-class Selection:
+class PluginChoice:
     """The values of `--plugin`, `--only`, `--plugin-dir` and `--set`. Methods raise UserError."""
 
     added: tuple[str, ...] = ()
@@ -36,9 +37,9 @@ class Selection:
         cls,
         added: Sequence[object] | None,
         only: Sequence[object] | None,
-        folder: Path | str | None,
+        folder: os.PathLike[str] | str | None,
         settings: Sequence[str] | None = None,
-    ) -> "Selection":
+    ) -> "PluginChoice":
         """From options that may not have been given."""
         names = (tuple(map(str, each or ())) for each in (added, only))
         return cls(

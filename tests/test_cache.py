@@ -1,0 +1,340 @@
+"""The cache never gives what a run without it would not."""
+
+import json
+import os
+import random
+import shutil
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from commands import START_NS, write_bag
+from evaluating import OVERSPEED, drive, fast_from
+
+from fusion_core import DataContainer
+from fusion_core.analysis.cache.folder import CacheFolder, digest_of
+from fusion_core.analysis.drives import DriveFile
+from fusion_core.analysis.evaluation.job import Job
+from fusion_core.analysis.evaluation.workers import Workers
+from fusion_core.api import evaluate, simulate
+from fusion_core.bags.bag_writer import BagWriter
+from fusion_core.engine.loading.plugin_choice import PluginChoice
+
+# All that a node sees goes into its state, and that into its results and the peaks of its pulses.
+NODES = """\
+from zlib import crc32
+from fusion_core import Parameter, Plugin, every, on
+
+class Node:
+    name = Parameter("")
+    salt = Parameter(0)
+    salted_from_s = Parameter(0.0)
+    period_s = Parameter(0.5)
+    also = Parameter("")
+    actuator = Parameter("")
+
+    def init(self):
+        self.state, self.start_ns, self.pulse_ns = 0, self.system.now_ns(), 0
+
+    def work(self, *seen):
+        system, now_ns = self.system, self.system.now_ns()
+        is_salted = now_ns - self.start_ns >= self.salted_from_s * 1e9
+        seen = (*seen, system.latest("b", 2), self.salt * is_salted, now_ns)
+        if self.also and is_salted:
+            seen += (system.unread(self.also), system.history(self.also)[-1:])
+        self.state = crc32(repr(seen).encode(), self.state)
+        if self.state % 3:
+            system.store("out", {"state": self.state % 7}, now_ns)
+        if now_ns >= self.pulse_ns + 700_000_000:
+            self.pulse_ns = now_ns
+            system.command(self.name, {"value_": float(self.state % 9973)})
+        if self.actuator and self.state % 2:
+            key = {"acceleration": "demand", "warning": "level"}[self.actuator]
+            system.command(self.actuator, {key: float(self.state % 5 - 4 * (key == "demand") + 1)})
+
+class Timer(Node, Plugin):
+    @every(Node.period_s)
+    def tick(self):
+        self.work(self.system.latest("a"))
+
+class Handler(Node, Plugin):
+    @on("a")
+    def take(self, report):
+        # Twice at most, or feedback would keep the clock from moving.
+        self.times = [*getattr(self, "times", [])[-2:], self.system.now_ns()]
+        if len(self.times) < 3 or self.times[0] != self.times[2]:
+            self.work(report)
+
+class Loop(Node, Plugin):
+    def run(self):
+        while True:
+            self.work(self.system.wait_for("a", 1, self.system.now_ns(), self.period_s))
+"""
+ALL_REPORTS = """\
+from zlib import crc32
+
+def everything(run):
+    return crc32(repr([[(e, e.origin) for e in run.reports(n)] for n in run.sensors]).encode())
+"""
+NAMES = ["n0", "n1", "n2", "n3"]
+SENSORS = [
+    *("wheels", "imu", "driver", "gnss", "absent", "actuator.warning", "actuator.acceleration"),
+    *(f"{name}_out" for name in NAMES * 2),
+]
+
+
+def uneven_drive(path, chance):
+    """With late and early stamps, common instants, and a driver who brakes."""
+    reports = []
+    for step in range(130):
+        at_ns = START_NS + step * 200_000_000
+        values = {
+            "wheels": {"speed": 10 + chance.random()},
+            "imu": {"yaw_rate": chance.random() / 10},
+            "driver": {"brake": step % 40 > 35, "cruise_engaged": step % 20 > 2},
+        }
+        for sensor in chance.sample(list(values), chance.randint(2, 3)):
+            lead_ns = chance.choice([0, 0, 0, -300_000_000, 1_500_000_000]) * (sensor == "imu")
+            reports.append((at_ns + chance.choice([0, 0, 1000]), sensor, lead_ns, values[sensor]))
+    with BagWriter(path, {}) as bag:
+        for at_ns, sensor, lead_ns, values in sorted(reports, key=lambda each: each[0]):
+            bag.write("/fusion/data", at_ns, DataContainer(sensor, at_ns + lead_ns, values))
+    return path
+
+
+def random_node(name, chance, file):
+    others = [each for each in SENSORS if each != f"{name}_out"]
+    return {
+        "file": str(file),
+        "type": chance.choice(["Timer", "Handler", "Loop"]),
+        "inputs": {"a": chance.choice(others), "b": chance.choice(SENSORS)},
+        "results": {"out": f"{name}_out"},
+        "parameters": {"name": name, "actuator": chance.choice(["", "warning", "acceleration"])},
+    }
+
+
+def change(nodes, chance, file):
+    name = chance.choice(list(nodes))
+    parameters, kind = nodes[name]["parameters"], chance.randrange(8)
+    if kind < 4:
+        parameters |= {"salt": chance.randrange(3), "salted_from_s": chance.choice([0, 11, 20])}
+    elif kind == 4:
+        parameters["also"] = chance.choice(SENSORS)
+    elif kind == 5:
+        parameters["period_s"] = chance.choice([0.2, 0.3, 0.5])
+    elif kind == 6:
+        nodes[name] = random_node(name, chance, file)
+    else:
+        nodes[name] = nodes.pop(name)
+
+
+def without_hints(outcome):
+    """A plugin that did not run suggests one of the names that there were when it did."""
+    warnings = [each for each in outcome.warnings if "Did you mean" not in each]
+    return outcome.model_dump() | {"warnings": warnings}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUSION_TEST_SEEDS", 2))))
+def test_cached_equals_uncached_as_plugins_with_feedback_change(tmp_path, seed):
+    chance, file = random.Random(seed), tmp_path / "nodes.py"
+    file.write_text(NODES)
+    bag, cache = uneven_drive(tmp_path / "bag", chance), CacheFolder(tmp_path / "cache")
+    nodes, recalled = {name: random_node(name, chance, file) for name in NAMES}, 0
+    actuators = {name: {"keys": {"value_": ""}} for name in NAMES}
+    figures = (tmp_path / "figures.py",)
+    figures[0].write_text(ALL_REPORTS)
+    with closing(Workers(1)) as workers:
+        for step in range(14):
+            vehicle = tmp_path / "vehicle.yaml"
+            vehicle.write_text(json.dumps({"plugins": nodes, "actuators": actuators}))
+            # A worker reads a drive's profile once.
+            drive_file = DriveFile(f"drive {step}", bag, str(vehicle))
+            job = Job(drive_file, None, PluginChoice(), 600, cache, tmp_path)
+            job = replace(job, figures=figures if step % 4 == 3 else ())
+            cached, plain = (workers.carry_out(e) for e in (job, replace(job, cache=None)))
+            assert (plain.outcome.problem, plain.recalled, cached.doubts) == ("", [], {})
+            assert plain.outcome.interventions
+            assert without_hints(cached.outcome) == without_hints(plain.outcome), (step, nodes)
+            recalled += len(cached.recalled) if cached.ran else 0
+            change(nodes, chance, file)
+    assert recalled
+
+
+def test_change_to_a_function_runs_neither_tracker_nor_localization(tmp_path):
+    simulate("stationary_target_at_15", out=tmp_path / "drive")
+    assert len(evaluate(tmp_path / "drive").work.ran) == 8
+    sweep = {"emergency_braking.deceleration": [5, 7], "emergency_braking.latest_s": [0.5]}
+    cached = evaluate(tmp_path / "drive", sweep=sweep)
+    assert (cached.work.ran, cached.work.doubts) == ({"emergency_braking": 2}, {})
+    plain = evaluate(tmp_path / "drive", sweep=sweep, cache=False)
+    assert cached.runs.equals(plain.runs)
+    assert cached.events.equals(plain.events)
+
+
+class Desk:
+    """A folder with a drive, `overspeed`, and a bystander that shares nothing with it."""
+
+    def __init__(self, limit, head=""):
+        drive(Path("drive"), fast_from(5, 9), duration_s=12)
+        Path("v.yaml").write_text("plugins: {bystander: {file: b.py}, overspeed: {file: o.py}}")
+        Path("b.py").write_text(OVERSPEED.replace("20.0", "49.0"))
+        Path("o.py").write_text(f"{head}\n" + OVERSPEED.replace("> self.limit", f"> {limit}"))
+
+    def look(self, **options):
+        self.last = evaluate("drive", vehicle="v.yaml", **options)
+        assert self.last.passed, self.last.runs["problem"][0]
+        return self.last.runs["overspeed.interventions"][0], sorted(self.last.work.ran)
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+
+
+def rewrite(name, text):
+    """With the same size and times, as `cp -p` may leave it."""
+    file = Path(name)
+    file.parent.mkdir(exist_ok=True)
+    before = file.stat() if file.exists() else None
+    file.write_text(text)
+    if before:
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+# Its limit, the head of its file, and the file that holds the limit.
+READERS = {
+    "module": ("helper.LIMIT", "import helper", "helper.py", "LIMIT = {}"),
+    "late import": ("get()", "def get():\n from kit import a\n return a.X", "kit/a.py", "X = {}"),
+    "on the path": ("far.X", "import far", "lib/far.py", "X = {}"),
+    "made-up name": ("get()", "get = lambda: int(open('a' + 'b'.upper()).read())", "aB", "{}"),
+    "at import": ("X", "import numpy\nX = numpy.loadtxt('%s.txt' % 'limit')", "limit.txt", "{}"),
+}
+
+
+@pytest.mark.parametrize("kind", READERS)
+def test_what_a_plugin_imports_or_reads_runs_it_again_and_no_other(kind, monkeypatch):
+    limit, head, file, text = READERS[kind]
+    rewrite(file, text.format(20))
+    monkeypatch.syspath_prepend(Path("lib").absolute())
+    desk = Desk(limit, head)
+    assert desk.look() == (1, ["bystander", "overspeed"])
+    assert desk.last.work.doubts == {}
+    rewrite(file, text.format(30))
+    assert desk.look() == (0, ["overspeed"])
+
+
+def test_files_that_are_only_named_and_the_environment_count(monkeypatch):
+    """Native code opens files unseen."""
+    desk = Desk("int(os.environ['LIMIT'])", "import os\nMAP = 'map.osm'")
+    monkeypatch.setenv("LIMIT", "20")
+    named = {"parameters": {"overspeed.cause": "maps"}}
+    rewrite("maps/town.osm", "1")
+    desk.look(**named)
+    assert desk.look(**named) == (1, [])
+    for file in ("maps/town.osm", "map.osm"):
+        rewrite(file, "2")
+        assert desk.look(**named) == (1, ["overspeed"])
+    monkeypatch.setenv("LIMIT", "30")
+    assert desk.look(**named) == (0, ["overspeed"])
+
+
+def test_changed_recording_or_database_is_read_anew():
+    desk = Desk("20")
+    shutil.rmtree("drive")
+    Path("drive").mkdir()
+    frames = "".join(f"({1700000000 + n / 10:.6f}) can0 001#{{0}}\n" for n in range(30))
+    dbc = 'BO_ 1 M: 1 X\n SG_ S : 0|8@1+ ({},0) [0|0] "m/s" X\n'
+    with open("v.yaml", "a") as profile:
+        profile.write("\nadapters: {bus: {type: can, dbc: a.dbc}}")
+        profile.write("\nsensors: {wheels: {from: bus, keys: {speed: M.S}}}")
+    for speed, factor, count in ((10, 1, 0), (10, 2, 1), ("05", 2, 0)):
+        rewrite("drive/can.log", frames.format(speed))
+        rewrite("a.dbc", dbc.format(factor))
+        assert desk.look() == (count, ["bystander", "overspeed"])
+
+
+# The head of both files, and what the bystander does with its limit.
+CHANNELS = {
+    "shares helper": ("import helper", "helper.put(self.limit)", "helper.get()"),
+    "changes something": ("import helper", "helper.X = self.limit", "helper.X"),
+    "both written and read": (
+        "from pathlib import Path",
+        "Path('a'.upper()).write_text(str(self.limit))",
+        "float(Path('a'.upper()).read_text())",
+    ),
+}
+
+
+@pytest.mark.parametrize("reason", CHANNELS)
+def test_plugins_that_talk_past_the_store_always_run(reason):
+    head, tell, hear = CHANNELS[reason]
+    Path("helper.py").write_text("X = 0\nbox = []\nput = box.append\nget = lambda: box[-1]")
+    Path("A").write_text("20.0")
+    desk = Desk(hear, head)
+    Path("b.py").write_text(f"{head}\n{OVERSPEED}".replace("if (", f"{tell}\n        if 0 and ("))
+    assert desk.look() == (1, ["bystander", "overspeed"])
+    assert desk.look(parameters={"bystander.limit": 30}) == (0, ["bystander", "overspeed"])
+    assert reason in desk.last.work.doubts["overspeed"]
+
+
+def test_plugin_that_may_read_the_wall_clock_always_runs_and_a_module_of_constants_is_shared():
+    Path("helper.py").write_text("TABLE = {'a': (1, 2)}\ndef twice(x=1): return 2 * x")
+    desk = Desk("20", "import time, helper")
+    Path("b.py").write_text("import helper\n" + Path("b.py").read_text())
+    desk.look()
+    assert desk.last.work.doubts == {"overspeed": "its code uses time"}
+    assert desk.look() == (1, ["overspeed"])
+
+
+def test_damaged_cache_costs_only_time():
+    desk = Desk("self.limit")
+    desk.look()
+    files = list(Path(os.environ["FUSION_CACHE"]).glob("??/*"))
+    for file in files:
+        # Streams start with their length, and all else with the mark of its compression.
+        if not file.read_bytes().startswith(b"\x28\xb5"):
+            file.write_bytes(file.read_bytes()[:-9] + bytes(9))
+    assert desk.look(parameters={"overspeed.limit": 30}) == (0, ["bystander", "overspeed"])
+    assert desk.look(parameters={"overspeed.limit": 21}) == (1, ["overspeed"])
+    for file in files:
+        file.write_bytes(file.read_bytes()[:-1])
+    assert desk.look()[0] == 1
+
+
+def test_long_pause_and_a_burst_at_one_instant_give_the_same():
+    desk = Desk("self.limit")
+    for name, times_s in (("pause", [0, 1, 700, 701]), ("burst", [0, *[1] * 1500, 2])):
+        stamps = [START_NS + each * 10**9 for each in times_s]
+        write_bag(Path("drive", name), [DataContainer("imu", e, {"yaw_rate": 0.0}) for e in stamps])
+    for file in Path("drive").glob("*.*"):
+        file.unlink()
+    Path("o.py").write_text(
+        "from fusion_core import *\nclass P(Plugin):\n    limit = Parameter(1)\n    n = 0\n"
+        "    @every(1.0)\n    def count(self):\n        self.n += self.limit\n"
+        "        self.system.command('warning', {'level': 1, 'cause': str(self.n)})\n"
+    )
+    Path("b.py").write_text("from fusion_core import *\nclass P(Plugin):\n    def init(self): ...")
+    desk.look()
+    desk.look(parameters={"overspeed.limit": 2})
+    cached = desk.last
+    assert (cached.work.ran["bystander"], list(cached.runs["overspeed.interventions"])) == (
+        1,
+        [2, 602],
+    )
+    desk.look(parameters={"overspeed.limit": 2}, cache=False)
+    assert cached.events.equals(desk.last.events)
+
+
+def test_cache_stays_within_its_size_and_removes_only_its_own(tmp_path):
+    cache, keys = CacheFolder(tmp_path, 50_000), list(map(digest_of, range(10)))
+    for number, key in enumerate(keys):
+        cache.write(key, random.Random(number).randbytes(16_000))
+        os.utime(cache.file(key), (number, number))
+    mine = cache.file(keys[1]).with_name("notes.txt")
+    mine.write_bytes(bytes(100_000))
+    assert cache.read(keys[0])
+    cache.trim()
+    assert [key for key in keys if cache.file(key).exists()] == [keys[0], *keys[-2:]]
+    assert mine.exists()
