@@ -36,9 +36,14 @@ class Node:
 
     def init(self):
         self.state, self.start_ns, self.pulse_ns = 0, self.system.now_ns(), 0
+        self.times = []
 
     def work(self, *seen):
         system, now_ns = self.system, self.system.now_ns()
+        # Twice at most, or feedback would keep the clock from moving.
+        self.times = [*self.times[-2:], now_ns]
+        if self.times == [now_ns] * 3:
+            return
         is_salted = now_ns - self.start_ns >= self.salted_from_s * 1e9
         seen = (*seen, system.latest("b", 2), self.salt * is_salted, now_ns)
         if self.also and is_salted:
@@ -61,10 +66,7 @@ class Timer(Node, Plugin):
 class Handler(Node, Plugin):
     @on("a")
     def take(self, report):
-        # Twice at most, or feedback would keep the clock from moving.
-        self.times = [*getattr(self, "times", [])[-2:], self.system.now_ns()]
-        if len(self.times) < 3 or self.times[0] != self.times[2]:
-            self.work(report)
+        self.work(report)
 
 class Loop(Node, Plugin):
     def run(self):

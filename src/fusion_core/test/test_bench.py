@@ -69,3 +69,17 @@ def test_installed_plugin_and_a_class_work_together_without_a_thread():
 def test_mistyped_actuator_cannot_pass_for_a_released_one():
     with pytest.raises(ValueError, match="Did you mean 'warning'"):
         Bench(HardBraking).command("warnig")
+
+
+def test_timer_that_falls_just_after_a_report_has_its_own_time():
+    class Ticker(Plugin):
+        @every(1.0)
+        def tick(self):
+            self.system.store("tick", {})
+
+    bench = Bench(Ticker)
+    start_ns = bench.now_ns
+    bench.advance(0.9999)
+    bench.feed("wheels", {"speed": 1.0})
+    bench.advance(0.5)
+    assert bench.results("tick")[0].stamp_ns == start_ns + 10**9

@@ -221,11 +221,6 @@ class DCDB(StoreView):
             return self._follow_clock()
 
     @property
-    def last_seen_ns(self) -> int:
-        """The time at the last look at the clock. On a clock that ticks, that is `now_ns`."""
-        return self._screen.now_ns or 0
-
-    @property
     def fullness(self) -> float:
         """The share of its limit in bytes that the whole store takes."""
         with self.lock:

@@ -203,7 +203,7 @@ class HostedInstance(PluginInstance):
                     log.note(Entry.BEGIN, self._number, step, method, log.since_last(now_ns))
         else:
             # In lockstep nothing else runs during a step.
-            self.begin_step(step, method, store.last_seen_ns, store)
+            self.begin_step(step, method, store.clock.now_ns() or 0, store)
         self.meter.start()
 
     def _end(self) -> None:
