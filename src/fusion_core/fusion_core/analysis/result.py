@@ -41,12 +41,16 @@ def result(
     plugins: Sequence[PluginSpec],
     out: Path,
     options: Options,
+    origin_ns: int | None = None,
 ) -> Iterator[tuple[Digest, list[Sink]]]:
-    """Gives the sinks for a run's reports. The folder changes only if the block ends well."""
+    """Gives the sinks for a run's reports. The folder changes only if the block ends well.
+
+    `origin_ns` is from when the seconds count, if a report may come before that.
+    """
     from fusion_core.analysis.report.page import write_page
 
     cut_from = source.cut_from
-    digest = Digest(profile, cut_from[0] if cut_from else None)
+    digest = Digest(profile, cut_from[0] if cut_from else origin_ns)
     with out_folder(out, source.paths, options.overwrite) as folder:
         with BagWriter(folder, run_notes(profile, source.labels, cut_from)) as bag:
             sinks: list[Sink] = [

@@ -124,7 +124,7 @@ def _write(recorded: RecordedRun, out: Path, options: Options) -> Iterator[Path]
     for number, part in enumerate(recorded.parts):
         folder, profile = out / part.name if number else out, profile_for([part], None)
         source = RecordedInput([part], profile)
-        with result(source, profile, [], folder, options) as (_, sinks):
+        with result(source, profile, [], folder, options, source.origin_ns) as (_, sinks):
             for message in recorded.replayed(number):
                 for sink in sinks:
                     sink(*message)

@@ -8,11 +8,9 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from fusion_core.analysis.spreadsheet import as_text
 from fusion_core.cli.report_spool import ReportSpool
 from fusion_core.data.container import DataContainer
-
-# A spreadsheet takes a cell that starts with one of these for a formula.
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_jsonl(reports: Iterable[DataContainer], stream: TextIO) -> None:
@@ -47,8 +45,7 @@ def json_line(report: DataContainer) -> str:
 def csv_cell(value: Any) -> str:
     """Formats a value for CSV. Text that a spreadsheet would run as a formula gets a leading '."""
     if isinstance(value, str):
-        is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
-        return f"'{value}" if is_formula else value
+        return as_text(value)
     return repr(value) if isinstance(value, float) else json_value(value)
 
 

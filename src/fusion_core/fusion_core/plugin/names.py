@@ -69,8 +69,6 @@ class Names:
         return sensors | {self.renamed(name)}
 
     def matches(self, sensor_or_role: str, sensor: str) -> bool:
-        if sensor_or_role not in self.asked:
-            self.note_asked(sensor_or_role)
         if sensor_or_role in self._renamed:
             return sensor == self._renamed[sensor_or_role]
         return sensor_or_role in (sensor, self._profile.role_of(sensor))

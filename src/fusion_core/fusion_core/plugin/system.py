@@ -142,6 +142,7 @@ class SystemFunctions:
     def history(self, sensor: str) -> list[DataContainer]:
         """The stored reports of a sensor or role, but for those that `@on` has yet to give."""
         self._instance.count_call()
+        self._names.note_asked(sensor)
         instance = self._instance
 
         def read() -> list[DataContainer]:
@@ -171,6 +172,7 @@ class SystemFunctions:
 
     def sensors(self, role: str) -> list[Sensor]:
         """The profile's sensors of a role, and the one named after it once that has reported."""
+        self._names.note_asked(role)
         known = dict(self._profile.sensors)
         for name in sorted(set(self._instance.view.sensor_names()) - known.keys()):
             if self._names.matches(role, name):

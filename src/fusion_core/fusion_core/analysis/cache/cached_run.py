@@ -18,7 +18,7 @@ from fusion_core.analysis.cache.gate_trace import (
     digests_of_given,
 )
 from fusion_core.analysis.cache.keys import Keys
-from fusion_core.analysis.cache.observer import GATE, INPUT, Observer
+from fusion_core.analysis.cache.observer import Observer
 from fusion_core.analysis.cache.partial_replay import Part, PartialReplay
 from fusion_core.analysis.cache.recall import NO_TRUST, Trust, recall
 from fusion_core.analysis.cache.shared_state import SharedModules
@@ -30,7 +30,8 @@ from fusion_core.analysis.cache.traces import (
     Traces,
     seen_by,
 )
-from fusion_core.analysis.cache.witness import Witness
+from fusion_core.analysis.cache.warnings import GATE, Warnings
+from fusion_core.analysis.cache.witness import INPUT, Witness
 from fusion_core.analysis.episodes import Episode
 from fusion_core.analysis.streams import Spool, Stream
 from fusion_core.data import topics
@@ -46,6 +47,8 @@ from fusion_core.profile.profile import Profile
 
 # Of one plugin on one input, for as many variants of the plugins before it.
 _MAX_TRACES = 16
+
+Source = DecodedInput | RecordedInput | Drive
 
 
 class MisjudgedError(Exception):
@@ -100,6 +103,7 @@ class CachedRun:
         found = recall(cache, keys, trust, self._doubts, plan.candidates) if cache else None
         self._decoded = found.decoded if found else None
         self._traces, self._reads = (found.traces, found.reads) if found else ({}, None)
+        self._warnings = Warnings()
         self._checkpoints: list[Checkpoint] = []
         own = tuple(os.path.join(each, "") for each in (scratch, cache.path if cache else scratch))
         self._witness = Witness(keys.codes, own)
@@ -125,14 +129,20 @@ class CachedRun:
         self._specs = with_settings(specs, settings)
         return self._specs
 
+    def open(self, open_input: Callable[[], RecordedInput | Drive]) -> Source:
+        """Opens the input, unless the cache has it decoded. Call `load` first."""
+        self._witness.is_reading_input = True
+        with self._warnings.collected():
+            return self._decoded or open_input()
+
     def play(
         self,
-        open_input: Callable[[], RecordedInput | Drive],
+        source: Source,
         wanted: Callable[[Stream], bool] | None,
         sinks: Sequence[Sink],
         options: Options,
     ) -> Played:
-        """Call `load` first. Raises MisjudgedError, and what a replay raises.
+        """Raises MisjudgedError, and what a replay raises.
 
         The `wanted` streams can be read afterwards, but for the gate's. With None, all can.
         """
@@ -144,20 +154,18 @@ class CachedRun:
             options.on_progress(share)
 
         watched = replace(options, on_progress=on_progress)
-        self._witness.is_reading_input = True
-        with observer.collecting_log():
-            source = self._decoded or open_input()
+        with self._warnings.collected():
             part = self._part(keeps_decisions=wanted is None)
             run = observer.run = self._replay(
                 source, part, observer, [observer.add, *sinks], watched
             )
-            gate = GateFollower(run, observer.warnings[GATE]) if part.has_gate else None
+            gate = GateFollower(run, self._warnings[GATE]) if part.has_gate else None
             failures = run.play()
             self._witness.is_reading_input = False
             made = spool.finish()
             own = self._streams_of_plugins(run, made)
             if gate is None:
-                gate, failures = self._play_gate(own, observer, failures, options)
+                gate, failures = self._play_gate(own, failures, options)
         decoded = (
             source if isinstance(source, DecodedInput) else self._as_decoded(source, observer, made)
         )
@@ -170,7 +178,7 @@ class CachedRun:
         }
         self._judge(plugins, seen, failures, observer, shared)
         streams += [each for each in made if each.topic == topics.ACTUATORS]
-        gates = gate.episodes.all, list(observer.warnings[GATE])
+        gates = gate.episodes.all, list(self._warnings[GATE])
         return Played(
             decoded, plugins, streams, list(run.host.runners), failures, *gates, self._doubts
         )
@@ -217,7 +225,7 @@ class CachedRun:
 
     def _replay(
         self,
-        source: DecodedInput | RecordedInput | Drive,
+        source: Source,
         part: Part,
         observer: Observer,
         sinks: Sequence[Sink],
@@ -245,7 +253,6 @@ class CachedRun:
     def _play_gate(
         self,
         own: dict[str, list[Stream]],
-        observer: Observer,
         failures: dict[str, str],
         options: Options,
     ) -> tuple[GateFollower, dict[str, str]]:
@@ -269,12 +276,12 @@ class CachedRun:
             (),
             replace(options, on_progress=lambda _: None),
         )
-        return GateFollower(run, observer.warnings[GATE], same), run.play()
+        return GateFollower(run, self._warnings[GATE], same), run.play()
 
     def _as_decoded(
         self, source: RecordedInput | Drive, observer: Observer, made: Sequence[Stream]
     ) -> DecodedInput:
-        remarks = list(observer.warnings[INPUT])
+        remarks = list(self._warnings[INPUT])
         if skipped := source.findings.skipped.total():
             remarks.append(f"Skipped {skipped:,} damaged or invalid messages.")
         return DecodedInput(
@@ -304,7 +311,7 @@ class CachedRun:
             required=[(sorted(names.sensors_of(each.sensor)), each.max_age_s) for each in required],
             files=self._witness.read[name] | self._keys.codes[name].loaded_libraries(),
             written=sorted(self._witness.written[name]),
-            warnings=list(observer.warnings[name]),
+            warnings=list(self._warnings[name]),
             fullness=observer.fullness,
         )
 

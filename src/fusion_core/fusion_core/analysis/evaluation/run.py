@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from fusion_core.analysis.cache.folder import CacheFolder, digest_of
 from fusion_core.analysis.cache.keys import Keys, software
 from fusion_core.analysis.cache.recall import NO_TRUST
 from fusion_core.analysis.cache.signatures import are_unchanged
+from fusion_core.analysis.cache.traces import DecodedInput
 from fusion_core.analysis.drives import DriveFile
 from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.figures import load_figures, own_figures
@@ -23,11 +23,11 @@ from fusion_core.analysis.evaluation.measures import LEAD, Measures, is_status
 from fusion_core.analysis.interventions import shadow_episodes
 from fusion_core.analysis.run_data import Run, Spooled
 from fusion_core.analysis.streams import Stream
-from fusion_core.clock import SECOND_NS
+from fusion_core.clock import SECOND_NS, SimulatedClock
 from fusion_core.data import topics
 from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.process.collector import calm_collector
-from fusion_core.engine.replay import Options, Sink
+from fusion_core.engine.replay import Options
 from fusion_core.errors import UserError
 from fusion_core.plugin.base import inputs_of
 from fusion_core.plugin.spec import PluginSpec
@@ -124,35 +124,40 @@ class _Attempt:
 
     def __init__(self, job: Job, plan: Plan, keys: Keys, run: CachedRun) -> None:
         self._job, self._profile, self._keys, self._run = job, plan.profile, keys, run
-        self._source: RecordedInput | Drive | None = None
+        self._drive: Drive | None = None
 
     def outcome(self, on_progress: Callable[[float], object]) -> tuple[Played, Outcome]:
-        job, profile = self._job, self._profile
+        job = self._job
         specs = self._run.load(job.patience_s)
         options = Options(overwrite=True, patience_s=job.patience_s, on_progress=on_progress)
         calm_collector()
-        with ExitStack() as stack:
-            sinks: list[Sink] = []
-
-            def open_input() -> RecordedInput | Drive:
-                self._source = source = self._open()
-                if job.bag:
-                    from fusion_core.analysis.result import result
-
-                    as_run = job.choice.as_run(profile, specs)
-                    sinks.extend(
-                        stack.enter_context(result(source, as_run, specs, job.bag, options))[1]
-                    )
-                return source
-
-            played = self._run.play(open_input, self._wanted(specs), sinks, options)
+        if job.bag:
+            played = self._play_into(job.bag, specs, options)
+        else:
+            played = self._run.play(self._run.open(self._open), self._wanted(specs), (), options)
         return played, self._measured(played)
+
+    def _play_into(self, bag: Path, specs: list[PluginSpec], options: Options) -> Played:
+        from fusion_core.analysis.result import result
+
+        source, clock = self._run.open(self._open), SimulatedClock()
+        profile = self._job.choice.as_run(self._profile, specs)
+        assert not isinstance(source, DecodedInput), "a bag needs the whole run"
+        with (
+            result(source, profile, specs, bag, options) as (digest, sinks),
+            digest.collecting_log(clock),
+        ):
+            sinks = [lambda _, now_ns, report: clock.set(now_ns), *sinks]
+            played = self._run.play(source, self._wanted(specs), sinks, options)
+            digest.failures = played.failures
+        return played
 
     def _open(self) -> RecordedInput | Drive:
         path, seed = self._job.drive.path, self._job.seed
         if seed is None:
             return RecordedInput([path], self._profile)
-        return make_simulator(self._profile).drive(str(path), seed)
+        self._drive = make_simulator(self._profile).drive(str(path), seed)
+        return self._drive
 
     def _wanted(self, specs: list[PluginSpec]) -> Callable[[Stream], bool] | None:
         """Which streams the figures are worked out from. None if it may be any."""
@@ -184,7 +189,7 @@ class _Attempt:
         ]
         for name in functions:
             figures |= measures.of_function(name, played.plugins[name], interventions)
-        criteria = self._source.verdicts() if isinstance(self._source, Drive) else []
+        criteria = self._drive.verdicts() if self._drive else []
         for each in criteria:
             figures |= _margin(each.measure, each.margin, figures)
         problems = [f"{name} failed: {failure}" for name, failure in played.failures.items()]

@@ -8,6 +8,7 @@ from typing import Any
 from fusion_core.clock import SimulatedClock, to_ns
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
+from fusion_core.engine.hosts.introduction import Introducer
 from fusion_core.engine.hosts.meter import StepMeter
 from fusion_core.engine.hosts.outbox import Outbox
 from fusion_core.engine.scheduling.task import Task
@@ -45,6 +46,7 @@ class HostedInstance(PluginInstance):
         task: Task,
         meter: StepMeter,
         outbox: Outbox,
+        introducer: Introducer,
         log: PluginLog | None,
     ) -> None:
         super().__init__(spec, binding, task.wake)
@@ -66,6 +68,7 @@ class HostedInstance(PluginInstance):
         self._store = binding.store
         self._grain_ns = 1 if isinstance(self._store.clock, SimulatedClock) else _WALL_GRAIN_NS
         self._outbox = outbox
+        self._introducer = introducer
         self._is_live = task.is_real_time
         self._snapshot: Snapshot | None = None
         self._log = log
@@ -86,6 +89,9 @@ class HostedInstance(PluginInstance):
             if step in _TIMED:
                 self.meter.stop(period_s)
             self.meter.since = None
+        if not self.is_muted:
+            # Between steps it delays no output, and a plugin that sends nothing is heard of too.
+            self._outbox.introduce_if_due(self._introducer, self.now_ns)
 
     def deliver(self) -> None:
         """Gives the next report that waits to each of its `@on` methods."""
@@ -215,6 +221,8 @@ class HostedInstance(PluginInstance):
                 self._log.note(Entry.END, self._number)
 
     def _wait(self, until: Until) -> None:
+        if not self.is_muted:
+            self._outbox.introduce_if_due(self._introducer, self.now_ns)
         if self._snapshot:
             self._end()
         self.meter.stop()

@@ -15,7 +15,6 @@ from fusion_core.data.container import DataContainer
 from fusion_core.engine.hosts.back_off import PAUSES_S, BackOff
 from fusion_core.engine.hosts.dispatch import Dispatcher
 from fusion_core.engine.hosts.hosted_instance import HostedInstance
-from fusion_core.engine.hosts.introduced_instance import IntroducedInstance
 from fusion_core.engine.hosts.introduction import Introducer
 from fusion_core.engine.hosts.meter import StepMeter
 from fusion_core.engine.hosts.outbox import Outbox
@@ -176,10 +175,8 @@ class Runner:
             self._instance.change(Change.STOP_LISTENING)
 
     def _new_instance(self) -> HostedInstance:
-        parts = self.binding, self.task, self.meter, self.outbox, self._steps
-        instance = IntroducedInstance(self.spec, *parts)
-        instance.introduce_if_due = partial(self.outbox.introduce_if_due, self._introducer)
-        return instance
+        parts = self.binding, self.task, self.meter, self.outbox, self._introducer, self._steps
+        return HostedInstance(self.spec, *parts)
 
     def _introduce(self, ended: str = "") -> None:
         self._introducer.spec, self._introducer.ended = self.spec, ended
