@@ -20,9 +20,9 @@ class _Kept:
 
     def __init__(self, history: History | None) -> None:
         self._history = history
-        self._mark = history and history.mark()
+        self._mark = history.mark() if history else None
         self._own: list[DataContainer] = []
-        self.newest = history and history.newest
+        self.newest = history.newest if history else None
         """None where only `history` can tell. Reading it needs no lock."""
 
     def history(self) -> History | None:

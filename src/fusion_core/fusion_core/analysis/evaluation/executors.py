@@ -68,7 +68,9 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise UserError("--scheduler needs Dask. Install it: pip install distributed") from None
+            raise UserError(
+                "--scheduler needs Dask. Install the extra `cluster`, or: pip install distributed"
+            ) from None
         try:
             self._client = Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
         except (OSError, ValueError, TypeError) as error:
