@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from evaluating import drive, fast_from
+from evaluating import OVERSPEED, drive, fast_from
 
 from fusion_core import Parameter, Plugin, UserError, api, on
 from fusion_core.api import PluginError, read, replay, simulate
@@ -41,8 +41,21 @@ def test_replay_of_a_class_gives_frames_and_interventions_as_its_bag_does(tmp_pa
         assert each.frame("actuator.steer").empty
         with pytest.raises(UserError, match="Did you mean 'wheels'"):
             each.frame("whels")
+        with pytest.raises(UserError, match="runs from 2 to 20 s"):
+            each.interventions(from_s=255)
         with pytest.raises(UserError, match="Did you mean 'doubler'"):
             each.interventions("dubler")
+
+
+def test_edited_helper_counts_and_a_bags_own_plugin_is_not_left_out_silently(tmp_path):
+    bag, plugin = drive(tmp_path / "bag", fast_from(5, 9)), tmp_path / "overspeed.py"
+    plugin.write_text("import my_limit\n" + OVERSPEED.replace("> self.limit", "> my_limit.X"))
+    for limit, count in ((20, 1), (30, 0)):
+        (tmp_path / "my_limit.py").write_text(f"X = {limit}")
+        run = replay(bag, only=plugin, out=tmp_path / "run", overwrite=True)
+        assert len(run.interventions()) == count
+    with pytest.raises(UserError, match=r"name your overspeed.py with plugins="):
+        replay(tmp_path / "run")
 
 
 def test_failing_plugin_raises_so_that_no_test_passes_on_its_silence(tmp_path):

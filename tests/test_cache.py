@@ -17,9 +17,10 @@ from fusion_core.analysis.cache.folder import CacheFolder, digest_of
 from fusion_core.analysis.drives import DriveFile
 from fusion_core.analysis.evaluation.job import Job
 from fusion_core.analysis.evaluation.workers import Workers
-from fusion_core.api import evaluate, simulate
+from fusion_core.api import evaluate, replay
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.engine.loading.plugin_choice import PluginChoice
+from fusion_core.installation import data_folder
 
 # All that a node sees goes into its state, and that into its results and the peaks of its pulses.
 NODES = """\
@@ -164,13 +165,14 @@ def test_cached_equals_uncached_as_plugins_with_feedback_change(tmp_path, seed):
 
 
 def test_change_to_a_function_runs_neither_tracker_nor_localization(tmp_path):
-    simulate("stationary_target_at_15", out=tmp_path / "drive")
+    replay(data_folder("bags") / "test_track", from_s=259, to_s=265, out=tmp_path / "drive")
     assert len(evaluate(tmp_path / "drive").work.ran) == 8
-    sweep = {"emergency_braking.deceleration": [5, 7], "emergency_braking.latest_s": [0.5]}
+    sweep = {"emergency_braking.deceleration": [5, 5.5], "emergency_braking.latest_s": [2.5]}
     cached = evaluate(tmp_path / "drive", sweep=sweep)
     assert (cached.work.ran, cached.work.doubts) == ({"emergency_braking": 2}, {})
     plain = evaluate(tmp_path / "drive", sweep=sweep, cache=False)
     assert cached.runs.equals(plain.runs)
+    assert list(cached.events["peak"][:2]) == [-5.5, -5]
     assert cached.events.equals(plain.events)
 
 
@@ -184,7 +186,7 @@ class Desk:
         Path("o.py").write_text(f"{head}\n" + OVERSPEED.replace("> self.limit", f"> {limit}"))
 
     def look(self, **options):
-        self.last = evaluate("drive", vehicle="v.yaml", **options)
+        self.last = evaluate("drive", vehicle="v.yaml", jobs=1, **options)
         assert self.last.passed, self.last.runs["problem"][0]
         return self.last.runs["overspeed.interventions"][0], sorted(self.last.work.ran)
 
@@ -205,26 +207,102 @@ def rewrite(name, text):
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-# Its limit, the head of its file, and the file that holds the limit.
-READERS = {
-    "module": ("helper.LIMIT", "import helper", "helper.py", "LIMIT = {}"),
-    "late import": ("get()", "def get():\n from kit import a\n return a.X", "kit/a.py", "X = {}"),
-    "on the path": ("far.X", "import far", "lib/far.py", "X = {}"),
-    "made-up name": ("get()", "get = lambda: int(open('a' + 'b'.upper()).read())", "aB", "{}"),
-    "at import": ("X", "import numpy\nX = numpy.loadtxt('%s.txt' % 'limit')", "limit.txt", "{}"),
-}
+def in_shadow(sources):
+    """Writes a drive, and a plugin for each (limit, head of its file). None loses to another."""
+    drive(Path("drive"), fast_from(5, 9), duration_s=12)
+    for name, (limit, head) in sources.items():
+        rewrite(f"{name}.py", f"{head}\n" + OVERSPEED.replace("> self.limit", f"> {limit}"))
+    plugins = {Path(name).name: {"file": f"{name}.py", "shadow": True} for name in sources}
+    Path("v.yaml").write_text(json.dumps({"plugins": plugins}))
+
+    def look():
+        evaluation = evaluate("drive", vehicle="v.yaml", jobs=1)
+        assert evaluation.passed, evaluation.runs["problem"][0]
+        warning = {name for name in plugins if evaluation.runs[f"{name}.interventions"][0]}
+        return warning, set(evaluation.work.ran), evaluation.work.doubts
+
+    return look
 
 
-@pytest.mark.parametrize("kind", READERS)
-def test_what_a_plugin_imports_or_reads_runs_it_again_and_no_other(kind, monkeypatch):
-    limit, head, file, text = READERS[kind]
-    rewrite(file, text.format(20))
-    monkeypatch.syspath_prepend(Path("lib").absolute())
-    desk = Desk(limit, head)
-    assert desk.look() == (1, ["bystander", "overspeed"])
-    assert desk.last.work.doubts == {}
-    rewrite(file, text.format(30))
-    assert desk.look() == (0, ["overspeed"])
+def test_what_a_plugin_imports_or_reads_runs_it_again_and_no_other(monkeypatch):
+    readers = {
+        "module": ("helper.LIMIT", "import helper"),
+        "late": ("get()", "def get():\n from kit import a\n return a.X"),
+        "on_the_path": ("far.X", "import far"),
+        "made_up_name": ("get()", "get = lambda: int(open('a' + 'b'.upper()).read())"),
+        "at_import": ("X", "import numpy\nX = numpy.loadtxt('%s.txt' % 'limit')"),
+        "code/native": (
+            "X",
+            "import pathlib, pyarrow.csv\nhome = pathlib.Path(__file__).parents[1]\n"
+            "X = pyarrow.csv.read_csv(str(home / 'data' / 'x.csv'))[0][0].as_py()",
+        ),
+    }
+    # None of this is a reason for doubt.
+    harmless = "import operator, numpy, constants\noperator.add(1, 2)\nnumpy.savez('debug', [1])"
+    innocents = {"bystander": ("20", harmless), "other": ("20", "import constants")}
+    rewrite(
+        "constants.py",
+        "import dataclasses\nTABLE = {'a': (1, 2)}\n@dataclasses.dataclass(frozen=True)\n"
+        "class Size:\n x: int\nSIZE = Size(1)\ndef twice(x=1): return 2 * x",
+    )
+    files = {
+        **{"helper.py": "LIMIT = {}", "kit/a.py": "X = {}", "lib/far.py": "X = {}"},
+        **{"aB": "{}", "limit.txt": "{}", "data/x.csv": "x\n{}"},
+    }
+    look, names = in_shadow(readers | innocents), {Path(each).name for each in readers}
+    for limit, warning, ran in (
+        (20, names | {*innocents}, names | {*innocents}),
+        (30, {*innocents}, names),
+    ):
+        for file, text in files.items():
+            rewrite(file, text.format(limit))
+        monkeypatch.syspath_prepend(Path("lib").absolute())
+        assert look() == (warning, ran, {})
+
+
+def test_plugin_that_another_reaches_through_a_module_is_never_stale():
+    # The module, what one plugin does to it as it is imported, and what the other reads of it.
+    channels = {
+        "box": ("held = []\nput = held.append", "box.put({})", "box.held[-1]"),
+        "memo": (
+            "import functools\nget = functools.cache(lambda: [0])",
+            "memo.get()[0] = {}",
+            "memo.get()[0]",
+        ),
+        "config": (
+            "class C:\n @classmethod\n def set(cls, x): cls.x = x",
+            "config.C.set({})",
+            "config.C.x",
+        ),
+        "table": ("T = [0]", "alias = table.T; alias[0] = {}", "table.T[0]"),
+    }
+    listeners = {f"hears_{name}" for name in channels} | {"neighbour"}
+    for limit, warning in ((20, listeners), (30, set())):
+        sources = {"clock": ("99", "import time"), "owner": ("99", "import lim")}
+        for name, (module, tell, hear) in channels.items():
+            rewrite(f"{name}.py", module)
+            sources[f"tells_{name}"] = "99", f"import {name}\n{tell.format(limit)}"
+            sources[f"hears_{name}"] = hear, f"import {name}"
+        rewrite("lim.py", f"X = {limit}")
+        shutil.rmtree("drive", ignore_errors=True)
+        found, ran, doubts = in_shadow(sources | {"trials/neighbour": ("lim.X", "import lim")})()
+        assert (found, "clock" in ran) == (warning, True)
+    assert (doubts["clock"], doubts["hears_memo"]) == (
+        "its code uses time",
+        "it shares memo with another",
+    )
+
+
+def test_warning_about_a_result_goes_with_its_plugin():
+    desk = Desk("20")
+    late = "self.system.store('x', {}, self.system.now_ns() - 3 * 10**9)\n        if ("
+    Path("b.py").write_text(OVERSPEED.replace("if (", late).replace("20.0", "49.0"))
+    desk.look()
+    assert desk.last.rows[0].outcome.remarks == []
+    assert (
+        "bystander: Every report of 'x' arrives about 3.0 s"
+        in desk.last.rows[0].outcome.warnings[0]
+    )
 
 
 def test_files_that_are_only_named_and_the_environment_count(monkeypatch):
@@ -259,7 +337,6 @@ def test_changed_recording_or_database_is_read_anew():
 
 # The head of both files, and what the bystander does with its limit.
 CHANNELS = {
-    "shares helper": ("import helper", "helper.put(self.limit)", "helper.get()"),
     "changes something": ("import helper", "helper.X = self.limit", "helper.X"),
     "both written and read": (
         "from pathlib import Path",
@@ -272,22 +349,13 @@ CHANNELS = {
 @pytest.mark.parametrize("reason", CHANNELS)
 def test_plugins_that_talk_past_the_store_always_run(reason):
     head, tell, hear = CHANNELS[reason]
-    Path("helper.py").write_text("X = 0\nbox = []\nput = box.append\nget = lambda: box[-1]")
+    Path("helper.py").write_text("X = 0")
     Path("A").write_text("20.0")
     desk = Desk(hear, head)
     Path("b.py").write_text(f"{head}\n{OVERSPEED}".replace("if (", f"{tell}\n        if 0 and ("))
     assert desk.look() == (1, ["bystander", "overspeed"])
     assert desk.look(parameters={"bystander.limit": 30}) == (0, ["bystander", "overspeed"])
     assert reason in desk.last.work.doubts["overspeed"]
-
-
-def test_plugin_that_may_read_the_wall_clock_always_runs_and_a_module_of_constants_is_shared():
-    Path("helper.py").write_text("TABLE = {'a': (1, 2)}\ndef twice(x=1): return 2 * x")
-    desk = Desk("20", "import time, helper")
-    Path("b.py").write_text("import helper\n" + Path("b.py").read_text())
-    desk.look()
-    assert desk.last.work.doubts == {"overspeed": "its code uses time"}
-    assert desk.look() == (1, ["overspeed"])
 
 
 def test_damaged_cache_costs_only_time():

@@ -41,6 +41,10 @@ def test_clip_is_a_bag_of_its_own_with_the_drives_seconds_and_profile():
     whole, again = replay("day/drive"), replay("clip", plugins="overspeed.py")
     assert again.interventions("overspeed") == whole.interventions("overspeed") != []
     assert "went out" in in_process(*re.search("fusion (explain.*)", said)[1].split())
+    names = {}
+    exec(said.partition("until it is gone:\n")[2], names)
+    with pytest.raises(AssertionError):
+        names["test_no_false_intervention"]()
     assert '"width": 2.1' in Path("clip/metadata.yaml").read_text().replace("\\", "")
 
 
@@ -72,6 +76,16 @@ def test_whole_run_is_not_run_again_if_its_bag_or_the_cache_has_it():
 def test_stretch_outside_the_run_is_refused(from_s, to_s):
     refused = fusion("clip", "day/drive", "--from", from_s, "--to", to_s, "--out", "clip", status=2)
     assert (refused.stderr.count("error: "), Path("clip").exists()) == (1, False)
+
+
+def test_profile_beside_is_taken_for_reading_and_only_named_where_it_would_run_code():
+    assert "Using the profile beside" in fusion("inspect", "day/drive").stderr
+    done = fusion("replay", "day/drive", "--to", 1, "--out", "out")
+    assert "give --vehicle" in done.stderr
+    assert "starts" not in done.stdout
+    assert "Did you mean day/drive?" in fusion("inspect", "day", status=2).stderr.replace(
+        f"{Path.cwd()}/", ""
+    )
 
 
 def test_replay_of_a_stretch_keeps_the_runs_seconds_also_for_an_outage():

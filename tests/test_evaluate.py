@@ -13,7 +13,7 @@ from evaluating import OVERSPEED, drive, fast_from, table
 from fusion_core import UserError
 from fusion_core.analysis.drives import drives_in
 from fusion_core.analysis.evaluation.sweep import variants_of
-from fusion_core.api import evaluate
+from fusion_core.api import evaluate, read
 
 
 @pytest.fixture
@@ -49,12 +49,12 @@ def test_figures_of_each_run_and_function_and_the_command_that_opens_an_event(dr
     assert (longest["rank"], longest["start_s"], longest["end_s"]) == ("1", "0.1", "20")
     assert (event["start_s"], event["cause"], event["speed_m_per_s"]) == ("5", "fast", "25")
     assert longest["command"] in said.stdout
-    clip, view = map(shlex.split, event["command"].split("; "))
+    clip, view = map(shlex.split, event["command"].split(" && "))
     assert "warning by overspeed (fast)" in fusion(*clip[1:]).stdout
     assert view[:2] == ["fusion", "view"]
     assert "overspeed asked for level 1" in in_process("explain", *view[2:])
     assert sorted(os.listdir("out")) == [
-        *("evaluation.json", "events.csv", "junit.xml", "report.html", "runs.csv")
+        *("evaluation.json", "events", "events.csv", "junit.xml", "report.html", "runs.csv")
     ]
     assert "left" in said.stderr
 
@@ -88,7 +88,7 @@ def test_a_damaged_file_and_a_plugin_that_raises_crashes_or_hangs_are_rows(drive
         "            while self.how == 'hang': pass\n"
         "            assert not self.how, '<b>\\x01'\n"
     )
-    options = "--plugin", "frail.py", "--sweep", "frail.how=raise,crash,hang,''", "--patience", 3
+    options = "--plugin", "frail.py", "--sweep", "frail.how=raise,crash,hang,''", "--patience", 2
     fusion("evaluate", "drives", *options, "--out", "out", status=1)
     rows = {(e["input"][7:], e["frail.how"]): e for e in table(tmp_path / "out/runs.csv")}
     assert len(rows) == 16
@@ -113,7 +113,7 @@ def test_limits_set_the_status_and_junit(drives, tmp_path):
         "total": ["failure"],
     }
     assert "Did you mean 'distance_km'?" in fusion(*command, "distance<1", status=2).stderr
-    unknown = evaluate("drives", limits="least_time_to_collision_s > 2")
+    unknown = evaluate("drives", limits="./drives/: least_time_to_collision_s > 2")
     assert set(unknown.runs["problem"]) == {
         "least_time_to_collision_s has no value, and must be > 2."
     }
@@ -141,6 +141,14 @@ def test_against_shows_what_appeared_vanished_and_moved(drives, tmp_path):
     assert "drives/gone: only in the earlier one" in Page(tmp_path / "after/report.html").text
 
 
+def test_another_folders_drive_of_the_same_name_is_not_compared_and_no_total_passes_over_it(drives):
+    evaluate("drives/road", out="before")
+    shutil.copytree(drives / "town/two", drives / "town/one")
+    after = evaluate("drives/road", "drives/town", against="before", limits="total: appeared == 0")
+    assert [row.changes for row in after.rows] == [[], None, None]
+    assert (after.passed, "lacks the value" in after.totals[0].broken_limits[0]) == (False, True)
+
+
 def test_own_figures_shadows_bags_and_text_that_stays_text(drives, tmp_path):
     (tmp_path / "figures.py").write_text(
         "def helper(a): ...\n"
@@ -161,7 +169,10 @@ def test_own_figures_shadows_bags_and_text_that_stays_text(drives, tmp_path):
     folder = shlex.split(table(tmp_path / "out/events.csv")[0]["command"])[2]
     assert "warning by overspeed (<i>)" in in_process("explain", folder)
     assert "Over time" in Page(tmp_path / folder / "report.html").text
-    failing = evaluate("drives/town", figures={"odd": lambda run: run.frame("whels")})
+    assert {each.function for each in read(folder).interventions()} == {"overspeed", "twin"}
+    odd = {"odd": lambda run: run.frame("whels")}
+    failing = evaluate("drives/town", figures=odd, out="out", overwrite=True)
+    assert not os.path.exists("out/runs")
     assert "Did you mean 'wheels'?" in failing.runs["problem"][0]
 
 
@@ -181,7 +192,9 @@ def test_interrupted_batch_resumes_even_without_the_cache(drives, tmp_path):
         until(lambda: not batch._reader.is_alive())
     assert "Traceback" not in batch.output
     (tmp_path / "go").touch()
-    assert [e for e in fusion(*command).stderr.splitlines() if "runs" in e] == ["runs 2", "runs 3"]
+    resumed = fusion(*command)
+    assert [each for each in resumed.stderr.splitlines() if "runs" in each] == ["runs 2", "runs 3"]
+    assert "Resumed: 2 of these" in resumed.stdout
     assert [each["status"] for each in table(tmp_path / "out/runs.csv")] == ["passed"] * 4
     assert not os.path.exists(os.environ["FUSION_CACHE"])
 
@@ -196,6 +209,9 @@ def test_interrupted_batch_resumes_even_without_the_cache(drives, tmp_path):
         (["--plugin", "absent.py"], "no plugin file"),
         (["--figures", "overspeed.py"], "has no figure"),
         (["--limit", "speed is low"], "a comparison and a number"),
+        (["--limit", "twon: distance_km > 0"], "no input fits 'twon'"),
+        (["--sweep", "overspeed.limit=2024-13-45"], "write it like"),
+        (["--plugin", "overspeeder"], "No plugin 'overspeeder' is installed"),
         (["--against", "drives"], "no evaluation has finished there"),
         (["--vehicle", "absent.yaml"], "No vehicle profile"),
         (["elsewhere/absent"], "no file or folder"),
@@ -227,7 +243,14 @@ def test_folder_gives_its_drives_and_scenarios_but_no_notes_and_no_results(drive
     shutil.copytree(drives / "road/one", drives / "results/runs/1")
     shutil.copytree(drives / "road/one", drives / "road/one/part_2")
     (drives / "road/up").symlink_to(drives)
-    for name in ("results/runs.csv", "truth.csv", "README.txt", "._monday.mcap", "can.log"):
+    for name in (
+        "results/evaluation.json",
+        "road/runs.csv",
+        "truth.csv",
+        "README.txt",
+        "._monday.mcap",
+        "can.log",
+    ):
         (drives / name).touch()
     (drives / "stop.yaml").write_text("extends: stationary_target")
     (drives / "typo.yaml").write_text("duration: [")

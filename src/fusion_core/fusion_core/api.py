@@ -21,17 +21,15 @@ from fusion_core.adapters.stretch import Stretch
 from fusion_core.analysis import result
 from fusion_core.analysis.cache.folder import default_cache
 from fusion_core.analysis.drives import profile_beside
-from fusion_core.analysis.episodes import Episodes
 from fusion_core.analysis.evaluation import evaluate as batch
 from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.evaluation import Evaluation
 from fusion_core.analysis.evaluation.measures import Measures
-from fusion_core.analysis.interventions import Intervention, shadow_episodes
+from fusion_core.analysis.interventions import AllEpisodes, Intervention
 from fusion_core.analysis.run_data import Recorded, Run, Spooled
 from fusion_core.analysis.streams import Spool
 from fusion_core.bags.notes import profile_for
 from fusion_core.cli.progress import progress
-from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.engine.loading.choice import with_settings
 from fusion_core.engine.loading.plugin_choice import PluginChoice
@@ -40,6 +38,7 @@ from fusion_core.engine.stall_watch import PATIENCE_S, StuckError
 from fusion_core.errors import UserError
 from fusion_core.plugin.base import Plugin, default_name
 from fusion_core.plugin.spec import PluginSpec
+from fusion_core.profile import carried
 from fusion_core.profile.profile import Profile
 
 __all__ = [
@@ -92,6 +91,9 @@ def replay(
     """As `fusion replay`, in this process. It writes a bag only with `out`. Raises PluginError."""
     paths, chosen = _paths(inputs), _Chosen(plugins, only, plugin_dir, parameters)
     profile = chosen.choice.profile(paths, _vehicle(vehicle, paths))
+    running = [*chosen.choice.entries(profile)[0], *chosen.classes]
+    if not only and (left_out := carried.left_out(profile, "plugins=", running)):
+        raise UserError(" ".join([*left_out, "To do without, give the others with only=."]))
     source = RecordedInput(paths, profile, stretch=Stretch(from_s, to_s))
     return _play(source, profile, chosen, out, Options(overwrite, patience_s=patience_s))
 
@@ -100,7 +102,7 @@ def simulate(
     scenario: File,
     *,
     seed: int = 1,
-    vehicle: File = SIMULATED_PROFILE,
+    vehicle: File | None = None,
     plugins: Plugins = (),
     only: Plugins = (),
     plugin_dir: File | None = None,
@@ -110,7 +112,10 @@ def simulate(
     patience_s: float = PATIENCE_S,
 ) -> Run:
     """As `fusion simulate`, for one scenario and seed. Raises PluginError."""
-    profile, chosen = Profile(str(vehicle)), _Chosen(plugins, only, plugin_dir, parameters)
+    profile, chosen = (
+        Profile(str(vehicle or SIMULATED_PROFILE)),
+        _Chosen(plugins, only, plugin_dir, parameters),
+    )
     drive = make_simulator(profile).drive(str(scenario), seed)
     return _play(drive, profile, chosen, out, Options(overwrite, patience_s=patience_s))
 
@@ -204,14 +209,12 @@ def _play(
     options: Options,
 ) -> Run:
     scratch = TemporaryDirectory(prefix="fusion-")
-    spool, episodes, first_ns = Spool(Path(scratch.name)), Episodes(math.inf), list[int]()
+    spool, episodes, span_ns = Spool(Path(scratch.name)), AllEpisodes(profile), list[int]()
 
     def keep(topic: str, now_ns: int, report: DataContainer) -> None:
         spool.add(topic, now_ns, report)
-        if topic == topics.ACTUATORS:
-            episodes.add(report)
-        elif not first_ns:
-            first_ns.append(now_ns)
+        episodes.take(topic, now_ns, report)
+        span_ns[1:] = [now_ns] if span_ns else [now_ns] * 2
 
     def locate(digest: str) -> Path:
         # The folder lasts for as long as this function does.
@@ -231,11 +234,12 @@ def _play(
     if failures:
         scratch.cleanup()
         raise PluginError(" ".join(f"{name} failed: {how}" for name, how in failures.items()))
-    streams, origin_ns = spool.finish(), (source.cut_from or first_ns)[0]
-    found = [*episodes.all, *shadow_episodes(streams, locate, profile)]
+    streams, origin_ns = spool.finish(), (source.cut_from or span_ns)[0]
     measures = Measures(profile, streams, Columns(origin_ns, locate, None))
-    interventions = measures.interventions(found, origin_ns)
-    spooled = Spooled(streams, locate, interventions, [each.name for each in specs])
+    interventions = measures.interventions(episodes.all, origin_ns)
+    spooled = Spooled(
+        streams, locate, interventions, [each.name for each in specs], (span_ns[0], span_ns[1])
+    )
     criteria = source.verdicts() if isinstance(source, Drive) else ()
     return Run(source.name, profile, origin_ns, spooled, criteria)
 
@@ -268,6 +272,8 @@ def _figure_sources(figures: Any) -> tuple[Path | bytes, ...]:
     if isinstance(figures, Mapping):
         return tuple(map(cloudpickle.dumps, figures.items()))
     return tuple(
-        cloudpickle.dumps((each.__name__, each)) if callable(each) else Path(each)
+        cloudpickle.dumps((getattr(each, "__name__", "figure"), each))
+        if callable(each)
+        else Path(each)
         for each in _listed(figures)
     )

@@ -74,7 +74,7 @@ CRAWLING = {"wheels": {"speed": 3.0}}
         (
             "emergency_braking",
             {"lead": NEAR | {"gap": 60.0}},
-            "the collision is further off than latest_s (2.8 s)",
+            "no braking, as the collision is further off than latest_s (2.8 s)",
             True,
         ),
         (

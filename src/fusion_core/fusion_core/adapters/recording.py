@@ -75,10 +75,17 @@ def open_recording(path: Path, setup: RecordingSetup) -> Recording:
     """Opens a path with the first installed format that recognises it. Raises UserError."""
     if not path.exists():
         raise UserError(f"There is no recording at {path}.")
-    descriptions = []
-    for name in discovery.installed(discovery.RECORDINGS):
-        cls: type[Recording] = discovery.load(discovery.RECORDINGS, name)
-        if cls.recognises(path):
-            return cls(path, setup)
-        descriptions.append(cls.description)
-    raise UserError(f"{path} is no recording of a known kind: {'; '.join(descriptions)}.")
+    names = discovery.installed(discovery.RECORDINGS)
+    kinds: list[type[Recording]] = []
+    for name in names:
+        kinds.append(discovery.load(discovery.RECORDINGS, name))
+        if kinds[-1].recognises(path):
+            return kinds[-1](path, setup)
+    # Folders first, since a table beside a bag is more often its truth.
+    inside = (
+        sorted(path.iterdir(), key=lambda each: (each.is_file(), each)) if path.is_dir() else []
+    )
+    if meant := next((each for each in inside if any(k.recognises(each) for k in kinds)), None):
+        raise UserError(f"{path} is no recording. Did you mean {meant}?")
+    descriptions = "; ".join(each.description for each in kinds)
+    raise UserError(f"{path} is no recording of a known kind: {descriptions}.")

@@ -5,23 +5,23 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.stretch import Stretch
 from fusion_core.analysis import result
+from fusion_core.analysis.cache.code import code_of
 from fusion_core.analysis.cache.folder import CacheFolder
 from fusion_core.analysis.drives import DriveFile
-from fusion_core.analysis.episodes import Episodes
 from fusion_core.analysis.evaluation.job import Job
 from fusion_core.analysis.evaluation.run import look_up
-from fusion_core.analysis.interventions import Change, Intervention, changes
+from fusion_core.analysis.interventions import AllEpisodes, Change, Intervention, changes
 from fusion_core.analysis.out_folder import check_out_folder
 from fusion_core.analysis.run_reader import read_run
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
-from fusion_core.data.container import DataContainer
 from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.replay import Options, Replay
 from fusion_core.errors import UserError
@@ -42,6 +42,7 @@ class Clip(NamedTuple):
     """What has been written."""
 
     start_s: float
+    end_s: float
     interventions: list[Intervention]
     """Those in the stretch that was asked for."""
     differences: list[Change]
@@ -78,17 +79,17 @@ class Clipper:
             start_s = max(math.floor(self.from_s - warm_up_s), first_s)
             plugins = self._plugins()
             profile = self.choice.as_run(self.profile, plugins)
-            digest = result.replay(
-                self._input(Stretch(start_s, self.to_s)), profile, plugins, out, options
-            )
-            own = [Intervention.of(each, source.origin_ns) for each in digest.episodes.all]
+            episodes, clipped = AllEpisodes(profile), self._input(Stretch(start_s, self.to_s))
+            digest = result.replay(clipped, profile, plugins, out, options, [episodes.take])
+            own = episodes.interventions(source.origin_ns)
             differences = list(changes(whole, self._within(own), _SAME_WITHIN_S))
             if not differences or digest.failures or start_s == first_s:
                 break
             log.info("From %g s on, the plugins do not act as in the whole run.", start_s)
             options = replace(options, overwrite=True)
         own = [each for each in own if each.end_s >= self.from_s]
-        return Clip(start_s, own, differences, digest.failures)
+        end_s = (digest.table.end_ns - source.origin_ns) / SECOND_NS
+        return Clip(start_s, end_s, own, differences, digest.failures)
 
     def _input(self, stretch: Stretch) -> RecordedInput:
         return RecordedInput(self.inputs, self.profile, stretch=stretch)
@@ -99,41 +100,37 @@ class Clipper:
     def _of_whole_run(self, origin_ns: int) -> list[Intervention]:
         """The quickest way that gives those of these very plugins."""
         plugins = self._plugins()
-        if (evaluated := self._recorded(plugins, origin_ns)) is None:
-            evaluated = self._evaluated()
-        if evaluated is not None:
-            in_shadow = {spec.name for spec in plugins if spec.shadow}
-            return [each for each in evaluated if each.function not in in_shadow]
-        episodes = Episodes(math.inf)
-
-        def note(topic: str, now_ns: int, report: DataContainer) -> None:
-            if topic == topics.ACTUATORS:
-                episodes.add(report)
-
-        Replay(
-            self._input(Stretch(None, self.to_s)), self.profile, plugins, [note], self.options
-        ).play()
-        return [Intervention.of(each, origin_ns) for each in episodes.all]
+        for known in (partial(self._recorded, plugins, origin_ns), self._evaluated):
+            if (interventions := known()) is not None:
+                return interventions
+        episodes, source = AllEpisodes(self.profile), self._input(Stretch(None, self.to_s))
+        Replay(source, self.profile, plugins, [episodes.take], self.options).play()
+        return episodes.interventions(origin_ns)
 
     def _recorded(self, plugins: Sequence[PluginSpec], origin_ns: int) -> list[Intervention] | None:
         """The decisions in the input, if that is a run of the same plugins."""
         if self.inputs[1:] or self.vehicle or self.choice.settings:
             return None
         stretch = Stretch(max(self.from_s - _INTRODUCED_WITHIN_S, 0.0), self.to_s)
-        episodes, versions = Episodes(math.inf), {}
+        episodes, versions = AllEpisodes(self.profile), {}
         try:
-            for topic, _, report in read_run(
-                self.inputs[0], stretch=stretch, topics=(topics.ACTUATORS, topics.PLUGINS)
+            for topic, arrival_ns, report in read_run(
+                self.inputs[0], stretch=stretch, topics=topics.OUTPUTS
             ):
+                episodes.take(topic, arrival_ns, report)
                 if topic == topics.PLUGINS:
                     versions[report.source] = report.get("version")
-                else:
-                    episodes.add(report)
         except UserError:  # It is no run.
             return None
-        if versions != {spec.name: spec.version for spec in plugins}:
+        if versions != {spec.name: spec.version for spec in plugins} or self._has_newer_code():
             return None
-        return [Intervention.of(each, origin_ns) for each in episodes.all]
+        return episodes.interventions(origin_ns)
+
+    def _has_newer_code(self) -> bool:
+        """A plugin's version is that of its own file, and not of the modules that it imports."""
+        entries, _ = self.choice.entries(self.profile)
+        files = [file for name, each in entries.items() for file in code_of(name, each).files]
+        return any(os.path.getmtime(each) > os.path.getmtime(self.inputs[0]) for each in files)
 
     def _evaluated(self) -> list[Intervention] | None:
         if self.inputs[1:] or not self.cache:

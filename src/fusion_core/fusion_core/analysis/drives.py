@@ -15,13 +15,15 @@ from fusion_core.adapters.simulator import SIMULATED_PROFILE, Simulator, make_si
 from fusion_core.bags import bag_files
 from fusion_core.bags.notes import profile_in
 from fusion_core.errors import UserError
-from fusion_core.profile.document import bundled_profiles
+from fusion_core.profile.document import Document, bundled_profiles
+from fusion_core.profile.model import Sections
 from fusion_core.profile.profile import Profile
 
 log = logging.getLogger("fusion")
 
-# A folder with this file is the result of an evaluation, and its bags are not drives.
-RUNS_TABLE = "runs.csv"
+# A folder with this file holds an evaluation, whose tables and bags are no drives.
+EVALUATION_FILE, BAGS = "evaluation.json", "runs"
+_OF_EVALUATION = (BAGS, "runs.csv", "events.csv", "changes.csv")
 _COMMON_PROFILES = ("vehicle.yaml", "vehicle.yml")
 # Most such files in a folder of drives are notes, or the truth.
 _TABLES, _TEXT = (".csv", ".tsv"), ".txt"
@@ -54,7 +56,7 @@ def drives_in(
         named = ", ".join(map(str, search.left_out[:_MAX_NAMED]))
         more = len(search.left_out[_MAX_NAMED:])
         log.info(
-            "Left out, as no profile reads tables, or as plain text: %s%s.",
+            "Not taken for drives: %s%s. To run one, name it.",
             named,
             f" and {more} more" if more else "",
         )
@@ -72,7 +74,7 @@ def settled_vehicle(vehicle: str | None) -> str | None:
 def profile_beside(recordings: Sequence[Path]) -> str | None:
     """The profile that lies beside the first, as `drives_in` finds it, unless that carries one."""
     path = bag_files.bag_at(recordings[0])
-    return _Search(None, make_simulator(Profile(SIMULATED_PROFILE))).drive(path, "", path).vehicle
+    return None if _carries_profile(path) else _beside(path, path)
 
 
 class _Search:
@@ -96,7 +98,7 @@ class _Search:
         # A name may end in a shift of its clock, such as @-2h.
         if path.exists() or path.with_name(path.name.rpartition("@")[0] or path.name).exists():
             is_scenario = bool(self._simulator) and path.suffix.lower() in (".yaml", ".yml")
-            return [self.drive(path, name, path, is_scenario or self._is_scenario(path))]
+            return [self._drive(path, name, path, is_scenario or self._is_scenario(path))]
         if self._simulator and len(path.parts) == 1 and not path.suffix:
             names = self._simulator.scenarios() if name == "all" else [name]
             try:
@@ -110,7 +112,7 @@ class _Search:
         self, folder: Path, name: str, top: Path, above: frozenset[Path]
     ) -> Iterator[DriveFile]:
         # A link may lead back up.
-        if folder.resolve() in above or (above and (folder / RUNS_TABLE).exists()):
+        if folder.resolve() in above:
             return
         try:
             entries = sorted(folder.iterdir(), key=bag_files.in_order)
@@ -120,7 +122,10 @@ class _Search:
             return
         is_drive = _is_one_recording(folder)
         if is_drive:
-            yield self.drive(folder, name, top)
+            yield self._drive(folder, name, top)
+        if (folder / EVALUATION_FILE).exists():
+            # Its bags count if it is the folder that was named.
+            entries = [e for e in entries if e.name not in _OF_EVALUATION[0 if above else 1 :]]
         for each in entries:
             inner = f"{name}/{each.name}"
             if each.name.startswith("."):
@@ -130,9 +135,9 @@ class _Search:
             elif is_drive:
                 continue
             elif self._is_scenario(each):
-                yield self.drive(each, inner, top, is_scenario=True)
+                yield self._drive(each, inner, top, is_scenario=True)
             elif _is_recording(each):
-                drive, kind = self.drive(each, inner, top), each.name.lower().removesuffix(".gz")
+                drive, kind = self._drive(each, inner, top), each.name.lower().removesuffix(".gz")
                 if kind.endswith(_TEXT) or (
                     kind.endswith(_TABLES) and not self._reads_tables(drive.vehicle)
                 ):
@@ -143,12 +148,26 @@ class _Search:
     def _is_scenario(self, path: Path) -> bool:
         return self._simulator is not None and self._simulator.recognises(path)
 
-    def drive(self, path: Path, name: str, top: Path, is_scenario: bool = False) -> DriveFile:
+    def _drive(self, path: Path, name: str, top: Path, is_scenario: bool = False) -> DriveFile:
         vehicle = self._vehicle
         if not vehicle and (is_scenario or not _carries_profile(path)):
-            beside = (each for each in _places_beside(path, top) if each.is_file())
-            vehicle = next((str(each) for each in beside if not self._is_scenario(each)), None)
+            vehicle = _beside(path, top)
         return DriveFile(name, path, vehicle, is_scenario)
+
+
+def _beside(path: Path, top: Path) -> str | None:
+    return next((str(each) for each in _places_beside(path, top) if _is_profile(each)), None)
+
+
+def _is_profile(file: Path) -> bool:
+    """Even a faulty one. A file that is named after a drive may be its notes, or a scenario."""
+    if not file.is_file() or file.name in _COMMON_PROFILES:
+        return file.is_file()
+    try:
+        keys = Document(file).data.keys()
+    except UserError:
+        return bool(re.search(rb"extends:|adapters:|sensors:|plugins:", file.read_bytes()))
+    return bool(keys & Sections.model_fields.keys()) and "criteria" not in keys
 
 
 def _places_beside(path: Path, top: Path) -> Iterator[Path]:

@@ -1,6 +1,5 @@
 """Finds the stretches of a run in which one plugin commanded one actuator."""
 
-import math
 from dataclasses import dataclass
 
 from fusion_core.clock import SECOND_NS
@@ -43,18 +42,18 @@ class Episode:
         """The actuator, the plugin and the cause as text."""
         return f"{self.actuator} by {self.plugin}{f' ({self.cause})' if self.cause else ''}"
 
-    def times(self, start_ns: int) -> str:
-        """Formats its start and end in seconds after `start_ns`.
+    def seconds(self, start_ns: int) -> tuple[float, float]:
+        """Its start and end in seconds after `start_ns`.
 
         They are rounded inward, so that `fusion explain --at` finds the command at both.
         """
-        first = math.ceil((self.start_ns - start_ns) / SECOND_NS * 100)
-        last = max(math.floor((self.end_ns - start_ns) / SECOND_NS * 100), first)
-        return f"{first / 100:.2f} to {last / 100:.2f} s"
+        first = -((start_ns - self.start_ns) * 100 // SECOND_NS)
+        return first / 100, max((self.end_ns - start_ns) * 100 // SECOND_NS, first) / 100
 
     def line(self, start_ns: int) -> str:
         """Describes it in one line, with its times counted from `start_ns`."""
-        return f"{self.times(start_ns)}: {self.what}, {self.values}"
+        first_s, last_s = self.seconds(start_ns)
+        return f"{first_s:.2f} to {last_s:.2f} s: {self.what}, {self.values}"
 
 
 class Episodes:

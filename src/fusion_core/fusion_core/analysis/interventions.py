@@ -1,16 +1,13 @@
 """A function's intervention in a run, and how those of two runs compare."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from fusion_core.analysis.episodes import Episode, Episodes
 from fusion_core.analysis.record import Record
-from fusion_core.analysis.streams import Stream, merged
-from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
-from fusion_core.data.topics import ACTUATOR_PREFIX, REQUEST_PREFIX, SHADOW_PREFIX
+from fusion_core.data.topics import ACTUATOR_PREFIX, ACTUATORS, REQUEST_PREFIX, SHADOW_PREFIX
 from fusion_core.gate.rules import is_finite_number
 from fusion_core.profile.profile import Profile
 
@@ -40,16 +37,14 @@ class Intervention(Record):
 
     @classmethod
     def of(cls, episode: Episode, origin_ns: int) -> "Intervention":
-        # Rounded inward, so that `fusion explain --at` finds the command at both.
-        first = -((origin_ns - episode.start_ns) * 100 // SECOND_NS)
-        last = max((episode.end_ns - origin_ns) * 100 // SECOND_NS, first)
+        start_s, end_s = episode.seconds(origin_ns)
         is_hard = episode.actuator == "acceleration" and episode.lowest <= _EMERGENCY_DEMAND
         return cls(
             function=episode.plugin,
             actuator=episode.actuator,
             cause=episode.cause,
-            start_s=first / 100,
-            end_s=last / 100,
+            start_s=start_s,
+            end_s=end_s,
             peak=episode.peak,
             unit=episode.unit,
             is_emergency=episode.is_emergency or is_hard,
@@ -101,27 +96,45 @@ class Change(NamedTuple):
         return f"{after}; was {before.start_s:.2f} to {before.end_s:.2f} s{peak}"
 
 
-def shadow_episodes(
-    streams: Sequence[Stream], locate: Callable[[str], Path], profile: Profile
-) -> list[Episode]:
-    """What the plugins in shadow have asked for, as if each request had been obeyed."""
-    episodes = []
-    for stream in streams:
-        name = stream.sensor.removeprefix(f"{SHADOW_PREFIX}{stream.source}.{REQUEST_PREFIX}")
-        if name == stream.sensor or name not in profile.actuators:
-            continue
-        own, key = Episodes(math.inf), profile.actuators[name].main_key
-        for *_, request in merged([stream], locate):
-            if is_finite_number(request.get(key)):
-                values = {
-                    "winner": stream.source,
-                    "value": request[key],
-                    "cause": request.get("cause", ""),
-                }
-                units = {"value": request.units.get(key, "")}
-                own.add(DataContainer(ACTUATOR_PREFIX + name, request.stamp_ns, values, units))
-        episodes += own.all
-    return episodes
+def shadowed_actuator(report: DataContainer) -> str:
+    """The actuator that a plugin in shadow asks for with this result, if any."""
+    name = report.sensor.removeprefix(f"{SHADOW_PREFIX}{report.source}.{REQUEST_PREFIX}")
+    return "" if name == report.sensor else name
+
+
+def is_shadow_request(sensor: str) -> bool:
+    return sensor.startswith(SHADOW_PREFIX) and f".{REQUEST_PREFIX}" in sensor
+
+
+class AllEpisodes(Episodes):
+    """Groups the gate's decisions, and shadows' requests as if each had been obeyed."""
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(math.inf)
+        self._actuators = profile.actuators
+
+    def take(self, topic: str, now_ns: int, report: DataContainer) -> None:
+        """A sink for all of a run's reports."""
+        if topic == ACTUATORS:
+            self.add(report)
+        elif report.sensor.startswith(SHADOW_PREFIX):
+            self._add_request(report)
+
+    def interventions(self, origin_ns: int) -> list[Intervention]:
+        return [Intervention.of(each, origin_ns) for each in self.all]
+
+    def _add_request(self, request: DataContainer) -> None:
+        name = shadowed_actuator(request)
+        if name in self._actuators and is_finite_number(
+            request.get(key := self._actuators[name].main_key)
+        ):
+            values = {
+                "winner": request.source,
+                "value": request[key],
+                "cause": request.get("cause", ""),
+            }
+            units = {"value": request.units.get(key, "")}
+            self.add(DataContainer(ACTUATOR_PREFIX + name, request.stamp_ns, values, units))
 
 
 def changes(

@@ -13,13 +13,13 @@ from fusion_core.errors import UserError
 
 BAG_NAME = "replay"
 REPORT_NAME = "report.html"
-_FILES = (f"{BAG_NAME}.mcap", REPORT_NAME, METADATA)
+RESULT_FILES = (f"{BAG_NAME}.mcap", REPORT_NAME, METADATA)
 _UNFINISHED = ".unfinished-"
 
 
 def check_out_folder(folder: Path, inputs: Sequence[Path], overwrite: bool) -> None:
     """Raises UserError if a result must not go there."""
-    replaced = {(folder / name).resolve() for name in ("", *_FILES)}
+    replaced = {(folder / name).resolve() for name in ("", *RESULT_FILES)}
     if any(path.resolve() in replaced for path in inputs):
         raise UserError(f"{folder} holds an input of this replay. Give another --out.")
     _check_free(folder, overwrite)
@@ -66,7 +66,7 @@ def _remove_abandoned(folder: Path) -> None:
 
 def _move_in(scratch: Path, folder: Path) -> None:
     try:
-        for name in _FILES:
+        for name in RESULT_FILES:
             (scratch / BAG_NAME / name).replace(folder / name)
     except PermissionError as error:  # Windows replaces no file that a viewer has open.
         kept = (scratch / BAG_NAME).rename(folder / scratch.name.replace(_UNFINISHED, "new-"))
@@ -76,8 +76,8 @@ def _move_in(scratch: Path, folder: Path) -> None:
 def _check_free(folder: Path, overwrite: bool) -> None:
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. --out needs a folder.")
-    present = [name for name in _FILES if (folder / name).exists()]
-    if present and _FILES[0] not in present:
+    present = [name for name in RESULT_FILES if (folder / name).exists()]
+    if present and RESULT_FILES[0] not in present:
         raise UserError(f"{folder} has a {present[0]} that no replay wrote. Give another --out.")
     if present and not overwrite:
         raise UserError(f"{folder} holds an earlier result. Give another --out, or --overwrite.")

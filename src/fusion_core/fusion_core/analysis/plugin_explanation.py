@@ -46,10 +46,10 @@ class PluginExplanation:
 
     @property
     def is_function(self) -> bool:
-        """Whether it may be meant to act: anything but a plugin that only makes results."""
+        """Whether it may be meant to act. So may a user's file that has made no result yet."""
         if self._requests or self._statuses or self._introduction.get("commands"):
             return True
-        return "results" in self._introduction and not self._listed("results", list)
+        return bool(self._introduction.get("from_file")) and not self._listed("results", list)
 
     @property
     def has_reason(self) -> bool:

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Protocol
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import Verdict
 from fusion_core.adapters.stretch import Stretch
-from fusion_core.analysis.episodes import Episodes
-from fusion_core.analysis.interventions import Intervention
+from fusion_core.analysis.interventions import AllEpisodes, Intervention, is_shadow_request
 from fusion_core.analysis.streams import Stream, merged
+from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError, choices
@@ -34,6 +34,9 @@ class Source(Protocol):
 
     def interventions(self) -> Sequence[Intervention]: ...
 
+    def span_ns(self) -> tuple[int, int]:
+        """When it begins and ends."""
+
 
 class Spooled:
     """The streams of a run that has just been played."""
@@ -44,7 +47,9 @@ class Spooled:
         locate: Callable[[str], Path],
         interventions: Sequence[Intervention],
         plugins: Collection[str],
+        span_ns: tuple[int, int],
     ) -> None:
+        self._span_ns = span_ns
         self._streams, self._locate = streams, locate
         self._interventions, self._plugins = interventions, plugins
 
@@ -61,13 +66,16 @@ class Spooled:
     def interventions(self) -> Sequence[Intervention]:
         return self._interventions
 
+    def span_ns(self) -> tuple[int, int]:
+        return self._span_ns
+
 
 class Recorded:
     """Recordings as they are, of which only the sensor that is asked for is decoded."""
 
     def __init__(self, paths: Sequence[Path], profile: Profile, stretch: Stretch) -> None:
         self._open = partial(RecordedInput, paths, profile, outputs=True, stretch=stretch)
-        self._decisions = [topics.ACTUATOR_PREFIX + name for name in profile.actuators]
+        self._profile, self._stretch = profile, stretch
         self._whole = self._open(sensors=())
         self.origin_ns = self._whole.origin_ns
 
@@ -82,15 +90,25 @@ class Recorded:
         return [each.removeprefix(prefix) for each in self._names if each.startswith(prefix)]
 
     def interventions(self) -> Sequence[Intervention]:
-        episodes = Episodes(math.inf)
-        for _, decision in self._open(sensors=self._decisions):
-            episodes.add(decision)
-        return [Intervention.of(each, self.origin_ns) for each in episodes.all]
+        episodes, prefix = AllEpisodes(self._profile), topics.ACTUATOR_PREFIX
+        sensors = [e for e in self._names if e.startswith(prefix) or is_shadow_request(e)]
+        for arrival_ns, report in self._open(sensors=sensors):
+            topic = topics.ACTUATORS if report.sensor.startswith(prefix) else topics.RESULTS
+            episodes.take(topic, arrival_ns, report)
+        return episodes.interventions(self.origin_ns)
+
+    def span_ns(self) -> tuple[int, int]:
+        first_ns, last_ns = self._stretch.bounds_ns(self.origin_ns)
+        return max(first_ns, self._whole.start_ns), min(last_ns, self._passed.reached_ns)
+
+    @property
+    def _names(self) -> list[str]:
+        return self._passed.sensor_names()
 
     @cached_property
-    def _names(self) -> list[str]:
+    def _passed(self) -> RecordedInput:
         deque(self._whole, maxlen=0)
-        return self._whole.sensor_names()
+        return self._whole
 
 
 class Run:
@@ -148,7 +166,7 @@ class Run:
     ) -> list[Intervention]:
         """Those of this plugin and actuator that reach into this stretch, in the order of time.
 
-        A name that is not known raises UserError, so that no test passes by a typing error.
+        A name or stretch that the run lacks raises UserError, so that no test passes by a slip.
         """
         for what, name, known in (
             ("plugin", function, self._source.plugins() if function else ()),
@@ -156,6 +174,11 @@ class Run:
         ):
             if name is not None and name not in known:
                 raise UserError(f"{self.name} has no {what} '{name}'. {choices(name, known)}")
+        first_s, last_s = ((each - self.origin_ns) / SECOND_NS for each in self._source.span_ns())
+        if not max(from_s, first_s) <= min(to_s, last_s):
+            raise UserError(
+                f"{self.name} runs from {first_s:g} to {last_s:g} s, outside of that stretch."
+            )
         return [
             each
             for each in self._source.interventions()

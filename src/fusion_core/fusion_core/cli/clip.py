@@ -1,9 +1,10 @@
 """`fusion clip`."""
 
 import logging
+import os
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -24,6 +25,10 @@ from fusion_core.cli.terminal import exit_if_failed, say, tell
 from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.stall_watch import PATIENCE_S
+from fusion_core.profile.profile import Profile
+
+if TYPE_CHECKING:
+    from fusion_core.analysis.interventions import Intervention
 
 log = logging.getLogger("fusion")
 
@@ -66,7 +71,8 @@ def clip(
         options = Options(overwrite, patience_s=patience, on_progress=on_progress)
         clipper = Clipper(inputs, vehicle, profile, choice, from_s, to_s, options, default_cache())
         made = clipper.write(folder, WARM_UPS_S if warm_up is None else [warm_up])
-    say(f"{out} holds {from_s:g} to {to_s:g} s, after a warm-up from {made.start_s:g} s.")
+    end_s = round(made.end_s, 1)
+    say(f"{out} holds {from_s:g} to {end_s:g} s, after a warm-up from {made.start_s:g} s.")
     for each in made.interventions:
         say(f"  {each}")
     if made.differences:
@@ -83,4 +89,32 @@ def clip(
         else f"{from_s:g}"
     )
     say(f"To see why: {shlex.join(['fusion', 'explain', str(out), '--at', at])}")
+    if made.interventions:
+        say(
+            _test(
+                out,
+                profile,
+                choice,
+                max(made.interventions, key=lambda each: each.severity),
+                from_s,
+            )
+        )
     exit_if_failed(made.failures)
+
+
+def _test(
+    out: Path, profile: Profile, choice: PluginChoice, unwanted: "Intervention", from_s: float
+) -> str:
+    """A test that fails for as long as there is such an intervention. The clip has the settings."""
+    entries, of_folder = choice.entries(profile)
+    named = (each.file for name, each in entries.items() if each.file and name not in of_folder)
+    files = list(dict.fromkeys(Path(os.path.relpath(each)).as_posix() for each in named))
+    arguments = [repr(out.as_posix()), *([f"plugins={files!r}"] if files else [])]
+    arguments += [f"plugin_dir={choice.folder.as_posix()!r}"] if choice.folder else []
+    which = f"{unwanted.function!r}, {unwanted.actuator!r}, from_s={from_s:g}"
+    return (
+        "If it is false, this test fails until it is gone:\n"
+        "from fusion_core.api import replay\n\n\n"
+        "def test_no_false_intervention():\n"
+        f"    assert replay({', '.join(arguments)}).interventions({which}) == []"
+    )

@@ -108,6 +108,8 @@ def evaluate(
         tell("Interrupted. The same command goes on from here.")
         raise typer.Exit(_INTERRUPTED_STATUS) from None
     _show(evaluation)
+    if resumed := evaluation.work.resumed:
+        say(f"Resumed: {resumed:,} of these had finished before the interruption.")
     if request.cache:
         _show_work(evaluation.work)
     say(f"Report: {out.absolute() / REPORT_NAME}")
@@ -135,7 +137,13 @@ def _show(evaluation: "Evaluation") -> None:
     ]
     _show_some(list(overview.comparison(evaluation)), is_apart=True)
     _show_some(changes, is_apart=False)
-    problems = [f"{status}: {name}: {text}" for name, status, text in overview.problems(evaluation)]
+    names: dict[tuple[str, str], list[str]] = {}
+    for name, status, text in overview.problems(evaluation):
+        names.setdefault((status, text), []).append(name)
+    problems = [
+        f"{status}: {first}{f' and {len(others):,} more' if others else ''}: {text}"
+        for (status, text), (first, *others) in names.items()
+    ]
     _show_some(problems, is_apart=True)
     say("")
 

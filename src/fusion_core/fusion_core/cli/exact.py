@@ -5,6 +5,7 @@ import sys
 from bdb import BdbQuit
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -124,7 +125,10 @@ def _write(recorded: RecordedRun, out: Path, options: Options) -> Iterator[Path]
     for number, part in enumerate(recorded.parts):
         folder, profile = out / part.name if number else out, profile_for([part], None)
         source = RecordedInput([part], profile)
-        with result(source, profile, [], folder, options, source.origin_ns) as (_, sinks):
+        origin_ns = None
+        with suppress(UserError):  # A run may have had no input.
+            origin_ns = source.origin_ns
+        with result(source, profile, [], folder, options, origin_ns) as (_, sinks):
             for message in recorded.replayed(number):
                 for sink in sinks:
                     sink(*message)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fusion_core.adapters.stretch import Stretch
-from fusion_core.bags.notes import profile_for
 from fusion_core.cli.export_formats import write_csv, write_jsonl
 from fusion_core.cli.options import From, Inputs, To, Vehicle
+from fusion_core.cli.run_profile import profile_to_read
 from fusion_core.cli.terminal import tell
 from fusion_core.data.container import DataContainer
 from fusion_core.data.topics import ACTUATOR_PREFIX, REQUEST_PREFIX
@@ -56,7 +56,11 @@ def export(
     """Print or write one sensor's reports, in the order in which they arrived."""
     stretch = Stretch(from_s, to_s)
     by_suffix = {f".{each.value}": each for each in Format}
-    chosen = output_format or by_suffix.get(out.suffix.lower() if out else "", Format.JSONL)
+    chosen = output_format or (by_suffix.get(out.suffix.lower()) if out else Format.JSONL)
+    if chosen is None:
+        raise UserError(
+            f"Give --format, or end the name of {out} in one of {', '.join(by_suffix)}."
+        )
     write = write_csv if chosen is Format.CSV else write_jsonl
     if out is None:
         if chosen is Format.PARQUET:
@@ -109,7 +113,7 @@ def _reports(
         return reports, lambda: origin_ns
     if lap is not None:
         raise UserError("--lap is for a store file. A recorded run's later laps are in DIR/part_N.")
-    profile = profile_for(inputs, vehicle)
+    profile = profile_to_read(inputs, vehicle)
     source = RecordedInput(inputs, profile, outputs=True, stretch=stretch, sensors=[sensor])
     return _recorded_reports(source, profile, sensor, stretch), lambda: source.origin_ns
 

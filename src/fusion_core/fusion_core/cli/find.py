@@ -107,7 +107,10 @@ class _Typos:
         """Raises UserError for a name that no drive has."""
         for name, count in self._lacking.items():
             if count == self._searched:
-                raise UserError(self._problems[name] if count == 1 else f"No drive has {name}.")
+                hint = "For plugins' results, search the folder of `fusion evaluate --bags`."
+                raise UserError(
+                    self._problems[name] if count == 1 else f"No drive has {name}. {hint}"
+                )
             tell(f"warning: {name} is missing from {count:,} of {self._searched:,} drives.")
         for (name, text), seen in self._texts.items():
             if text not in seen and get_close_matches(text, seen, cutoff=0.75):

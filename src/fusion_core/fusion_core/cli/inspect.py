@@ -12,8 +12,8 @@ from fusion_core import discovery
 from fusion_core.adapters.findings import Findings
 from fusion_core.adapters.stretch import RunSpan
 from fusion_core.analysis.report.sensor_table import HEADINGS, SensorTable
-from fusion_core.bags.notes import profile_for
 from fusion_core.cli.options import Inputs, Vehicle
+from fusion_core.cli.run_profile import profile_to_read
 from fusion_core.cli.terminal import say, show_table
 from fusion_core.clock import SECOND_NS
 from fusion_core.errors import UserError
@@ -90,7 +90,7 @@ def _show_sensors(inputs: list[Path], vehicle: str | None) -> None:
     if len(inputs) == 1 and is_store_file(inputs[0]):
         show_laps(inputs[0])
         return
-    source = RecordedInput(inputs, profile_for(inputs, vehicle), outputs=True)
+    source = RecordedInput(inputs, profile_to_read(inputs, vehicle), outputs=True)
     # After its first report, the origin is known without another look.
     arrivals = iter(source)
     first, table = next(arrivals), SensorTable(source.origin_ns)

@@ -12,9 +12,9 @@ import typer
 
 from fusion_core.adapters.stretch import Stretch
 from fusion_core.analysis.viewer.settings import ViewSettings, check_installed
-from fusion_core.bags.notes import profile_for
 from fusion_core.cli.options import From, Inputs, To, Vehicle
 from fusion_core.cli.progress import progress
+from fusion_core.cli.run_profile import profile_to_read
 from fusion_core.cli.terminal import say, tell
 from fusion_core.cli.view_options import Map, Plots, Port, Web
 from fusion_core.engine.process.signals import stop_on_signals, wait_for_stop
@@ -72,7 +72,7 @@ def _write(
 ) -> float:
     from fusion_core.adapters.recorded import RecordedInput
 
-    profile = profile_for(inputs, vehicle)
+    profile = profile_to_read(inputs, vehicle)
     source = RecordedInput(inputs, profile, outputs=True, stretch=stretch)
     from fusion_core.analysis.viewer.rrd_file import write_rrd
 

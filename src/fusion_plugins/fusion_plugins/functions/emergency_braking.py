@@ -68,9 +68,10 @@ class EmergencyBraking(Plugin):
         if is_braking:
             self.status.set("braking")
         else:
+            reason = self.why_not_braking(lead["present"], approach, speed)
             self.status.set(
                 "warning" if level else "watching",
-                self.why_not_braking(lead["present"], approach, speed),
+                f"no braking, as {reason}" if level else reason,
                 active=bool(level) or speed >= self.least_speed,
             )
         self.command_outputs(now_ns, 2 if is_braking else level)

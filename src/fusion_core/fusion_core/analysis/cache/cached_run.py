@@ -1,7 +1,8 @@
 """Runs one recording or scenario, and of its plugins only those that the cache cannot recall."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -165,7 +166,10 @@ class CachedRun:
             made = spool.finish()
             own = self._streams_of_plugins(run, made)
             if gate is None:
-                gate, failures = self._play_gate(own, failures, options)
+                gate, of_gate = self._play_gate(own, options)
+                failures |= of_gate
+        for name, sent in own.items():
+            self._warnings.hand_over(name, (each.sensor for each in sent))
         decoded = (
             source if isinstance(source, DecodedInput) else self._as_decoded(source, observer, made)
         )
@@ -173,7 +177,8 @@ class CachedRun:
         streams = [*decoded.streams, *(each for streams in own.values() for each in streams)]
         seen = streams + gate.streams()
         plugins = {
-            name: self._traces.get(name) or self._trace(run.host.runners[name], own, seen, observer)
+            name: self._traces.get(name)
+            or self._trace(run.host.runners[name], own, seen, observer, shared)
             for name in own
         }
         self._judge(plugins, seen, failures, observer, shared)
@@ -183,19 +188,32 @@ class CachedRun:
             decoded, plugins, streams, list(run.host.runners), failures, *gates, self._doubts
         )
 
-    def keep(self, played: Played, *, is_recording: bool) -> bool:
-        """Puts into the cache what is sure. True if that is all of the run."""
-        cache, keys = self._cache, self._keys
-        is_sound = are_unchanged(played.input.files) and INPUT not in self._witness.reaches_out
-        if not (cache and is_sound and keys.holds_for_input()):
-            return False
-        sure = [
+    @contextmanager
+    def watching(self) -> Iterator[dict[str, str]]:
+        """Gives the signatures of all files that the input and the block have read."""
+        self._witness.is_reading_input = True
+        try:
+            yield self._witness.read[INPUT]
+        finally:
+            self._witness.is_reading_input = False
+
+    def unchanged(self, played: Played) -> list[str] | None:
+        """The plugins that have run, and are still as their keys say. None if the input is not."""
+        keys = self._keys
+        if not (are_unchanged(played.input.files) and keys.holds_for_input()):
+            return None
+        return [
             name
             for name in played.ran
-            if name not in played.doubts | played.failures
-            and keys.holds_for(name)
-            and are_unchanged(played.plugins[name].files)
+            if keys.holds_for(name) and are_unchanged(played.plugins[name].files)
         ]
+
+    def keep(self, played: Played, unchanged: Sequence[str], *, is_recording: bool) -> bool:
+        """Puts into the cache what is sure. True if that is all of the run."""
+        cache, keys = self._cache, self._keys
+        if not cache or INPUT in self._witness.reaches_out:
+            return False
+        sure = [name for name in unchanged if name not in played.doubts | played.failures]
         # A fault of the engine's, such as a sink's, may have left a stream short.
         if is_recording and played.input.is_divisible and played.failures.keys() <= {*played.ran}:
             for name in played.ran:
@@ -253,13 +271,12 @@ class CachedRun:
     def _play_gate(
         self,
         own: dict[str, list[Stream]],
-        failures: dict[str, str],
         options: Options,
     ) -> tuple[GateFollower, dict[str, str]]:
         """Runs the gate alone, from the last checkpoint before which it is given the same."""
         profile, decoded = self._plan.profile, self._decoded
-        if failures or not (self._cache and decoded):
-            raise MisjudgedError(NO_TRUST)
+        assert self._cache
+        assert decoded
         known = self._cache.get(self._keys.gate(), GateTrace)
         checkpoints = known.checkpoints if known else []
         given = digests_of_given(checkpoints, own, profile, self.locate)
@@ -300,10 +317,16 @@ class CachedRun:
         own: dict[str, list[Stream]],
         streams: Sequence[Stream],
         observer: Observer,
+        shared: SharedModules,
     ) -> Trace:
         name, names = runner.spec.name, runner.binding.names
         asked = {sensor for each in names.asked for sensor in names.sensors_of(each)}
-        required = [each for each in inputs_of(runner.spec.cls).values() if each.required]
+        required = [
+            each
+            for each in inputs_of(runner.spec.cls).values()
+            # A decision is there only while something is asked.
+            if each.required and not names.renamed(each.sensor).startswith(topics.ACTUATOR_PREFIX)
+        ]
         return Trace(
             asked=sorted(asked),
             seen=seen_by(name, asked, list(own), streams),
@@ -311,6 +334,7 @@ class CachedRun:
             required=[(sorted(names.sensors_of(each.sensor)), each.max_age_s) for each in required],
             files=self._witness.read[name] | self._keys.codes[name].loaded_libraries(),
             written=sorted(self._witness.written[name]),
+            modules=shared.of(name),
             warnings=list(self._warnings[name]),
             fullness=observer.fullness,
         )
@@ -333,12 +357,17 @@ class CachedRun:
                 name: f"it shares {module} with another"
                 for name, module in shared.coupled().items()
             },
-            **doubts.doubts_in_run(plugins, self._witness, observer.storing_at_close),
+            **doubts.doubts_in_run(
+                plugins, self._keys.codes, self._witness, observer.storing_at_close
+            ),
             **self._doubts,
         }
         if not isinstance(run, PartialReplay):
             return
-        if failures or (of_all and (traces or run.withheld)):
+        # Other failures than an exception are worded after all that the store holds.
+        raised = {name: each.failure for name, each in run.host.runners.items()}
+        is_plain = all(raised.get(name) == failure for name, failure in failures.items())
+        if not is_plain or (of_all and (traces or run.withheld)):
             raise MisjudgedError(NO_TRUST)
         for name in run.host.runners:
             asked = plugins[name].asked
@@ -348,6 +377,7 @@ class CachedRun:
             name
             for name, trace in traces.items()
             if name in self._doubts
+            or not shared.are_as(name, trace.modules)
             or trace.seen != seen_by(name, trace.asked, list(plugins), streams)
         }
         if wrong:

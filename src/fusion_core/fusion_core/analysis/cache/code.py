@@ -19,6 +19,8 @@ from fusion_core.engine.loading.source import module_path
 from fusion_core.profile.model import PluginEntry
 from fusion_core.profile.plugin_entries import entry_for
 
+_LEVELS_UP, _MAX_FOLDERS = 3, 100
+
 
 @dataclass(frozen=True)
 class Code:
@@ -64,6 +66,22 @@ class Code:
             module_file(e) for n, e in sys.modules.copy().items() if n.partition(".")[0] in imports
         )
         return {file: signature(file) for file in files if file.startswith(LIBRARY_FOLDERS)}
+
+    def unknown_import(self, installed: tuple[str, ...]) -> str:
+        """Once it has run: a module that it imports, and that was found where it was not sought."""
+        imports = {name for each in self.facts.values() for name in each.imports}
+        known = {name.partition(".")[0] for name in self.modules}
+        for name, module in sys.modules.copy().items():
+            first = name.partition(".")[0]
+            if first in imports and (first not in known or name in self.modules):
+                file = module_file(module)
+                if (
+                    file
+                    and not file.startswith(installed)
+                    and os.path.realpath(file) not in self.files
+                ):
+                    return name
+        return ""
 
     def drop_old_bytecode(self) -> None:
         """Python takes bytecode for current if its source has the same size and second."""
@@ -125,14 +143,32 @@ def _own_folders() -> tuple[Path, ...]:
 
 
 def _named_by(file: str, texts: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Native code opens files unseen, so a file counts as soon as the source names it."""
-    for text in texts:
-        if not text.strip("./\\~ "):
-            continue
-        beside, here = _path(text, os.path.dirname(file)), _path(text, "")
-        if os.path.isdir(beside):
-            yield beside, tree_signature(beside)
-        yield from ((each, signature(each)) for each in (beside, here) if os.path.isfile(each))
+    """Native code opens files unseen, so a file counts as soon as the source names it.
+
+    Its path may be joined from several texts, and start at the working folder or near the source.
+    """
+    paths = [_path(text, "") for text in texts if text.strip("./\\~ ")]
+    own, seen = Path(file).parent, set[str]()
+    folders = [os.getcwd(), str(own), *map(str, own.parents[:_LEVELS_UP])]
+    for folder in folders:
+        with suppress(OSError):
+            # Most texts name nothing, which the folder's list shows at once.
+            starts = {*os.listdir(folder), "", ".", ".."}
+            for path in paths:
+                if (
+                    not os.path.isabs(path)
+                    and path.replace("\\", "/").partition("/")[0] not in starts
+                ):
+                    continue
+                if (path := os.path.normpath(os.path.join(folder, path))) in seen:
+                    continue
+                seen.add(path)
+                if os.path.isfile(path):
+                    yield path, signature(path)
+                elif os.path.isdir(path) and len(folders) < _MAX_FOLDERS:
+                    folders.append(path)
+                    if Path(path).parent == own:
+                        yield path, tree_signature(path)
 
 
 def _texts_in(values: Iterable[Any]) -> Iterator[str]:

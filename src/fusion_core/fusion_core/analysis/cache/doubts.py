@@ -27,17 +27,22 @@ def doubts_in_code(codes: Mapping[str, Code]) -> dict[str, str]:
 
 
 def doubts_in_run(
-    plugins: Mapping[str, Trace], witness: Witness, storing_at_close: Collection[str]
+    plugins: Mapping[str, Trace],
+    codes: Mapping[str, Code],
+    witness: Witness,
+    storing_at_close: Collection[str],
 ) -> dict[str, str]:
     """As `doubts_in_code`, from what single plugins have done."""
     doubts = dict.fromkeys(storing_at_close, "it stores a result as it ends")
-    doubts |= {name: f"it has used {what}" for name, what in witness.reaches_out.items()}
-    doubts |= {
-        name: "it asks for ever new names"
-        for name, trace in plugins.items()
-        if len(trace.asked) >= MAX_SENSORS
-    }
-    doubts.pop(INPUT, None)
+    for name, trace in plugins.items():
+        if name in witness.reaches_out:
+            doubts[name] = f"it has used {witness.reaches_out[name]}"
+        elif len(trace.asked) >= MAX_SENSORS:
+            doubts[name] = "it asks for ever new names"
+        elif both := sorted(trace.files.keys() & set(trace.written)):
+            doubts[name] = f"it writes and reads {Path(both[0]).name}"
+        elif module := codes[name].unknown_import(witness.installed):
+            doubts[name] = f"it imports {module} from elsewhere than its folder or Python's path"
     return doubts
 
 
@@ -46,11 +51,16 @@ def doubt_of_all(
 ) -> str:
     """Why any plugin of this run may depend on any other; or nothing."""
     senders = Counter(each.sensor for each in streams if each.topic != topics.REQUESTS)
-    read = {file for each in plugins.values() for file in each.files} | witness.read[INPUT].keys()
-    written = {file for each in plugins.values() for file in each.written}
+    read = {name: each.files for name, each in plugins.items()} | {INPUT: witness.read[INPUT]}
+    both = [
+        file
+        for name, each in plugins.items()
+        for file in each.written
+        if any(file in files for other, files in read.items() if other != name)
+    ]
     if shared := next((sensor for sensor, count in senders.items() if count > 1), None):
         return f"'{shared}' has several senders"
-    if both := sorted(read & written):
+    if both:
         return f"{Path(both[0]).name} is both written and read"
     if strays := witness.stray_modules():
         return f"{Path(strays[0]).name} is imported in a way that cannot be followed"

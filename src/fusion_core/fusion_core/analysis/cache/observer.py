@@ -1,5 +1,6 @@
 """Notes all that the cache must know of a run while it goes."""
 
+from fusion_core.analysis.interventions import shadowed_actuator
 from fusion_core.analysis.streams import Spool
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
@@ -31,7 +32,7 @@ class Observer:
             self._spool(topic, now_ns, report)
         elif not self.run.is_closing:
             self._spool(topic, now_ns, report, self.run.lockstep.round)
-        elif topic == topics.RESULTS:
+        elif topic == topics.RESULTS and not shadowed_actuator(report):
             self.storing_at_close.add(report.source)
             self._spool(topic, now_ns, report, _CLOSING_ROUND)
 

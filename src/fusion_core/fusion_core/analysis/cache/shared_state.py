@@ -6,6 +6,7 @@ import sys
 import types
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from enum import Enum
 from pathlib import PurePath
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 import numpy as np
 
 from fusion_core.analysis.cache.code import Code
+from fusion_core.analysis.cache.folder import digest_of
+from fusion_core.analysis.cache.traces import Shared
 from fusion_core.plugin.input import Input
 from fusion_core.plugin.parameter import Parameter
 
@@ -42,6 +45,30 @@ class SharedModules:
         self._before = {
             name: _constants(name) for name, _ in self._importers if name in sys.modules
         }
+
+    def of(self, plugin: str) -> dict[str, Shared]:
+        """After the run: how each module of a plugin that has run has been left."""
+        return {
+            name: Shared(constants=digest_of(_constants(name)), others=self._others(plugin, name))
+            for name in self._codes[plugin].modules
+            if name in sys.modules
+        }
+
+    def are_as(self, plugin: str, then: Mapping[str, Shared]) -> bool:
+        """Whether a plugin that has not run would have found its modules as it did then.
+
+        Another may change one as it is imported, which is before the first look.
+        """
+        return all(
+            digest_of(_constants(name)) == each.constants
+            if name in sys.modules
+            else set(each.others) <= set(self._others(plugin, name))
+            for name, each in then.items()
+        )
+
+    def _others(self, plugin: str, module: str) -> list[str]:
+        importers = self._importers.get((module, self._codes[plugin].modules.get(module, "")), ())
+        return [self._codes[each].digest for each in importers if each != plugin]
 
     def coupled(self) -> dict[str, str]:
         """Each plugin that shares a module with a state, and that module."""
@@ -76,17 +103,26 @@ _BOOKKEEPING = ("_abc_impl", "_field_defaults", "_triggers")
 
 
 def _frozen(value: Any, module: str) -> object:
+    """The same in any process."""
     if isinstance(value, _VALUES):
         return repr(value)
     if isinstance(value, np.ndarray):
-        return value.tobytes()
+        return digest_of(value.tobytes().hex())
     if isinstance(value, tuple | frozenset) or (type(value) in _CONTAINERS and value):
-        return [_frozen(each, module) for each in (value.items() if type(value) is dict else value)]
-    if isinstance(value, type) and value.__module__ == module:
-        return _members(value, module)
-    if isinstance(value, types.FunctionType) and value.__module__ == module:
-        return _members(value, module), _frozen(value.__defaults__, module)
-    is_descriptor = hasattr(type(value), "__get__")
-    if isinstance(value, (type, *_FIXED)) or is_descriptor or type(value).__module__ == "typing":
-        return id(value)
+        parts = [_frozen(e, module) for e in (value.items() if type(value) is dict else value)]
+        return sorted(parts, key=repr) if isinstance(value, set | frozenset) else parts
+    if isinstance(value, type):
+        return _members(value, module) if value.__module__ == module else value.__qualname__
+    if isinstance(value, types.FunctionType):
+        own = value.__module__ == module and (
+            _members(value, module),
+            _frozen(value.__defaults__, module),
+        )
+        return value.__qualname__, own
+    if is_dataclass(value) and type(value).__dataclass_params__.frozen:  # type: ignore[union-attr]
+        return [_frozen(getattr(value, each.name), module) for each in fields(value)]
+    # A cached function hands the same object to all who call it.
+    is_descriptor = hasattr(type(value), "__get__") and not hasattr(value, "cache_info")
+    if isinstance(value, _FIXED) or is_descriptor or type(value).__module__ == "typing":
+        return type(value).__qualname__
     raise _StateError

@@ -68,17 +68,25 @@ class _Reader:
         self._names: set[str] = set()
         self._attributes: set[str] = set()
         self._imported_names: set[str] = set()
+        self._modules: set[str] = set()
         self._changed: set[str] = set()
+        self._called_on: set[str] = set()
         self._has_global = False
         for node in ast.walk(tree):
             self._read(node)
-        own = {each.name for each in tree.body if isinstance(each, ast.ClassDef)} | {
-            each.id
-            for statement in tree.body
-            if isinstance(statement, ast.Assign | ast.AnnAssign)
-            for each in ast.walk(statement)
-            if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
-        }
+        # `operator.add` changes nothing, where `helper.TABLE.add` does.
+        self._changed |= self._called_on - self._modules
+        own = (
+            {"cls"}
+            | {each.name for each in tree.body if isinstance(each, ast.ClassDef)}
+            | {
+                each.id
+                for statement in tree.body
+                if isinstance(statement, ast.Assign | ast.AnnAssign)
+                for each in ast.walk(statement)
+                if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+            }
+        )
         self.facts = SourceFacts(
             frozenset(self._imports),
             frozenset(self._texts),
@@ -116,11 +124,13 @@ class _Reader:
         if isinstance(function, ast.Name) and function.id in ("setattr", "delattr") and call.args:
             self._changed.add(_root(call.args[0]))
         elif isinstance(function, ast.Attribute) and function.attr in _MUTATORS:
-            # numpy's functions of these names change nothing.
-            self._changed |= {_root(function)} - {"np", "numpy"}
+            is_direct = isinstance(function.value, ast.Name)
+            (self._called_on if is_direct else self._changed).add(_root(function))
 
     def _read_import(self, node: ast.Import | ast.ImportFrom) -> None:
         self._imported_names |= {(e.asname or e.name).partition(".")[0] for e in node.names}
+        if isinstance(node, ast.Import):
+            self._modules |= {each.asname or each.name for each in node.names}
         paths = [each.name for each in node.names]
         if isinstance(node, ast.ImportFrom):
             paths = [f"{'.' * node.level}{node.module or ''}.{name}" for name in paths]

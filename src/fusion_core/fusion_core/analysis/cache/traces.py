@@ -34,6 +34,15 @@ class DecodedInput(Record):
     """Whether a run on some of its streams goes as one on all of them does."""
 
 
+class Shared(Record):
+    """One of a plugin's modules, after a run."""
+
+    constants: str
+    """A digest of its variables."""
+    others: list[str]
+    """The digests of the other plugins that import it."""
+
+
 class Trace(Record):
     """One run of one plugin: what it has asked for, what that was, and what it has sent."""
 
@@ -44,6 +53,7 @@ class Trace(Record):
     """For each input that it requires: the sensors that may give it, and its greatest age in s."""
     files: dict[str, str]
     written: list[str]
+    modules: dict[str, Shared]
     warnings: list[str]
     fullness: float
     """Of the store in that run, at its fullest."""

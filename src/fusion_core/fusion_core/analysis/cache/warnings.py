@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +22,12 @@ class Warnings(logging.Handler):
 
     def __getitem__(self, who: str) -> dict[str, None]:
         return self._texts[who]
+
+    def hand_over(self, plugin: str, results: Iterable[str]) -> None:
+        """Moves what the intake has said of a plugin's results, such as that they are late."""
+        names = [f"of '{each}' " for each in results]
+        for text in [each for each in self._texts[INPUT] if any(name in each for name in names)]:
+            self._texts[plugin][text] = self._texts[INPUT].pop(text)
 
     @contextmanager
     def collected(self) -> Iterator[None]:

@@ -50,7 +50,7 @@ class Witness:
             for file in code.files:
                 self._plugins_of[file].add(name)
         self._own_folders = own_folders
-        self._installed = (*LIBRARY_FOLDERS, *framework_folders())
+        self.installed = (*LIBRARY_FOLDERS, *framework_folders())
         self._modules_before = set(sys.modules)
         self._busy = threading.local()
 
@@ -72,7 +72,7 @@ class Witness:
         return [
             file
             for file in filter(os.path.isfile, map(module_file, new))
-            if not file.startswith(self._installed) and _real(file) not in self._plugins_of
+            if not file.startswith(self.installed) and _real(file) not in self._plugins_of
         ]
 
     def _note(self, event: str, arguments: tuple[Any, ...], frame: FrameType) -> None:
@@ -83,7 +83,8 @@ class Witness:
             self.reaches_out |= dict.fromkeys(owners, event)
         elif not isinstance(arguments[0], int):
             path = os.path.abspath(os.fsdecode(arguments[0] or "."))
-            access = arguments[2] & _ACCESS if event == "open" else os.O_RDONLY
+            flags = arguments[2] if event == "open" else os.O_RDONLY
+            access = os.O_WRONLY if flags & os.O_TRUNC else flags & _ACCESS
             if not (path.startswith(self._own_folders) or path == os.devnull):
                 for owner in owners:
                     self._note_file(owner, path, access)
@@ -97,14 +98,14 @@ class Witness:
                 return set() if is_in_library else plugins
             is_in_library |= (
                 frame.f_code.co_name == "<module>"
-                and file.startswith(self._installed)
+                and file.startswith(self.installed)
                 and _is_import(frame)
             )
             frame = frame.f_back
         return {INPUT} if self.is_reading_input and not is_in_library else set()
 
     def _note_file(self, owner: str, path: str, access: int) -> None:
-        if owner == INPUT and path.startswith(self._installed):
+        if owner == INPUT and path.startswith(self.installed):
             return
         if len(self.read[owner]) + len(self.written[owner]) >= _MAX_FILES:
             self.reaches_out[owner] = f"over {_MAX_FILES:,} files"

@@ -3,12 +3,13 @@
 import math
 import re
 import shlex
+from pathlib import Path
 
 from fusion_core.analysis.evaluation.job import Job
 from fusion_core.analysis.interventions import Intervention
 
 # What leads up to it, and what follows. Of a long one, the start is shown.
-_BEFORE_S, _AFTER_S, _MAX_LENGTH_S = 5.0, 3.0, 20.0
+_BEFORE_S, _AFTER_S, _MAX_LENGTH_S = 2.0, 2.0, 20.0
 
 
 def folder_name(run: str) -> str:
@@ -16,11 +17,11 @@ def folder_name(run: str) -> str:
     return re.sub(r"[^A-Za-z0-9]+", "_", run).strip("_")[-100:]
 
 
-def opening_command(job: Job, run: str, intervention: Intervention) -> str:
+def opening_command(job: Job, run: str, intervention: Intervention, bag: Path | None) -> str:
     start_s = intervention.start_s
-    if job.bag:
-        return _view(str(job.bag), start_s)
-    out, drive = f"clips/{folder_name(run)}", job.drive
+    if bag:
+        return _view(str(bag), start_s)
+    out, drive = f"out/events/{folder_name(run)}", job.drive
     if drive.is_scenario:
         words = ["simulate", str(drive.path), "--seed", str(job.seed)]
     else:
@@ -31,7 +32,8 @@ def opening_command(job: Job, run: str, intervention: Intervention) -> str:
     words += ["--vehicle", drive.vehicle] if drive.vehicle else []
     words += [*job.choice.as_options(), "--out", out, "--overwrite"]
     # A scenario that fails is still to be looked at.
-    return f"{shlex.join(['fusion', *words])}; {_view(out, start_s)}"
+    then = ";" if drive.is_scenario else " &&"
+    return f"{shlex.join(['fusion', *words])}{then} {_view(out, start_s)}"
 
 
 def _view(folder: str, at_s: float) -> str:

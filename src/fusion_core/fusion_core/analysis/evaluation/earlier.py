@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from fusion_core.analysis.drives import EVALUATION_FILE
 from fusion_core.analysis.evaluation.rows import ERROR, Identity, Row
 from fusion_core.analysis.interventions import Intervention, changes
 from fusion_core.analysis.record import Record
 from fusion_core.errors import UserError
 
-FILE_NAME = "evaluation.json"
 # Two cycles of a function. What shifts by less has not moved.
 _MOVED_S = 0.1
 
@@ -27,30 +27,36 @@ class Earlier(Record):
 
     format: int = 1
     runs: list[_Run]
+    bags: list[str]
+    """The folders that it has written."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Earlier":
+    def of(cls, rows: Sequence[Row], bags: Sequence[str]) -> "Earlier":
         return cls(
+            bags=list(bags),
             runs=[
                 _Run(identity=e.identity, status=e.status, interventions=e.outcome.interventions)
                 for e in rows
-            ]
+            ],
         )
 
     @classmethod
     def read(cls, folder: Path) -> "Earlier":
         """Takes the folder, or any of its files. Raises UserError."""
-        file = (folder.parent if folder.is_file() else folder) / FILE_NAME
+        file = (folder.parent if folder.is_file() else folder) / EVALUATION_FILE
         if not file.is_file():
             raise UserError(f"--against {folder}: no evaluation has finished there.")
         try:
             return cls.model_validate_json(file.read_bytes())
         except ValueError:
-            raise UserError(f"--against {folder}: its {FILE_NAME} is damaged.") from None
+            raise UserError(f"--against {folder}: its {EVALUATION_FILE} is damaged.") from None
 
     def compare(self, rows: Sequence[Row]) -> list[str]:
         """Notes each row's changes, and gives the names of the earlier runs that none matches."""
-        indexes = [self._index(key) for key in _KEYS]
+        folders = {row.identity.input.partition("/")[0] for row in rows}
+        renamed = [e for e in self.runs if e.identity.input.partition("/")[0] not in folders]
+        among = self.runs, self.runs, renamed, renamed
+        indexes = [_index(runs, key) for runs, key in zip(among, _KEYS, strict=True)]
         matched = set()
         for row in rows:
             found = (index[key(row.identity)] for key, index in zip(_KEYS, indexes, strict=True))
@@ -63,11 +69,14 @@ class Earlier(Record):
                     )
         return [str(each.identity) for each in self.runs if id(each) not in matched]
 
-    def _index(self, key: Callable[[Identity], object]) -> defaultdict[object, list[_Run]]:
-        index = defaultdict(list)
-        for run in self.runs:
-            index[key(run.identity)].append(run)
-        return index
+
+def _index(
+    runs: Sequence[_Run], key: Callable[[Identity], object]
+) -> defaultdict[object, list[_Run]]:
+    index = defaultdict(list)
+    for run in runs:
+        index[key(run.identity)].append(run)
+    return index
 
 
 def _within_folder(identity: Identity) -> str:

@@ -8,23 +8,30 @@ from functools import partial
 from pathlib import Path
 
 from fusion_core.analysis.cache.folder import CacheFolder
-from fusion_core.analysis.drives import DriveFile, drives_in, settled_vehicle
+from fusion_core.analysis.drives import BAGS, DriveFile, drives_in, settled_vehicle
 from fusion_core.analysis.evaluation.batch import Batch
 from fusion_core.analysis.evaluation.commands import folder_name, opening_command
 from fusion_core.analysis.evaluation.earlier import Earlier
 from fusion_core.analysis.evaluation.evaluation import Evaluation, Work
 from fusion_core.analysis.evaluation.executors import Cluster, Executor, Local, cores
 from fusion_core.analysis.evaluation.figures import load_figures
-from fusion_core.analysis.evaluation.files import BAGS, claimed, write_files
+from fusion_core.analysis.evaluation.files import UNFINISHED, claimed, earlier_bags, write_files
 from fusion_core.analysis.evaluation.job import Job
 from fusion_core.analysis.evaluation.limits import Limit
 from fusion_core.analysis.evaluation.rows import Identity, Row, totals_of
 from fusion_core.analysis.evaluation.run import profile_of
 from fusion_core.analysis.evaluation.sweep import Variant, check_size, variants_of
-from fusion_core.engine.loading.choice import load_specs, not_running, parse_setting, with_settings
+from fusion_core.engine.loading.choice import (
+    load_specs,
+    make_spec,
+    not_running,
+    parse_setting,
+    with_settings,
+)
 from fusion_core.engine.loading.plugin_choice import PluginChoice, shown_setting
 from fusion_core.engine.stall_watch import PATIENCE_S, import_watched
 from fusion_core.errors import UserError
+from fusion_core.profile.model import PluginEntry
 
 
 @dataclass(frozen=True)
@@ -63,33 +70,36 @@ def evaluate(request: Request, on_progress: Callable[[float], object]) -> Evalua
             drives = _drives(request, out)
             runs = _runs(request, drives, variants, out)
             _check(request, drives, variants)
+            for limit in limits:
+                limit.check_scope([identity.input for identity, _ in runs])
             unfinished = stack.enter_context(claimed(out, request.overwrite)) if out else None
             if request.cache:
                 stack.callback(request.cache.trim)
             finished = Batch([job for _, job in runs], unfinished).run(executor, on_progress)
         rows, work = [], Work()
         for (identity, job), each in zip(runs, finished, strict=True):
-            commands = [opening_command(job, str(identity), e) for e in each.outcome.interventions]
+            bag = out / BAGS / job.bag.name if out and job.bag else None
+            commands = [
+                opening_command(job, str(identity), e, bag) for e in each.outcome.interventions
+            ]
             rows.append(Row(identity, each.outcome, commands))
             work.add(each)
         missing = earlier.compare(rows) if earlier else None
         evaluation = Evaluation(rows, totals_of(rows), list(request.limits), work, missing)
-        # If one names no figure, the outcomes stay, and the command resumes once that is mended.
-        for limit in limits:
-            limit.judge(rows, evaluation.totals)
+        slips = [slip for limit in limits if (slip := limit.judge(rows, evaluation.totals))]
         if unfinished:
-            write_files(evaluation, unfinished)
+            write_files(evaluation, unfinished, [job.bag.name for _, job in runs if job.bag])
+    if slips:
+        raise UserError(" ".join(slips))
     return evaluation
 
 
 def _drives(request: Request, out: Path | None) -> list[DriveFile]:
     found = drives_in(request.inputs, settled_vehicle(request.vehicle), scenarios=True)
     drives = [each._replace(path=Path(os.path.abspath(each.path))) for each in found]
-    # An interrupted batch may have left bags there.
-    own = os.path.abspath(out / BAGS) if out and request.bags else None
-    drives = [each for each in drives if not (own and each.path.is_relative_to(own))]
-    if not drives:
-        raise UserError(f"The inputs lie in {own}, where the bags would go. Give another --out.")
+    replaced = {each.resolve() for each in earlier_bags(out)} if out else set()
+    if any(each.path.resolve() in replaced for each in drives):
+        raise UserError(f"{out} holds an input of this evaluation. Give another --out.")
     return drives
 
 
@@ -112,7 +122,11 @@ def _runs(
                 )
                 if out and request.bags:
                     job = replace(
-                        job, bag=out / BAGS / f"{len(runs) + 1}_{folder_name(str(identity))}"
+                        job,
+                        bag=out
+                        / UNFINISHED
+                        / BAGS
+                        / f"{len(runs) + 1}_{folder_name(str(identity))}",
                     )
                 runs.append((identity, job))
     return runs
@@ -128,17 +142,19 @@ def _check(request: Request, drives: Sequence[DriveFile], variants: Sequence[Var
     """Refuses at once what would fail alike in every run: a wrong name, value or file."""
     choice = request.choice
     import_watched(lambda: load_figures(request.figures), request.patience_s)
-    choice.check_names()
+    choice.check_files()
     settings = list(dict.fromkeys([*choice.settings, *(e for each in variants for e in each)]))
     unchecked, running = {each: parse_setting(each)[0] for each in settings}, dict[str, None]()
+    strangers = choice.not_installed()
     for drive in drives:
-        if not unchecked:
+        if not (unchecked or strangers):
             return
         specs = []
         with suppress(UserError, OSError):  # Its row will say so.
             profile = profile_of(drive, choice)
             entries, candidates = choice.entries(profile)
             running |= dict.fromkeys(entries)
+            strangers = [e for e in strangers if e not in profile.plugins and not entries[e].file]
             named = {name: each for name, each in entries.items() if name in unchecked.values()}
             specs = import_watched(
                 partial(load_specs, profile, named, candidates), request.patience_s
@@ -148,5 +164,7 @@ def _check(request: Request, drives: Sequence[DriveFile], variants: Sequence[Var
                 del unchecked[setting]
                 if any(each.name == name for each in specs):
                     with_settings(specs, [setting])
+    if strangers and running:
+        make_spec(strangers[0], PluginEntry())
     if unchecked and running:
         raise not_running(*next(iter(unchecked.items())), running)

@@ -51,8 +51,11 @@ class Work:
     recalled: Counter[str] = field(default_factory=Counter)
     doubts: dict[str, str] = field(default_factory=dict)
     """Why each of these always runs."""
+    resumed: int = 0
+    """The runs that had finished before the batch was interrupted."""
 
     def add(self, finished: Finished) -> None:
+        self.resumed += finished.is_resumed
         self.ran.update(finished.ran)
         self.recalled.update(finished.recalled)
         self.doubts |= finished.doubts
@@ -77,6 +80,11 @@ class Evaluation:
         """Whether every run has come to its end, and has met its criteria and all limits."""
         is_total_met = not any(each.broken_limits for each in self.totals)
         return is_total_met and all(row.status == PASSED for row in self.rows)
+
+    @property
+    def is_judged(self) -> bool:
+        """Whether anything but an error could have made it fail."""
+        return bool(self.limits) or any(row.outcome.criteria for row in self.rows)
 
     @property
     def verdict(self) -> str:

@@ -1,9 +1,10 @@
 """Writes an evaluation's folder, which changes only once the batch is complete."""
 
 import csv
+import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from xml.etree import ElementTree
@@ -11,19 +12,18 @@ from xml.etree import ElementTree
 import jinja2
 from filelock import FileLock, Timeout
 
-from fusion_core.analysis.drives import RUNS_TABLE
+from fusion_core.analysis.drives import BAGS, EVALUATION_FILE
 from fusion_core.analysis.evaluation import earlier, overview
 from fusion_core.analysis.evaluation.evaluation import Evaluation, Table
 from fusion_core.analysis.evaluation.job import Figure
 from fusion_core.analysis.evaluation.rows import ERROR, FAILED
-from fusion_core.analysis.out_folder import REPORT_NAME
+from fusion_core.analysis.out_folder import REPORT_NAME, RESULT_FILES
 from fusion_core.analysis.spreadsheet import as_text
 from fusion_core.errors import UserError
 
-BAGS = "runs"
 _CHANGES = "changes.csv"
-_FILES = (earlier.FILE_NAME, RUNS_TABLE, "events.csv", _CHANGES, "junit.xml", REPORT_NAME)
-_UNFINISHED = ".unfinished"
+_FILES = (EVALUATION_FILE, "runs.csv", "events.csv", _CHANGES, "junit.xml", REPORT_NAME)
+UNFINISHED = ".unfinished"
 # The report stays light. The tables have all.
 _MAX_SHOWN = 200
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -34,8 +34,8 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
     """Locks the folder, and gives the one in it that stays if the block is interrupted."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. --out needs a folder.")
-    present, unfinished = [e for e in _FILES if (folder / e).exists()], folder / _UNFINISHED
-    if present and earlier.FILE_NAME not in present:
+    present, unfinished = [e for e in _FILES if (folder / e).exists()], folder / UNFINISHED
+    if present and EVALUATION_FILE not in present:
         raise UserError(
             f"{folder} has a {present[0]} that no evaluation wrote. Give another --out."
         )
@@ -56,22 +56,45 @@ def claimed(folder: Path, overwrite: bool) -> Iterator[Path]:
     shutil.rmtree(unfinished, ignore_errors=True)
 
 
-def write_files(evaluation: Evaluation, unfinished: Path) -> None:
+def write_files(evaluation: Evaluation, unfinished: Path, bags: Sequence[str]) -> None:
     """Makes the files in the folder that `claimed` has given, and then moves them up."""
     facts, runs, events, changes, junit, report = drafts = [unfinished / name for name in _FILES]
-    facts.write_text(earlier.Earlier.of(evaluation.rows).model_dump_json(), encoding="utf-8")
+    bags = [each for each in bags if (unfinished / BAGS / each).is_dir()]
+    facts.write_text(earlier.Earlier.of(evaluation.rows, bags).model_dump_json(), encoding="utf-8")
     _write_table(runs, evaluation.runs_table())
     _write_table(events, evaluation.events_table())
     if evaluation.missing is not None:
         _write_table(changes, evaluation.changes_table())
     _write_junit(junit, evaluation)
     _write_report(report, evaluation)
+    _replace_bags(unfinished, bags)
     for draft in drafts:
         if draft.exists():
             draft.replace(unfinished.parent / draft.name)
         else:
             with suppress(FileNotFoundError):
                 (unfinished.parent / draft.name).unlink()
+
+
+def earlier_bags(folder: Path) -> list[Path]:
+    """Those that a new evaluation in this folder would replace."""
+    with suppress(UserError):
+        return [folder / BAGS / Path(each).name for each in earlier.Earlier.read(folder).bags]
+    return []
+
+
+def _replace_bags(unfinished: Path, names: Sequence[str]) -> None:
+    """Other files in a bag's folder stay, as they do after a replay."""
+    folder = unfinished.parent
+    for bag in earlier_bags(folder):
+        for name in RESULT_FILES:
+            (bag / name).unlink(missing_ok=True)
+        with suppress(OSError):
+            os.removedirs(bag)
+    for new in names:
+        (folder / BAGS / new).mkdir(parents=True, exist_ok=True)
+        for name in RESULT_FILES:
+            (unfinished / BAGS / new / name).replace(folder / BAGS / new / name)
 
 
 def _write_table(file: Path, table: Table) -> None:

@@ -42,6 +42,7 @@ class Finished(Record):
     ran: list[str] = Field(default_factory=list)
     recalled: list[str] = Field(default_factory=list)
     doubts: dict[str, str] = Field(default_factory=dict)
+    is_resumed: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Holds runs to the limits that a user has set on their figures."""
 
 import operator
+import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from fusion_core.analysis.evaluation.job import Figure
 from fusion_core.analysis.evaluation.rows import Row, Total
 from fusion_core.errors import UserError, choices
 
@@ -42,31 +42,36 @@ class Limit:
         self._scope, self._column = (match[1] or "*").strip(), match[2].strip()
         self._sign, self._bound = match[3], bound
 
-    def judge(self, rows: Sequence[Row], totals: Sequence[Total]) -> None:
-        """Notes each breach. Raises UserError if it holds for no run, or names no column."""
+    def check_scope(self, inputs: Sequence[str]) -> None:
+        if self._scope != TOTAL and not any(map(self._is_for, inputs)):
+            known = choices(self._scope, dict.fromkeys(inputs))
+            raise UserError(f"--limit {self.text}: no input fits '{self._scope}'. {known}")
+
+    def judge(self, rows: Sequence[Row], totals: Sequence[Total]) -> str:
+        """Notes each breach. If no run has such a figure, it gives a sentence that says so."""
         scoped: Sequence[Row | Total] = totals
         if self._scope != TOTAL:
             scoped = [row for row in rows if self._is_for(row.identity.input)]
-            if not scoped:
-                inputs = choices(self._scope, dict.fromkeys(row.identity.input for row in rows))
-                raise UserError(f"--limit {self.text}: no input fits '{self._scope}'. {inputs}")
         measured = [each for each in scoped if each.figures]
         for each in measured:
-            if breach := self._breach(each.figures):
+            if breach := self._breach(each):
                 each.broken_limits.append(breach)
         columns = dict.fromkeys(column for each in measured for column in each.figures)
         if measured and self._column not in columns:
             known = choices(self._column, columns)
-            raise UserError(f"--limit {self.text}: there is no figure '{self._column}'. {known}")
+            return f"--limit {self.text}: there is no figure '{self._column}'. {known}"
+        return ""
 
     def _is_for(self, name: str) -> bool:
         """A pattern may fit any folders of the input's path, or its file."""
-        scope = self._scope.replace("\\", "/").strip("/")
+        scope = posixpath.normpath(self._scope.replace("\\", "/")).strip("/")
         return fnmatchcase(f"/{name}/", f"*/{scope}/*") or f"/{scope}/" in f"/{name}/"
 
-    def _breach(self, figures: Mapping[str, Figure]) -> str:
-        value, required = figures.get(self._column), f"must be {self._sign} {self._bound:g}"
+    def _breach(self, judged: Row | Total) -> str:
+        value, required = judged.figures.get(self._column), f"must be {self._sign} {self._bound:g}"
         if not isinstance(value, int | float):
             return f"{self._column} has no value, and {required}."
+        if isinstance(judged, Total) and self._column in judged.incomplete:
+            return f"{self._column} lacks the value of some runs, and {required}."
         is_met = _COMPARISONS[self._sign](value, self._bound)
         return "" if is_met else f"{self._column} is {value:.6g}, and {required}."

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fusion_core.analysis.evaluation.evaluation import Evaluation, Table
 from fusion_core.analysis.evaluation.job import Figure
 from fusion_core.analysis.evaluation.measures import ACTIVE_KM, INTERVENTIONS, LEAST_TTC, PER_100_KM
-from fusion_core.analysis.evaluation.rows import CHANGE_KINDS, FAILED, PASSED
+from fusion_core.analysis.evaluation.rows import CHANGE_KINDS, FAILED, PASSED, is_built_in
 
 _FUNCTION_HEADINGS = ("Active km", "Interventions", "Per 100 km", "Least TTC (s)")
 _FUNCTION_COLUMNS = (ACTIVE_KM, INTERVENTIONS, PER_100_KM, LEAST_TTC)
@@ -29,8 +29,9 @@ def headline(evaluation: Evaluation) -> str:
     time = f"{seconds / 3600:,.1f} h" if seconds >= 7200 else f"{seconds / 60:,.1f} min"
     variants = len(evaluation.totals)
     return (
-        f"{evaluation.verdict}. {'' if km is None else f'{figure_text(km)} km in '}{time}"
+        f"{evaluation.verdict}. {'' if km is None else f'{figure_text(km)} km driven in '}{time}"
         f"{f', with each of {variants} variants' if variants > 1 else ''}."
+        f"{'' if evaluation.is_judged else ' No limit was set.'}"
     )
 
 
@@ -82,11 +83,17 @@ def comparison(evaluation: Evaluation) -> Iterator[str]:
     """Sentences on what is other than in the earlier evaluation."""
     if evaluation.missing is None:
         return
-    counts = Counter(change.kind for _, change in evaluation.ranked_changes)
     compared = sum(row.changes is not None for row in evaluation.rows)
-    kinds = ", ".join(f"{counts[kind]:,} {kind}" for kind in CHANGE_KINDS)
-    runs = f"{compared:,} of {len(evaluation.rows):,} runs"
-    yield f"Against the earlier evaluation, in {runs}: {kinds}."
+    start = f"Against the earlier evaluation, in {compared:,} of {len(evaluation.rows):,} runs"
+    counts = {
+        each.variant: ", ".join(f"{figure_text(each.figures.get(k, 0))} {k}" for k in CHANGE_KINDS)
+        for each in evaluation.totals
+    }
+    if len(counts) == 1:
+        yield f"{start}: {counts.popitem()[1]}."
+    else:
+        yield f"{start}:"
+        yield from (f"  With {variant}: {text}." for variant, text in counts.items())
     for row in evaluation.rows:
         if row.status_before != row.status:
             yield f"{row.identity}: {row.status}; before: {row.status_before or 'not run'}."
@@ -97,4 +104,6 @@ def telling_columns(runs: Table) -> list[int]:
     """The positions of the run, its status, and the figures that are not all zero or empty."""
     first = runs.columns.index("remarks") + 1
     figures = [n for n in range(first, len(runs.columns)) if any(row[n] for row in runs.rows)]
+    # A user's own figures come last in runs.csv, and first here.
+    figures.sort(key=lambda n: is_built_in(runs.columns[n]))
     return [0, runs.columns.index("status"), *figures]

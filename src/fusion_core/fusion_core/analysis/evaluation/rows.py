@@ -22,6 +22,13 @@ CHANGE_KINDS = ("appeared", "vanished", "moved")
 _SUMMED = ("duration_s", "driven_s", "distance_km", "emergency_brakings", *CHANGE_KINDS)
 
 
+def is_built_in(column: str) -> bool:
+    """Whether a figure is one of those that every evaluation has."""
+    parts = column.split(".")
+    of_function = not {ACTIVE_KM, INTERVENTIONS, PER_100_KM, LEAST_TTC}.isdisjoint(parts)
+    return of_function or column in _SUMMED or parts[0] == "margin"
+
+
 class Identity(Record):
     """Tells a run from the others of its batch, and finds it in another batch."""
 
@@ -99,6 +106,8 @@ class Total:
     runs: int
     functions: list[str]
     figures: dict[str, Figure]
+    incomplete: set[str]
+    """The figures for which some run should have had a value, and has none."""
     broken_limits: list[str] = field(default_factory=list)
 
 
@@ -137,4 +146,9 @@ def _total(variant: str, rows: Sequence[Row]) -> Total:
     for name in functions:
         count = sum(numbers[f"{name}.{INTERVENTIONS}"])
         figures[f"{name}.{PER_100_KM}"] = per_100_km(count, figures.get(f"{name}.{ACTIVE_KM}"))
-    return Total(variant, len(rows), functions, figures)
+    empty = {column for row in rows for column, value in row.figures.items() if value is None}
+    # A function that was not active has no rate, and adds nothing to the total's.
+    incomplete = {each for each in empty if not each.endswith(PER_100_KM)}
+    incomplete |= {each.replace(ACTIVE_KM, PER_100_KM) for each in incomplete}
+    incomplete.update(CHANGE_KINDS if any(row.changes is None for row in rows) else ())
+    return Total(variant, len(rows), functions, figures, incomplete)

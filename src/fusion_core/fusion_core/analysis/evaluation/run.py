@@ -1,6 +1,7 @@
 """Carries out one job, in the process that is made for it."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
@@ -14,17 +15,16 @@ from fusion_core.analysis.cache.folder import CacheFolder, digest_of
 from fusion_core.analysis.cache.keys import Keys, software
 from fusion_core.analysis.cache.recall import NO_TRUST
 from fusion_core.analysis.cache.signatures import are_unchanged
-from fusion_core.analysis.cache.traces import DecodedInput
+from fusion_core.analysis.cache.traces import DecodedInput, Trace
 from fusion_core.analysis.drives import DriveFile
 from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.figures import load_figures, own_figures
 from fusion_core.analysis.evaluation.job import Figure, Finished, Job, Outcome
-from fusion_core.analysis.evaluation.measures import LEAD, Measures, is_status
-from fusion_core.analysis.interventions import shadow_episodes
+from fusion_core.analysis.evaluation.measures import ACTIVE_KM, LEAD, Measures, is_status
+from fusion_core.analysis.interventions import AllEpisodes, is_shadow_request
 from fusion_core.analysis.run_data import Run, Spooled
-from fusion_core.analysis.streams import Stream
+from fusion_core.analysis.streams import Stream, merged
 from fusion_core.clock import SECOND_NS, SimulatedClock
-from fusion_core.data import topics
 from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.process.collector import calm_collector
 from fusion_core.engine.replay import Options
@@ -70,20 +70,30 @@ def carry_out(
         raise UserError("The worker has another version of the framework than this command.")
     plan, keys, key = _keyed(job)
     if known := _known(job, key):
-        return known.model_copy(update={"ran": [], "recalled": known.ran + known.recalled})
+        update = {
+            "ran": [],
+            "recalled": known.ran + known.recalled,
+            "is_resumed": known is job.earlier,
+        }
+        return known.model_copy(update=update)
     run = CachedRun(plan, keys, job.cache, NO_TRUST if job.bag else job.trust, scratch)
     if run.is_guess:
         on_guess()
-    played, outcome = _Attempt(job, plan, keys, run).outcome(on_progress)
+    attempt = _Attempt(job, plan, keys, run)
+    played = attempt.play(on_progress)
+    with run.watching() as files:
+        outcome = attempt.measured(played)
+    unchanged = run.unchanged(played)
     finished = Finished(
         outcome=outcome,
-        key="" if outcome.problem else key,
-        files=played.files,
+        key=key if unchanged == played.ran and not outcome.problem else "",
+        files=played.files | files,
         ran=played.ran,
         recalled=[name for name in played.plugins if name not in played.ran],
         doubts={name: why for name, why in played.doubts.items() if name in played.plugins},
     )
-    is_sure = run.keep(played, is_recording=not job.drive.is_scenario)
+    is_recording = not job.drive.is_scenario
+    is_sure = unchanged is not None and run.keep(played, unchanged, is_recording=is_recording)
     if is_sure and (cache := _cache_of_outcome(job)):
         cache.put(key, finished)
     return finished
@@ -126,16 +136,14 @@ class _Attempt:
         self._job, self._profile, self._keys, self._run = job, plan.profile, keys, run
         self._drive: Drive | None = None
 
-    def outcome(self, on_progress: Callable[[float], object]) -> tuple[Played, Outcome]:
+    def play(self, on_progress: Callable[[float], object]) -> Played:
         job = self._job
         specs = self._run.load(job.patience_s)
         options = Options(overwrite=True, patience_s=job.patience_s, on_progress=on_progress)
         calm_collector()
         if job.bag:
-            played = self._play_into(job.bag, specs, options)
-        else:
-            played = self._run.play(self._run.open(self._open), self._wanted(specs), (), options)
-        return played, self._measured(played)
+            return self._play_into(job.bag, specs, options)
+        return self._run.play(self._run.open(self._open), self._wanted(specs), (), options)
 
     def _play_into(self, bag: Path, specs: list[PluginSpec], options: Options) -> Played:
         from fusion_core.analysis.result import result
@@ -172,13 +180,19 @@ class _Attempt:
         return lambda stream: (
             not names.isdisjoint((stream.sensor, self._profile.role_of(stream.sensor)))
             or is_status(stream)
-            or stream.sensor.startswith(topics.SHADOW_PREFIX)
+            or is_shadow_request(stream.sensor)
         )
 
-    def _measured(self, played: Played) -> Outcome:
+    def measured(self, played: Played) -> Outcome:
         job, profile, decoded, locate = self._job, self._profile, played.input, self._run.locate
         measures = Measures(profile, played.streams, Columns(decoded.origin_ns, locate, job.cache))
-        episodes = played.episodes + shadow_episodes(played.streams, locate, profile)
+        shadows, requests = (
+            AllEpisodes(profile),
+            [e for e in played.streams if is_shadow_request(e.sensor)],
+        )
+        for time_ns, _, topic, request in merged(requests, locate):
+            shadows.take(topic, time_ns, request)
+        episodes = played.episodes + shadows.all
         interventions = measures.interventions(episodes, decoded.origin_ns)
         duration_s = (decoded.ticks[-1] - decoded.ticks[0]) / SECOND_NS
         figures = measures.of_run(duration_s, played.episodes)
@@ -194,11 +208,22 @@ class _Attempt:
             figures |= _margin(each.measure, each.margin, figures)
         problems = [f"{name} failed: {failure}" for name, failure in played.failures.items()]
         if job.figures:
-            source = Spooled(played.streams, locate, interventions, list(played.plugins))
+            source = Spooled(
+                played.streams,
+                locate,
+                interventions,
+                list(played.plugins),
+                (decoded.ticks[0], decoded.ticks[-1]),
+            )
             run = Run(job.drive.name, profile, decoded.origin_ns, source, criteria)
             own, failures = own_figures(load_figures(job.figures), run, {*OTHER_COLUMNS, *figures})
             figures, problems = figures | own, problems + failures
         warnings = [f"{n}: {text}" for n, each in played.plugins.items() for text in each.warnings]
+        for name in functions:
+            if figures[f"{name}.{ACTIVE_KM}"] == 0 and figures["distance_km"]:
+                warnings.append(
+                    f"{name}: was never active{_last_reason(played.plugins[name], locate)}."
+                )
         return Outcome(
             profile=profile.name,
             problem=" ".join(problems),
@@ -210,6 +235,12 @@ class _Attempt:
             criteria=criteria,
             interventions=interventions,
         )
+
+
+def _last_reason(trace: Trace, locate: Callable[[str], Path]) -> str:
+    statuses = deque(merged(list(filter(is_status, trace.streams)), locate), maxlen=1)
+    said = [str(each.get(key, "")) for *_, each in statuses for key in ("state", "reason")]
+    return "".join(f": {each}" for each in said if each)
 
 
 def _margin(measure: str, margin: float | None, figures: dict[str, Figure]) -> dict[str, Figure]:

@@ -84,6 +84,7 @@ class Introducer:
             "results": json.dumps(results),
             "statuses": json.dumps(statuses),
             "commands": self._commands,
+            "from_file": spec.module is not None,
             "ended": self.ended,
         }
         units = {PARAMETER_PREFIX + n: each.unit for n, each in parameters_of(spec.cls).items()}

@@ -170,7 +170,7 @@ def parse_setting(setting: str) -> tuple[str, dict[str, object]]:
         if not (name and has_value):
             raise YAMLError
         return name, {parameter: parse_value(text)}
-    except YAMLError:
+    except (YAMLError, ValueError):
         raise UserError(f"--set {setting}: write it like 'rollover.limit=0.2 g'.") from None
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fusion_core import discovery
 from fusion_core.bags.notes import profile_to_run
 from fusion_core.engine.loading.choice import (
     Entries,
@@ -14,6 +15,7 @@ from fusion_core.engine.loading.choice import (
     parse_setting,
 )
 from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.loading.source import forget_neighbours
 from fusion_core.engine.stall_watch import import_watched
 from fusion_core.errors import UserError
 from fusion_core.plugin.spec import PluginSpec
@@ -55,12 +57,21 @@ class PluginChoice:
         files += Folder(self.folder).plugin_files() if self.folder else []
         return profile_to_run(inputs, vehicle, files)
 
-    def check_names(self) -> None:
-        """Refuses a file or folder that is not there, without importing anything."""
-        for entry in self._named().values():
-            if entry.file and not entry.file.is_file():
-                raise UserError(f"There is no plugin file {entry.file}.")
+    def check_files(self) -> None:
+        """Refuses a file or folder that is not there, or is no Python, without running anything."""
         self._folder()
+        for file in filter(None, (each.file for each in self._named().values())):
+            if not file.is_file():
+                raise UserError(f"There is no plugin file {file}.")
+            try:
+                compile(file.read_bytes(), file, "exec", dont_inherit=True)
+            except SyntaxError as error:
+                raise UserError(f"{file}, line {error.lineno}: SyntaxError: {error.msg}") from None
+
+    def not_installed(self) -> list[str]:
+        """The plugins that are named, and that only a profile or the folder can give."""
+        installed = discovery.installed(discovery.PLUGINS)
+        return [n for n, e in self._named().items() if not e.file and e.type not in installed]
 
     def left_out(self, profile: Profile) -> list[str]:
         """A sentence for each plugin that ran when the profile's bag was made, and does not now."""
@@ -71,7 +82,8 @@ class PluginChoice:
         return entries_to_run(profile, self.added, self.only, self._folder())
 
     def load(self, profile: Profile, patience_s: float) -> list[PluginSpec]:
-        """Imports the plugins. Raises StuckError too."""
+        """Imports the plugins and their own modules as they are now. Raises StuckError too."""
+        forget_neighbours()
         parts = self.added, self.only, self._folder(), self.settings
         return import_watched(lambda: choose_plugins(profile, *parts), patience_s)
 

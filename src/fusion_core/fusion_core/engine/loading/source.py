@@ -80,6 +80,12 @@ def forget_modules(folder: Path, names: set[str]) -> None:
     invalidate_caches()
 
 
+def forget_neighbours() -> None:
+    """As `forget_modules`, for all that plugins' files have imported from beside them."""
+    for folder in map(Path, _plugin_folders):
+        forget_modules(folder, {each.stem for each in folder.glob("*")})
+
+
 def unload(module: types.ModuleType) -> None:
     """Frees what an old version of a plugin's file holds, unless a thread still runs its code.
 
