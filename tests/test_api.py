@@ -58,6 +58,19 @@ def test_edited_helper_counts_and_a_bags_own_plugin_is_not_left_out_silently(tmp
         replay(tmp_path / "run")
 
 
+def test_edit_counts_in_a_folder_within_a_package_even_after_a_failed_import(tmp_path):
+    bag, plugin = drive(tmp_path / "bag", fast_from(5, 9)), tmp_path / "overspeed.py"
+    plugin.write_text("import nest\n" + OVERSPEED.replace("> self.limit", "> nest.X"))
+    (tmp_path / "nest/inner").mkdir(parents=True)
+    (tmp_path / "nest/__init__.py").write_text("from .inner.limit import X\n1 / X")
+    (tmp_path / "nest/inner/limit.py").write_text("X = 0")
+    with pytest.raises(UserError, match="ZeroDivisionError"):
+        replay(bag, only=plugin)
+    for limit, count in ((20, 1), (30, 0)):
+        (tmp_path / "nest/inner/limit.py").write_text(f"X = {limit}")
+        assert len(replay(bag, only=plugin).interventions()) == count
+
+
 def test_failing_plugin_raises_so_that_no_test_passes_on_its_silence(tmp_path):
     bag = drive(tmp_path / "bag", fast_from(5, 9))
     with pytest.raises(PluginError, match=r"doubler failed: ZeroDivisionError.*test_api.py"):

@@ -71,12 +71,10 @@ def class_in(module: types.ModuleType, path: Path, class_name: str | None) -> ty
 
 def forget_modules(folder: Path, names: set[str]) -> None:
     """The next import of these modules or packages of the folder reads their files again."""
-    for name, module in list(sys.modules.items()):
-        if name.partition(".")[0] in names and _is_within(module, folder):
-            del sys.modules[name]
-            # Python takes bytecode for current if its source has the same size and second.
-            with suppress(OSError):
-                Path(cache_from_source(getattr(module, "__file__", None) or "none.py")).unlink()
+    for module in _take_out(folder, names):
+        # Python takes bytecode for current if its source has the same size and second.
+        with suppress(OSError):
+            Path(cache_from_source(getattr(module, "__file__", None) or "none.py")).unlink()
     invalidate_caches()
 
 
@@ -138,11 +136,20 @@ def import_file(path: Path) -> types.ModuleType:
     return module
 
 
-def _is_within(module: object, folder: Path) -> bool:
-    file, name = Path(getattr(module, "__file__", None) or ""), getattr(module, "__name__", "")
-    top = folder / name.partition(".")[0]
-    # A folder without __init__.py has no file, only a path.
-    is_folder = str(top) in getattr(module, "__path__", ())
+def _take_out(folder: Path, names: set[str]) -> list[types.ModuleType]:
+    """Removes the named modules that came from a folder from `sys.modules`, with all below them."""
+    tops = {name: name.partition(".")[0] for name in list(sys.modules)}
+    # Any part counts: a package whose import failed half way has left only its parts.
+    found = {top for name, top in tops.items() if top in names and _is_within(name, folder / top)}
+    taken = [sys.modules.pop(name, None) for name, top in tops.items() if top in found]
+    return [each for each in taken if each]
+
+
+def _is_within(name: str, top: Path) -> bool:
+    module = sys.modules.get(name)
+    file = Path(getattr(module, "__file__", None) or "")
+    # A folder without __init__.py has no file, only a path. An inner one's needs its parent.
+    is_folder = name == top.name and str(top) in getattr(module, "__path__", ())
     return is_folder or file == top.with_name(f"{top.name}.py") or file.is_relative_to(top)
 
 
@@ -154,7 +161,6 @@ def _prefer_neighbours(folder: Path) -> None:
     kept = [each for each in sys.path if each not in _plugin_folders]
     _plugin_folders[:] = [str(folder), *others]
     sys.path[:] = [*kept, *_plugin_folders]
-    for name in {each.stem for each in folder.iterdir()} & sys.modules.keys():
-        if any(_is_within(sys.modules.get(name), Path(other)) for other in others):
-            for loaded in [each for each in list(sys.modules) if each.partition(".")[0] == name]:
-                del sys.modules[loaded]
+    names = {each.stem for each in folder.iterdir()}
+    for other in others:
+        _take_out(Path(other), names)
