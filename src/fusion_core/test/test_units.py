@@ -88,3 +88,7 @@ def test_a_count_by_the_minute_is_a_frequency_where_one_is_asked_for():
 def test_radar_cross_section_has_several_spellings():
     assert is_same_unit("dBm²", "dBsm")
     assert not is_same_unit("dBm", "dBsm")
+
+
+def test_degrees_convert_to_the_same_bits_however_they_are_spelled():
+    assert conversion("deg", "rad") == conversion("degree", "radian")

@@ -73,6 +73,9 @@ def conversion(source: str, target: str) -> tuple[float, float]:
     """
     if source == target or (_DBSM.fullmatch(source) and _DBSM.fullmatch(target)):
         return 1.0, 0.0
+    # Nearly every profile has a mount in degrees, and loading pint takes a quarter of a second.
+    if (source, target) == ("deg", "rad"):
+        return math.radians(1.0), 0.0
     if source == "1/min" and _root(target) == _root("Hz"):
         source = "1/minute"
     if _root(source) != _root(target):
