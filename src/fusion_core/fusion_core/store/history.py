@@ -125,8 +125,9 @@ class History:
         if not stamps:
             del self._stamps[0], self._reports[0], self._borders[0]
             self._unshare(0)
-        for mark in self._marks:
-            mark.evicted.append(report)
+        if self._marks:
+            for mark in self._marks:
+                mark.evicted.append(report)
         self.count -= 1
         self.nbytes -= report.nbytes
         span = self.evicted_span
