@@ -5,10 +5,12 @@ import re
 from pathlib import Path
 
 import pytest
+from commands import START_NS
 from evaluating import OVERSPEED, drive, fast_from
 
-from fusion_core import Parameter, Plugin, UserError, api, on
+from fusion_core import DataContainer, Parameter, Plugin, UserError, api, on
 from fusion_core.api import PluginError, read, replay, simulate
+from fusion_core.bags.bag_writer import BagWriter
 from fusion_plugins.functions import emergency_braking
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -69,6 +71,22 @@ def test_edit_counts_in_a_folder_within_a_package_even_after_a_failed_import(tmp
     for limit, count in ((20, 1), (30, 0)):
         (tmp_path / "nest/inner/limit.py").write_text(f"X = {limit}")
         assert len(replay(bag, only=plugin).interventions()) == count
+
+
+def test_loop_that_waits_for_what_is_newer_than_now_gets_past_stamps_that_are_ahead(tmp_path):
+    class Follower(Plugin):
+        def run(self):
+            while True:
+                for report in self.system.wait_for("wheels", 1, self.system.now_ns(), 1.0):
+                    self.system.store("seen", {"speed": report["speed"]})
+
+    with BagWriter(tmp_path / "bag", {}) as bag:
+        for step in range(10):
+            at_ns = START_NS + step * 100_000_000
+            report = DataContainer("wheels", at_ns + 3_000_000, {"speed": float(step)})
+            bag.write("/fusion/data", at_ns, report)
+    seen = replay(tmp_path / "bag", only=Follower).frame("seen")
+    assert set(seen["speed"]) == set(range(10))
 
 
 def test_failing_plugin_raises_so_that_no_test_passes_on_its_silence(tmp_path):

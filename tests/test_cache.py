@@ -72,7 +72,8 @@ class Handler(Node, Plugin):
 class Loop(Node, Plugin):
     def run(self):
         while True:
-            self.work(self.system.wait_for("a", 1, self.system.now_ns(), self.period_s))
+            after_ns = max([self.system.now_ns(), *(e.stamp_ns for e in self.system.latest("a"))])
+            self.work(self.system.wait_for("a", 1, after_ns, self.period_s))
 """
 ALL_REPORTS = """\
 from zlib import crc32

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from fusion_core.plugin.instance import PluginInstance
 
 # What sleep(0) waits, so that a loop around it still lets a replay's clock move on.
-_YIELD_S = 0.001
+YIELD_S = 0.001
 
 
 class Output(NamedTuple):
@@ -255,7 +255,7 @@ class SystemFunctions:
     def sleep(self, duration_s: float) -> None:
         """Waits on the run's clock, until this long after `now_ns()`."""
         if not self._instance.is_closing:
-            self._instance.wait(Until(duration_s if duration_s > 0 else _YIELD_S))
+            self._instance.wait(Until(duration_s if duration_s > 0 else YIELD_S))
 
     def _tell_gate(self, prefix: str, actuator: str, values: Values, life_ns: int) -> None:
         instance, shadow = self._instance, self._names.prefix

@@ -23,7 +23,7 @@ from fusion_core.plugin.instance import (
     fed_by_adapter,
 )
 from fusion_core.plugin.spec import PluginSpec
-from fusion_core.plugin.system import Output, Until
+from fusion_core.plugin.system import YIELD_S, Output, Until
 from fusion_core.store.snapshot import Snapshot
 
 # The set-up and the end of a plugin do not count in its step time.
@@ -71,6 +71,7 @@ class HostedInstance(PluginInstance):
         self._introducer = introducer
         self._is_live = task.is_real_time
         self._snapshot: Snapshot | None = None
+        self._last_asked: tuple[Until, int] | None = None
         self._log = log
         self._number = log.note_instance(spec, binding) if log else 0
 
@@ -227,13 +228,22 @@ class HostedInstance(PluginInstance):
             self._end()
         self.meter.stop()
         if until.sensor is None:
-            until_ns = self.now_ns + to_ns(until.duration_s)
-            self.block(lambda: self.clock_ns() >= until_ns, lambda: until_ns)
+            self._sleep(until.duration_s)
         else:
+            # A report that is stamped ahead answers "after now" at once, again and again. A loop
+            # that asks so would keep a replay's clock from ever passing that stamp.
+            asked = until, self.now_ns
+            if self.in_loop and asked == self._last_asked and until.after_ns >= self.now_ns:
+                self._sleep(YIELD_S)
+            self._last_asked = asked
             self._await_reports(until.sensor, until)
         if self.in_loop:
             self.take_new_parameters()
         self._begin(Step.WAKE, 0)
+
+    def _sleep(self, duration_s: float) -> None:
+        until_ns = self.now_ns + to_ns(duration_s)
+        self.block(lambda: self.clock_ns() >= until_ns, lambda: until_ns)
 
     def _await_reports(self, sensor: str, until: Until) -> None:
         store, answers = self._store, list[object]()
