@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
-import jinja2
 from filelock import FileLock, Timeout
 
 from fusion_core.analysis.drives import BAGS, EVALUATION_FILE
@@ -19,6 +18,7 @@ from fusion_core.analysis.evaluation.job import Figure
 from fusion_core.analysis.evaluation.rows import ERROR, FAILED
 from fusion_core.analysis.out_folder import REPORT_NAME, RESULT_FILES
 from fusion_core.analysis.spreadsheet import as_text
+from fusion_core.analysis.templates import render
 from fusion_core.errors import UserError
 
 _CHANGES = "changes.csv"
@@ -132,14 +132,8 @@ def _write_junit(file: Path, evaluation: Evaluation) -> None:
 
 
 def _write_report(file: Path, evaluation: Evaluation) -> None:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("page.html").render(
+    page = render(
+        Path(__file__).with_name("page.html"),
         evaluation=evaluation,
         overview=overview,
         figure=overview.figure_text,

@@ -5,8 +5,6 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import VERDICT_HEADINGS, Drive
 from fusion_core.analysis.report import charts, route
@@ -16,6 +14,7 @@ from fusion_core.analysis.report.route_picture import draw
 from fusion_core.analysis.report.sensor_table import HEADINGS
 from fusion_core.analysis.report.summary import outage_name, route_summary
 from fusion_core.analysis.report.svg import COLOURS
+from fusion_core.analysis.templates import render
 from fusion_core.clock import SECOND_NS
 from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.spec import PluginSpec
@@ -33,17 +32,11 @@ def write_page(
     plugins: Sequence[PluginSpec],
 ) -> None:
     """Renders the report of a finished replay or simulation to `path`."""
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
     drive, start_ns = source if isinstance(source, Drive) else None, digest.table.start_ns or 0
     first_s = ((digest.table.first_ns or start_ns) - start_ns) / SECOND_NS
     time = charts.TimeAxis(start_ns, first_s, digest.table.duration_s)
-    page = environment.get_template("page.html").render(
+    page = render(
+        Path(__file__).with_name("page.html"),
         digest=digest,
         title=f"{'Scenario' if drive else 'Replay of'} {source.name}",
         drive=drive,
