@@ -89,3 +89,22 @@ def test_wrong_declaration_is_refused_at_once():
         Input("wheels", "speed", max_age_s=0)
     with pytest.raises(ValueError, match="needs a key"):
         Input("wheels.speed", unit="m/s", max_age_s=1)
+
+
+def test_key_of_a_lead_that_has_gone_is_none_and_no_fault():
+    class Follower(Plugin):
+        gap = Input("lead", "gap", unit="m", max_age_s=0.5)
+
+        @every(0.1)
+        def look(self):
+            self.system.store("seen", {"gap": -1.0 if self.gap is None else self.gap})
+
+    with Bench(Follower) as bench:
+        seen = []
+        for lead in {"present": False}, {"present": True, "gap": 20.0}, {"present": False}:
+            bench.stream("lead", lead)
+            bench.advance(0.15)
+            seen.append(bench.results("seen")[-1]["gap"])
+            bench.advance(6.0)
+            assert bench.problems() == []
+    assert seen == [-1.0, 20.0, -1.0]

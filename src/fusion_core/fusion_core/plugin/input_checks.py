@@ -22,7 +22,17 @@ from fusion_core.store.dcdb import DCDB
 # An input that comes and goes is logged this often at most.
 _TELL_EVERY_NS = 10 * SECOND_NS
 
+# A report in which this is false says that there is nothing to measure, as `lead` on an empty road.
+PRESENT = "present"
+
 _is_same_unit = lru_cache(maxsize=256)(is_same_unit)
+
+
+def is_withdrawn(need: Input, newest: DataContainer | None) -> bool:
+    """Whether a sensor's newest report says that the input's key has no value now."""
+    if newest is None or not need.key or need.key in newest:
+        return False
+    return newest.get(PRESENT) is False
 
 
 class InputChecks:
@@ -83,6 +93,9 @@ class InputChecks:
         now_ns, problems = self._store.now_ns(), []
         for need in self._inputs:
             sensors = [each for each in newest if self._names.matches(need.sensor, each)]
+            has_wrong_unit = need in self._seen and self._seen[need][1]
+            if not has_wrong_unit and any(is_withdrawn(need, newest[each]) for each in sensors):
+                continue
             found = [r for each in sensors if (r := self._store.newest_with(each, need.key))]
             if found and now_ns is not None and not (at_end and need in self._seen):
                 report = max(found, key=lambda each: each.stamp_ns)

@@ -15,6 +15,7 @@ from fusion_core.errors import choices
 from fusion_core.gate.timing import LIFE_NS
 from fusion_core.plugin.drawing import DRAWING_PREFIX, LIFETIME_S, packed
 from fusion_core.plugin.input import Input
+from fusion_core.plugin.input_checks import PRESENT, is_withdrawn
 from fusion_core.plugin.shapes import Drawable
 from fusion_core.profile.model import Sensor, Vehicle
 from fusion_core.store.answer import Answer
@@ -274,7 +275,13 @@ class SystemFunctions:
 
     def _read(self, need: Input) -> Any:
         now_ns = self.now_ns()
-        report = self._instance.view.newest_with(self._names.sensor(need.sensor), need.key)
+        view, sensor = self._instance.view, self._names.sensor(need.sensor)
+        report = view.newest_with(sensor, need.key)
+        if report is not None and PRESENT in report.shape.index:
+            newest = view.newest_with(sensor)
+            if newest and is_withdrawn(need, newest):
+                self._instance.trail.read(newest, newest)
+                return None
         if report is None or not self._inputs.is_usable(need, report, now_ns):
             return None
         self._instance.trail.read(report, report)
