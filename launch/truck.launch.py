@@ -15,10 +15,11 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from ruamel.yaml import YAML
 
-from fusion_core.adapters.simulator import SIMULATED_PROFILE
+from fusion_core.adapters.simulator import SIMULATED_PROFILE, make_simulator
 from fusion_core.bags.notes import profile_to_run
 from fusion_core.data.topics import plugin_node_name
 from fusion_core.engine.loading.folder import Folder
+from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.carried import left_out
 from fusion_core.profile.profile import Profile
@@ -86,9 +87,12 @@ def generate_launch_description() -> LaunchDescription:
             DeclareLaunchArgument(
                 "scenario",
                 default_value="",
-                description="Drive the simulated truck through this, in place of playing a bag.",
+                description="Drive the simulated truck through this, in place of playing a bag. "
+                "Of an OpenSCENARIO distribution, name one permutation: FILE.xosc#3.",
             ),
-            DeclareLaunchArgument("seed", default_value="1", description="For a scenario's noise."),
+            DeclareLaunchArgument(
+                "seed", default_value="1", description="For a scenario's noise and ranges."
+            ),
             DeclareLaunchArgument(
                 "viewer",
                 default_value="true",
@@ -122,6 +126,8 @@ def _nodes(context: LaunchContext) -> list[Any]:
     vehicle = given["vehicle"] or (SIMULATED_PROFILE if scenario else "")
     files = Folder(Path(plugin_dir), must_exist=False).plugin_files() if plugin_dir else []
     profile = profile_to_run(list(map(Path, recordings)), vehicle, files)
+    if scenario:
+        _check_scenario(scenario, profile, plugin_dir)
     is_carried = profile.description is not None
     vehicle = _written(profile, state_folder) if is_carried else vehicle or profile.name
     common = {
@@ -229,6 +235,13 @@ def _windows(given: dict[str, str], use_sim_time: bool) -> list[Node]:
             )
         )
     return windows
+
+
+def _check_scenario(scenario: str, profile: Profile, plugin_dir: str) -> None:
+    """Refuses one that cannot run, before any node has started."""
+    folder = plugin_dir if Path(plugin_dir).is_dir() and plugin_dir else None
+    plugins, _ = PluginChoice.of(None, None, folder).entries(profile)
+    make_simulator(profile).one_drive(scenario, 1).check_needs(plugins)
 
 
 def _bundled_run() -> Path:

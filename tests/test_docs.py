@@ -10,16 +10,17 @@ from pathlib import Path
 import pytest
 from commands import FUSION, Program, fusion, in_process, until
 
+from fusion_core import api
 from fusion_core.adapters.adapter import make_adapters
 from fusion_core.adapters.findings import Findings
 from fusion_core.engine.loading.choice import choose_plugins
 from fusion_core.installation import data_folder
 from fusion_core.profile.profile import Profile
-from fusion_sim.measures import MEASURES
+from fusion_sim.judging.measures import MEASURES
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
-OTHER_YAML = ("adapters.md", "scenarios.md")
+OTHER_YAML = ("adapters.md", "scenarios.md", "criteria.md", "openscenario.md")
 
 DBC = """\
 BO_ 1 WHEELS: 2 X
@@ -61,8 +62,30 @@ def test_example_plugins_work_on_the_bundled_run(tmp_path):
 def test_example_scenario_passes_and_every_measure_is_described(tmp_path):
     (tmp_path / "mine.yaml").write_text(examples("docs/scenarios.md", "yaml")[0])
     assert "Passed: 1 of 1." in in_process("simulate", tmp_path / "mine.yaml")
-    page = (ROOT / "docs/scenarios.md").read_text()
+    page = (ROOT / "docs/criteria.md").read_text()
     assert [name for name in MEASURES if f"`{name}`" not in page] == []
+
+
+def test_example_turn_hits_the_cyclist_with_the_trucks_side(tmp_path):
+    (tmp_path / "turn.yaml").write_text(examples("docs/scenarios.md", "yaml")[1])
+    run = api.simulate(tmp_path / "turn.yaml", only="dead_reckoning")
+    truth, cyclist = run.frame("truth"), run.frame("truth.cyclist")
+    impact = cyclist[cyclist.clearance <= 0].iloc[0]
+    # As UN R151 has it: on the near side, within 6 m of the front corner, well into the turn.
+    assert (-1 < impact.x < 5.1, impact.y < -1) == (True, True)
+    assert truth[truth.time_s >= impact.time_s].yaw.iloc[0] < truth.yaw.iloc[0] - 0.2
+    assert not any(each.passes for each in run.criteria)
+
+
+def test_example_platoon_follower_passes_by_its_own_result_and_needs_the_message(tmp_path):
+    scenario = examples("docs/scenarios.md", "yaml")[2]
+    (tmp_path / "platoon.py").write_text(examples("docs/scenarios.md", "python")[0])
+    options = "--plugin", tmp_path / "platoon.py", "--without", "cruise_control"
+    (tmp_path / "platoon.yaml").write_text(scenario)
+    assert "Passed: 1 of 1." in in_process("simulate", tmp_path / "platoon.yaml", *options)
+    (tmp_path / "platoon.yaml").write_text(scenario.replace("delay: 50 ms", "dies: 4 s"))
+    said = fusion("simulate", tmp_path / "platoon.yaml", *options, status=1).stdout
+    assert re.search(r"always abs\(platoon.gap_error\).*FAIL Not at 4\.", said)
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def wanted_by_the_set_ups():
         d["Topic"]["Value"]: DISPLAYS[d["Class"].split("/")[1]] for d in displays if "Topic" in d
     }
     rqt = re.findall(r"(/fusion/[\w/]+)/data", (LAUNCH / "truck.perspective").read_text())
-    assert (len(rviz), len(set(rqt))) == (12, 4)
+    assert (len(rviz), len(set(rqt))) == (13, 4)
     return rviz | dict.fromkeys(rqt, KEY_TYPE)
 
 

@@ -13,7 +13,6 @@ from fusion_core.adapters.simulator import Verdict
 from fusion_core.analysis.geometry import grid_cells, object_positions
 from fusion_core.profile.profile import Profile
 from fusion_sim.drive import START_NS, STEP_NS, SimulatedDrive
-from fusion_sim.world import Commands, World
 from scoring.replaying import Row, replayed
 
 Array = np.ndarray[Any, Any]
@@ -72,19 +71,22 @@ def overtaken(seed: int) -> tuple[dict[str, tuple[float, float]], int]:
     profile = Profile("simulated")
     drive = SimulatedDrive(str(HERE / "overtaken.yaml"), profile, seed)
     reports = replayed(drive, profile, ["object_tracker"])
-    # Nothing commands the truck, so the same world runs the same way again.
-    world, truth = World(drive.scenario, profile.vehicle), []
-    while world.time_s <= drive.scenario.duration + 0.1:
-        truth.append(complex(*world.traffic[0].pose.seen_from(world.truck.pose)))
-        world.step(Commands())
+    boxes = reports["truth.objects"]
+    steps = [(each.stamp_ns - START_NS) // STEP_NS for each in boxes]
+    centres = [object_positions(each)[0] for each in boxes]
+    half_length, half_width = boxes[0]["length"][0] / 2, boxes[0]["width"][0] / 2
 
     def nearest(each: list[DataContainer]) -> dict[int, tuple[float, float]]:
         found = {}
         for report in each:
             step = (report.stamp_ns - START_NS) // STEP_NS
-            apart = object_positions(report) - truth[step]
+            apart = object_positions(report) - np.interp(step, steps, centres)
+            # To the car's outline, which lies along the truck.
+            apart = np.maximum(np.abs(apart.real) - half_length, 0) + 1j * np.maximum(
+                np.abs(apart.imag) - half_width, 0
+            )
             # The barrier's posts are on the other side.
-            apart = np.abs(np.where(np.abs(apart.imag) < 3.0, apart, np.inf))
+            apart = np.abs(np.where(np.abs(apart.imag) < 2.0, apart, np.inf))
             if apart.min(initial=np.inf) < MATCH_M:
                 found[step] = apart.min(), report["id"][apart.argmin()] if "id" in report else 0
         return found

@@ -9,7 +9,6 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import cloudpickle
@@ -22,15 +21,12 @@ from fusion_core.analysis import result
 from fusion_core.analysis.cache.folder import default_cache
 from fusion_core.analysis.drives import profile_beside
 from fusion_core.analysis.evaluation import evaluate as batch
-from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.evaluation import Evaluation
-from fusion_core.analysis.evaluation.measures import Measures
-from fusion_core.analysis.interventions import AllEpisodes, Intervention
-from fusion_core.analysis.run_data import Recorded, Run, Spooled
-from fusion_core.analysis.streams import Spool
+from fusion_core.analysis.interventions import Intervention
+from fusion_core.analysis.kept_run import KeptRun
+from fusion_core.analysis.run_data import Recorded, Run
 from fusion_core.bags.notes import profile_for
 from fusion_core.cli.progress import progress
-from fusion_core.data.container import DataContainer
 from fusion_core.engine.loading.choice import with_settings
 from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.engine.replay import Options, Replay
@@ -116,7 +112,7 @@ def simulate(
         Profile(str(vehicle or SIMULATED_PROFILE)),
         _Chosen(plugins, only, plugin_dir, parameters),
     )
-    drive = make_simulator(profile).drive(str(scenario), seed)
+    drive = make_simulator(profile).one_drive(str(scenario), seed)
     return _play(drive, profile, chosen, out, Options(overwrite, patience_s=patience_s))
 
 
@@ -208,40 +204,26 @@ def _play(
     out: File | None,
     options: Options,
 ) -> Run:
-    scratch = TemporaryDirectory(prefix="fusion-")
-    spool, episodes, span_ns = Spool(Path(scratch.name)), AllEpisodes(profile), list[int]()
-
-    def keep(topic: str, now_ns: int, report: DataContainer) -> None:
-        spool.add(topic, now_ns, report)
-        episodes.take(topic, now_ns, report)
-        span_ns[1:] = [now_ns] if span_ns else [now_ns] * 2
-
-    def locate(digest: str) -> Path:
-        # The folder lasts for as long as this function does.
-        return Path(scratch.name, digest)
-
+    kept = KeptRun(profile)
     try:
         specs = chosen.load(profile, options.patience_s)
+        if isinstance(source, Drive):
+            source.check_needs({*profile.plugins, *(each.name for each in specs)})
         if out:
             as_run = chosen.choice.as_run(profile, specs)
             failures = result.replay(
-                source, as_run, specs, Path(out).absolute(), options, [keep]
+                source, as_run, specs, Path(out).absolute(), options, [kept.add]
             ).failures
         else:
-            failures = Replay(source, profile, specs, [keep], options).play()
+            failures = Replay(source, profile, specs, [kept.add], options).play()
     except StuckError as stuck:
         failures = {stuck.plugin: stuck.failure}
     if failures:
-        scratch.cleanup()
+        kept.discard()
         raise PluginError(" ".join(f"{name} failed: {how}" for name, how in failures.items()))
-    streams, origin_ns = spool.finish(), (source.cut_from or span_ns)[0]
-    measures = Measures(profile, streams, Columns(origin_ns, locate, None))
-    interventions = measures.interventions(episodes.all, origin_ns)
-    spooled = Spooled(
-        streams, locate, interventions, [each.name for each in specs], (span_ns[0], span_ns[1])
-    )
+    origin_ns = source.cut_from[0] if source.cut_from else None
     criteria = source.verdicts() if isinstance(source, Drive) else ()
-    return Run(source.name, profile, origin_ns, spooled, criteria)
+    return kept.finish(source.name, [each.name for each in specs], origin_ns, criteria)
 
 
 def _listed(given: Any) -> list[Any]:

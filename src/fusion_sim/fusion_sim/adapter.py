@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from fusion_core.adapters import AdapterSetup, Drive, Simulator
+from fusion_core.adapters import AdapterSetup, Case, Drive, Simulator
 from fusion_sim.drive import SimulatedDrive
-from fusion_sim.scenario import bundled, is_scenario
+from fusion_sim.openscenario.esmini import library_path
+from fusion_sim.scenario.concrete import ScenarioFile
+from fusion_sim.scenario.files import bundled, is_scenario
 
 
 class SimulatedTruck(Simulator):
@@ -19,6 +21,11 @@ class SimulatedTruck(Simulator):
 
     def recognises(self, path: Path) -> bool:
         return is_scenario(path)
+
+    def cases(self, scenario: str) -> list[Case]:
+        file = ScenarioFile(scenario)
+        engine = library_path() if file.is_openscenario else ""
+        return [Case(file.path, file.suffix(each), engine) for each in file.permutations]
 
     def drive(self, scenario: str, seed: int) -> Drive:
         return SimulatedDrive(scenario, self._profile, seed)

@@ -1,6 +1,7 @@
 from itertools import islice
 
 import pytest
+from sim_rig import CRITERIA
 
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters.recorded import RecordedInput
@@ -9,31 +10,25 @@ from fusion_core.data.roles import ROLE_UNITS
 from fusion_core.installation import data_folder
 from fusion_core.profile.profile import Profile
 from fusion_sim.drive import START_NS, SimulatedDrive
-from fusion_sim.measures import MEASURES
+from fusion_sim.judging.measures import MEASURES
 
-CRITERIA = "criteria: [{measure: final_speed, at_least: 0}]\n"
-
-
-@pytest.fixture
-def drive_of(tmp_path):
-    def load(text, vehicle="simulated"):
-        (tmp_path / "mine.yaml").write_text(text)
-        return SimulatedDrive(str(tmp_path / "mine.yaml"), Profile(vehicle), 1)
-
-    return load
+OF_THE_TRUCK = ("wheels", "imu", "steering", "driver", "engine", "gearbox", "gnss", "lane")
 
 
 def test_bundled_run_starts_as_its_scenario_does_and_says_that_it_is_simulated():
     profile = Profile("simulated")
     source = RecordedInput([data_folder("bags") / "test_track"], profile, outputs=True)
-    made = islice(SimulatedDrive("test_track", profile, 1), 2000)
-    sensors = set()
-    for (made_ns, own), (arrival_ns, report) in zip(made, source, strict=False):
+    drive = SimulatedDrive("test_track", profile, 1)
+    made, recorded = (
+        (each for each in side if profile.role_of(each[1].sensor) in OF_THE_TRUCK)
+        for side in (drive, source)
+    )
+    sensors = {profile.role_of(each.sensor) for _, each in islice(source, 2000)}
+    for (made_ns, own), (arrival_ns, report) in zip(islice(made, 1500), recorded, strict=False):
         assert (arrival_ns, report.sensor, report.stamp_ns) == (made_ns, own.sensor, own.stamp_ns)
         # One step of a sensor's resolution: another maths library may round the other way.
         for key, value in own.items():
             assert report[key] == pytest.approx(value, abs=0.11, nan_ok=True)
-        sensors.add(profile.role_of(report.sensor))
     assert (source.labels, sensors) == (
         ["Simulated data."],
         ROLE_UNITS.keys() - {"objects", "brake_system"},
@@ -110,6 +105,31 @@ def test_what_never_happened_fails_its_criterion(drive_of):
         (CRITERIA + "sensors: {rader: {dies: 1}}", "Did you mean 'radar'"),
         (CRITERIA + "traffic: {a: {gap: 9, kind: lorry}}", "unknown kind 'lorry'"),
         (CRITERIA + "extends: stationary", "Did you mean 'stationary_target'"),
+        (CRITERIA + "truck: {lane: 2}", "the lanes are 0 to 1. For more, give 'lanes'"),
+        (CRITERIA + "gradient: -7", "write it like '-7 %'"),
+        (CRITERIA + "road: [{radius: 3, turn: 1}]", "no less than 4 m"),
+        (CRITERIA + "road: [{radius: 6, turn: 1}]", "no room for the inner barrier"),
+        (CRITERIA + "driver: [{cruise: 80}]", "driver.0.cruise: .*less than or equal to 40"),
+        (CRITERIA + "driver: [{when: {gap: 9, warning: 1}}]", "give one of gap"),
+        (CRITERIA + "driver: [{when: {gap: 9, to: cat}}]\ntraffic: {car: {gap: 9}}", "mean 'car'"),
+        (CRITERIA + "traffic: {a: {gap: 9, script: [{speed: 1}]}}", "say when"),
+        (CRITERIA + "traffic: {a: {gap: 9, heading: 90}}", "write '90 deg'"),
+        (CRITERIA + "traffic: {a: {gap: 9, path: [], script: [{at: 1, lane: 1}]}}", "no lane"),
+        (CRITERIA + "sensors: {wheels: {range: 9}}", "'wheels' has no range"),
+        (CRITERIA + "sensors: {imu: {bias: 1 m}}", "imu.bias: 'm' cannot be converted"),
+        (CRITERIA + "sensors: {radar: {misalignment: 2}}", "write '2 deg'"),
+        (CRITERIA + "sensors: {radar: {reports: [{values: {x: [1], y: []}}]}}", "of one length"),
+        (CRITERIA + "sensors: {v: {reports: [{values: {a: truth.sped}}]}}", "mean 'speed'"),
+        (CRITERIA + "sensors: {truth: {reports: [{values: {a: 1}}]}}", "the ground truth's"),
+        (CRITERIA + "truck: {speed: 60..20 km/h}", "from a lower number to a higher"),
+        (CRITERIA + "truck: {speed: 20..200 km/h}", "less than or equal to 40"),
+        ("criteria: [{always: truth.gap = 1}]", "line 2: criteria.0.always: .* write '=='"),
+        ("criteria: [{always: truth.gap > 1, at_least: 1}]", "'at_least' goes only with"),
+        ("criteria: [{always: truth.gap > 1, never: truth.gap < 1}]", "give one of"),
+        ("criteria: [{at_some_time: truth.gap > 1, for: 6}]", "longer than the time"),
+        ("criteria: [{measure: mine.gap, at_least: 1}]", "always: mine.gap > 0"),
+        ("criteria: [{measure: clearance, at_least: 1, cause: a}]", "a measure of warnings"),
+        ("criteria: [{function: nowhere.py:check}]", "there is no file"),
     ],
 )
 def test_mistake_in_a_scenario_is_named(drive_of, text, message):

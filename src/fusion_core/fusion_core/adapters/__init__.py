@@ -12,7 +12,7 @@ from fusion_core.adapters.findings import Findings
 from fusion_core.adapters.output import RELEASE_REPEATS, Output, SharedOutput
 from fusion_core.adapters.plausibility import Debouncer
 from fusion_core.adapters.recording import Arrival, Recording, RecordingSetup, open_recording
-from fusion_core.adapters.simulator import Drive, Simulator, Verdict
+from fusion_core.adapters.simulator import Case, Drive, Simulator, Verdict
 from fusion_core.adapters.source_selector import SourceSelector
 from fusion_core.clock import SECOND_NS, stamp_of
 from fusion_core.data.bounded_cache import BoundedCache
@@ -27,7 +27,10 @@ from fusion_core.data.topics import (
     NAMESPACE,
     OWN_TF_MARK,
     REQUEST_PREFIX,
+    TRUTH_OBJECTS,
+    TRUTH_SENSOR,
 )
+from fusion_core.data.topics import TRUTH as TRUTH_TOPIC
 from fusion_core.data.units import conversion, is_same_unit, si_unit
 from fusion_core.errors import choices
 from fusion_core.installation import data_folder
@@ -61,11 +64,15 @@ __all__ = [
     "REQUEST_PREFIX",
     "ROLE_UNITS",
     "SECOND_NS",
+    "TRUTH_OBJECTS",
+    "TRUTH_SENSOR",
+    "TRUTH_TOPIC",
     "Actuator",
     "Adapter",
     "AdapterSetup",
     "Arrival",
     "BoundedCache",
+    "Case",
     "Converter",
     "Debouncer",
     "Document",

@@ -11,6 +11,7 @@ from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.screen import Screen
 from fusion_core.adapters.simulator import Drive
 from fusion_core.clock import SECOND_NS
+from fusion_core.data.container import DataContainer
 from fusion_core.errors import UserError
 from fusion_core.profile.profile import Profile
 
@@ -49,6 +50,12 @@ class Player:
         self._rate = rate
         self._loop = loop
         self._now_ns = 0
+        self._failed: dict[str, str] = {}
+
+    def note_introduction(self, topic: str, report: DataContainer) -> None:
+        """Learns which plugins fail, since a scenario does not pass with one of those."""
+        if (ended := report.get("ended", "")) not in ("", "finished"):
+            self._failed[report.source] = ended
 
     def play(
         self,
@@ -110,14 +117,19 @@ class Player:
                     "The simulator was held up for %.2f s, in which a command may have lapsed.",
                     longest_stall_s,
                 )
-            _tell_verdicts(source)
+            _tell_verdicts(source, dict(self._failed))
+            self._failed.clear()
 
 
-def _tell_verdicts(drive: Drive) -> None:
+def _tell_verdicts(drive: Drive, failed: dict[str, str]) -> None:
     verdicts = drive.verdicts()
-    for measure, value, bound, margin, word in (each.cells() for each in verdicts):
-        log.info("%s: %s is %s, and must be %s; margin %s.", word, measure, value, bound, margin)
-    if all(each.passes for each in verdicts):
+    for each in verdicts:
+        measure, value, bound, margin, _ = each.cells()
+        words = "pass" if each.passes else "FAIL", measure, value, bound, margin, each.remark
+        log.info("%s", "{}: {} is {}, and must be {}; margin {}. {}".format(*words).rstrip())
+    for plugin, how in failed.items():
+        log.info("FAIL: the plugin %s %s.", plugin, how)
+    if all(each.passes for each in verdicts) and not failed:
         log.info("The scenario %s has passed.", drive.name)
     else:
         log.error("The scenario %s has FAILED.", drive.name)

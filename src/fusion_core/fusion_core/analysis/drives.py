@@ -4,14 +4,14 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from fusion_core import discovery
-from fusion_core.adapters.simulator import SIMULATED_PROFILE, Simulator, make_simulator
+from fusion_core.adapters.simulator import SIMULATED_PROFILE, Case, Simulator, make_simulator
 from fusion_core.bags import bag_files
 from fusion_core.bags.notes import profile_in
 from fusion_core.errors import UserError
@@ -22,11 +22,12 @@ from fusion_core.profile.profile import Profile
 log = logging.getLogger("fusion")
 
 # A folder with this file holds an evaluation, whose tables and bags are no drives.
-EVALUATION_FILE, BAGS = "evaluation.json", "runs"
-_OF_EVALUATION = (BAGS, "runs.csv", "events.csv", "changes.csv")
+EVALUATION_FILE, BAGS, WORST = "evaluation.json", "runs", "worst"
+_OF_EVALUATION = (BAGS, WORST, "runs.csv", "events.csv", "changes.csv")
 _COMMON_PROFILES = ("vehicle.yaml", "vehicle.yml")
 # Most such files in a folder of drives are notes, or the truth.
 _TABLES, _TEXT = (".csv", ".tsv"), ".txt"
+_OF_SCENARIOS = (".yaml", ".yml", ".xosc")
 _MAX_NAMED = 5
 
 
@@ -38,7 +39,16 @@ class DriveFile(NamedTuple):
     path: Path
     vehicle: str | None
     """The profile that was given, or lies beside it. None leaves it to the bag, or the default."""
-    is_scenario: bool = False
+    case: Case | None = None
+    """For a scenario."""
+
+    @property
+    def is_scenario(self) -> bool:
+        return self.case is not None
+
+    @property
+    def suffix(self) -> str:
+        return self.case.suffix if self.case else ""
 
 
 def drives_in(
@@ -49,9 +59,9 @@ def drives_in(
     With `scenarios`, those count too, and a bundled one may be named, or `all`.
     """
     search = _Search(vehicle, make_simulator(Profile(SIMULATED_PROFILE)) if scenarios else None)
-    drives = list(
-        {each.path.resolve(): each for path in paths for each in search.of(path)}.values()
-    )
+    resolved = cache(Path.resolve)
+    found = (each for path in paths for each in search.of(path))
+    drives = list({(resolved(each.path), each.suffix): each for each in found}.values())
     if search.left_out:
         named = ", ".join(map(str, search.left_out[:_MAX_NAMED]))
         more = len(search.left_out[_MAX_NAMED:])
@@ -61,7 +71,9 @@ def drives_in(
             f" and {more} more" if more else "",
         )
     counts = Counter(each.name for each in drives)
-    return [e._replace(name=e.path.as_posix()) if counts[e.name] > 1 else e for e in drives]
+    return [
+        e._replace(name=e.path.as_posix() + e.suffix) if counts[e.name] > 1 else e for e in drives
+    ]
 
 
 def settled_vehicle(vehicle: str | None) -> str | None:
@@ -95,17 +107,22 @@ class _Search:
                 kinds = "recording or scenario" if self._simulator else "recording"
                 raise UserError(f"There is no {kinds} in {path}.")
             return found
+        if self._simulator and "#" in name and not path.exists():
+            cases = self._simulator.cases(str(path))
+            return self._of_cases(cases, name, cases[0].path)
         # A name may end in a shift of its clock, such as @-2h.
         if path.exists() or path.with_name(path.name.rpartition("@")[0] or path.name).exists():
-            is_scenario = bool(self._simulator) and path.suffix.lower() in (".yaml", ".yml")
-            return [self._drive(path, name, path, is_scenario or self._is_scenario(path))]
+            is_named = bool(self._simulator) and path.suffix.lower() in _OF_SCENARIOS
+            if is_named or self._is_scenario(path):
+                return self._scenarios(path, name, path)
+            return [self._drive(path, name, path)]
         if self._simulator and len(path.parts) == 1 and not path.suffix:
             names = self._simulator.scenarios() if name == "all" else [name]
             try:
-                files = [self._simulator.drive(each, 1).paths[0] for each in names]
+                cases = [case for each in names for case in self._simulator.cases(each)]
             except UserError as error:
                 raise UserError(f"There is no file or folder {path}. {error}") from None
-            return [DriveFile(file.stem, file, self._vehicle, True) for file in files]
+            return [DriveFile(each.path.stem, each.path, self._vehicle, each) for each in cases]
         raise UserError(f"There is no file or folder {path}.")
 
     def _in_folder(
@@ -135,7 +152,7 @@ class _Search:
             elif is_drive:
                 continue
             elif self._is_scenario(each):
-                yield self._drive(each, inner, top, is_scenario=True)
+                yield from self._scenarios(each, inner, top)
             elif _is_recording(each):
                 drive, kind = self._drive(each, inner, top), each.name.lower().removesuffix(".gz")
                 if kind.endswith(_TEXT) or (
@@ -148,15 +165,34 @@ class _Search:
     def _is_scenario(self, path: Path) -> bool:
         return self._simulator is not None and self._simulator.recognises(path)
 
-    def _drive(self, path: Path, name: str, top: Path, is_scenario: bool = False) -> DriveFile:
+    def _drive(self, path: Path, name: str, top: Path) -> DriveFile:
         vehicle = self._vehicle
-        if not vehicle and (is_scenario or not _carries_profile(path)):
+        if not vehicle and not _carries_profile(path):
             vehicle = _beside(path, top)
-        return DriveFile(name, path, vehicle, is_scenario)
+        return DriveFile(name, path, vehicle)
+
+    def _scenarios(self, path: Path, name: str, top: Path) -> list[DriveFile]:
+        assert self._simulator
+        try:
+            cases = self._simulator.cases(os.path.abspath(path))
+        except UserError:  # Its run will say what is wrong with it.
+            cases = [Case(Path(os.path.abspath(path)))]
+        return self._of_cases(cases, name, top)
+
+    def _of_cases(self, cases: Sequence[Case], name: str, top: Path) -> list[DriveFile]:
+        """They are of one file, which may be another than the one that was named."""
+        path, folder = cases[0].path, "".join(name.rpartition("/")[:2])
+        vehicle = self._vehicle or _beside(path, top, self._is_scenario)
+        return [DriveFile(f"{folder}{path.name}{e.suffix}", path, vehicle, e) for e in cases]
 
 
-def _beside(path: Path, top: Path) -> str | None:
-    return next((str(each) for each in _places_beside(path, top) if _is_profile(each)), None)
+def _beside(
+    path: Path, top: Path, is_scenario: Callable[[Path], bool] = lambda _: False
+) -> str | None:
+    profiles = filter(_is_profile, _places_beside(path, top))
+    return next(
+        (str(e) for e in profiles if e.name in _COMMON_PROFILES or not is_scenario(e)), None
+    )
 
 
 def _is_profile(file: Path) -> bool:

@@ -63,7 +63,7 @@ class BagRecording(IndexedRecording):
             for each in bag.channels
             if each.type == schema.MESSAGE_TYPE
             and each.topic != topics.STEPS
-            and (setup.outputs or each.topic not in topics.OUTPUTS)
+            and (setup.outputs or each.topic not in topics.NOT_INPUTS)
         }
         for each in self._own:
             self._check_definition(each)
@@ -82,7 +82,7 @@ class BagRecording(IndexedRecording):
 
     def inputs(self) -> Iterator[Arrival]:
         all_topics = {each.topic for each in self._bag.channels}
-        return self.selected(Selection(topics=all_topics.difference(topics.OUTPUTS)))
+        return self.selected(Selection(topics=all_topics.difference(topics.NOT_INPUTS)))
 
     def sensor_names(self) -> set[str]:
         names = set(self._own_sensors)

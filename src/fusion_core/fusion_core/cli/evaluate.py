@@ -44,7 +44,9 @@ def evaluate(
         list[str] | None,
         typer.Option(metavar="PLUGIN.PARAMETER=A,B,C", help="Run each value. Several make a grid."),
     ] = None,
-    seed: Annotated[int, typer.Option(help="A scenario's first seed.")] = 1,
+    seed: Annotated[
+        int, typer.Option(help="A scenario's first seed, for its noise and its ranges.")
+    ] = 1,
     seeds: Annotated[
         int, typer.Option(min=1, max=_MAX_SEEDS, help="Run each scenario with this many.")
     ] = 1,
@@ -78,6 +80,7 @@ def evaluate(
 ) -> None:
     """Run the plugins over many drives and parameters, and judge them. Only what changed runs."""
     from fusion_core.analysis.cache.folder import default_cache
+    from fusion_core.analysis.drives import WORST
     from fusion_core.analysis.evaluation import evaluate as batch
     from fusion_core.analysis.out_folder import REPORT_NAME
 
@@ -108,6 +111,8 @@ def evaluate(
         tell("Interrupted. The same command goes on from here.")
         raise typer.Exit(_INTERRUPTED_STATUS) from None
     _show(evaluation)
+    for edge in evaluation.edges[:_MAX_SHOWN]:
+        say(f"{edge.name}: {edge.sentence()}\n  The worst case: {out / WORST / edge.file}")
     if resumed := evaluation.work.resumed:
         say(f"Resumed: {resumed:,} of these had finished before the interruption.")
     if request.cache:

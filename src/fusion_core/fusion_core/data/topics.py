@@ -8,6 +8,7 @@ REQUESTS = "/fusion/requests"
 ACTUATORS = "/fusion/actuators"
 PLUGINS = "/fusion/plugins"
 STEPS = "/fusion/steps"
+TRUTH = "/fusion/truth"
 CLOCK = "/clock"
 DIAGNOSTICS = "/diagnostics"
 
@@ -21,12 +22,16 @@ RESTART_PREFIX = "restart."
 PLUGIN_PREFIX = "plugin."
 SHADOW_PREFIX = "shadow."
 
+# A simulator's ground truth: of the truck, and of all that is around it. No store gets it.
+TRUTH_SENSOR, TRUTH_OBJECTS = "truth", "truth.objects"
+
 # Each of our own tf messages names this frame, so that none is ever taken for an input.
 OWN_TF_MARK = "fusion_view"
 
 
 # The source of every report that an adapter has made.
 BRIDGE_SOURCE = "bridge"
+TRUTH_SOURCE = "simulator"
 GATE_SOURCE = "gate"
 CORE_NODE = "/fusion/core"
 CONTAINER_NODE = "/fusion/container"
@@ -42,8 +47,10 @@ GET_RUN = "/fusion/get_run"
 
 # What a run makes, as opposed to what it is given.
 OUTPUTS = (RESULTS, REQUESTS, ACTUATORS, PLUGINS)
+# What a replay of a bag never feeds to the plugins.
+NOT_INPUTS = (*OUTPUTS, TRUTH)
 # What the standard messages are made of.
-SHOWN = (DATA, RESULTS, ACTUATORS)
+SHOWN = (DATA, RESULTS, ACTUATORS, TRUTH)
 NAMESPACE = "/fusion"
 # Before a sensor and a key: that number, as the viewer gives it.
 KEYS_PREFIX = "/fusion/keys/"

@@ -79,6 +79,7 @@ class Engine:
         self._intake = Intake(profile, self.store, run)
         self._warnings = IntakeWarnings(self.store, self.receivers, lambda: self._intake.stale)
         self._numbering = Numbering(topics.BRIDGE_SOURCE, run.id)
+        self._of_truth = Numbering(topics.TRUTH_SOURCE, run.id)
         # By topic: who gets what is made here, and who gets what is received.
         self._of_sent: defaultdict[str, list[Outlet]] = defaultdict(list)
         self._of_received: defaultdict[str, list[Outlet]] = defaultdict(list)
@@ -112,7 +113,7 @@ class Engine:
         """Writes all that is made or received here as a bag, with `notes` in its metadata."""
         recorder = self.recorder = Recorder(folder, self.clock, notes, resume=resume)
         add = partial(self.observers.call, "the recorder", recorder.add)
-        self.add_consumer(add, (*REPORT_TOPICS, topics.STEPS))
+        self.add_consumer(add, (*REPORT_TOPICS, topics.TRUTH, topics.STEPS))
         self._watches.append(lambda: [recorder.check()])
         return recorder
 
@@ -178,6 +179,10 @@ class Engine:
             self.store.insert(report)
             self._scheduler.count_input()
 
+    def send_truth(self, report: DataContainer) -> None:
+        """Passes on a simulator's ground truth, past the store, so that no plugin can read it."""
+        self._send(topics.TRUTH, with_origin(report, self._of_truth.next(report.sensor)))
+
     def send_as_plugin(self, topic: str, report: DataContainer) -> None:
         """Passes on a numbered result or request, as if a plugin of this engine had made it."""
         self._send_for_plugin(topic, report)
@@ -217,6 +222,7 @@ class Engine:
         self.run = self._intake.run = run
         self._check_run()
         self._numbering = Numbering(topics.BRIDGE_SOURCE, run.id)
+        self._of_truth = Numbering(topics.TRUTH_SOURCE, run.id)
         if self.host:
             self.host.join(run)
         self.receivers.follow(run)

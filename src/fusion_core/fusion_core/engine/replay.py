@@ -16,7 +16,7 @@ from fusion_core.adapters.simulator import Drive
 from fusion_core.clock import SECOND_NS
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
-from fusion_core.engine.engine import Engine
+from fusion_core.engine.engine import REPORT_TOPICS, Engine
 from fusion_core.engine.intake.warnings import is_only_slow, offset_message
 from fusion_core.engine.outages import Outages
 from fusion_core.engine.scheduling.lockstep import Lockstep
@@ -66,7 +66,7 @@ class LockstepRun(ABC):
         self._sinks = sinks
         self._options = options
         self._now_ns = self.lockstep.clock.now_ns
-        self.engine.send_to(self._to_sinks)
+        self.engine.send_to(self._to_sinks, (*REPORT_TOPICS, topics.TRUTH))
 
     def play(self) -> dict[str, str]:
         """Gives the plugins that have failed, and how. Raises StuckError."""
@@ -132,6 +132,9 @@ class Replay(LockstepRun):
             self.engine.send_to(lambda _, result: note(result), [topics.RESULTS])
         if isinstance(source, Drive):
             self.engine.send_to(lambda _, decision: source.obey(decision), [topics.ACTUATORS])
+            source.on_truth = self.engine.send_truth if sinks else None
+            if source.is_observing:
+                self.engine.send_to(source.observe)
         for spec in plugins:
             self.host.add(spec)
         self.engine.add_gate()

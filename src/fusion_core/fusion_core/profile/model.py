@@ -79,6 +79,8 @@ class Sensor(Settings):
     """By how much its stamps are late."""
     velocity: Literal["relative", "ground", "opposite", "ignored"] | None = None
     """How to read its objects' velocities, if not as their type says."""
+    output: Literal["objects", "clusters"] | None = None
+    """What a radar gives: one object for each thing that it tracks, or its raw clusters."""
 
     @field_validator("delay")
     @classmethod
@@ -96,6 +98,12 @@ class Sensor(Settings):
         if role is not None and role not in ROLE_UNITS:
             raise ValueError(f"unknown role '{role}'. {choices(role, ROLE_UNITS)}")
         return role
+
+    @model_validator(mode="after")
+    def _only_a_radar_has_clusters(self) -> "Sensor":
+        if self.output and self.role != "radar":
+            raise ValueError("only a sensor with 'role: radar' takes 'output'")
+        return self
 
     @model_validator(mode="before")
     @classmethod

@@ -38,7 +38,7 @@ def serve(process: Process) -> None:
         labels = RecordedInput(played, profile).labels if played else []
         notes = run_notes(profile, [LABEL] if process.parameter("scenario", "") else labels)
         recorder = engine.add_recorder(Path(folder), notes, resume=process.restarts > 0)
-        for topic in REPORT_TOPICS:
+        for topic in (*REPORT_TOPICS, topics.TRUTH):
             node.subscriptions.take(topic, qos.REPORTS)
         node.subscriptions.take(topics.STEPS, qos.STEPS)
         node.subscriptions.take_clock()

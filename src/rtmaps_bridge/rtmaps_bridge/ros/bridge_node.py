@@ -46,9 +46,16 @@ def serve(process: Process) -> None:
         engine.send_to(data.publish, [topics.DATA])
         if drive:
             engine.add_consumer(lambda _, decision: drive.obey(decision), [topics.ACTUATORS])
+            node.publish(topics.TRUTH, qos.REPORTS)
+            drive.on_truth = engine.send_truth
         if armed or drive:
             subscriptions.take(topics.ACTUATORS, qos.COMMANDS)
-        if sender.results:
+        if drive:
+            subscriptions.take(topics.PLUGINS, qos.COMMANDS)
+        if drive and drive.is_observing:
+            engine.add_consumer(drive.observe)
+            subscriptions.take(topics.REQUESTS, qos.COMMANDS)
+        if sender.results or (drive and drive.is_observing):
             subscriptions.take(topics.RESULTS, qos.REPORTS)
         if not played:
             subscriptions.take_clock()
@@ -71,6 +78,7 @@ def _play(node: EngineNode, data: DataPublisher, what: Drive | list[Path]) -> No
     source = what if isinstance(what, Drive) else RecordedInput(what, profile)
     rate = process.parameter("rate", 1.0)
     player = Player(source, profile, rate, process.parameter("loop", False))
+    node.engine.add_consumer(player.note_introduction, [topics.PLUGINS])
     clock = process.node.create_publisher(ClockMessage, topics.CLOCK, qos.CLOCK_OUT)
     data.open()
     if process.node.count_publishers(topics.CLOCK) > 1:

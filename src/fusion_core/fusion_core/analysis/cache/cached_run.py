@@ -48,6 +48,7 @@ from fusion_core.profile.profile import Profile
 
 # Of one plugin on one input, for as many variants of the plugins before it.
 _MAX_TRACES = 16
+_ONLY_FOR_FIGURES = (topics.ACTUATORS, topics.TRUTH)
 
 Source = DecodedInput | RecordedInput | Drive
 
@@ -182,7 +183,7 @@ class CachedRun:
             for name in own
         }
         self._judge(plugins, seen, failures, observer, shared)
-        streams += [each for each in made if each.topic == topics.ACTUATORS]
+        streams += [each for each in made if each.topic in _ONLY_FOR_FIGURES]
         gates = gate.episodes.all, list(self._warnings[GATE])
         return Played(
             decoded, plugins, streams, list(run.host.runners), failures, *gates, self._doubts
@@ -227,7 +228,7 @@ class CachedRun:
         return sure == played.ran and not played.failures
 
     def _is_spooled(self, stream: Stream, wanted: Callable[[Stream], bool] | None) -> bool:
-        if stream.topic == topics.ACTUATORS:
+        if stream.topic in _ONLY_FOR_FIGURES:
             return wanted is None
         if stream.topic != topics.DATA and stream.source in self._traces:
             return False

@@ -23,7 +23,7 @@ def opening_command(job: Job, run: str, intervention: Intervention, bag: Path | 
         return _view(str(bag), start_s)
     out, drive = f"out/events/{folder_name(run)}", job.drive
     if drive.is_scenario:
-        words = ["simulate", str(drive.path), "--seed", str(job.seed)]
+        words = ["simulate", str(drive.case), "--seed", str(job.seed)]
     else:
         out += f"_at_{math.floor(start_s)}"
         from_s = max(math.floor(start_s - _BEFORE_S), 0)

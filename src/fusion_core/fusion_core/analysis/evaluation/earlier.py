@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from pydantic import Field
+
 from fusion_core.analysis.drives import EVALUATION_FILE
 from fusion_core.analysis.evaluation.rows import ERROR, Identity, Row
 from fusion_core.analysis.interventions import Intervention, changes
@@ -29,11 +31,14 @@ class Earlier(Record):
     runs: list[_Run]
     bags: list[str]
     """The folders that it has written."""
+    worst: list[str] = Field(default_factory=list)
+    """The scenarios that it has written."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row], bags: Sequence[str]) -> "Earlier":
+    def of(cls, rows: Sequence[Row], bags: Sequence[str], worst: Sequence[str]) -> "Earlier":
         return cls(
             bags=list(bags),
+            worst=list(worst),
             runs=[
                 _Run(identity=e.identity, status=e.status, interventions=e.outcome.interventions)
                 for e in rows

@@ -15,7 +15,7 @@ from fusion_core.analysis.evaluation.earlier import Earlier
 from fusion_core.analysis.evaluation.evaluation import Evaluation, Work
 from fusion_core.analysis.evaluation.executors import Cluster, Executor, Local, cores
 from fusion_core.analysis.evaluation.figures import load_figures
-from fusion_core.analysis.evaluation.files import UNFINISHED, claimed, earlier_bags, write_files
+from fusion_core.analysis.evaluation.files import UNFINISHED, claimed, earlier_files, write_files
 from fusion_core.analysis.evaluation.job import Job
 from fusion_core.analysis.evaluation.limits import Limit
 from fusion_core.analysis.evaluation.rows import Identity, Row, totals_of
@@ -82,7 +82,7 @@ def evaluate(request: Request, on_progress: Callable[[float], object]) -> Evalua
             commands = [
                 opening_command(job, str(identity), e, bag) for e in each.outcome.interventions
             ]
-            rows.append(Row(identity, each.outcome, commands))
+            rows.append(Row(identity, each.outcome, commands, job.drive.suffix))
             work.add(each)
         missing = earlier.compare(rows) if earlier else None
         evaluation = Evaluation(rows, totals_of(rows), list(request.limits), work, missing)
@@ -97,7 +97,7 @@ def evaluate(request: Request, on_progress: Callable[[float], object]) -> Evalua
 def _drives(request: Request, out: Path | None) -> list[DriveFile]:
     found = drives_in(request.inputs, settled_vehicle(request.vehicle), scenarios=True)
     drives = [each._replace(path=Path(os.path.abspath(each.path))) for each in found]
-    replaced = {each.resolve() for each in earlier_bags(out)} if out else set()
+    replaced = {each.resolve() for each in earlier_files(out)} if out else set()
     if any(each.path.resolve() in replaced for each in drives):
         raise UserError(f"{out} holds an input of this evaluation. Give another --out.")
     return drives

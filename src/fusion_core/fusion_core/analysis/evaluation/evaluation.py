@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from fusion_core.analysis.evaluation.edges import Edge, edges_of
 from fusion_core.analysis.evaluation.job import Figure, Finished
-from fusion_core.analysis.evaluation.rows import PASSED, Row, Total
+from fusion_core.analysis.evaluation.rows import PASSED, VARIED, Row, Total
 from fusion_core.analysis.interventions import Change, Intervention
 
 if TYPE_CHECKING:
@@ -111,6 +112,11 @@ class Evaluation:
         return self.changes_table().frame()
 
     @cached_property
+    def edges(self) -> list[Edge]:
+        """For each scenario whose numbers vary: where pass turns to fail, and its worst case."""
+        return edges_of(self.rows)
+
+    @cached_property
     def ranked(self) -> list[Event]:
         """All interventions, the most severe first."""
         events = [
@@ -128,6 +134,10 @@ class Evaluation:
     def runs_table(self) -> Table:
         cells = [row.cells() for row in self.rows]
         columns = list(dict.fromkeys(column for each in cells for column in each))
+        # Those of a later run's scenario too go before the figures.
+        varied = [each for each in columns if each.startswith(f"{VARIED}.")]
+        columns = [each for each in columns if each not in varied]
+        columns[columns.index("profile") : columns.index("profile")] = varied
         return Table(columns, [[each.get(column) for column in columns] for each in cells])
 
     def events_table(self) -> Table:

@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 
 from filelock import FileLock, Timeout
 
-from fusion_core.analysis.drives import BAGS, EVALUATION_FILE
-from fusion_core.analysis.evaluation import earlier, overview
+from fusion_core.analysis.drives import BAGS, EVALUATION_FILE, WORST
+from fusion_core.analysis.evaluation import earlier, edge_picture, overview
 from fusion_core.analysis.evaluation.evaluation import Evaluation, Table
 from fusion_core.analysis.evaluation.job import Figure
 from fusion_core.analysis.evaluation.rows import ERROR, FAILED
@@ -25,7 +25,7 @@ _CHANGES = "changes.csv"
 _FILES = (EVALUATION_FILE, "runs.csv", "events.csv", _CHANGES, "junit.xml", REPORT_NAME)
 UNFINISHED = ".unfinished"
 # The report stays light. The tables have all.
-_MAX_SHOWN = 200
+_MAX_SHOWN, _MAX_DRAWN = 200, 30
 _NOT_IN_XML = re.compile("[^\t\n\r -\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -60,14 +60,17 @@ def write_files(evaluation: Evaluation, unfinished: Path, bags: Sequence[str]) -
     """Makes the files in the folder that `claimed` has given, and then moves them up."""
     facts, runs, events, changes, junit, report = drafts = [unfinished / name for name in _FILES]
     bags = [each for each in bags if (unfinished / BAGS / each).is_dir()]
-    facts.write_text(earlier.Earlier.of(evaluation.rows, bags).model_dump_json(), encoding="utf-8")
+    known = earlier.Earlier.of(evaluation.rows, bags, [each.file for each in evaluation.edges])
+    facts.write_text(known.model_dump_json(), encoding="utf-8")
     _write_table(runs, evaluation.runs_table())
     _write_table(events, evaluation.events_table())
     if evaluation.missing is not None:
         _write_table(changes, evaluation.changes_table())
     _write_junit(junit, evaluation)
     _write_report(report, evaluation)
-    _replace_bags(unfinished, bags)
+    _remove_earlier(unfinished.parent)
+    _move_bags(unfinished, bags)
+    _write_worst(unfinished.parent / WORST, evaluation)
     for draft in drafts:
         if draft.exists():
             draft.replace(unfinished.parent / draft.name)
@@ -76,21 +79,36 @@ def write_files(evaluation: Evaluation, unfinished: Path, bags: Sequence[str]) -
                 (unfinished.parent / draft.name).unlink()
 
 
-def earlier_bags(folder: Path) -> list[Path]:
-    """Those that a new evaluation in this folder would replace."""
+def earlier_files(folder: Path) -> list[Path]:
+    """The bags and the scenarios that a new evaluation in this folder would replace."""
     with suppress(UserError):
-        return [folder / BAGS / Path(each).name for each in earlier.Earlier.read(folder).bags]
+        known = earlier.Earlier.read(folder)
+        places = (BAGS, known.bags), (WORST, known.worst)
+        return [folder / place / Path(each).name for place, names in places for each in names]
     return []
 
 
-def _replace_bags(unfinished: Path, names: Sequence[str]) -> None:
+def _remove_earlier(folder: Path) -> None:
     """Other files in a bag's folder stay, as they do after a replay."""
-    folder = unfinished.parent
-    for bag in earlier_bags(folder):
-        for name in RESULT_FILES:
-            (bag / name).unlink(missing_ok=True)
+    for each in earlier_files(folder):
+        is_bag = each.parent.name == BAGS
+        for file in [each / name for name in RESULT_FILES] if is_bag else [each]:
+            file.unlink(missing_ok=True)
         with suppress(OSError):
-            os.removedirs(bag)
+            os.removedirs(each if is_bag else each.parent)
+
+
+def _write_worst(folder: Path, evaluation: Evaluation) -> None:
+    for edge in evaluation.edges:
+        folder.mkdir(exist_ok=True)
+        row = edge.worst()
+        words = [f"The worst case: {row.identity}, which has {row.status}.", *row.failures]
+        head = "".join(f"# {line}\n" for each in words for line in each.splitlines())
+        (folder / edge.file).write_text(head + row.outcome.plain_scenario, encoding="utf-8")
+
+
+def _move_bags(unfinished: Path, names: Sequence[str]) -> None:
+    folder = unfinished.parent
     for new in names:
         (folder / BAGS / new).mkdir(parents=True, exist_ok=True)
         for name in RESULT_FILES:
@@ -140,5 +158,7 @@ def _write_report(file: Path, evaluation: Evaluation) -> None:
         labels=list(dict.fromkeys(e for row in evaluation.rows for e in row.outcome.labels)),
         runs=evaluation.runs_table(),
         most=_MAX_SHOWN,
+        pictures=[edge_picture.draw(each) for each in evaluation.edges[:_MAX_DRAWN]],
+        worst=WORST,
     )
     file.write_text(page, encoding="utf-8", errors="replace")

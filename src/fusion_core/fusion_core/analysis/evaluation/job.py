@@ -30,6 +30,10 @@ class Outcome(Record):
     functions: list[str] = Field(default_factory=list)
     figures: dict[str, Figure] = Field(default_factory=dict)
     criteria: list[Verdict] = Field(default_factory=list)
+    varied: dict[str, float | str] = Field(default_factory=dict)
+    """The value that each of a scenario's ranges has got."""
+    plain_scenario: str = ""
+    """With those, the text of a file that gives this very run."""
     interventions: list[Intervention] = Field(default_factory=list)
 
 

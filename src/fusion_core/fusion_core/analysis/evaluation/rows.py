@@ -18,6 +18,8 @@ from fusion_core.analysis.record import Record
 from fusion_core.engine.loading.choice import parse_value
 
 PASSED, FAILED, ERROR = "passed", "failed", "error"
+IMPACT_SPEED = "impact_speed_m_per_s"
+VARIED = "scenario"
 CHANGE_KINDS = ("appeared", "vanished", "moved")
 _SUMMED = ("duration_s", "driven_s", "distance_km", "emergency_brakings", *CHANGE_KINDS)
 
@@ -26,7 +28,7 @@ def is_built_in(column: str) -> bool:
     """Whether a figure is one of those that every evaluation has."""
     parts = column.split(".")
     of_function = not {ACTIVE_KM, INTERVENTIONS, PER_100_KM, LEAST_TTC}.isdisjoint(parts)
-    return of_function or column in _SUMMED or parts[0] == "margin"
+    return of_function or column in (*_SUMMED, IMPACT_SPEED) or parts[0] == "margin"
 
 
 class Identity(Record):
@@ -54,6 +56,8 @@ class Row:
     outcome: Outcome
     commands: list[str]
     """The one that opens each of its interventions."""
+    suffix: str = ""
+    """The end of its input's name that tells it from the other cases of one file."""
     broken_limits: list[str] = field(default_factory=list)
     changes: list[Change] | None = None
     """None unless it has been compared with an earlier run."""
@@ -62,10 +66,7 @@ class Row:
     @property
     def failures(self) -> list[str]:
         """A sentence for each criterion and limit that it does not meet."""
-        cells = (each.cells() for each in self.outcome.criteria if not each.passes)
-        failed = [
-            f"{measure} is {value}, and must be {bound}." for measure, value, bound, *_ in cells
-        ]
+        failed = [each.sentence() for each in self.outcome.criteria if not each.passes]
         return failed + self.broken_limits
 
     @property
@@ -90,6 +91,7 @@ class Row:
             "input": identity.input,
             "seed": identity.seed,
             **{name: _swept_cell(text) for name, text in identity.swept.items()},
+            **{f"{VARIED}.{name}": value for name, value in self.outcome.varied.items()},
             "profile": self.outcome.profile,
             "status": self.status,
             "problem": self.problem,
@@ -143,6 +145,8 @@ def _total(variant: str, rows: Sequence[Row]) -> Total:
             figures[column] = sum(values) if isinstance(values[0], int) else math.fsum(values)
         elif column.endswith(LEAST_TTC) or column.startswith("margin."):
             figures[column] = min(values)
+        elif column == IMPACT_SPEED:
+            figures[column] = max(values)
     for name in functions:
         count = sum(numbers[f"{name}.{INTERVENTIONS}"])
         figures[f"{name}.{PER_100_KM}"] = per_100_km(count, figures.get(f"{name}.{ACTIVE_KM}"))

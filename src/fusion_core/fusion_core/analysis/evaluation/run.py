@@ -21,6 +21,7 @@ from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.figures import load_figures, own_figures
 from fusion_core.analysis.evaluation.job import Figure, Finished, Job, Outcome
 from fusion_core.analysis.evaluation.measures import ACTIVE_KM, LEAD, Measures, is_status
+from fusion_core.analysis.evaluation.rows import IMPACT_SPEED
 from fusion_core.analysis.interventions import AllEpisodes, is_shadow_request
 from fusion_core.analysis.run_data import Run, Spooled
 from fusion_core.analysis.streams import Stream, merged
@@ -107,7 +108,8 @@ def look_up(job: Job) -> Outcome | None:
 
 def _keyed(job: Job) -> tuple[Plan, Keys, str]:
     plan = plan_of(job)
-    keys = Keys(job.drive.path, job.seed, plan.profile, plan.entries, plan.settings)
+    story = job.seed, job.drive.case and job.drive.case[1:]
+    keys = Keys(job.drive.path, story, plan.profile, plan.entries, plan.settings)
     figures, left_out = list(map(_version_of, job.figures)), job.choice.left_out(plan.profile)
     return plan, keys, digest_of(keys.run, figures, left_out, job.bag)
 
@@ -161,10 +163,11 @@ class _Attempt:
         return played
 
     def _open(self) -> RecordedInput | Drive:
-        path, seed = self._job.drive.path, self._job.seed
+        drive, seed = self._job.drive, self._job.seed
         if seed is None:
-            return RecordedInput([path], self._profile)
-        self._drive = make_simulator(self._profile).drive(str(path), seed)
+            return RecordedInput([drive.path], self._profile)
+        self._drive = make_simulator(self._profile).drive(str(drive.case), seed)
+        self._drive.check_needs({*self._profile.plugins, *self._keys.codes})
         return self._drive
 
     def _wanted(self, specs: list[PluginSpec]) -> Callable[[Stream], bool] | None:
@@ -203,7 +206,9 @@ class _Attempt:
         ]
         for name in functions:
             figures |= measures.of_function(name, played.plugins[name], interventions)
-        criteria = self._drive.verdicts() if self._drive else []
+        drive = self._drive
+        criteria = drive.verdicts() if drive else []
+        figures |= {IMPACT_SPEED: drive.impact_speed()} if drive else {}
         for each in criteria:
             figures |= _margin(each.measure, each.margin, figures)
         problems = [f"{name} failed: {failure}" for name, failure in played.failures.items()]
@@ -233,6 +238,8 @@ class _Attempt:
             functions=functions,
             figures=figures,
             criteria=criteria,
+            varied=drive.varied if drive else {},
+            plain_scenario=drive.as_plain_scenario() if drive and drive.varied else "",
             interventions=interventions,
         )
 

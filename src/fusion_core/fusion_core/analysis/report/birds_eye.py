@@ -21,6 +21,7 @@ LEGEND = {
     "track": colours.TRACK,
     **colours.OF_ROLE,
     "free_space": colours.FREE_SPACE,
+    "truth": colours.TRUTH,
 }
 _ROLES = {colour: role for role, colour in LEGEND.items()}
 _OF_THE_TRUCK = (Group.TRUCK, Group.PATH, Group.WARNINGS)

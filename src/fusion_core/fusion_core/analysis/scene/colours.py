@@ -5,6 +5,7 @@ PATH = "#7f9fc4"
 LANE = "#9aa2ac"
 TRACK = "#1a85c8"
 LEAD = "#e0600a"
+TRUTH = "#9467bd"
 FREE_SPACE = "#009e73"
 WARNING = "#f03328"
 OF_ROLE = {"radar": "#e6b400", "camera": "#cc79a7", "objects": "#56b4e9", "laser": "#4fbf9f"}

@@ -12,6 +12,7 @@ from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.data.roles import OBJECT_ROLES
+from fusion_core.data.topics import TRUTH_OBJECTS
 from fusion_core.plugin.drawing import LIFETIME_S, MAX_LIFETIME_S, is_drawing, unpacked
 from fusion_core.plugin.shapes import Drawable
 from fusion_core.profile.profile import Profile
@@ -33,6 +34,7 @@ class Group(str, Enum):
     PATH = "path"
     LANES = "lanes"
     TRUCK = "truck"
+    TRUTH = "truth"
     LASER = "laser"
     TRACKS = "tracks"
     DETECTIONS = "detections"
@@ -43,6 +45,7 @@ class Group(str, Enum):
 _OF_RESULT = {
     "tracks": (Group.TRACKS,),
     "free_space": (Group.FREE_SPACE,),
+    TRUTH_OBJECTS: (Group.TRUTH,),
     "actuator.warning": (Group.WARNINGS,),
 }
 _OF_ROLE: dict[str | None, tuple[Group, ...]] = {
@@ -123,6 +126,8 @@ class Scene:
                 return sensed.lane_markings(report)
             case Group.TRUCK:
                 return truck.body(vehicle)
+            case Group.TRUTH:
+                return sensed.true_boxes(report)
             case Group.LASER:
                 return sensed.laser_returns(report)
             case Group.TRACKS:

@@ -19,6 +19,7 @@ _SIZES: dict[float, tuple[float, float]] = {
     Kind.TRUCK: (16.5, 2.55),
     Kind.BUS: (12.0, 2.55),
 }
+_STRAIGHT_RAD = 0.02
 _DEFAULT_SIZE = (1.0, 1.0)
 _KIND_NAMES: dict[float, str] = {kind: f" {kind.name.lower()}" for kind in list(Kind)[1:]}
 
@@ -78,6 +79,19 @@ def track_boxes(tracks: DataContainer, lead_id: float) -> list[Drawable]:
         colour = colours.LEAD if track_id == lead_id else colours.TRACK
         boxes.append(Box(x, y, length, width, yaw if math.isfinite(yaw) else 0.0, label, colour))
     return boxes
+
+
+def true_boxes(truth: DataContainer) -> list[Drawable]:
+    """Draws a simulator's road users where they really are, and the trailer if it has swung."""
+    keys = ("x", "y", "length", "width", "yaw")
+    boxes = list(zip(*(truth[key].tolist() for key in keys), strict=True))
+    if abs(number(truth, "trailer_yaw", 0.0)) > _STRAIGHT_RAD:
+        boxes.append(tuple(number(truth, f"trailer_{key}") for key in keys))
+    return [
+        Box(x, y, length, width, yaw, colour=colours.TRUTH)
+        for x, y, length, width, yaw in boxes
+        if abs(x) + abs(y) + abs(length) + abs(width) + abs(yaw) <= MAX_DISTANCE_M
+    ]
 
 
 def _positions(report: DataContainer) -> Array:

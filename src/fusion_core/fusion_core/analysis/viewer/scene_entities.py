@@ -122,7 +122,7 @@ class _LayerRows:
 
 
 _PARTS: dict[type, str] = {Points: "dots", Text: "text"}
-_ONE_OF_A_KIND = (Group.PATH, Group.TRACKS, Group.FREE_SPACE, Group.WARNINGS)
+_ONE_OF_A_KIND = (Group.PATH, Group.TRUTH, Group.TRACKS, Group.FREE_SPACE, Group.WARNINGS)
 
 
 class SceneEntities:

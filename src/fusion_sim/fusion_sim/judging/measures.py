@@ -8,7 +8,7 @@ from typing import NamedTuple
 EMERGENCY_DEMAND = -4.0
 SAMPLE_PERIOD_S = 0.02
 # Below this, in m/s, a time gap means nothing.
-_MIN_SPEED_FOR_TIME_GAP = 2.0
+MIN_SPEED_FOR_TIME_GAP = 2.0
 
 
 class Sample(NamedTuple):
@@ -25,9 +25,12 @@ class Sample(NamedTuple):
     gap: float
     closing_speed: float
     clearance: float
+    impact_speed: float
+    """Along the truck, against the road user that it touches. Zero without one."""
     passed_by: float
     demand: float | None
     warning: float
+    cause: str
 
 
 Samples = Sequence[Sample]
@@ -38,6 +41,7 @@ class Measure(NamedTuple):
 
     unit: str
     of: Callable[[Samples], float | None]
+    is_of_warning: bool = False
 
 
 def _first(samples: Iterable[Sample], predicate: Callable[[Sample], bool]) -> Sample | None:
@@ -72,7 +76,14 @@ def _speed_lost_while_warning(samples: Samples) -> float | None:
 
 def _speed_reduction(samples: Samples) -> float:
     impact = _first(samples, lambda each: each.clearance <= 0)
-    return samples[0].speed - (impact.speed if impact else min(each.speed for each in samples))
+    return abs(samples[0].speed) - min(
+        abs(each.speed) for each in ([impact] if impact else samples)
+    )
+
+
+def _impact_speed(samples: Samples) -> float:
+    impact = _first(samples, lambda each: each.clearance <= 0)
+    return impact.impact_speed if impact else 0.0
 
 
 def _overshoot_at_warning(samples: Samples) -> float | None:
@@ -87,7 +98,7 @@ def _steepest_fall(field: str, over_s: float, samples: Samples) -> float | None:
 
 
 def _time_gaps(samples: Samples) -> list[float]:
-    return [each.gap / each.speed for each in samples if each.speed > _MIN_SPEED_FOR_TIME_GAP]
+    return [each.gap / each.speed for each in samples if each.speed > MIN_SPEED_FOR_TIME_GAP]
 
 
 def _demands(samples: Samples) -> list[float]:
@@ -100,15 +111,16 @@ MEASURES = {
     "commanded_time": Measure(
         "s", lambda m: sum(e.demand is not None for e in m) * SAMPLE_PERIOD_S
     ),
-    "warning_level": Measure("", lambda m: max(each.warning for each in m)),
-    "warning_before_braking": Measure("s", partial(_warning_before_braking, 1)),
-    "two_modes_before_braking": Measure("s", partial(_warning_before_braking, 2)),
+    "warning_level": Measure("", lambda m: max(each.warning for each in m), True),
+    "warning_before_braking": Measure("s", partial(_warning_before_braking, 1), True),
+    "two_modes_before_braking": Measure("s", partial(_warning_before_braking, 2), True),
     "time_to_collision_at_braking": Measure("s", _time_to_collision_at_braking),
-    "speed_lost_while_warning": Measure("m/s", _speed_lost_while_warning),
+    "speed_lost_while_warning": Measure("m/s", _speed_lost_while_warning, True),
     "speed_reduction": Measure("m/s", _speed_reduction),
-    "overshoot_at_warning": Measure("m", _overshoot_at_warning),
+    "overshoot_at_warning": Measure("m", _overshoot_at_warning, True),
     "overshoot": Measure("m", lambda m: max(each.overshoot for each in m)),
     "clearance": Measure("m", lambda m: min(each.clearance for each in m)),
+    "impact_speed": Measure("m/s", _impact_speed),
     "first_gap": Measure("m", lambda m: m[0].gap),
     "final_gap": Measure("m", lambda m: m[-1].gap),
     "least_time_gap": Measure("s", lambda m: min(_time_gaps(m), default=None)),

@@ -1,0 +1,1 @@
+"""What a scenario's file can say, and how it is read."""

@@ -1,0 +1,1 @@
+"""The simulated sensors, which make reports of the world."""

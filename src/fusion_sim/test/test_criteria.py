@@ -1,0 +1,111 @@
+import pytest
+
+from fusion_core import Plugin, UserError, api, every
+
+ROAD = "duration: 10\ntruck: {speed: 10}\ntraffic: {car: {gap: 200, speed: 5}}\n"
+
+
+class Blip(Plugin):
+    @every(0.05)
+    def tick(self):
+        time_s = self.system.now_ns() % 10**11 / 1e9
+        self.system.store("mine", {"time": time_s, "mode": "late" if time_s > 5 else "early"})
+        self.system.store("truth", {"gap": 1.0})
+        if 6.5 < time_s < 6.65:
+            self.system.command("warning", {"level": 1, "cause": "collision"})
+        else:
+            self.system.release("warning")
+        if time_s < 4:
+            self.system.store("brief", {"value": time_s})
+
+
+@pytest.fixture
+def judged(tmp_path):
+    def run(*criteria):
+        text = "".join(f"  - {{{each}}}\n" for each in criteria)
+        (tmp_path / "mine.yaml").write_text(f"{ROAD}criteria:\n{text}")
+        return api.simulate(tmp_path / "mine.yaml", only=Blip).criteria
+
+    return run
+
+
+def test_always_never_and_at_some_time_are_told_apart(judged):
+    warns, window = "actuator.warning.level >= 1", "from: 6 s, until: 8 s"
+    expected = {
+        f"measure: warning_level, at_least: 1, {window}": True,
+        f"at_some_time: {warns}, {window}": True,
+        f"at_some_time: {warns}, for: 0.5 s, {window}": False,
+        f"at_some_time: {warns}, until: 6 s": False,
+        f"always: {warns}, {window}": False,
+        f"never: {warns}": False,
+        f"never: {warns}, for: 0.2 s": True,
+        f"never: {warns}, from: 7 s": True,
+        'at_some_time: actuator.warning.cause == "collision"': True,
+        'never: actuator.warning.cause == "lane_departure"': True,
+        "measure: warning_level, cause: collision, at_least: 1": True,
+        "measure: warning_level, cause: lane_departure, at_least: 1": False,
+        'always: mine.mode == "late", from: 5.1 s': True,
+        "always: mine.time < 11": True,
+        "always: mine.time < 11, from: 0 s": False,
+        "always: brief.value < 11": False,
+        "always: truth.gap > 149 m and truth.car.speed == 18 km/h": True,
+        "always: wheels.speed > 35 km/h": True,
+        "never: any(truth.objects.x < 150)": True,
+    }
+    verdicts = judged(*expected)
+    assert dict(zip(expected, (each.passes for each in verdicts), strict=True)) == expected
+    assert (verdicts[2].value, verdicts[4].value) == pytest.approx((0.15, 7.5), rel=0.1)
+    assert (verdicts[4].remark, verdicts[5].remark[:6]) == ("Not at 6.00 s.", "At 6.5")
+
+
+@pytest.mark.parametrize(
+    ("condition", "remark"),
+    [
+        ("mine.tyme > 99", "Did you mean 'time'"),
+        ("mien.time > 99", "There is no sensor 'mien'"),
+        ("truth.car.sped > 99", "Did you mean 'speed'"),
+        ("truth.cat.speed > 99", "no key 'cat.speed'"),
+        ('actuator.warning.cause == "colision"', "Did you mean 'collision'"),
+        ("truth.gap < 1 s", "The units do not fit"),
+    ],
+)
+def test_never_does_not_pass_by_a_slip(judged, condition, remark):
+    (verdict,) = judged(f"never: {condition}")
+    assert (verdict.passes, remark in verdict.sentence()) == (False, True)
+
+
+def test_function_is_given_the_run_with_its_truth(judged, tmp_path):
+    (tmp_path / "checks.py").write_text(
+        "def least_gap(run): return run.frame('truth').gap.min()\n"
+        "def warned(run): return len(run.interventions('blip', 'warning')) == 1\n"
+        "def is_quiet(run): assert not run.interventions(), 'it warned'\n"
+        "def asserts(run): assert run.frame('truth.car').speed.max() == 5\n"
+        "def text(run): return 'yes'\n"
+    )
+    verdicts = judged(
+        "function: checks.py:least_gap, at_least: 149",
+        *(
+            f"function: checks.py:{e}"
+            for e in ("warned", "is_quiet", "asserts", "least_gap", "text")
+        ),
+    )
+    assert [each.passes for each in verdicts] == [True, True, False, True, False, False]
+    assert verdicts[0].value == pytest.approx(150, abs=0.01)
+    assert "it warned" in verdicts[2].remark
+    with pytest.raises(UserError, match="Did you mean 'warned'"):
+        judged("function: checks.py:warnd")
+
+
+def test_no_plugin_can_read_the_truth_live_or_from_the_bag(tmp_path):
+    class Spy(Plugin):
+        @every(0.5)
+        def look(self):
+            found = sum(len(self.system.latest(each, 1)) for each in ("truth", "truth.objects"))
+            self.system.store("spied", {"found": found, "real": len(self.system.latest("imu", 1))})
+
+    (tmp_path / "s.yaml").write_text(ROAD + "criteria: [{measure: impact_speed, at_most: 0}]")
+    simulated = api.simulate(tmp_path / "s.yaml", only=Spy, out=tmp_path / "out")
+    for run in simulated, api.replay(tmp_path / "out", only=Spy):
+        assert (run.frame("spied").found.max(), run.frame("spied").real.max()) == (0, 1)
+    truth = api.read(tmp_path / "out").frame("truth")
+    assert (len(truth), truth.gap.iloc[0]) == (pytest.approx(500, abs=1), pytest.approx(200))
