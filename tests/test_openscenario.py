@@ -61,6 +61,32 @@ def test_folder_has_each_scenario_and_permutation_once_and_no_catalog(suite):
         api.simulate(suite / "speeds.xosc")
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("critera: [{measure: top_speed, at_most: 1}]", "Did you mean 'criteria'"),
+        ("sensors: {camera: {dise: 2 s}}", "Did you mean 'dies'"),
+        ("sensors: {camera: {dies: 2 s}", "approach.yaml, line 1"),
+        ("traffic: {car: {gap: 3}}", "the OpenSCENARIO file gives that"),
+    ],
+)
+def test_file_beside_it_is_never_left_out_without_a_word(suite, text, message):
+    (suite / "approach.yaml").write_text(text)
+    with pytest.raises(UserError, match=message):
+        SIMULATOR.drive(str(suite / "speeds.xosc"), 1)
+
+
+@with_esmini
+def test_profile_or_whole_scenario_of_the_same_name_stays_apart(suite, caplog):
+    (suite / "speeds.yaml").write_text("extends: simulated\nsensors: {radar: {delay: 0.1}}")
+    (suite / "approach.yaml").write_text(
+        "duration: 1\ntraffic: {car: {gap: 3}}\ncriteria: [{measure: top_speed, at_most: 1}]"
+    )
+    assert SIMULATOR.drive(str(suite / "speeds.xosc"), 1).scenario.duration is None
+    assert "approach.yaml has a road or traffic" in caplog.text
+    assert drives_in([suite / "speeds.xosc#1"], scenarios=True)[0].vehicle.endswith("speeds.yaml")
+
+
 @with_esmini
 def test_bumper_takes_the_place_of_the_egos_and_esmini_sees_the_collision(suite):
     _, truth = driven(suite)

@@ -22,6 +22,7 @@ from fusion_sim.openscenario.production import Production
 from fusion_sim.openscenario.stage import EsminiStage
 from fusion_sim.scenario.checks import check_names
 from fusion_sim.scenario.concrete import ConcreteScenario, ScenarioFile
+from fusion_sim.scenario.files import remarks_on
 from fusion_sim.sensors.installed import fittings, model_of
 from fusion_sim.world import truth
 from fusion_sim.world.stage import ScriptedStage, Stage
@@ -57,7 +58,7 @@ class SimulatedDrive(Drive):
             self._make_stage, road_users = partial(EsminiStage, production), production.road_users
             self._duration_s, self._expected_s = production.limit_s, production.expected_s
             self.description = own.description or production.description
-            for remark in production.remarks:
+            for remark in *remarks_on(file.path), *production.remarks:
                 self.findings.note(f"{self.name}: {remark}")
         check_names(own, file.document, road_users)
         self._profile = profile

@@ -2,16 +2,17 @@
 
 import os
 import re
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from fusion_core import UserError
 from fusion_core.adapters import Document, choices, data_folder, existing_file
 from fusion_sim.openscenario import xml_files
-from fusion_sim.scenario.schema import Scenario
 
 YAML_SUFFIXES = (".yaml", ".yml")
-# A profile has these too.
-_SHARED_KEYS = {"sensors", "extends"}
+_OF_PROFILE = {"vehicle", "adapters", "plugins", "actuators", "results", "keep", "stamps", "store"}
+_OF_SCENARIO = {"criteria", "duration", "openscenario"}
 _PERMUTATIONS = re.compile(r"(.+)#(\d{1,9})(?:-(\d{1,9}))?", re.DOTALL)
 
 
@@ -51,13 +52,13 @@ def is_scenario(path: Path) -> bool:
         return not xml_files.is_catalog(path)
     if path.suffix.lower() not in YAML_SUFFIXES:
         return False
-    telling = {"criteria", "duration", "openscenario"}
     if _openscenario_beside(path):
-        telling = Scenario.model_fields.keys() - _SHARED_KEYS
+        # Whatever it says, or a misspelt key would leave its criteria out without a word.
+        return not _is_profile(path)
     try:
-        return not telling.isdisjoint(Document(path, "scenario", find_scenario).data)
+        return not _OF_SCENARIO.isdisjoint(Document(path, "scenario", find_scenario).data)
     except UserError:
-        keys = "|".join([*telling, "traffic"]).encode()
+        keys = "|".join([*_OF_SCENARIO, "traffic"]).encode()
         return bool(re.search(rb"^(\xef\xbb\xbf)?(%b):" % keys, path.read_bytes(), re.MULTILINE))
 
 
@@ -69,16 +70,45 @@ def read_document(path: Path) -> tuple[Document, Path]:
     if not xml_files.is_openscenario(path):
         document = Document(path, "scenario", find_scenario)
         main = _openscenario_beside(path)
-        if not main or document.data.keys() & {"openscenario", "road", "traffic"}:
+        if not main or "openscenario" in document.data or _stands_alone(document):
             return document, document.path
         path = main
     else:
-        beside = _yaml_beside(path) or _yaml_beside(xml_files.base_of(path))
-        document = Document(beside or path, "scenario", find_scenario, None if beside else {})
-        if document.data.keys() & {"road", "traffic"}:
-            document = Document(path, "scenario", find_scenario, {})
+        own = (each for each in _documents_beside(path) if not _stands_alone(each))
+        document = next(own, Document(path, "scenario", find_scenario, {}))
     document.data["openscenario"] = str(path.absolute())
     return document, path.absolute()
+
+
+def remarks_on(path: Path) -> Iterator[str]:
+    """Names the files beside an OpenSCENARIO file that have no say in its run."""
+    beside = _documents_beside(path) if xml_files.is_openscenario(path) else ()
+    for each in takewhile(_stands_alone, beside):
+        yield (
+            f"{each.path.name} has a road or traffic, so it is a scenario of its own, and its "
+            "criteria do not apply here."
+        )
+
+
+def _stands_alone(document: Document) -> bool:
+    """Whether it is a whole scenario, which only shares its name with an OpenSCENARIO file."""
+    keys = document.data.keys()
+    return keys & _OF_SCENARIO == {"criteria", "duration"} and bool(keys & {"road", "traffic"})
+
+
+def _is_profile(path: Path) -> bool:
+    try:
+        keys = Document(path).data.keys()
+    except UserError:
+        return False
+    return bool(keys & _OF_PROFILE) and not keys & _OF_SCENARIO
+
+
+def _documents_beside(path: Path) -> Iterator[Document]:
+    """A distribution's own comes before that of the scenario that it varies."""
+    for each in dict.fromkeys([path, xml_files.base_of(path)]):
+        if beside := _yaml_beside(each):
+            yield Document(beside, "scenario", find_scenario)
 
 
 def _openscenario_beside(path: Path) -> Path | None:
