@@ -1,6 +1,7 @@
 import pytest
 
 from fusion_core import Plugin, UserError, api, every
+from fusion_core.judging import slip_in
 
 ROAD = "duration: 10\ntruck: {speed: 10}\ntraffic: {car: {gap: 200, speed: 5}}\n"
 
@@ -72,6 +73,28 @@ def test_always_never_and_at_some_time_are_told_apart(judged):
 def test_never_does_not_pass_by_a_slip(judged, condition, remark):
     (verdict,) = judged(f"never: {condition}")
     assert (verdict.passes, remark in verdict.sentence()) == (False, True)
+
+
+def test_measure_does_not_pass_by_a_misspelt_cause(judged):
+    (verdict,) = judged("measure: warning_level, cause: colision, at_most: 0")
+    assert (verdict.passes, "Did you mean 'collision'" in verdict.sentence()) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "had", "is_slip"),
+    [
+        ("cause", "COLLISION", "collision", True),
+        ("cause", "lane_departure", "lane_departure_left", True),
+        ("cause", "lane_departure_right", "lane_departure_left", False),
+        ("state", "braking", "braking_softly", False),
+        ("state", "inactive", "active", False),
+        ("state", "available", "unavailable", False),
+        ("state", "warning_2", "warning_1", False),
+        ("state", "inactve", "inactive", True),
+    ],
+)
+def test_slip_is_told_from_another_word(key, text, had, is_slip):
+    assert bool(slip_in(f"mine.{key}", text, {had})) == is_slip
 
 
 def test_function_is_given_the_run_with_its_truth(judged, tmp_path):

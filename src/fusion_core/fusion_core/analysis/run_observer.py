@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from fusion_core.analysis.conditions.slips import slip_in
 from fusion_core.analysis.conditions.syntax import ConditionError, Node
 from fusion_core.analysis.conditions.watch import Watch
 from fusion_core.clock import SECOND_NS
@@ -21,9 +21,6 @@ from fusion_core.profile.profile import Profile
 
 if TYPE_CHECKING:
     from fusion_core.analysis.run_data import Run
-
-# A text this like one that the key has had is taken for a slip of the pen.
-_SLIP_LIKENESS = 0.85
 
 
 class Outcome(NamedTuple):
@@ -120,10 +117,7 @@ class RunObserver:
         for name in watch.unknown_names():
             if why := watch.why_unknown(name, lambda: self._sensors):
                 return why[0].upper() + why[1:]
-        for name, text, had in watch.texts_compared():
-            if text not in had and (meant := get_close_matches(text, had, 1, _SLIP_LIKENESS)):
-                return f"{name} is never '{text}'. Did you mean '{meant[0]}'?"
-        return ""
+        return next(filter(None, (slip_in(*each) for each in watch.texts_compared())), "")
 
     def _seconds(self, time_ns: float) -> float:
         return (time_ns - self._start_ns) / SECOND_NS

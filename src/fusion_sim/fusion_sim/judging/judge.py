@@ -105,7 +105,15 @@ class Judge:
             ]
         measure = MEASURES[name]
         name = _with_times(f"{name} of {cause}" if cause else name, criterion)
-        return _bounded(name, measure.of(samples) if samples else None, measure.unit, criterion)
+        slip = self._slip_in(cause) if cause else ""
+        value = measure.of(samples) if samples and not slip else None
+        return (e._replace(remark=slip) for e in _bounded(name, value, measure.unit, criterion))
+
+    def _slip_in(self, cause: str) -> str:
+        """A misspelt cause would count no warning, and so meet any upper bound."""
+        from fusion_core import judging
+
+        return judging.slip_in("actuator.warning.cause", cause, {e.cause for e in self.samples})
 
     def _by_condition(self, position: int, criterion: Criterion) -> Verdict:
         kind, lasting_s = criterion.kind, criterion.lasting
