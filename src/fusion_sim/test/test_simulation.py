@@ -129,6 +129,11 @@ def test_what_never_happened_fails_its_criterion(drive_of):
         ("criteria: [{at_some_time: truth.gap > 1, for: 6}]", "longer than the time"),
         ("criteria: [{measure: mine.gap, at_least: 1}]", "always: mine.gap > 0"),
         ("criteria: [{measure: clearance, at_least: 1, cause: a}]", "a measure of warnings"),
+        ("sensors: {driver: {reports: [{values: {brak: true}}]}}", "Did you mean 'brake'"),
+        ("sensors: {wheels: {reports: [{values: {speed: [1, 2]}}]}}", "no list"),
+        ("sensors: {v2v: {reports: [{values: {a: 1 m}}, {values: {a: 2 s}}]}}", "1.values.a"),
+        (f"sensors: {{v2v: {{reports: [{{values: {{a: {2**63}}}}}]}}}}", "64-bit"),
+        ("sensors: {actuator.warning: {reports: [{values: {level: 1}}]}}", "the gate's"),
         ("criteria: [{function: nowhere.py:check}]", "there is no file"),
     ],
 )

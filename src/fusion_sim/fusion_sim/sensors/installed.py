@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Collection
+from difflib import get_close_matches
 
 from fusion_core.adapters import (
+    ACTUATOR_PREFIX,
     OBJECT_ROLES,
+    REQUEST_PREFIX,
     ROLE_UNITS,
     TRUTH_SENSOR,
     Document,
@@ -13,6 +16,7 @@ from fusion_core.adapters import (
     choices,
     number,
 )
+from fusion_sim.scenario.checks import Key
 from fusion_sim.scenario.schema import Scenario, SensorEntry
 from fusion_sim.sensors import cameras, vehicle
 from fusion_sim.sensors.cluster_radar import ClusterRadar
@@ -38,6 +42,8 @@ _BY_ROLE: dict[str | None, type[SimulatedSensor]] = {
 # Fitted at the bumper, unless the profile has a sensor of that role.
 _AT_THE_BUMPER = ("radar", "camera", "laser")
 _ONLY_IF_DECLARED = ("objects",)
+# A scripted key this like one of its role's is taken for a slip of the pen.
+_SLIP_LIKENESS = 0.88
 
 
 def model_of(sensor: Sensor) -> type[SimulatedSensor]:
@@ -62,6 +68,8 @@ def fittings(
     for name, entry in scenario.sensors.items():
         if name.partition(".")[0] == TRUTH_SENSOR:
             raise document.error(("sensors", name), "that name is the ground truth's")
+        if name.startswith((ACTUATOR_PREFIX, REQUEST_PREFIX)):
+            raise document.error(("sensors", name), "that name is the gate's")
         if name not in known and not entry.reports:
             problem = f"this truck has no such sensor or role. {choices(name, sorted(known))}"
             raise document.error(("sensors", name), f"{problem} A new one needs 'reports'.")
@@ -88,18 +96,38 @@ def _fitting(
             raise ValueError("should be a finite number")
     except ValueError as error:
         raise document.error((*at, "bias"), str(error)) from None
-    script, units = [], ROLE_UNITS.get(sensor.role or "", {})
+    script = _script(sensor, entry, document, at, road_users)
+    return Fitting(sensor, entry, bias, scenario.visibility or math.inf, script)
+
+
+def _script(
+    sensor: Sensor, entry: SensorEntry, document: Document, at: Key, road_users: Collection[str]
+) -> list[Step]:
+    script, units = [], dict(ROLE_UNITS.get(sensor.role or "", {}))
     for position, given in enumerate(entry.reports):
         key, read = (*at, "reports", position, "values"), {}
         for each, value in given.values.items():
             try:
+                _check_key(sensor, each, value)
                 read[each] = read_value(value, units.get(each), road_users)
             except ValueError as error:
                 raise document.error((*key, each), str(error)) from None
+        # A key has one unit in all of a sensor's reports.
+        units |= {each: unit for each, (_, unit) in read.items() if unit}
         lengths = {
             len(value) if isinstance(value, list) else None for value in given.values.values()
         }
         if sensor.role in OBJECT_ROLES and (len(lengths) > 1 or None in lengths):
             raise document.error(key, "give an object list a list for each key, all of one length")
         script.append(Step.of(given, read))
-    return Fitting(sensor, entry, bias, scenario.visibility or math.inf, script)
+    return script
+
+
+def _check_key(sensor: Sensor, key: str, value: object) -> None:
+    """Raises ValueError for a value that would not take the place of the role's own."""
+    keys = ROLE_UNITS.get(sensor.role or "", {})
+    if key not in keys:
+        if meant := get_close_matches(key, keys, 1, _SLIP_LIKENESS):
+            raise ValueError(f"'{sensor.name}' has no such key. Did you mean '{meant[0]}'?")
+    elif isinstance(value, list) and sensor.role not in (*OBJECT_ROLES, "laser"):
+        raise ValueError("that is one value, and no list")

@@ -71,7 +71,7 @@ class ReportScript:
 
 
 def read_value(given: Any, unit: str | None, road_users: Collection[str]) -> tuple[Any, str]:
-    """Returns a scripted value and its unit. `unit` is its role's, if any. Raises ValueError."""
+    """Returns a scripted value and its unit. `unit` is its key's, if known. Raises ValueError."""
     if isinstance(given, list):
         read = [read_value(each, unit, road_users) for each in given]
         if not all(isinstance(value, int | float) for value, _ in read):
@@ -83,6 +83,8 @@ def read_value(given: Any, unit: str | None, road_users: Collection[str]) -> tup
         return _read_text(str(given), unit, road_users)
     if isinstance(given, bool):
         return given, ""
+    if isinstance(given, int) and not -(2**63) <= given < 2**63:
+        raise ValueError("that does not fit a 64-bit integer")
     if isinstance(given, int | float):
         return int(given) if isinstance(given, int) and not unit else float(given), unit or ""
     raise ValueError("should be a number, a text, true or false, a list of numbers, or truth.KEY")
