@@ -10,7 +10,6 @@ from fusion_core import DataContainer
 from fusion_core.adapters import (
     ACTUATOR_PREFIX,
     SECOND_NS,
-    TRUTH_TOPIC,
     Arrival,
     Drive,
     Profile,
@@ -132,9 +131,7 @@ class SimulatedDrive(Drive):
         if with_objects:
             reports.append(truth.objects_report(world, now_ns))
         if self.is_observing:
-            for report in reports:
-                judge.observe(TRUTH_TOPIC, now_ns, report)
-            judge.catch_up()
+            judge.observe_truth(now_ns, reports)
         return reports if self.on_truth else []
 
     def _commands(self, now_ns: int) -> Commands:

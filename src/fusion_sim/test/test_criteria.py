@@ -12,6 +12,7 @@ class Blip(Plugin):
         time_s = self.system.now_ns() % 10**11 / 1e9
         self.system.store("mine", {"time": time_s, "mode": "late" if time_s > 5 else "early"})
         self.system.store("truth", {"gap": 1.0})
+        self.system.store("fickle", {"value": "none" if time_s > 5 else 1.0})
         if 6.5 < time_s < 6.65:
             self.system.command("warning", {"level": 1, "cause": "collision"})
         else:
@@ -67,12 +68,22 @@ def test_always_never_and_at_some_time_are_told_apart(judged):
         ("truth.car.sped > 99", "Did you mean 'speed'"),
         ("truth.cat.speed > 99", "no key 'cat.speed'"),
         ('actuator.warning.cause == "colision"', "Did you mean 'collision'"),
+        ("fickle.value > 2", "'fickle.value' is a text"),
         ("truth.gap < 1 s", "The units do not fit"),
     ],
 )
 def test_never_does_not_pass_by_a_slip(judged, condition, remark):
     (verdict,) = judged(f"never: {condition}")
     assert (verdict.passes, remark in verdict.sentence()) == (False, True)
+
+
+def test_road_users_truth_ends_when_it_leaves(tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        "duration: 2\ntraffic: {car: {gap: 9, leaves: 1}, objects: {gap: 50}}\ncriteria:\n"
+        "- {at_some_time: truth.car.gap < 10}\n- {always: truth.objects.x > 0}"
+    )
+    there, others = api.simulate(tmp_path / "s.yaml", only=Blip).criteria
+    assert (there.value, others.value) == (1, 100)
 
 
 def test_measure_does_not_pass_by_a_misspelt_cause(judged):

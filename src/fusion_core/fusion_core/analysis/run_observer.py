@@ -72,22 +72,20 @@ class RunObserver:
         if self._kept:
             self._kept.add(topic, now_ns, report)
         for key, watch in self._watches.items():
-            if sensor in watch.readers and key not in self._problems:
-                try:
-                    with np.errstate(all="ignore"):
-                        watch.take(now_ns, report, self._start_ns)
-                except ConditionError as error:
-                    self._problems[key] = str(error)
+            if sensor in watch.readers:
+                self._follow(key, watch.take, now_ns, report, self._start_ns)
+
+    def lapse(self, sensor: str, now_ns: int) -> None:
+        """Ends a sensor's values now, where it is known to have fallen silent."""
+        for key, watch in self._watches.items():
+            if sensor in watch.readers:
+                self._follow(key, watch.lapse, now_ns, sensor, self._start_ns)
 
     def outcome(self, key: int, end_ns: int) -> Outcome:
         """At the run's end: what has come of a condition."""
-        watch, found = self._watches[key], []
-        try:
-            with np.errstate(all="ignore"):
-                watch.advance(end_ns, self._start_ns)
-                found = watch.ended()
-        except ConditionError as error:
-            self._problems.setdefault(key, str(error))
+        watch = self._watches[key]
+        self._follow(key, watch.advance, end_ns, self._start_ns)
+        found = self._follow(key, watch.ended) or []
         heard_ns = [
             watch.heard_ns.get(each, math.inf)
             for each in watch.signals.values()
@@ -111,6 +109,16 @@ class RunObserver:
         if not isinstance(value, bool | int | float | None):
             return None, f"It gives a {type(value).__name__}, and not true, false or a number."
         return (None, "It gives NaN.") if value != value else (value, "")
+
+    def _follow(self, key: int, method: Callable[..., Any], *arguments: Any) -> Any:
+        """A watch that has met a problem is left alone, since it no longer fits its values."""
+        if key not in self._problems:
+            try:
+                with np.errstate(all="ignore"):
+                    return method(*arguments)
+            except ConditionError as error:
+                self._problems[key] = str(error)
+        return None
 
     def _slip_in(self, watch: Watch) -> str:
         """A misspelt name or text would let `never` pass, whatever happens."""

@@ -2,11 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 from fusion_core import DataContainer, UserError
-from fusion_core.adapters import SECOND_NS, TRUTH_SENSOR, Document, Profile, Verdict
+from fusion_core.adapters import (
+    SECOND_NS,
+    TRUTH_OBJECTS,
+    TRUTH_SENSOR,
+    TRUTH_TOPIC,
+    Document,
+    Profile,
+    Verdict,
+)
 from fusion_sim.judging.measures import MEASURES, Sample
 from fusion_sim.scenario.concrete import function_of
 from fusion_sim.scenario.criteria import CONDITIONS, Criterion
@@ -45,7 +53,8 @@ class Criteria:
                 raise document.error(("criteria", position, each.kind), str(error)) from None
 
     def road_users_named(self, road_users: Collection[str]) -> set[str]:
-        """Those whose own truth a criterion may read."""
+        """Those whose own truth a criterion may read. That of all is no one's own."""
+        road_users = [each for each in road_users if f"{TRUTH_SENSOR}.{each}" != TRUTH_OBJECTS]
         if any(each.function for each in self.all):
             return set(road_users)
         return {
@@ -63,6 +72,7 @@ class Judge:
         self._waiting: deque[tuple[str, int, DataContainer]] = deque()
         self._verdicts: list[Verdict] | None = None
         self._observer: Any = None
+        self._told: set[str] = set()
         if criteria.compiled:
             from fusion_core import judging
 
@@ -74,14 +84,24 @@ class Judge:
         if self._observer and self._verdicts is None:
             self._waiting.append((topic, now_ns, report))
 
-    def catch_up(self) -> None:
-        """Looks at what has been observed. Only the pass's own thread calls it."""
+    def observe_truth(self, now_ns: int, reports: Sequence[DataContainer]) -> None:
+        """Takes one sample's reports, and catches up. Only the pass's own thread calls it."""
+        for report in reports:
+            self.observe(TRUTH_TOPIC, now_ns, report)
+        self._catch_up()
+        # A road user that has left would else stand for as long as a silent sensor's value does.
+        told = {each.sensor for each in reports} - {TRUTH_OBJECTS}
+        for sensor in self._told - told:
+            self._observer.lapse(sensor, now_ns)
+        self._told = told
+
+    def _catch_up(self) -> None:
         while self._waiting:
             self._observer.add(*self._waiting.popleft())
 
     def verdicts(self) -> list[Verdict]:
         if self._verdicts is None:
-            self.catch_up()
+            self._catch_up()
             self._verdicts = [
                 verdict
                 for position, each in enumerate(self._criteria.all)

@@ -53,6 +53,13 @@ class Watch:
                 self._holds = compile_condition(self._tree, self.signals)
                 self.heard_ns.setdefault(signal, arrival_ns)
 
+    def lapse(self, now_ns: int, sensor: str, start_ns: int) -> None:
+        """Lets go of the values of one of the `readers`' sensors, without waiting for silence."""
+        self.advance(now_ns, start_ns)
+        for signal in self.readers[sensor]:
+            if signal.sensor == sensor:
+                signal.lapse()
+
     def advance(self, to_ns: int, start_ns: int) -> None:
         """Moves on to a time, before the reports that arrive then."""
         now_ns = min(start_ns, to_ns) if self._now_ns is None else self._now_ns
