@@ -86,6 +86,20 @@ def test_road_users_truth_ends_when_it_leaves(tmp_path):
     assert (there.value, others.value) == (1, 100)
 
 
+def test_measures_say_in_reverse_what_they_say_forwards(drive_of):
+    def measured(speed, gap):
+        names = "top_speed", "least_time_gap", "acceleration", "deceleration_over_2_s"
+        drive = drive_of(
+            f"duration: 3\ntruck: {{speed: {speed}}}\ndriver: [{{at: 0.5, brake: 3}}]\n"
+            f"traffic: {{car: {{gap: {gap}}}}}\ncriteria:\n"
+            + "".join(f"- {{measure: {each}, at_most: 1}}\n" for each in names)
+        )
+        list(drive)
+        return [each.value for each in drive.verdicts()]
+
+    assert measured(-4, -20 - 16.5 - 4.5) == pytest.approx(measured(4, 20), abs=0.05)
+
+
 def test_measure_does_not_pass_by_a_misspelt_cause(judged):
     (verdict,) = judged("measure: warning_level, cause: colision, at_most: 0")
     assert (verdict.passes, "Did you mean 'collision'" in verdict.sentence()) == (False, True)

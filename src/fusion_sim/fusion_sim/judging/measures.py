@@ -71,7 +71,7 @@ def _time_to_collision_at_braking(samples: Samples) -> float | None:
 
 def _speed_lost_while_warning(samples: Samples) -> float | None:
     warning, braking = _first(samples, lambda each: each.warning > 0), _braking(samples)
-    return warning.speed - braking.speed if warning and braking else None
+    return abs(warning.speed) - abs(braking.speed) if warning and braking else None
 
 
 def _speed_reduction(samples: Samples) -> float:
@@ -91,14 +91,25 @@ def _overshoot_at_warning(samples: Samples) -> float | None:
     return warning.overshoot if warning else None
 
 
-def _steepest_fall(field: str, over_s: float, samples: Samples) -> float | None:
-    values = [getattr(each, field) for each in samples]
+def _speeds(samples: Samples) -> list[float]:
+    return [abs(each.speed) for each in samples]
+
+
+def _accelerations(samples: Samples) -> list[float]:
+    """In the direction of travel, so that braking is negative in reverse too."""
+    return [-each.acceleration if each.speed < 0 else each.acceleration for each in samples]
+
+
+def _steepest_fall(
+    of: Callable[[Samples], list[float]], over_s: float, samples: Samples
+) -> float | None:
+    values = of(samples)
     later = values[round(over_s / SAMPLE_PERIOD_S) :]
     return max(((a - b) / over_s for a, b in zip(values, later, strict=False)), default=None)
 
 
 def _time_gaps(samples: Samples) -> list[float]:
-    return [each.gap / each.speed for each in samples if each.speed > MIN_SPEED_FOR_TIME_GAP]
+    return [e.gap / abs(e.speed) for e in samples if abs(e.speed) > MIN_SPEED_FOR_TIME_GAP]
 
 
 def _demands(samples: Samples) -> list[float]:
@@ -125,12 +136,12 @@ MEASURES = {
     "final_gap": Measure("m", lambda m: m[-1].gap),
     "least_time_gap": Measure("s", lambda m: min(_time_gaps(m), default=None)),
     "greatest_time_gap": Measure("s", lambda m: max(_time_gaps(m), default=None)),
-    "least_speed": Measure("m/s", lambda m: min(each.speed for each in m)),
-    "top_speed": Measure("m/s", lambda m: max(each.speed for each in m)),
-    "final_speed": Measure("m/s", lambda m: m[-1].speed),
-    "acceleration": Measure("m/s^2", lambda m: max(each.acceleration for each in m)),
-    "deceleration_over_2_s": Measure("m/s^2", partial(_steepest_fall, "speed", 2.0)),
-    "braking_jerk": Measure("m/s^3", partial(_steepest_fall, "acceleration", 1.0)),
+    "least_speed": Measure("m/s", lambda m: min(_speeds(m))),
+    "top_speed": Measure("m/s", lambda m: max(_speeds(m))),
+    "final_speed": Measure("m/s", lambda m: abs(m[-1].speed)),
+    "acceleration": Measure("m/s^2", lambda m: max(_accelerations(m))),
+    "deceleration_over_2_s": Measure("m/s^2", partial(_steepest_fall, _speeds, 2.0)),
+    "braking_jerk": Measure("m/s^3", partial(_steepest_fall, _accelerations, 1.0)),
     "lateral_acceleration": Measure("m/s^2", lambda m: max(abs(e.lateral_acceleration) for e in m)),
     "greatest_offset": Measure("m", lambda m: max(abs(each.offset) for each in m)),
     "final_offset": Measure("m", lambda m: abs(m[-1].offset)),
