@@ -17,6 +17,7 @@ from fusion_core.adapters import (
 )
 from fusion_sim.judging.judge import Criteria, Judge
 from fusion_sim.judging.measures import MEASURES, SAMPLE_PERIOD_S
+from fusion_sim.judging.remarks import remarks_on_run
 from fusion_sim.openscenario.production import Production
 from fusion_sim.openscenario.stage import EsminiStage
 from fusion_sim.scenario.checks import check_names
@@ -92,6 +93,8 @@ class SimulatedDrive(Drive):
             self._judge = Judge(self._criteria, self.name, self._profile, START_NS)
             self._decisions = {}
             yield from self._arrivals(self.world)
+            for remark in remarks_on_run(self.scenario, self._judge.samples, self.world.triggered):
+                self.findings.note(f"{self.name}: {remark}")
             if self.scenario.openscenario and not (stage.is_over or self.scenario.duration):
                 remark = f"its stop trigger had not fired after {self._duration_s:.0f} s."
                 self.findings.note(f"{self.name}: {remark} To end it yourself, give a duration.")

@@ -100,6 +100,25 @@ def test_measures_say_in_reverse_what_they_say_forwards(drive_of):
     assert measured(-4, -20 - 16.5 - 4.5) == pytest.approx(measured(4, 20), abs=0.05)
 
 
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        ("traffic: {car: {gap: 50, script: [{when: {gap: 9}, speed: 1}]}}", "car.script.0 has not"),
+        ("traffic: {car: {gap: 50, appears: 0.5, leaves: 0.2}}", "car is never there"),
+        ("traffic: {car: {gap: -10}}", "from the start"),
+        ("sensors: {radar: {dies: 0.5, returns: 0.2}}", "radar never fails"),
+        (
+            "traffic: {car: {gap: 5}}\ndriver: [{when: {warning: 1}, brake: 5}]\n"
+            "sensors: {v2v: {reports: [{when: {gap: 9}, values: {a: 1}}]}}",
+            "",
+        ),
+    ],
+)
+def test_what_has_not_happened_is_remarked_on(drive_of, caplog, text, remark):
+    list(drive_of(f"duration: 1\n{text}"))
+    assert remark in caplog.text if remark else not caplog.text
+
+
 def test_measure_does_not_pass_by_a_misspelt_cause(judged):
     (verdict,) = judged("measure: warning_level, cause: colision, at_most: 0")
     assert (verdict.passes, "Did you mean 'collision'" in verdict.sentence()) == (False, True)

@@ -28,6 +28,7 @@ class Script(Generic[A]):
         for each in self._waiting[:]:
             if each.when and each.at <= time_s and self._holds(each.when, world):
                 self._waiting.remove(each)
+                world.triggered.append(each.when)
                 self._timed.append((time_s + each.after, each))
                 self._timed.sort(key=lambda timed: timed[0])
         due = [each for at_s, each in self._timed if at_s <= time_s]

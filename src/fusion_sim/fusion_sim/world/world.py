@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from fusion_core.adapters import Vehicle
 from fusion_sim.judging.measures import EMERGENCY_DEMAND
-from fusion_sim.scenario.schema import Scenario
+from fusion_sim.scenario.schema import Scenario, Trigger
 from fusion_sim.world.bodies import Body
 from fusion_sim.world.driver import Driver
 from fusion_sim.world.roadside import Roadside
@@ -33,6 +33,8 @@ class World:
     def __init__(self, scenario: Scenario, stage: Stage, vehicle: Vehicle, seed: int) -> None:
         self.time_s = 0.0
         self.commands = Commands()
+        self.triggered: list[Trigger] = []
+        """Those of all scripts that have come true."""
         self.vehicle = vehicle
         self.stage, self.road = stage, stage.road
         self.roadside = Roadside(stage, scenario.signs, seed)
