@@ -127,3 +127,12 @@ def test_after_emergency_braking_the_switch_stays_on_until_the_driver_engages_an
         assert (len(off), 4 <= min(off) < 4.1) == (3, True)
     else:
         assert (off, samples[-1].speed) == ([], pytest.approx(samples[100].speed, abs=0.1))
+
+
+def test_range_of_turns_may_pass_through_zero_and_a_share_be_in_percent(drive_of):
+    drive = drive_of(
+        "duration: 1\ntruck: {speed: 10}\nroad: [{radius: 100, turn: -20..20 deg}]\n"
+        "sensors: {radar: {dropouts: 10..30 %}}"
+    )
+    assert drive.scenario.sensors["radar"].dropouts == pytest.approx(0.2)
+    assert measured(drive, "lateral_acceleration") == pytest.approx(0, abs=1e-6)

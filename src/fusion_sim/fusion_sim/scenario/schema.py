@@ -39,9 +39,8 @@ class Stretch(Settings):
 
     @model_validator(mode="after")
     def _is_one_or_the_other(self) -> "Stretch":
-        if (self.length, self.radius, self.turn).count(None) != (2 if self.length else 1) or not (
-            self.length or (self.radius and self.turn)
-        ):
+        # A turn may be zero, which a range from right to left passes through.
+        if (self.radius, self.turn).count(None) != (2 if self.length else 0):
             raise ValueError("give a length, or a radius and a turn such as '40 deg'")
         _within_a_turn(self.turn)
         return self
@@ -170,7 +169,7 @@ class SensorEntry(Settings):
     rate: Annotated[float, in_unit("Hz")] | None = Field(default=None, ge=0.1, le=100)
     delay: Seconds | None = Field(default=None, ge=0, le=1)
     noise: float = Field(default=1.0, ge=0, le=100)
-    dropouts: float | None = Field(default=None, ge=0, le=1)
+    dropouts: Annotated[float, in_unit("")] | None = Field(default=None, ge=0, le=1)
     false_returns: float | None = Field(default=None, ge=0, le=50)
     range: Metres | None = Field(default=None, gt=0)
     misalignment: Radians = Field(default=0.0)
