@@ -67,6 +67,7 @@ def test_folder_has_each_scenario_and_permutation_once_and_no_catalog(suite):
         ("critera: [{measure: top_speed, at_most: 1}]", "Did you mean 'criteria'"),
         ("sensors: {camera: {dise: 2 s}}", "Did you mean 'dies'"),
         ("sensors: {camera: {dies: 2 s}", "approach.yaml, line 1"),
+        ("parameters: {speed: nan}", "'nan' is no number"),
         ("traffic: {car: {gap: 3}}", "the OpenSCENARIO file gives that"),
     ],
 )

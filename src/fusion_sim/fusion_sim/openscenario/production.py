@@ -1,5 +1,6 @@
 """Makes an OpenSCENARIO file ready for our truck: its parameters, its ego, and its rehearsal."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
@@ -96,8 +97,10 @@ def _set_parameters(root: Element, scenario: Scenario, document: Document) -> No
             text = text.lower()
         if kind in ("double", "int", "integer", "unsignedint", "unsignedshort") and "$" not in text:
             try:
+                if not math.isfinite(float(text)):
+                    raise ValueError(text)
                 text = repr(float(text)) if kind == "double" else str(round(float(text)))
-            except (ValueError, OverflowError):
+            except ValueError:
                 problem = f"'{text}' is no number. A parameter has no unit but the file's own."
                 raise document.error(("parameters", name), problem) from None
         declared[name].set("value", text)
