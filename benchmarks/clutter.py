@@ -14,7 +14,7 @@ from fusion_core.profile.profile import Profile
 from fusion_sim.drive import SimulatedDrive
 from scoring.clutter import figures_of, returns_of
 
-TOWN = Path(__file__).parent / "scoring" / "town.yaml"
+TOWN = Path(__file__).parent / "scoring" / "uneventful" / "town.yaml"
 SEEDS = range(1, 11)
 _ROW = "{:<58}{:>22}{:>22}"
 # The real car has nothing else that looks ahead.

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from fusion_core.adapters.simulator import Verdict
-from scoring import position, stone_soup_tracker, surroundings, tracking
+from scoring import figures, position, stone_soup_tracker, surroundings, tracking
 
 ROUNDS = 5
 _ROW = "{:<62}{:>10}{:>18}{:>12}  {}"
@@ -30,7 +30,7 @@ def tracking_rows(recordings: Path) -> list[bool]:
         rounds = [
             (tracking.tracked(scans), stone_soup_tracker.tracked(scans)) for _ in range(ROUNDS)
         ]
-        ours, theirs = (tracking.mota(rounds[0][side][0], truth) for side in (0, 1))
+        ours, theirs = (figures.mota(rounds[0][side][0], truth) for side in (0, 1))
         ours_s, theirs_s = (median(each[side][1] for each in rounds) for side in (0, 1))
         faster = f"{name}: times faster, at {ours_s * 1e3:.2f} ms a frame"
         met += [

@@ -97,8 +97,8 @@ def test_failing_plugin_raises_so_that_no_test_passes_on_its_silence(tmp_path):
 
 def test_class_takes_the_place_of_the_plugin_of_its_name_in_a_scenario():
     class EmergencyBraking(emergency_braking.EmergencyBraking):
-        def must_brake(self, approach):
-            return False
+        def why_wait(self, approach, limit):
+            return "it never brakes"
 
     run = simulate("stationary_target_at_15", only=["object_tracker", EmergencyBraking])
     assert not all(each.passes for each in run.criteria)

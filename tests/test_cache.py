@@ -167,8 +167,8 @@ def test_cached_equals_uncached_as_plugins_with_feedback_change(tmp_path, seed):
 
 def test_change_to_a_function_runs_neither_tracker_nor_localization(tmp_path):
     replay(data_folder("bags") / "test_track", from_s=259, to_s=265, out=tmp_path / "drive")
-    assert len(evaluate(tmp_path / "drive").work.ran) == 8
-    sweep = {"emergency_braking.deceleration": [5, 5.5], "emergency_braking.latest_s": [2.5]}
+    assert len(evaluate(tmp_path / "drive").work.ran) == 10
+    sweep = {"emergency_braking.deceleration": [5, 5.5], "emergency_braking.latest_s": [2.9]}
     cached = evaluate(tmp_path / "drive", sweep=sweep)
     assert (cached.work.ran, cached.work.doubts) == ({"emergency_braking": 2}, {})
     plain = evaluate(tmp_path / "drive", sweep=sweep, cache=False)

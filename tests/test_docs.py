@@ -75,6 +75,7 @@ def test_example_turn_hits_the_cyclist_with_the_trucks_side(tmp_path):
     assert (-1 < impact.x < 5.1, impact.y < -1) == (True, True)
     assert truth[truth.time_s >= impact.time_s].yaw.iloc[0] < truth.yaw.iloc[0] - 0.2
     assert not any(each.passes for each in run.criteria)
+    assert all(each.passes for each in api.simulate(tmp_path / "turn.yaml").criteria)
 
 
 def test_example_platoon_follower_passes_by_its_own_result_and_needs_the_message(tmp_path):

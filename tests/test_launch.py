@@ -152,12 +152,12 @@ def test_stock_composition_services_list_load_and_unload_plugins(probe, tmp_path
             )
         )
         assert (
-            "Loaded component 8 into '/fusion/container' container node as '/fusion/second'"
+            "Loaded component 10 into '/fusion/container' container node as '/fusion/second'"
             in loaded
         )
         until(lambda: probe.sensor("other").received > 30, system.__str__)
         listed = probe.call(ListNodes, f"{services}/list_nodes")
-        assert listed.full_node_names[::7] == ["/fusion/dead_reckoning", "/fusion/second"]
+        assert listed.full_node_names[::9] == ["/fusion/dead_reckoning", "/fusion/second"]
         for name, problem in (
             ("fusion_plugins::Nothing", "No plugin"),
             ("dead_reckoning", "already"),
@@ -166,9 +166,11 @@ def test_stock_composition_services_list_load_and_unload_plugins(probe, tmp_path
                 problem
                 in probe.call(LoadNode, f"{services}/load_node", plugin_name=name).error_message
             )
-        unloads = [probe.call(UnloadNode, f"{services}/unload_node", unique_id=8) for _ in range(2)]
+        unloads = [
+            probe.call(UnloadNode, f"{services}/unload_node", unique_id=10) for _ in range(2)
+        ]
         assert [each.success for each in unloads] == [True, False]
-        assert list(probe.call(ListNodes, f"{services}/list_nodes").unique_ids) == [*range(1, 8)]
+        assert list(probe.call(ListNodes, f"{services}/list_nodes").unique_ids) == [*range(1, 10)]
         end(system)
 
 

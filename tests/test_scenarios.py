@@ -34,17 +34,7 @@ def failed_criteria(name, without=None):
     return [each for each in DRIVES[name].verdicts() if not each.passes]
 
 
-# The tracker takes the side of a truck that is being passed for a vehicle that cuts in.
-FAILING = ("cruise_neighbour", "overtaking_lane_free")
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(n, marks=pytest.mark.xfail(n in FAILING, reason="", strict=True))
-        for n in DRIVES
-    ],
-)
+@pytest.mark.parametrize("name", DRIVES)
 def test_scenario_passes(name):
     assert failed_criteria(name) == []
 
@@ -58,7 +48,10 @@ def test_only_scenarios_that_forbid_an_action_need_no_function():
     assert [name for name, drive in DRIVES.items() if not drive.needs] == [
         "drift_with_turn_signal",
         "driver_steers_round",
+        "oncoming_in_bends",
+        "overtaking_at_barrier",
         "parked_cars",
+        "sign_overhead",
     ]
 
 

@@ -13,7 +13,6 @@ from fusion_core.analysis.moment import Moment
 from fusion_core.analysis.recent_reports import RecentReports
 from fusion_core.analysis.run_reader import RunReader, read_run
 from fusion_core.bags.bag import Bag
-from fusion_core.installation import data_folder
 
 PLUGINS = """\
 from fusion_core import *
@@ -99,14 +98,16 @@ def run(replay):
     return replay("out", "Silent Looping Once Smoother Late")
 
 
-def test_crash_at_12_kmh_is_explained_by_the_least_speed(tmp_path):
-    scenario = (data_folder("scenarios") / "stationary_target_at_15.yaml").read_text()
-    (tmp_path / "s.yaml").write_text(scenario.replace("speed: 15 km/h", "speed: 12 km/h"))
+def test_crash_at_6_kmh_is_explained_by_the_least_speed(tmp_path):
+    (tmp_path / "s.yaml").write_text(
+        "duration: 9\ntruck: {speed: 6 km/h}\ntraffic: {car: {gap: 12.5}}\n"
+        "criteria: [{measure: clearance, at_least: 0.1}]"
+    )
     in_process("simulate", tmp_path / "s.yaml", "--out", tmp_path / "out", status=1)
     assert re.search(
         r"\nemergency_braking asked for nothing. Its state was 'watching', from 0.\d+ s on: "
-        r"below least_speed \(4 m/s\).\n  emergency_braking is .* least_speed 4 m/s. It had:\n"
-        r"    lead, \d+ ms old: present true, id \d+, gap 3.*\n    wheels.speed, \d+ ms old: 3.3",
+        r"below least_speed \(2 m/s\).\n  emergency_braking is .* least_speed 2 m/s. It had:\n"
+        r"    lead, \d+ ms old: present true, id \d+, gap 1.*\n    wheels.speed, \d+ ms old: 1.6",
         in_process("explain", tmp_path / "out", "--at", 6.5),
     )
 

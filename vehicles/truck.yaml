@@ -20,3 +20,5 @@ plugins:
   emergency_braking: {}
   cruise_control: {}
   lane_departure_warning: {}
+  blind_spot_warning: {}
+  moving_off_warning: {}

@@ -19,7 +19,7 @@ from stonesoup.types.state import GaussianState
 from stonesoup.updater.kalman import KalmanUpdater
 
 from fusion_core import DataContainer
-from scoring.tracking import Frame
+from scoring.figures import Frame
 
 # The threshold that suits it best on these drives.
 MIN_SCORE = 0.9

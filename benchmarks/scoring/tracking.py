@@ -3,10 +3,8 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from fusion_core import DataContainer
 from fusion_core.adapters.recorded import RecordedInput
@@ -15,18 +13,9 @@ from fusion_core.engine.engine import Engine
 from fusion_core.engine.loading.choice import choose_plugins
 from fusion_core.engine.scheduling.lockstep import Lockstep
 from fusion_core.profile.profile import Profile
-
-Array = np.ndarray[Any, Any]
+from scoring.figures import Array, Frame
 
 DRIVES = ("kitti_0006", "kitti_0010")
-MATCH_M = 2.0
-
-
-class Frame(NamedTuple):
-    time_s: float
-    ids: list[Any]
-    places: Array
-    """x + y * 1j."""
 
 
 def read(folder: Path) -> tuple[list[DataContainer], Array]:
@@ -52,23 +41,3 @@ def tracked(scans: Sequence[DataContainer]) -> tuple[list[Frame], float]:
     return [
         Frame(t.stamp_ns / 1e9, t["id"].tolist(), t["x"] + 1j * t["y"]) for t in tracks
     ], seconds
-
-
-def mota(frames: Sequence[Frame], truth: Array) -> float:
-    """CLEAR MOT: a pair stays while it is near enough, and the rest are matched by distance."""
-    last: dict[float, Any] = {}
-    matched = shown = switches = 0
-    for time_s, ids, places in frames:
-        _, objects, x, y = truth[np.abs(truth[:, 0] - time_s) < 0.02].T
-        apart = np.abs((x + 1j * y)[:, None] - places[None])
-        is_old = np.array([[last.get(each) == own for own in ids] for each in objects]).reshape(
-            apart.shape
-        )
-        gains = np.where(apart <= MATCH_M, 100.0 - apart + 1e4 * is_old, 0.0)
-        for row, column in zip(*linear_sum_assignment(gains, maximize=True), strict=True):
-            if gains[row, column]:
-                matched += 1
-                switches += last.get(objects[row], ids[column]) != ids[column]
-                last[objects[row]] = ids[column]
-        shown += len(ids)
-    return 1 - ((len(truth) - matched) + (shown - matched) + switches) / len(truth)

@@ -5,6 +5,7 @@ from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import Kind
 from fusion_core.errors import UserError
 from fusion_core.plugin.base import Plugin, every, on
+from fusion_core.plugin.compiling import compiled, compiled_part
 from fusion_core.plugin.input import Input
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.shapes import Box, Line, Points, Polygon, Text
@@ -32,6 +33,8 @@ __all__ = [
     "SystemFunctions",
     "Text",
     "UserError",
+    "compiled",
+    "compiled_part",
     "every",
     "on",
 ]

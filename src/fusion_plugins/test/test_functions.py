@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from fusion_core import Kind
 from fusion_core.testing import Bench
 from fusion_plugins.functions.approach import Approach
 from fusion_plugins.functions.next_lane import is_free
@@ -51,13 +52,13 @@ def states(bench, name):
 
 NEAR = INPUTS["emergency_braking"][1]["lead"]
 SLOW = INPUTS["overtaking"][1]["lead"]
-CRAWLING = {"wheels": {"speed": 3.0}}
+CRAWLING = {"wheels": {"speed": 1.5}}
 
 
 @pytest.mark.parametrize(
     ("name", "changes", "reason", "is_active"),
     [
-        ("emergency_braking", CRAWLING, "below least_speed (4 m/s)", False),
+        ("emergency_braking", CRAWLING, "below least_speed (2 m/s)", False),
         ("emergency_braking", {"lead": {"present": False}}, "nothing is in the path", True),
         (
             "emergency_braking",
@@ -68,12 +69,12 @@ CRAWLING = {"wheels": {"speed": 3.0}}
         (
             "emergency_braking",
             {"lead": NEAR | {"gap": 150.0}},
-            "avoiding the lead takes under 4 m/s^2",
+            "avoiding the lead takes under 4.7 m/s^2",
             True,
         ),
         (
             "emergency_braking",
-            {"lead": NEAR | {"gap": 60.0}},
+            {"wheels": {"speed": 25.0}, "lead": NEAR | {"gap": 74.0, "closing_speed": 25.0}},
             "no braking, as the collision is further off than latest_s (2.8 s)",
             True,
         ),
@@ -121,7 +122,7 @@ def test_function_that_does_nothing_says_why(name, changes, reason, is_active):
 
 def test_emergency_braking_stays_active_below_its_least_speed_while_it_brakes():
     bench, _ = at_work("emergency_braking")
-    bench.stream("wheels", {"speed": 2.0})
+    bench.stream("wheels", {"speed": 1.5})
     bench.advance(2.0)
     assert dict(bench.results("emergency_braking")[-1]) == {
         "state": "braking",
@@ -134,8 +135,8 @@ def test_lane_departure_warning_is_not_active_until_a_while_after_the_signal():
     bench, _ = at_work("lane_departure_warning", lane=LANE, driver={"turn_signal": 1})
     bench.stream("driver", {"turn_signal": 0})
     bench.advance(4.0)
-    assert [
-        (each["reason"], each["active"]) for each in bench.results("lane_departure_warning")
+    assert [(each["reason"], each["active"]) for each in bench.results("lane_departure_warning")][
+        -3:
     ] == [
         ("the driver signals", False),
         ("the driver has just signalled", False),
@@ -146,7 +147,7 @@ def test_lane_departure_warning_is_not_active_until_a_while_after_the_signal():
 def test_reason_does_not_flicker_with_a_speed_at_the_threshold():
     bench, _ = at_work("emergency_braking", lead={"present": False})
     for step in range(100):
-        bench.stream("wheels", {"speed": 3.99 if step % 2 else 4.01})
+        bench.stream("wheels", {"speed": 1.99 if step % 2 else 2.01})
         bench.advance(0.05)
     bench.advance(0.3)
     results = bench.results("emergency_braking")
@@ -157,8 +158,7 @@ def test_reason_does_not_flicker_with_a_speed_at_the_threshold():
 @pytest.mark.parametrize(
     ("name", "stale"),
     [
-        *((name, "wheels") for name in INPUTS),
-        ("emergency_braking", "lead"),
+        *((name, "wheels") for name in INPUTS if name != "emergency_braking"),
         ("cruise_control", "lead"),
         ("cruise_control", "driver"),
         ("lane_departure_warning", "lane"),
@@ -183,7 +183,7 @@ def test_speed_that_is_no_number_commands_nothing(name):
     assert bench.requests(actuator) == []
 
 
-@pytest.mark.parametrize("name", ["emergency_braking", "cruise_control", "overtaking"])
+@pytest.mark.parametrize("name", ["cruise_control", "overtaking"])
 @pytest.mark.parametrize("key", ["gap", "closing_speed"])
 def test_lead_whose_figure_is_no_number_makes_it_stand_down(name, key):
     bench, actuator = at_work(name)
@@ -193,15 +193,99 @@ def test_lead_whose_figure_is_no_number_makes_it_stand_down(name, key):
     assert bench.command(actuator) is None
 
 
-def test_emergency_braking_starts_nothing_at_a_crawl_and_ends_when_the_lead_has_gone():
-    lead = {"present": True, "gap": 1.0, "closing_speed": 3.0}
-    assert (
-        at_work("emergency_braking", wheels={"speed": 3.0}, lead=lead)[0].requests("warning") == []
-    )
+@pytest.mark.parametrize(
+    ("sensor", "values"),
+    [
+        ("lead", None),
+        ("lead", NEAR | {"gap": math.nan}),
+        ("wheels", None),
+        ("wheels", {"speed": math.nan}),
+    ],
+)
+def test_emergency_stop_goes_on_by_prediction_and_then_the_driver_is_told(sensor, values):
     bench, _ = at_work("emergency_braking")
-    bench.stream("lead", {"present": True, "gap": 120.0, "closing_speed": 1.0})
-    bench.advance(1.1)
+    bench.stream(sensor, values)
+    bench.advance(2.0)
+    assert states(bench, "emergency_braking") == ["braking"]
+    if sensor == "lead":
+        bench.stream("wheels", {"speed": 0.0})
+    bench.advance(8.0)
+    assert states(bench, "emergency_braking") == ["braking", "stands down"]
     assert bench.command("acceleration") is None
+    assert bench.command("warning")["cause"] == "emergency_braking_off"
+
+
+@pytest.mark.parametrize("lead", [{"present": False}, NEAR | {"id": 2, "gap": 120.0}])
+def test_emergency_stop_outlasts_a_dropout_and_ends_soon_after_the_path_is_clear(lead):
+    bench, _ = at_work("emergency_braking")
+    bench.stream("lead", lead)
+    bench.advance(0.35)
+    assert bench.command("acceleration")["emergency"]
+    bench.advance(0.15)
+    assert bench.command("acceleration") is None
+
+
+@pytest.mark.parametrize(("acceleration", "goes_on"), [(-3.0, True), (0.0, False)])
+def test_emergency_stop_goes_on_while_the_lead_still_brakes(acceleration, goes_on):
+    bench, _ = at_work("emergency_braking")
+    bench.stream("lead", NEAR | {"closing_speed": -0.5, "acceleration": acceleration})
+    bench.advance(0.3)
+    assert bool(bench.command("acceleration")) is goes_on
+
+
+def test_emergency_braking_acts_on_the_scan_and_not_on_a_timer():
+    bench, _ = at_work("emergency_braking", lead={"present": False})
+    bench.stream("lead", None)
+    bench.advance(0.013)
+    bench.feed("lead", NEAR)
+    assert bench.command("acceleration")["demand"] == -6
+
+
+def one_track(x, y, vx, kind, **more):
+    values = {"id": 1, "x": x, "y": y, "vx": vx, "vy": 0, "kind": kind, **more}
+    return {key: [float(value)] for key, value in values.items()}
+
+
+@pytest.mark.parametrize(
+    ("speed", "track", "signal", "level"),
+    [
+        (3, one_track(-5, -3, 2, Kind.BICYCLE), 0, 1),
+        (3, one_track(-5, -3, 2, Kind.UNKNOWN, rcs=-2), -1, 2),
+        (3, one_track(-5, -3, 2, Kind.UNKNOWN, rcs=10), -1, 0),
+        (3, one_track(3, -3, -3, Kind.UNKNOWN), -1, 0),
+        (3, one_track(-5, 3, 2, Kind.BICYCLE), 1, 0),
+        (3, one_track(-25, -3, 2, Kind.BICYCLE), -1, 0),
+        (12, one_track(3, -3, -6, Kind.BICYCLE), -1, 0),
+    ],
+    ids=["cyclist", "turning", "car", "parked", "off side", "far behind", "fast"],
+)
+def test_blind_spot_warning(speed, track, signal, level):
+    bench = Bench("blind_spot_warning")
+    bench.stream("wheels", {"speed": float(speed)})
+    bench.stream("driver", {"turn_signal": signal})
+    bench.stream("tracks", track)
+    bench.advance(1.0)
+    assert (bench.command("warning") or {"level": 0})["level"] == level
+
+
+@pytest.mark.parametrize(
+    ("speed", "track", "level"),
+    [
+        (0, one_track(7, 1.6, 0, Kind.PEDESTRIAN), 1),
+        (1, one_track(8.5, 0, -1, Kind.BICYCLE), 2),
+        (0, one_track(7, -2.8, 0, Kind.PEDESTRIAN, vy=1.4), 1),
+        (0, one_track(7, -2.8, 0, Kind.PEDESTRIAN), 0),
+        (0, one_track(11, 0, 0, Kind.PEDESTRIAN), 0),
+        (0, one_track(7, 0, 0, Kind.CAR), 0),
+    ],
+    ids=["standing", "moving", "about to cross", "beside", "far", "car"],
+)
+def test_moving_off_warning(speed, track, level):
+    bench = Bench("moving_off_warning")
+    bench.stream("wheels", {"speed": float(speed)})
+    bench.stream("tracks", track)
+    bench.advance(0.5)
+    assert (bench.command("warning") or {"level": 0})["level"] == level
 
 
 def test_emergency_braking_waits_until_a_ghost_would_have_gone():

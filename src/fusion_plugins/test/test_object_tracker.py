@@ -32,6 +32,11 @@ def last(bench, result="tracks"):
     return bench.results(result)[-1]
 
 
+def likeliest(bench, first=0):
+    found = bench.results("obstacles")[first:]
+    return float(max(each["probability"].max(initial=0) for each in found))
+
+
 def test_each_report_gives_tracks_and_an_object_needs_three_to_be_one():
     bench = bench_at()
     bench.stream("radar", radar((60, 0, -5)), period_s=0.05)
@@ -121,7 +126,7 @@ def test_doubtful_detection_is_believed_only_if_it_keeps_coming():
     )
     bench.advance(0.5)
     assert last(bench)["x"] == pytest.approx([30], abs=0.1)
-    bench.advance(1.5)
+    bench.advance(3.5)
     assert len(last(bench)["x"]) == 2
 
 
@@ -135,14 +140,14 @@ def test_doubtful_detection_may_be_missing_now_and_then():
 def test_lead_is_the_nearest_in_the_path_standing_or_not_and_never_one_beside_it():
     bench = bench_at()
     bench.stream(
-        "radar", radar((30, 3.5, -2), (50, -2.3, -20), (90, 0.3, -20), (120, 0, 0)), period_s=0.05
+        "radar", radar((30, 3.5, -2), (50, -2.3, -20), (80, 0.3, -20), (120, 0, 0)), period_s=0.05
     )
-    bench.advance(1.0)
+    bench.advance(1.5)
     lead = last(bench, "lead")
     assert (lead["gap"], lead["closing_speed"], lead["speed"]) == pytest.approx(
-        (70 - BUMPER, 20, 0), abs=0.1
+        (50 - BUMPER, 20, 0), abs=0.1
     )
-    assert lead["time_to_collision"] == pytest.approx((70 - BUMPER) / 20, abs=0.01)
+    assert lead["time_to_collision"] == pytest.approx((50 - BUMPER) / 20, abs=0.01)
 
 
 @pytest.mark.parametrize("by", ["lane", "yaw rate"])
@@ -156,19 +161,91 @@ def test_path_follows_a_bend(by):
     assert last(bench, "lead")["gap"] == pytest.approx(60 - BUMPER, abs=0.3)
 
 
-@pytest.mark.parametrize(("camera_m", "first_gap"), [(200, 40), (50, 95)])
-def test_what_stands_and_the_camera_does_not_see_counts_only_when_it_is_near(
-    camera_m, first_gap, tmp_path
-):
-    view = f"{{range: {camera_m}, angle: 50 deg}}"
-    (tmp_path / "v.yaml").write_text(f"sensors: {{camera: {{field_of_view: {view}}}}}")
-    bench = bench_at(vehicle=tmp_path / "v.yaml")
+def test_what_stands_and_the_camera_does_not_see_counts_only_when_it_is_near():
+    bench = bench_at(vehicle="simulated")
     bench.stream("lane", LANE)
     bench.stream("camera", radar(), period_s=0.1)
     bench.stream("radar", radar((140, 0, -20)), period_s=0.05)
     bench.advance(5.0)
     first = next(each for each in bench.results("lead") if each["present"])
-    assert first["gap"] == pytest.approx(first_gap, abs=2)
+    assert first["gap"] == pytest.approx(2.6 * 20, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("rcs", "is_threat"),
+    [(lambda x: 10.0, True), (lambda x: -2.0, False), (lambda x: 20 - 24 * (39 / x) ** 2, False)],
+    ids=["car", "drain cover", "sign"],
+)
+def test_what_stands_must_reflect_like_a_car_and_not_fade(rcs, is_threat):
+    bench = bench_at(vehicle="simulated")
+    bench.stream("lane", LANE)
+    bench.stream("camera", radar(), period_s=0.1)
+    scan = lambda t: radar((160, 0, -20))(t) | {"rcs": [rcs(155 - 20 * t)]}  # noqa: E731
+    bench.stream("radar", scan, period_s=0.05)
+    bench.advance(5.8)
+    assert (likeliest(bench) > 0.84) is is_threat
+
+
+def test_what_nobody_has_seen_lately_is_no_threat():
+    bench = bench_at(10.0)
+    bench.stream("radar", radar((40, 0, -10)), period_s=0.05)
+    bench.advance(2.0)
+    assert likeliest(bench, -1) > 0.84
+    bench.stream("radar", radar(), period_s=0.05)
+    bench.advance(0.5)
+    assert (likeliest(bench, -1), last(bench, "lead")["present"]) == (0, False)
+
+
+def test_lead_is_carried_on_while_the_only_sensor_that_saw_it_is_silent():
+    bench = bench_at(10.0, vehicle="simulated")
+    bench.stream("camera", radar(), period_s=0.1)
+    bench.stream("radar", radar((50, 0, -5)), period_s=0.05)
+    bench.advance(2.0)
+    bench.stream("radar", None)
+    bench.advance(2.0)
+    assert last(bench, "lead")["gap"] == pytest.approx(30 - BUMPER, abs=0.5)
+
+
+@pytest.mark.parametrize(("from_y", "is_threat"), [(-4.5, True), (-8.0, False), (-0.5, False)])
+def test_pedestrian_who_crosses_is_a_threat_if_both_get_there_together(from_y, is_threat):
+    bench = bench_at(8.0)
+    bench.stream("lane", LANE)
+    walker = lambda t: {"x": [32 - 8 * t], "y": [from_y + 1.4 * t], "kind": [Kind.PEDESTRIAN]}  # noqa: E731
+    bench.stream("camera", walker, period_s=0.1)
+    bench.advance(2.0)
+    assert (likeliest(bench, -1) > 0.84) is is_threat
+
+
+def test_oncoming_car_is_no_lead():
+    bench = bench_at()
+    bench.stream("radar", radar((150, 0.5, -40)), period_s=0.05)
+    bench.advance(2.0)
+    assert not any(each["present"] for each in bench.results("lead"))
+
+
+def test_people_side_by_side_stay_apart():
+    bench, size = bench_at(0.0), {"length": [0.6] * 3, "width": [0.6] * 3}
+    group = lambda t: {"x": [15 + t] * 3, "y": [0.0, 0.7, 1.4], **size}  # noqa: E731
+    bench.stream("objects", group, period_s=0.1)
+    bench.advance(2.0)
+    assert last(bench)["y"] == pytest.approx([0, 0.7, 1.4], abs=0.05)
+
+
+def test_radars_yaw_is_learnt_from_what_stands_and_stored_and_reported(caplog):
+    bench, turned = Bench("object_tracker", "localization"), np.exp(-1j * math.radians(3))
+    bench.stream("wheels", {"speed": 15.0})
+    bench.stream("imu", {"yaw_rate": 0.0})
+
+    def posts(t):
+        places = np.arange(0, 90, 30) + 10 + (-15 * t) % 30 + np.array([[6j], [-5j]])
+        seen = places.ravel() * turned
+        speeds = -15 * places.ravel().real / abs(seen) ** 2 * seen
+        return {"x": seen.real, "y": seen.imag, "vx": speeds.real, "vy": speeds.imag}
+
+    bench.stream("radar", posts, period_s=0.05)
+    bench.advance(15.0)
+    assert math.degrees(last(bench, "calibration")["radar_yaw"]) == pytest.approx(3, abs=0.2)
+    assert caplog.text.count("further left than its mount says") == 1
 
 
 @pytest.mark.parametrize(
@@ -183,8 +260,10 @@ def test_standing_vehicle_counts_by_its_width(kind, y, is_lead):
     assert last(bench, "lead")["present"] == is_lead
 
 
-@pytest.mark.parametrize(("signal", "x", "is_lead"), [(1, 70, False), (1, 25, True), (0, 70, True)])
-def test_path_follows_a_signalled_lane_change_no_faster_than_the_truck(signal, x, is_lead):
+@pytest.mark.parametrize(
+    ("signal", "x", "is_lead"), [(1, 70, False), (1, 25, True), (0, 70, False)]
+)
+def test_path_follows_a_lane_change_no_faster_than_the_truck(signal, x, is_lead):
     bench = bench_at()
     bench.stream("driver", {"turn_signal": signal})
     bench.stream("lane", LANE | {"left": 1.25, "right": -2.25, "heading": -0.03})

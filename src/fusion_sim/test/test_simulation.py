@@ -12,19 +12,13 @@ from fusion_core.profile.profile import Profile
 from fusion_sim.drive import START_NS, SimulatedDrive
 from fusion_sim.judging.measures import MEASURES
 
-OF_THE_TRUCK = ("wheels", "imu", "steering", "driver", "engine", "gearbox", "gnss", "lane")
-
 
 def test_bundled_run_starts_as_its_scenario_does_and_says_that_it_is_simulated():
     profile = Profile("simulated")
     source = RecordedInput([data_folder("bags") / "test_track"], profile, outputs=True)
     drive = SimulatedDrive("test_track", profile, 1)
-    made, recorded = (
-        (each for each in side if profile.role_of(each[1].sensor) in OF_THE_TRUCK)
-        for side in (drive, source)
-    )
     sensors = {profile.role_of(each.sensor) for _, each in islice(source, 2000)}
-    for (made_ns, own), (arrival_ns, report) in zip(islice(made, 1500), recorded, strict=False):
+    for (made_ns, own), (arrival_ns, report) in zip(islice(drive, 1500), source, strict=False):
         assert (arrival_ns, report.sensor, report.stamp_ns) == (made_ns, own.sensor, own.stamp_ns)
         # One step of a sensor's resolution: another maths library may round the other way.
         for key, value in own.items():

@@ -82,13 +82,13 @@ def test_scan_past_the_limit_keeps_the_car_ahead_and_counts_the_rest(replay):
         posts = [
             (30 + row * 2.5 - 10 * t, y, -10)
             for row in range(27)
-            for y in (-2.8, 2.8, *range(6, 22, 2))
+            for y in (-2.8, 2.8, *range(6, 82, 2))
         ]
         return radar(t, "", *posts, (120 - 10 * t, 0.3, -10))
 
     found = replay([*driving(30, 0.8), *map(scan, times(0.8))])
     assert found["lead"][-1]["gap"] == pytest.approx(112 - BUMPER, abs=0.2)
-    assert found["tracks"][-1]["dropped"] == (271 - 256) * len(times(0.8))
+    assert found["tracks"][-1]["dropped"] == (1081 - 1024) * len(times(0.8))
 
 
 @pytest.mark.parametrize(

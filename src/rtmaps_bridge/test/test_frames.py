@@ -59,7 +59,8 @@ def test_sensor_that_tf_turns_to_the_rear_names_no_lead(replay):
 def test_lidar_whose_x_axis_points_aside_still_names_the_lead(replay):
     scans = [detections(t, "top", box(0, 40)) for t in times(2)]
     link = tf(0, "base_link", "top", (1, 0, 2), turned(-math.pi / 2))
-    assert replay([link, *driving(15, 2), *scans])["lead"][-1]["gap"] == pytest.approx(41 - BUMPER)
+    lead = replay([link, *driving(15, 2), *scans])["lead"][-1]
+    assert lead["gap"] == pytest.approx(41 - BUMPER, abs=0.01)
 
 
 def test_mount_wins_over_tf_for_a_frame_on_the_truck(replay):
@@ -76,7 +77,7 @@ def test_optical_frame_takes_a_mount_only_with_its_rotation(replay):
     with pytest.raises(UserError, match="frame 'a_optical', which cannot be placed") as caught:
         replay(messages, "sensors: {objects: {mount: {x: 2}}}")
     advice = str(caught.value).split("'")[-2]
-    assert replay(messages, advice)["lead"][-1]["gap"] == pytest.approx(34.8 - BUMPER)
+    assert replay(messages, advice)["lead"][-1]["gap"] == pytest.approx(34.8 - BUMPER, abs=0.01)
 
 
 @pytest.mark.parametrize("profile", ["", "sensors: {objects: {mount: {x: 2}}}"])

@@ -17,6 +17,8 @@ _MIN_INTERVAL_S, _MAX_INTERVAL_S, _VOTES_NEEDED = 0.29, 1.1, 3
 _PAUSE_NS = 1_000_000_000
 # A radar measures along its line of sight, so only objects near the x axis say much of `vx`.
 _MAX_SLOPE = 0.45
+# At the edge of a camera's image, the point of a long vehicle slides along its side.
+_MAX_SLOPES = {"camera": 0.15}
 _MAX_OBJECTS, _MAX_CANDIDATES = 48, 512
 # An object is where it should be within this, and a share of its travel and of its range.
 _TOLERANCE_M, _TRAVEL_SHARE, _LATERAL_M = 0.6, 0.1, 1.0
@@ -65,6 +67,7 @@ class VelocityCheck:
         """Whether they have never been seen to be right in that respect."""
         self._sensor = sensor
         self._range_share = _RANGE_SHARES.get(role, _USUAL_RANGE_SHARE)
+        self._max_slope = _MAX_SLOPES.get(role, _MAX_SLOPE)
         self._previous: _Scan | None = None
         self._paused_ns = -_PAUSE_NS
         self._ruled_out: set[str] = set()
@@ -102,7 +105,7 @@ class VelocityCheck:
         """For each hypothesis, and "" for `vx` as given: which objects are where it predicts."""
         positions, vx = before.positions, before.vx
         rows = np.flatnonzero(
-            np.abs(positions.imag) <= _MAX_SLOPE * np.abs(positions.real) + _LATERAL_M
+            np.abs(positions.imag) <= self._max_slope * np.abs(positions.real) + _LATERAL_M
         )
         if not len(rows):
             return {}

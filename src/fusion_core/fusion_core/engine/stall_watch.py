@@ -12,6 +12,7 @@ from fusion_core.engine.hosts.host import Host
 from fusion_core.engine.process.places import own_frames, place_in, stack_of
 from fusion_core.engine.process.signals import REPLAY_THREAD
 from fusion_core.engine.scheduling.lockstep import Lockstep
+from fusion_core.plugin import compiling
 
 T = TypeVar("T")
 
@@ -22,6 +23,8 @@ FREEZE_MARGIN_S = 3.0
 _LOOK_EVERY_S = 0.1
 _GRACE_S = 1.0
 _SLOW_LOOKS = 30
+# Debuggers, and the compiler.
+_MAY_TAKE_LONG = ("bdb.py", "pydevd.py", compiling.__file__)
 
 # Given the thread's id: whose code it runs, if anybody's, and what changes as that gets on.
 _Look = Callable[[int | None], tuple[str, object]]
@@ -113,7 +116,7 @@ def _wait_for(thread: threading.Thread, look: _Look, patience_s: float) -> None:
         looks, before = looks + 1 if now[0] and now == before else 0, now
         if looks * _LOOK_EVERY_S >= patience_s:
             stack = stack_of(thread.ident)
-            if not any(frame.filename.endswith(("bdb.py", "pydevd.py")) for frame in stack):
+            if not any(frame.filename.endswith(_MAY_TAKE_LONG) for frame in stack):
                 raise StuckError(
                     now[0],
                     f"it is stuck{place_in(stack)}, and has not returned or waited for "

@@ -1,11 +1,7 @@
 """The arithmetic of closing in on the vehicle ahead."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
-
-# A lead's smoothed acceleration is noise below this, in m/s².
-_MIN_LEAD_DECELERATION = 0.7
+from typing import NamedTuple
 
 
 class Approach(NamedTuple):
@@ -20,26 +16,9 @@ class Approach(NamedTuple):
     deceleration: float = 0.0
     lead_deceleration: float = 0.0
 
-    @classmethod
-    def to(
-        cls, lead: Mapping[str, Any], speed: float, deceleration: float, age_s: float
-    ) -> "Approach":
-        """Makes one for the present from a `lead` result that is `age_s` old."""
-        braking = -lead.get("acceleration", 0.0)
-        speed_then = speed + deceleration * age_s
-        lead_speed = speed_then - lead["closing_speed"]
-        lead_deceleration = braking if braking > _MIN_LEAD_DECELERATION else 0.0
-        return cls(lead["gap"], speed_then, lead_speed, deceleration, lead_deceleration).after(
-            age_s
-        )
-
     @property
     def closing_speed(self) -> float:
         return self.speed - self.lead_speed
-
-    @property
-    def time_to_collision(self) -> float:
-        return max(self.gap, 0.0) / self.closing_speed if self.closing_speed > 0 else math.inf
 
     def after(self, duration_s: float) -> "Approach":
         """Predicts the state after this time."""

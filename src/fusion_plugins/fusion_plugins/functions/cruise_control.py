@@ -1,10 +1,12 @@
 """The `cruise_control` plugin: adaptive cruise control with stop and go."""
 
-from fusion_core import Input, Parameter, Plugin, every
+from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
 from fusion_plugins.functions.approach import Approach
+from fusion_plugins.functions.near_field import is_somebody_ahead
+from fusion_plugins.functions.obstacles import obstacles_of
+from fusion_plugins.functions.pace import Pace
 from fusion_plugins.functions.status import FunctionStatus
 
-PERIOD_S = 0.05
 # Within ISO 15622's 3.5 m/s², 2 m/s² and 2.5 m/s³, with some to spare.
 MAX_DECELERATION, MAX_ACCELERATION, MAX_JERK = 3.3, 1.0, 2.3
 # The demand for each m/s off the set speed, each m/s of closing, and each m off the wanted gap.
@@ -17,6 +19,9 @@ BRAKE_LAG_S = 0.6
 STANDSTILL_GAP_M = 5.0
 # Behind a lead that stands, it holds the truck with this.
 HOLD_DECELERATION, CREEP_SPEED = 1.0, 0.7
+# Below this speed it stops for a person just ahead of the cab.
+WALKING_SPEED = 2.0
+LIKELY = 0.84
 # It tells the driver for this long that it has given up.
 TAKE_OVER_NS = 2_000_000_000
 
@@ -25,6 +30,8 @@ class CruiseControl(Plugin):
     """Holds the driver's set speed, or a time gap behind a slower lead, down to standstill."""
 
     lead = Input("lead", max_age_s=0.5, required=False)
+    obstacles = Input("obstacles", max_age_s=0.5, required=False)
+    tracks = Input("tracks", max_age_s=0.5, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.5, required=False)
     engaged = Input("driver", "cruise_engaged", max_age_s=0.5, required=False, by_period=True)
     set_speed = Input(
@@ -35,13 +42,22 @@ class CruiseControl(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "cruise_control")
+        self.pace = Pace(self.system)
         self.demand: float | None = None
         self.gave_up_ns: int | None = None
 
-    @every(PERIOD_S)
+    @on("lead")
+    def on_scan(self, _: DataContainer) -> None:
+        self.control()
+
+    @every(Pace.PERIOD_S)
+    def between_scans(self) -> None:
+        if self.pace.is_due():
+            self.control()
+
     def control(self) -> None:
         lead, speed, engaged, set_speed = self.lead, self.speed, self.engaged, self.set_speed
-        now_ns = self.system.now_ns()
+        now_ns = self.pace.step()
         if engaged is not None and not engaged:
             self.gave_up_ns = None
             self.status.set("off", "the driver has not engaged it", active=False)
@@ -53,11 +69,12 @@ class CruiseControl(Plugin):
             # Driving off by itself, some time after it had let go, would be a nasty surprise.
             self.status.set("off", "engage it again", active=False)
         else:
-            approach = None
-            if lead["present"]:
-                slowing = max(-(self.demand or 0.0), 0.0)
-                approach = Approach.to(lead, speed, slowing, (now_ns - lead.stamp_ns) / 1e9)
-            self.command_acceleration(speed, set_speed, approach)
+            slowing = max(-(self.demand or 0.0), 0.0)
+            ahead = [each for each in obstacles_of(lead, self.obstacles) if each.is_in_path]
+            # What is beyond the lead is less sure to be in the path.
+            ahead[1:] = [each for each in ahead[1:] if each.probability > LIKELY]
+            approaches = [each.approach(speed, slowing, now_ns) for each in ahead]
+            self.command_acceleration(speed, set_speed, approaches)
             return
         self.demand = None
         self.system.release("acceleration")
@@ -65,17 +82,21 @@ class CruiseControl(Plugin):
             self.system.command("warning", {"level": 1, "cause": "cruise_control_off"})
 
     def command_acceleration(
-        self, speed: float, set_speed: float, approach: Approach | None
+        self, speed: float, set_speed: float, approaches: list[Approach]
     ) -> None:
-        """Commands the lower of the cruising and following demands, within the jerk limit."""
+        """Commands the lowest of the cruising and following demands, within the jerk limit."""
         cruising_demand = max(SPEED_GAIN * (set_speed - speed), -COMFORT_DECELERATION)
-        following_demand = self.following_demand(approach) if approach else cruising_demand
+        following_demand = min(map(self.following_demand, approaches), default=cruising_demand)
+        reason = ""
+        if speed < WALKING_SPEED and is_somebody_ahead(self.system, self.tracks):
+            following_demand = min(following_demand, -HOLD_DECELERATION - speed)
+            reason = "somebody is just ahead"
         wanted = min(
             max(min(cruising_demand, following_demand), -MAX_DECELERATION), MAX_ACCELERATION
         )
-        before, step = self.demand or 0.0, MAX_JERK * PERIOD_S
+        before, step = self.demand or 0.0, MAX_JERK * self.pace.elapsed_s
         self.demand = min(max(wanted, before - step), before + step)
-        self.status.set("following" if following_demand < cruising_demand else "cruising")
+        self.status.set("following" if following_demand < cruising_demand else "cruising", reason)
         self.system.command("acceleration", {"demand": self.demand})
 
     def following_demand(self, approach: Approach) -> float:

@@ -4,7 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from fusion_core import Input, Parameter, Plugin, every
+from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
+from fusion_plugins.functions.pace import Pace
 from fusion_plugins.functions.status import FunctionStatus, too_slow
 
 SIDES = {"left": 1, "right": -1}
@@ -33,12 +34,21 @@ class LaneDepartureWarning(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "lane_departure_warning")
+        self.pace = Pace(self.system)
         self.side = self.why_suppressed = ""
         self.warning_until_ns = self.suppressed_until_ns = 0
 
-    @every(0.05)
+    @on("lane")
+    def on_frame(self, _: DataContainer) -> None:
+        self.check()
+
+    @every(Pace.PERIOD_S)
+    def between_frames(self) -> None:
+        if self.pace.is_due():
+            self.check()
+
     def check(self) -> None:
-        speed, now_ns = self.speed, self.system.now_ns()
+        speed, now_ns = self.speed, self.pace.step()
         signals = self.turn_signal
         if signals or self.system.value("actuator.steer", "winner", 0.2):
             self.suppressed_until_ns, self.warning_until_ns = now_ns + AFTER_SIGNAL_NS, 0

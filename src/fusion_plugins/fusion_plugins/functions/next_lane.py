@@ -12,9 +12,12 @@ CLEAR_FOR_S = 8.0
 ROOM_M = 12.0
 FAR_M = 120.0
 STANDING_SPEED = 1.5
+LEAST_EXISTENCE = 0.5
 # A track without a length is an object's rear. What is not known to be short may be a truck.
 SHORT_KINDS = (Kind.CAR, Kind.MOTORCYCLE, Kind.BICYCLE)
 SHORT_M, LONG_M = 5.0, 19.0
+# A laser is believed this far. So many returns are no rain.
+LASER_M, LASER_RETURNS = 30.0, 4
 
 
 def is_free(
@@ -33,8 +36,7 @@ def is_free(
     What is not far ahead, and slower than `least_speed`, would soon have to be passed.
     """
     x, width = tracks["x"], lane["left"] - lane["right"]
-    middle = (lane["left"] + lane["right"]) / 2 + side * width
-    across = tracks["y"] - (middle + lane["heading"] * x + lane["curvature"] * x**2 / 2)
+    across = tracks["y"] - _middle(lane, side, x)
     lengths = np.where(np.isin(tracks["kind"], SHORT_KINDS), SHORT_M, LONG_M)
     if "length" in tracks:
         measured = np.fmax(tracks["length"], tracks["width"])
@@ -49,4 +51,19 @@ def is_free(
     is_ahead &= (ground >= least_speed) | is_far
     # That far off, a post beside the road cannot be told from something that stands in the lane.
     is_ahead |= is_far & (np.abs(ground) < STANDING_SPEED)
-    return not np.any((np.abs(across) < width * 0.65) & ~is_behind & ~is_ahead)
+    # The barrier's posts stand at the lane's edge.
+    is_post = (tracks["kind"] == Kind.UNKNOWN) & (np.abs(ground) < STANDING_SPEED)
+    is_in_lane = np.abs(across) < width * np.where(is_post, 0.35, 0.65)
+    is_there = tracks.get("existence", 1.0) >= LEAST_EXISTENCE
+    return not np.any(is_in_lane & is_there & ~is_behind & ~is_ahead)
+
+
+def is_walled_off(points: np.ndarray[Any, Any], lane: Mapping[str, Any], side: int) -> bool:
+    """Returns whether a laser's returns, as x + y * 1j, lie in the adjacent lane."""
+    across = np.abs(points.imag - _middle(lane, side, points.real))
+    return bool(np.count_nonzero(across < (lane["left"] - lane["right"]) / 2) >= LASER_RETURNS)
+
+
+def _middle(lane: Mapping[str, Any], side: int, x: np.ndarray[Any, Any]) -> Any:
+    middle = (lane["left"] + lane["right"]) / 2 + side * (lane["left"] - lane["right"])
+    return middle + lane["heading"] * x + lane["curvature"] * x**2 / 2

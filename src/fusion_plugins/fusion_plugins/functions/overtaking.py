@@ -2,11 +2,12 @@
 
 import math
 
-from fusion_core import DataContainer, Input, Parameter, Plugin, every
-from fusion_plugins.functions.next_lane import FAR_M, is_free
+from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
+from fusion_plugins.functions.near_field import laser_points
+from fusion_plugins.functions.next_lane import FAR_M, LASER_M, is_free, is_walled_off
+from fusion_plugins.functions.pace import Pace
 from fusion_plugins.functions.status import NO_LEAD, FunctionStatus, too_slow
 
-PERIOD_S = 0.05
 LANE_KEYS = ("left", "right", "heading", "curvature")
 # It steers for a point this far ahead, and moves that point sideways at this speed.
 LOOK_AHEAD_S, SIDEWAYS_SPEED = 1.3, 0.7
@@ -36,6 +37,7 @@ class Overtaking(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "overtaking")
+        self.pace = Pace(self.system)
         self.rear_radars = [self.radars_behind(side) for side in (1, -1)]
         self.phase, self.may_start = "idle", True
         # The lane that the camera sees, the one to be in, and the aim: all in lanes from the first.
@@ -43,12 +45,20 @@ class Overtaking(Plugin):
         self.lane_centre = 0.0
         self.warning_until_ns = 0
 
-    @every(PERIOD_S)
+    @on("lead")
+    def on_scan(self, _: DataContainer) -> None:
+        self.decide()
+
+    @every(Pace.PERIOD_S)
+    def between_scans(self) -> None:
+        if self.pace.is_due():
+            self.decide()
+
     def decide(self) -> None:
         lane, tracks, speed = self.lane, self.tracks, self.speed
         if lane and not _is_complete(lane):
             lane = None
-        now_ns = self.system.now_ns()
+        now_ns = self.pace.step()
         if now_ns < self.warning_until_ns:
             self.system.command("warning", {"level": 2, "cause": "take_the_wheel"})
         is_overridden = self.system.value("actuator.steer", "override", 0.2)
@@ -87,6 +97,8 @@ class Overtaking(Plugin):
             return too_slow(self.least_speed)
         if reason or not self.is_free(lane, tracks, 1):
             return reason or "the left lane is not free"
+        if any(is_walled_off(each, lane, 1) for each in laser_points(self.system, LASER_M)):
+            return "the laser sees something in the left lane"
         self.phase, self.may_start = "pulling out", False
         self.seen_lane, self.wanted_lane, self.aim_lane = 0, 1, 0.0
         return ""
@@ -128,7 +140,7 @@ class Overtaking(Plugin):
     def steer(self, lane: DataContainer, speed: float) -> None:
         """Commands the curvature towards a point ahead, by pure pursuit."""
         width = lane["left"] - lane["right"]
-        step = SIDEWAYS_SPEED * PERIOD_S / width
+        step = SIDEWAYS_SPEED * self.pace.elapsed_s / width
         self.aim_lane = min(max(self.wanted_lane, self.aim_lane - step), self.aim_lane + step)
         ahead = LOOK_AHEAD_S * max(speed, self.least_speed)
         left = self.lane_centre + (self.aim_lane - self.seen_lane) * width + lane["heading"] * ahead

@@ -69,6 +69,11 @@ def too_slow(least_speed: float) -> str:
     return f"below least_speed ({least_speed:g} m/s)"
 
 
+def too_fast(greatest_speed: float) -> str:
+    """The reason of a function that is silent at this speed."""
+    return f"above greatest_speed ({greatest_speed:g} m/s)"
+
+
 def _is_nan(value: object) -> bool:
     if isinstance(value, Mapping) and value.get("present"):
         return any(_is_nan(value.get(key, math.nan)) for key in ("gap", "closing_speed"))

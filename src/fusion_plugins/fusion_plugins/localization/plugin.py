@@ -63,14 +63,18 @@ class Localization(Plugin):
         if localizer.jumps > self.jumps_logged:
             self.jumps_logged = localizer.jumps
             self.system.log.warning("The fixes have stayed apart from the pose, which joins them.")
+        learnt: dict[str, object] = {}
         if localizer.origin:
-            learnt = {
+            learnt |= {
                 "gyro_bias": state[model.GYRO_BIAS],
                 "speed_scale": state[model.SPEED_SCALE],
                 "gnss_delay": state[model.GNSS_DELAY],
                 "rejected_fixes": localizer.rejected,
             }
-            self.system.store("calibration", learnt, units=CALIBRATION_UNITS)
+        yaws = {key: yaw for each in self.system.latest("alignment") for key, yaw in each.items()}
+        if learnt or yaws:
+            units = CALIBRATION_UNITS | dict.fromkeys(yaws, "rad")
+            self.system.store("calibration", learnt | yaws, units=units)
 
     def fix_in(self, report: DataContainer) -> Fix | None:
         """Returns the report's fix, or None for the zeros or nonsense that mean no fix."""

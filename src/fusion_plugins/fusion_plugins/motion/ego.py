@@ -1,7 +1,6 @@
 """Feeds a plugin's odometry from the store, and gives the truck's motion between two times."""
 
 import cmath
-import math
 from typing import NamedTuple
 
 from fusion_core import SystemFunctions
@@ -37,6 +36,9 @@ class Motion(NamedTuple):
     first_speed: float = 0.0
     last_speed: float = 0.0
     yaw_rate: float = 0.0
+    has_speed: bool = False
+    bias_turn: float = 0.0
+    """What has been taken off the turn for the gyro's bias."""
 
 
 class EgoMotion:
@@ -57,7 +59,9 @@ class EgoMotion:
                 ("steering", "angle", odometry.steering_angle, _MAX_STEERING),
             )
         ]
-        self._gyro_bias, self._speed_scale = 0.0, 1.0
+        self.gyro_bias = self.calibrated_bias = 0.0
+        """The bias that is allowed for, and `localization`'s. The first follows the second."""
+        self._speed_scale = 1.0
 
     def seconds(self, stamp_ns: int) -> float:
         """Converts a stamp to the time that the other methods take."""
@@ -81,7 +85,8 @@ class EgoMotion:
         self.update()
         self.odometry.forget_before(self.seconds(self._system.now_ns()) - _KEPT_S)
         for learnt in self._system.latest("calibration"):
-            self._gyro_bias = learnt.get("gyro_bias", 0.0)
+            before, self.calibrated_bias = self.calibrated_bias, learnt.get("gyro_bias", 0.0)
+            self.gyro_bias = self.calibrated_bias if self.gyro_bias == before else self.gyro_bias
             self._speed_scale = learnt.get("speed_scale", 1.0)
 
     def speed_at(self, time_s: float) -> float | None:
@@ -98,15 +103,15 @@ class EgoMotion:
         if not odometry.speed.is_known(to_s):
             return Motion(duration_s)
         segments = odometry.segments(from_s, to_s) or [odometry.segment(from_s, to_s)]
-        shift, turn, is_known = 0j, 0.0, True
+        shift, turn, bias_turn, is_known = 0j, 0.0, 0.0, True
         for segment_s, length, measured, _, _, has_speed, turn_source in segments:
             is_known &= has_speed and turn_source is not _UNKNOWN
-            turned = measured - self._gyro_bias * segment_s if turn_source is _GYRO else measured
+            turned = measured - self.gyro_bias * segment_s if turn_source is _GYRO else measured
+            bias_turn += measured - turned
             shift += chord(length * scale, turned) * cmath.rect(1.0, turn)
             turn += turned
         first, last = segments[0].first_speed * scale, segments[-1].last_speed * scale
         if is_jump(last - first, duration_s):
             first, shift = last, chord(last * duration_s, turn)
-        return Motion(
-            duration_s, is_known, shift, turn, first, last, turn / (duration_s or math.inf)
-        )
+        yaw_rate = turn / duration_s if duration_s else odometry.yaw_rate.at(to_s)[0]
+        return Motion(duration_s, is_known, shift, turn, first, last, yaw_rate, True, bias_turn)

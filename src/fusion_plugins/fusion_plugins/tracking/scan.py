@@ -1,54 +1,67 @@
-"""Takes from a report the objects that are worth tracking."""
+"""Takes from a report the objects that are worth tracking, as a matrix with a row for each key."""
 
 import math
-from collections.abc import Mapping
-from itertools import repeat
 from typing import Any
 
-from fusion_plugins.tracking.path import Path
+import numpy as np
 
-KEYS = ("x", "y", "vx", "vy", "kind", "score", "length", "width", "yaw", "z", "height")
-MAX_OBJECTS = 256
-# What is further off is a sensor's code for nothing.
-_MAX_RANGE_M = 2000.0
+from fusion_core import DataContainer
+from fusion_plugins.tracking.kernels.detections import KEYS
+
+Array = np.ndarray[Any, Any]
+
+MAX_OBJECTS = 1024
+_ROWS = {key: row for row, key in enumerate(KEYS)}
 # What is this near the path, and more with its distance, may be in the way.
 _BESIDE_PATH_M, _BESIDE_PATH_SHARE = 2.5, 0.01
 _MOVING_SPEED = 2.0
-_ABSENT = repeat(math.nan)
-
-# One object's values, in the order of KEYS. What the sensor does not give is NaN.
-RawObject = tuple[float, ...]
+# A sensor is stuck once it has repeated a scan while its objects should have moved this far.
+_STUCK_AFTER_M = 1.5
 
 
-def objects_in(report: Mapping[str, Any], clearance: float) -> list[RawObject] | None:
-    """Returns the objects that have a position and are not overhead; None if it is no scan."""
-    try:
-        columns = [_ABSENT if (each := report.get(key)) is None else each.tolist() for key in KEYS]
-    except AttributeError:
+def matrix_of(report: DataContainer) -> Array | None:
+    """Returns None if the report is no scan. What the sensor does not give is NaN."""
+    x = report.get("x")
+    if not isinstance(x, np.ndarray) or "y" not in report:
         return None
-    if _ABSENT in columns[:2] or len({len(each) for each in columns if each is not _ABSENT}) > 1:  # type: ignore[arg-type]
-        return None
-    return [
-        each
-        for each in zip(*columns, strict=False)
-        if math.hypot(each[0], each[1]) < _MAX_RANGE_M
-        and not (each[10] >= 0 and math.inf > each[9] - each[10] / 2 > clearance)
-    ]
+    matrix = np.empty((len(KEYS), len(x)))
+    matrix.fill(math.nan)
+    for key, values in zip(report.shape.keys, report.values(), strict=True):
+        if (row := _ROWS.get(key)) is not None:
+            if not isinstance(values, np.ndarray) or len(values) != len(x):
+                return None
+            matrix[row] = values
+    return matrix
 
 
-def most_relevant(objects: list[RawObject], paths: list[Path], speed: float) -> list[RawObject]:
+def most_relevant(matrix: Array, curvature: float, speed: float) -> Array:
     """Cuts a crowded scan down to MAX_OBJECTS.
 
     First what may be in the way, by how squarely; then the nearest of what moves, and stands.
     """
+    x, y, vx = matrix[:3]
+    with np.errstate(all="ignore"):
+        reach_m = (
+            _BESIDE_PATH_M + _BESIDE_PATH_SHARE * x + np.nan_to_num(matrix[_ROWS["length"]]) / 2
+        )
+        aside = np.minimum(np.abs(y), np.abs(y - curvature * x**2 / 2)) / reach_m
+        is_in_way = (x > 0) & (aside <= 1)
+        group = np.where(is_in_way, 0, np.where(np.abs(vx + speed) > _MOVING_SPEED, 1, 2))
+        order = np.lexsort((np.where(is_in_way, aside, np.hypot(x, y)), group))
+    return np.ascontiguousarray(matrix[:, order[:MAX_OBJECTS]])
 
-    def rank(each: RawObject) -> tuple[int, float]:
-        position = complex(each[0], each[1])
-        reach_m = _BESIDE_PATH_M + _BESIDE_PATH_SHARE * each[0]
-        reach_m += each[6] / 2 if each[6] > 0 else 0.0
-        aside = min(abs(path.locate(position, speed)[1]) for path in paths)
-        if each[0] > 0 and aside <= reach_m:
-            return 0, aside / reach_m
-        return (1 if abs(each[2] + speed) > _MOVING_SPEED else 2), abs(position)
 
-    return sorted(objects, key=rank)[:MAX_OBJECTS]
+class StuckCheck:
+    """Notices a sensor that repeats one scan with fresh stamps, though its objects move."""
+
+    def __init__(self) -> None:
+        self._positions = b""
+        self._since_s = self._fastest = 0.0
+
+    def is_stuck(self, matrix: Array, time_s: float) -> bool:
+        positions = matrix[:2].tobytes()
+        if positions != self._positions or not positions:
+            self._positions, self._since_s, self._fastest = positions, time_s, 0.0
+            return False
+        self._fastest = np.fmax.reduce(np.abs(matrix[2]), initial=self._fastest)
+        return bool(self._fastest * (time_s - self._since_s) > _STUCK_AFTER_M)

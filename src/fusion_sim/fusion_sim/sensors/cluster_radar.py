@@ -8,10 +8,11 @@ import numpy as np
 
 from fusion_core import Kind
 from fusion_sim.sensors.perception import MIN_RANGE_M, Array, quantised_all
-from fusion_sim.sensors.radar import BEAM_SLOPE, KEYS, Echo, Radar
+from fusion_sim.sensors.radar import BEAM_SLOPE, EDGE_LOSS_DB, KEYS, Echo, Radar
 from fusion_sim.sensors.sensor import Fitting
 from fusion_sim.sensors.view import Sighting, View
 from fusion_sim.world.geometry import Pose
+from fusion_sim.world.roadside import SIGN_HEIGHT_M
 from fusion_sim.world.world import World
 
 # A road user gives a further cluster for each such width that shows, and fewer beyond this range.
@@ -87,6 +88,8 @@ class ClusterRadar(Radar):
         turns = np.hypot(self.BEARING, self.WANDER_M / np.maximum(ranges, 3.0)) * errors[1]
         sights = points / ranges * np.exp(1j * turns) * self.facing
         positions = self.mount + (ranges + self.bias + self.RANGE_M * errors[2]) * sights
-        rcs = np.rint(2 * (fixed.rcs[seen] + self.RCS_DB * errors[3])) / 2
+        is_overhead = fixed.height[seen] >= SIGN_HEIGHT_M
+        rcs = fixed.rcs[seen] - is_overhead * EDGE_LOSS_DB * (nearest_m[seen] / ranges) ** 2
+        rcs = np.rint(2 * (rcs + self.RCS_DB * errors[3])) / 2
         velocities = rates * sights
         return np.array([positions.real, positions.imag, velocities.real, velocities.imag, rcs])

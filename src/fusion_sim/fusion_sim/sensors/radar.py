@@ -17,6 +17,8 @@ KEYS = ("x", "y", "vx", "vy", "rcs")
 _FULL_RANGE_RCS = 5.0
 # The beam opens this far upwards, so what hangs overhead vanishes as the truck comes near.
 BEAM_SLOPE = math.tan(math.radians(8))
+# Towards that edge of the beam an echo fades by this much, there and back, as in a Gaussian beam.
+EDGE_LOSS_DB = 24.0
 _POST_HEIGHT_M = 0.7
 _FALSE_RCS = -5.0
 # A barrier mirrors what drives this near to it, at this loss, and for a while in each such period.
@@ -112,4 +114,4 @@ class Radar(PerceptionSensor):
             is_in_beam = abs(point) > nearest_m and self.sees(point)
             is_seen = is_in_beam and not view.hides(point, SIGN_HEIGHT_M)
             if is_seen and self.random.random() < self.DETECTION_RATE:
-                yield Echo(point, -own, SIGN_RCS)
+                yield Echo(point, -own, SIGN_RCS - EDGE_LOSS_DB * (nearest_m / abs(point)) ** 2)

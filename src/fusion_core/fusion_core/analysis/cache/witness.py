@@ -16,6 +16,7 @@ from fusion_core.analysis.cache.signatures import (
     framework_folders,
     signature,
 )
+from fusion_core.plugin import compiling
 
 # Whatever no plugin has done is put down to the input.
 INPUT = ""
@@ -96,7 +97,7 @@ class Witness:
             file = frame.f_code.co_filename
             if not file.startswith("<") and (plugins := self._plugins_of.get(_real(file))):
                 return set() if is_in_library else plugins
-            is_in_library |= (
+            is_in_library |= file == compiling.__file__ or (
                 frame.f_code.co_name == "<module>"
                 and file.startswith(self.installed)
                 and _is_import(frame)

@@ -21,6 +21,7 @@ from pathlib import Path
 from shutil import rmtree
 from typing import BinaryIO, NoReturn
 
+from fusion_core import discovery
 from fusion_core.analysis.cache.cached_run import MisjudgedError
 from fusion_core.analysis.cache.keys import software
 from fusion_core.analysis.cache.recall import NO_TRUST
@@ -32,11 +33,14 @@ from fusion_core.engine.process.places import failure_of
 from fusion_core.engine.process.signals import exit_at_once
 from fusion_core.engine.stall_watch import FREEZE_MARGIN_S, StuckError
 from fusion_core.errors import UserError
+from fusion_core.plugin import compiling
 
 _STDIN, _STDOUT, _STDERR = range(3)
 _PROGRESS_EVERY_S = 0.2
 # It sees to the cache's size after so many seconds of work.
 _TRIM_EVERY_S = 20.0
+# In this file a job leaves the names of the modules that it had to compile or load.
+_KERNELS = "kernels.txt"
 
 
 # The share done; the job to try next unless a `Finished` follows; the outcome; and last the end.
@@ -81,9 +85,20 @@ def _serve_one(job: Job, jobs: BinaryIO, answers: BinaryIO) -> None:
         if not hasattr(os, "fork") or not (child := os.fork()):
             _work(job, scratch, jobs, answers)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        _load_kernels(scratch / _KERNELS)
     finally:
         rmtree(scratch, ignore_errors=True)
     _send(answers, Ended(status))
+
+
+def _load_kernels(names: Path) -> None:
+    """Loading an installed plugin's compiled code takes longer than a short run."""
+    with suppress(Exception):
+        points = discovery.installed(discovery.PLUGINS).values()
+        packages = {each.module.partition(".")[0] for each in points}
+        for name in names.read_text().split():
+            if name.partition(".")[0] in packages:
+                import_module(name)
 
 
 def _new_scratch(job: Job) -> Path:
@@ -103,6 +118,8 @@ def _work(job: Job, scratch: Path, jobs: BinaryIO, answers: BinaryIO) -> NoRetur
         with freeze_alarm(job.patience_s + FREEZE_MARGIN_S, _STDERR), exit_guard():
             _send(answers, _answer(job, scratch, answers))
         status = 0
+        with suppress(OSError):
+            (scratch / _KERNELS).write_text(" ".join(sorted(compiling.MODULES)))
     except BrokenPipeError:
         pass
     except BaseException:

@@ -1,0 +1,62 @@
+"""Decides when an emergency stop that has begun is over."""
+
+import math
+
+from fusion_plugins.functions.approach import Approach
+from fusion_plugins.functions.obstacles import Obstacle
+
+# Working sensors must show the path clear for this long. A longer pause between scans is no view.
+_CLEAR_S, _MAX_PAUSE_S = 0.42, 0.15
+# Nearer than this, a sensor may lose what is still there.
+_TOO_CLOSE_M = 2.0
+# What is this much further off is the next in line, after the one that it braked for has gone.
+_NEXT_M = 5.0
+# Without its speed, the truck is taken to slow by no more than this, so the stop cannot end early.
+_LEAST_DECELERATION = 3.0
+_STOPPED_SPEED, _ROLLING_SPEED = 0.2, 1.0
+# A lead that slows by more than this still brakes.
+_STILL_BRAKING = 1.0
+# After a stop the brakes stay on, for the driver to take over.
+_HOLD_NS = 2_000_000_000
+
+
+class EmergencyStop:
+    """Goes on by prediction, until the truck has stood or is seen to be out of danger."""
+
+    def __init__(self, obstacle: Obstacle, approach: Approach, now_ns: int) -> None:
+        self._id, self._approach = obstacle.id, approach
+        self._stepped_ns = self._scanned_ns = now_ns
+        self._clear_s = 0.0
+        self._held_until_ns: int | None = None
+
+    def goes_on(
+        self, now_ns: int, speed: float | None, deceleration: float, scan: list[Obstacle] | None
+    ) -> bool:
+        """`scan` is None between scans, and `speed` is None or NaN while it is not known."""
+        if self._held_until_ns is not None:
+            return now_ns < self._held_until_ns
+        approach = self._approach.after((now_ns - self._stepped_ns) / 1e9)
+        if has_speed := speed is not None and math.isfinite(speed):
+            approach = approach._replace(speed=speed or 0.0, deceleration=deceleration)
+        else:
+            approach = approach._replace(deceleration=_LEAST_DECELERATION)
+        self._approach, self._stepped_ns = approach, now_ns
+        if approach.speed < _STOPPED_SPEED:
+            self._held_until_ns = now_ns + _HOLD_NS
+            return True
+        if scan is None:
+            return True
+        pause_s, self._scanned_ns = min((now_ns - self._scanned_ns) / 1e9, _MAX_PAUSE_S), now_ns
+        seen = [each for each in scan if each.id == self._id or each.gap < approach.gap + _NEXT_M]
+        if not seen:
+            self._clear_s += pause_s if abs(approach.gap) > _TOO_CLOSE_M else 0.0
+            return self._clear_s < _CLEAR_S
+        approaches = [each.approach(approach.speed, approach.deceleration, now_ns) for each in seen]
+        self._id, self._clear_s, self._approach = seen[0].id, seen[0].missed_for, approaches[0]
+        return not (has_speed and all(map(_is_left_behind, approaches)))
+
+
+def _is_left_behind(approach: Approach) -> bool:
+    """Whether the truck is no faster than a lead that rolls on."""
+    rolls_on = approach.lead_speed > _ROLLING_SPEED and approach.lead_deceleration < _STILL_BRAKING
+    return rolls_on and approach.closing_speed <= 0
