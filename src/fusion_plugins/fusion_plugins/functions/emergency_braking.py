@@ -18,7 +18,7 @@ USUAL_DECELERATION = 6.0
 # The truck must be this likely to hit it, and for a warning of what is not confirmed, this.
 LEAST_PROBABILITY, WARNED_PROBABILITY = 0.84, 0.92
 # The two warnings come this long before the braking, with some to spare over 1.4 s and 0.8 s.
-WARNINGS_AHEAD_S = {1: 1.5, 2: 0.95}
+WARNINGS_AHEAD_S = {1: 1.55, 2: 1.0}
 # A warning outlasts its cause by this, so that noise cannot make it flicker.
 WARNING_HELD_NS = 600_000_000
 # The truck's own deceleration is taken over this.

@@ -9,7 +9,7 @@ from fusion_plugins.functions.approach import Approach
 # Of a `lead` that nothing else vouches for: a radar's ghost is gone sooner than this.
 MIN_SEEN_S = 0.5
 # A smoothed acceleration is noise below this, in m/s².
-_MIN_DECELERATION = 0.7
+_MIN_DECELERATION = 1.2
 
 
 class Obstacle(NamedTuple):

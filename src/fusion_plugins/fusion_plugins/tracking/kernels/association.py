@@ -56,6 +56,11 @@ _GATED_SPEED_VARIANCE = 0.3**2
 # A radar's returns wander over a face. Another sensor's point is this near its middle, unless
 # hidden.
 _MIDDLE_SHARE = 0.15
+# It lies on a side only if that is seen at this slope. Else a track could settle half a width off.
+_SIDE_SLOPE = 0.1
+# The returns of posts beside a vehicle would drag it aside. So within this time of a camera's or a
+# lidar's sight of it, a radar says little of that.
+_SIGHTED_S, _BESIDE_VARIANCE = 0.35, 3.0**2
 # The variance of the speed, across its line of sight, of what a radar sees standing.
 _STANDING_VARIANCE = 0.2**2
 # Once another sensor sees it, it may turn out to cross, at this speed.
@@ -164,7 +169,8 @@ def _best_face(
         cost = _misfit(track, each, then, late_s, face, gate)
         if cost < least:
             least, best = cost, face
-    if track.length > 1 and abs(eye.imag) > half:
+    beside = half if is_radar else half + _SIDE_SLOPE * abs(eye.real - end)
+    if track.length > 1 and abs(eye.imag) > beside:
         along = clamped(point.real, rear, rear + _longest(track))
         offset = complex(along, math.copysign(half, eye.imag)) * axis
         is_within = along == point.real
@@ -210,6 +216,8 @@ def _correct(track: Track, each: Detection, is_radar: bool, late_s: float, scrat
         widen(track.covariance, VX, 1j, _CROSSING_SPEED**2)
     _, face = _best_face(track, each, late_s, is_radar, math.inf)
     xx, xy, yy = _noise(track, each, face)
+    if is_radar and track.seen_s - track.optical_s < _SIGHTED_S:
+        yy += _BESIDE_VARIANCE
     # The error in y is taken less its part that goes with that in x, so the two are independent.
     for weights, noise in ((1 + 0j, xx), (complex(-xy / xx, 1.0), yy - xy * xy / xx)):
         expected = position_of(track) - late_s * velocity_of(track) + face[0]

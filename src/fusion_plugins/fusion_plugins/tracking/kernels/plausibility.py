@@ -9,7 +9,7 @@ from fusion_plugins.tracking.kernels.swept_path import Path
 # A camera or a lidar must have seen it this often, and within this time.
 _SIGHTINGS, _SIGHTED_S = 3, 1.0
 # What only a radar sees standing must be seen this long and this often, and reflect this well.
-_SOLID_S, _SOLID_SHARE, _SOLID_RCS = 0.5, 0.7, 3.0
+_SOLID_S, _SOLID_SHARE, SOLID_RCS = 0.5, 0.7, 3.0
 # A sign or a bridge fades as it leaves the beam, which it has done by this distance. If a working
 # camera sees nothing there, less of that is enough.
 _FADED_DB, _FADED_DENIED_DB, _OVERHEAD_FROM_M = 6.0, 3.5, 30.0
@@ -63,7 +63,7 @@ def is_real(
     if not (is_clutter(track) and path.is_speed_known):
         return not is_faint(track)
     faded_db = track.best_rcs - track.rcs if gap > _OVERHEAD_FROM_M else 0.0
-    if track.rcs < _SOLID_RCS or faded_db > (_FADED_DENIED_DB if is_denied else _FADED_DB):
+    if track.rcs < SOLID_RCS or faded_db > (_FADED_DENIED_DB if is_denied else _FADED_DB):
         return False
     if is_denied:
         is_plain = track.rcs >= _PLAIN_RCS and seen_s >= 2 * _DENIED_SEEN_S

@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from fusion_core import compiled, compiled_part
+from fusion_plugins.tracking.kernels.plausibility import SOLID_RCS
 from fusion_plugins.tracking.kernels.records import Matrix, Track, Tracks
 from fusion_plugins.tracking.kernels.shape import is_clutter, is_faint, position_of, velocity_of
 
@@ -33,7 +34,8 @@ def _existence(track: Track) -> float:
         return probability
     sure_s = _STANDING_SURE_S if is_clutter(track) else _MOVING_SURE_S
     probability *= min((track.seen_s - track.first_s) / sure_s + _AT_FIRST, 1.0)
-    return probability * (_FAINT if is_faint(track) else 1.0)
+    is_weak = is_faint(track) or (is_clutter(track) and track.rcs < SOLID_RCS)
+    return probability * (_FAINT if is_weak else 1.0)
 
 
 @compiled

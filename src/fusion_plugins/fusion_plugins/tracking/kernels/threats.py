@@ -224,9 +224,10 @@ def _sure_sideways(
     """Returns its speed across the line, or zero if that may be noise or a bend that was missed."""
     if not is_heading_sure(track):
         return 0.0
-    # Far off, the point of a car that stands in a queue slides as more of it shows.
+    # Far off or to a radar, the point of a car that stands slides as more of it shows.
     is_vehicle = track.kind and not (is_on_foot(track.kind) or track.kind == BICYCLE)
-    if is_vehicle and norm(velocity) < _SLIDING_SPEED and along > _SLIDING_FROM_M:
+    is_unsure = along > _SLIDING_FROM_M or track.seen_s - track.optical_s > _FRESH_S
+    if is_vehicle and norm(velocity) < _SLIDING_SPEED and is_unsure:
         return 0.0
     heading_sigma = 2 * path_sigma(path, along, False) / max(along, 10.0)
     variance = variance_along(track.covariance, VX, 1j * direction)
