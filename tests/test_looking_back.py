@@ -181,7 +181,7 @@ def test_diff_finds_the_first_effect_of_a_changed_parameter(tmp_path):
     in_process("simulate", "stationary_target", "--out", tmp_path / "a")
     in_process("replay", tmp_path / "a", "--out", tmp_path / "same")
     assert "No difference" in in_process("diff", tmp_path / "a", tmp_path / "same")
-    change = "emergency_braking.deceleration=5"
+    change = "emergency_braking.deceleration=7"
     said = in_process("replay", tmp_path / "a", "--out", tmp_path / "b", "--set", change)
     braking_s = float(re.search(r"([\d.]+) to [\d.]+ s: acceleration", said)[1])
     parted = in_process("diff", tmp_path / "a", tmp_path / "b", status=1)

@@ -105,9 +105,10 @@ def test_crash_at_6_kmh_is_explained_by_the_least_speed(tmp_path):
     )
     in_process("simulate", tmp_path / "s.yaml", "--out", tmp_path / "out", status=1)
     assert re.search(
-        r"\nemergency_braking asked for nothing. Its state was 'watching', from 0.\d+ s on: "
+        r"\nemergency_braking asked for nothing. Its state was 'watching', from \S+ s on: "
         r"below least_speed \(2 m/s\).\n  emergency_braking is .* least_speed 2 m/s. It had:\n"
-        r"    lead, \d+ ms old: present true, id \d+, gap 1.*\n    wheels.speed, \d+ ms old: 1.6",
+        r"    lead, \d+ ms old: present true, id \d+, gap 1.*\n    obstacles, .*\n"
+        r"    wheels.speed, \d+ ms old: 1.6",
         in_process("explain", tmp_path / "out", "--at", 6.5),
     )
 
