@@ -54,6 +54,33 @@ def test_every_runs_on_the_clock_and_skips_periods_that_it_missed(bench):
     assert [each.stamp_ns // MS for each in bench.results("beat")] == [100, 200, 750, 800]
 
 
+def test_on_with_a_timeout_gives_none_whenever_the_method_has_not_run_for_that_long(bench):
+    seen = []
+
+    class P(Plugin):
+        @on("imu", timeout_s=0.07)
+        def take(self, report):
+            seen.append((self.system.now_ns() // MS, report is not None))
+
+        @on("front")
+        def other(self, report):
+            pass
+
+    bench.start(P)
+    bench.tick(50)
+    bench.feed("imu", 50)
+    bench.tick(70, 100)
+    bench.feed("front", 100)
+    bench.tick(119, 120, 189, 190)
+    assert seen == [(50, True), (120, False), (190, False)]
+
+
+@pytest.mark.parametrize("timeout_s", [0, -1, math.nan, math.inf, "70 ms"])
+def test_a_timeout_that_is_no_period_is_refused(timeout_s):
+    with pytest.raises(ValueError, match="timeout_s"):
+        on("imu", timeout_s=timeout_s)
+
+
 def test_on_gives_each_report_of_a_role_once_in_arrival_order(bench):
     seen = []
 

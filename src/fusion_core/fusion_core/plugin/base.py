@@ -1,5 +1,6 @@
 """The class that plugins derive from, and the decorators that say when their methods run."""
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,7 +42,10 @@ class Plugin:
 
 @dataclass(frozen=True)
 class Trigger:
-    """When a method runs: each period, or for each report of a sensor or role."""
+    """When a method runs: each period, or for each report of a sensor or role.
+
+    With both, the period is a timeout that each report starts anew.
+    """
 
     period_s: float | Parameter[float] | None = None
     sensor: str | None = None
@@ -49,17 +53,25 @@ class Trigger:
 
 def every(period_s: float | Parameter[float]) -> Callable[[Method], Method]:
     """Runs the method on the run's clock. Periods missed while the plugin is busy are skipped."""
-    seconds = period_s.default if isinstance(period_s, Parameter) else period_s
-    if not isinstance(seconds, int | float) or not seconds >= MIN_PERIOD_S:
+    if not _is_period(period_s.default if isinstance(period_s, Parameter) else period_s):
         raise ValueError(f"@every needs a period of {MIN_PERIOD_S} s or more, like @every(0.05)")
     return _marker(Trigger(period_s=period_s))
 
 
-def on(sensor_or_role: str) -> Callable[[Method], Method]:
-    """Gives the method each report of a sensor, or of all with a role, once, in arrival order."""
+def on(sensor_or_role: str, *, timeout_s: float | None = None) -> Callable[[Method], Method]:
+    """Gives the method each report of a sensor, or of all with a role, once, in arrival order.
+
+    With `timeout_s`, the method is also given None whenever it has not run for that long.
+    """
     if not isinstance(sensor_or_role, str):
         raise TypeError('@on needs the name of a sensor or role, like @on("wheels")')
-    return _marker(Trigger(sensor=sensor_or_role))
+    if timeout_s is not None and not _is_period(timeout_s):
+        raise ValueError(f"@on needs a timeout_s of {MIN_PERIOD_S} s or more, like 0.07")
+    return _marker(Trigger(period_s=timeout_s, sensor=sensor_or_role))
+
+
+def _is_period(seconds: object) -> bool:
+    return isinstance(seconds, int | float) and MIN_PERIOD_S <= seconds < math.inf
 
 
 def _marker(trigger: Trigger) -> Callable[[Method], Method]:

@@ -85,7 +85,7 @@ class PluginInstance(ABC):
         self.inbox = Inbox(binding.names, binding.handled, wake, binding.store)
         self.parameters = ParameterValues(spec.parameters)
         self.trail = CauseTrail()
-        self.timers = [(n, t.period_s) for n, t in triggers_of(spec.cls) if t.period_s is not None]
+        self.timers = [(name, t) for name, t in triggers_of(spec.cls) if t.period_s is not None]
         self.commanded: set[str] = set()
         self.now_ns = 0
         self.view: StoreView = binding.store
@@ -137,7 +137,8 @@ class PluginInstance(ABC):
                 self.trigger = None
             self.trail.end_step()
         elif step is _TIMER:
-            getattr(plugin, self.timers[method][0])()
+            name, timer = self.timers[method]
+            getattr(plugin, name)(*[None] if timer.sensor else [])
             self.trail.end_step()
         elif step is Step.INIT:
             self._make()

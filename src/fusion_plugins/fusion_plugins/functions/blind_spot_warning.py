@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fusion_core import DataContainer, Input, Kind, Parameter, Plugin, every, on
-from fusion_plugins.functions.pace import Pace
-from fusion_plugins.functions.status import FunctionStatus, too_fast
+from fusion_core import DataContainer, Input, Kind, Parameter, Plugin, on
+from fusion_plugins.functions.status import TIMEOUT_S, FunctionStatus, too_fast
 
 # A turn would hit a cyclist who is up to this far beside the truck and, now or within this time,
 # between these distances ahead of its front corner.
@@ -35,21 +34,12 @@ class BlindSpotWarning(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "blind_spot_warning")
-        self.pace = Pace(self.system)
         self.first_seen_ns: dict[float, int] = {}
         self.warning_until_ns = 0
 
-    @on("tracks")
-    def on_scan(self, _: DataContainer) -> None:
-        self.check()
-
-    @every(Pace.PERIOD_S)
-    def between_scans(self) -> None:
-        if self.pace.is_due():
-            self.check()
-
-    def check(self) -> None:
-        tracks, speed, now_ns = self.tracks, self.speed, self.pace.step()
+    @on("tracks", timeout_s=TIMEOUT_S)
+    def check(self, _: DataContainer | None) -> None:
+        tracks, speed, now_ns = self.tracks, self.speed, self.system.now_ns()
         if self.status.stand_down(tracks=tracks, speed=speed):
             self.system.release("warning")
             return

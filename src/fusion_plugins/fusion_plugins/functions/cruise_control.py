@@ -1,11 +1,10 @@
 """The `cruise_control` plugin: adaptive cruise control with stop and go."""
 
-from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
+from fusion_core import DataContainer, Input, Parameter, Plugin, on
 from fusion_plugins.functions.approach import Approach
 from fusion_plugins.functions.near_field import is_somebody_ahead
-from fusion_plugins.functions.obstacles import obstacles_of
-from fusion_plugins.functions.pace import Pace
-from fusion_plugins.functions.status import FunctionStatus
+from fusion_plugins.functions.obstacles import LIKELY, obstacles_of
+from fusion_plugins.functions.status import TIMEOUT_S, FunctionStatus
 
 # Within ISO 15622's 3.5 m/s², 2 m/s² and 2.5 m/s³, with some to spare.
 MAX_DECELERATION, MAX_ACCELERATION, MAX_JERK = 3.3, 1.0, 2.3
@@ -21,7 +20,6 @@ STANDSTILL_GAP_M = 5.0
 HOLD_DECELERATION, CREEP_SPEED = 1.0, 0.7
 # Below this speed it stops for a person just ahead of the cab.
 WALKING_SPEED = 2.0
-LIKELY = 0.84
 # It tells the driver for this long that it has given up.
 TAKE_OVER_NS = 2_000_000_000
 
@@ -42,22 +40,15 @@ class CruiseControl(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "cruise_control")
-        self.pace = Pace(self.system)
+        self.stepped_ns = self.system.now_ns()
         self.demand: float | None = None
         self.gave_up_ns: int | None = None
 
-    @on("lead")
-    def on_scan(self, _: DataContainer) -> None:
-        self.control()
-
-    @every(Pace.PERIOD_S)
-    def between_scans(self) -> None:
-        if self.pace.is_due():
-            self.control()
-
-    def control(self) -> None:
+    @on("lead", timeout_s=TIMEOUT_S)
+    def control(self, _: DataContainer | None) -> None:
         lead, speed, engaged, set_speed = self.lead, self.speed, self.engaged, self.set_speed
-        now_ns = self.pace.step()
+        now_ns = self.system.now_ns()
+        elapsed_s, self.stepped_ns = (now_ns - self.stepped_ns) / 1e9, now_ns
         if engaged is not None and not engaged:
             self.gave_up_ns = None
             self.status.set("off", "the driver has not engaged it", active=False)
@@ -72,9 +63,9 @@ class CruiseControl(Plugin):
             slowing = max(-(self.demand or 0.0), 0.0)
             ahead = [each for each in obstacles_of(lead, self.obstacles) if each.is_in_path]
             # What is beyond the lead is less sure to be in the path.
-            ahead[1:] = [each for each in ahead[1:] if each.probability > LIKELY]
+            ahead[1:] = [each for each in ahead[1:] if each.probability >= LIKELY]
             approaches = [each.approach(speed, slowing, now_ns) for each in ahead]
-            self.command_acceleration(speed, set_speed, approaches)
+            self.command_acceleration(speed, set_speed, approaches, elapsed_s)
             return
         self.demand = None
         self.system.release("acceleration")
@@ -82,7 +73,7 @@ class CruiseControl(Plugin):
             self.system.command("warning", {"level": 1, "cause": "cruise_control_off"})
 
     def command_acceleration(
-        self, speed: float, set_speed: float, approaches: list[Approach]
+        self, speed: float, set_speed: float, approaches: list[Approach], elapsed_s: float
     ) -> None:
         """Commands the lowest of the cruising and following demands, within the jerk limit."""
         cruising_demand = max(SPEED_GAIN * (set_speed - speed), -COMFORT_DECELERATION)
@@ -94,7 +85,7 @@ class CruiseControl(Plugin):
         wanted = min(
             max(min(cruising_demand, following_demand), -MAX_DECELERATION), MAX_ACCELERATION
         )
-        before, step = self.demand or 0.0, MAX_JERK * self.pace.elapsed_s
+        before, step = self.demand or 0.0, MAX_JERK * elapsed_s
         self.demand = min(max(wanted, before - step), before + step)
         self.status.set("following" if following_demand < cruising_demand else "cruising", reason)
         self.system.command("acceleration", {"demand": self.demand})

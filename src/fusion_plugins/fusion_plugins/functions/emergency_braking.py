@@ -1,11 +1,10 @@
 """The `emergency_braking` plugin: collision warning and automatic braking."""
 
-from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
+from fusion_core import DataContainer, Input, Parameter, Plugin, on
 from fusion_plugins.functions.approach import Approach
 from fusion_plugins.functions.emergency_stop import EmergencyStop
-from fusion_plugins.functions.obstacles import MIN_SEEN_S, Obstacle, obstacles_of
-from fusion_plugins.functions.pace import Pace
-from fusion_plugins.functions.status import NO_LEAD, FunctionStatus, too_slow
+from fusion_plugins.functions.obstacles import LIKELY, MIN_SEEN_S, Obstacle, obstacles_of
+from fusion_plugins.functions.status import NO_LEAD, TIMEOUT_S, FunctionStatus, too_slow
 
 # Air brakes need about this long to build pressure, so the decision is taken this much earlier.
 BRAKE_LAG_S, MARGIN_M = 0.5, 1.5
@@ -15,8 +14,8 @@ BRAKE_LAG_S, MARGIN_M = 0.5, 1.5
 CONFIRMED_DECELERATION, LAST_DECELERATION, ANSWERED_DECELERATION = 4.7, 5.5, 2.5
 # Those are for this `deceleration`. With less, it must begin sooner.
 USUAL_DECELERATION = 6.0
-# The truck must be this likely to hit it, and for a warning of what is not confirmed, this.
-LEAST_PROBABILITY, WARNED_PROBABILITY = 0.84, 0.92
+# For a warning of what is not confirmed, the truck must be this likely to hit it.
+WARNED_PROBABILITY = 0.92
 # The two warnings come this long before the braking, with some to spare over 1.4 s and 0.8 s.
 WARNINGS_AHEAD_S = {1: 1.55, 2: 1.0}
 # A warning outlasts its cause by this, so that noise cannot make it flicker.
@@ -40,26 +39,17 @@ class EmergencyBraking(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "emergency_braking")
-        self.pace = Pace(self.system)
         self.stop_under_way: EmergencyStop | None = None
         self.warning_until_ns = dict.fromkeys(WARNINGS_AHEAD_S, 0)
 
-    @on("lead")
-    def on_scan(self, _: DataContainer) -> None:
-        self.decide(is_new=True)
-
-    @every(Pace.PERIOD_S)
-    def between_scans(self) -> None:
-        if self.pace.is_due():
-            self.decide(is_new=False)
-
-    def decide(self, is_new: bool) -> None:
-        lead, speed, now_ns = self.lead, self.speed, self.pace.step()
+    @on("lead", timeout_s=TIMEOUT_S)
+    def decide(self, scan: DataContainer | None) -> None:
+        lead, speed, now_ns = self.lead, self.speed, self.system.now_ns()
         obstacles = obstacles_of(lead, self.obstacles)
         slowing = self.own_deceleration(speed, now_ns) if obstacles else 0.0
         stop, reason = self.stop_under_way, ""
         # A lead that is no number shows nothing, and so no clear path either.
-        is_seen = is_new and lead is not None and (bool(obstacles) or not lead["present"])
+        is_seen = scan is not None and lead is not None and (obstacles or not lead["present"])
         if stop and not stop.goes_on(now_ns, speed, slowing, obstacles if is_seen else None):
             self.stop_under_way = None
         if not self.stop_under_way:
@@ -67,7 +57,11 @@ class EmergencyBraking(Plugin):
                 self.system.release("acceleration")
                 self.warn(1 if self.status.has_worked else 0, "emergency_braking_off")
                 return
-            reason = self.judge(obstacles, speed, slowing, now_ns)
+            if speed < self.least_speed:
+                reason = too_slow(self.least_speed)
+            else:
+                reasons = [self.judge(each, speed, slowing, now_ns) for each in obstacles]
+                reason = reasons[0] if reasons else NO_LEAD
         if self.stop_under_way:
             self.status.set("braking")
             self.system.command("acceleration", {"demand": -self.deceleration})
@@ -81,34 +75,28 @@ class EmergencyBraking(Plugin):
         self.system.release("acceleration")
         self.warn(level, "collision")
 
-    def judge(self, obstacles: list[Obstacle], speed: float, slowing: float, now_ns: int) -> str:
-        """Starts a warning or the braking for any obstacle that calls for it, or says why not."""
-        if speed < self.least_speed:
-            return too_slow(self.least_speed)
-        reasons = []
-        for each in obstacles:
-            if each.probability < LEAST_PROBABILITY:
-                is_new = each.seen_for < MIN_SEEN_S
-                seen = f"the lead has been seen for under {MIN_SEEN_S:g} s"
-                reasons.append(seen if is_new else "the truck may well pass it")
-                continue
-            approach = each.approach(speed, slowing, now_ns)
-            is_early = each.is_confirmed and slowing < ANSWERED_DECELERATION
-            limit = CONFIRMED_DECELERATION if is_early else LAST_DECELERATION
-            limit *= min(self.deceleration / USUAL_DECELERATION, 1.0)
+    def judge(self, obstacle: Obstacle, speed: float, slowing: float, now_ns: int) -> str:
+        """Starts a warning or the braking if the obstacle calls for it, or says why not."""
+        if obstacle.probability < LIKELY:
+            if obstacle.seen_for < MIN_SEEN_S:
+                return f"the lead has been seen for under {MIN_SEEN_S:g} s"
+            return "the truck may well pass it"
+        approach = obstacle.approach(speed, slowing, now_ns)
+        is_early = obstacle.is_confirmed and slowing < ANSWERED_DECELERATION
+        limit = CONFIRMED_DECELERATION if is_early else LAST_DECELERATION
+        limit *= min(self.deceleration / USUAL_DECELERATION, 1.0)
+        for level, ahead_s in WARNINGS_AHEAD_S.items():
             # What is less sure gets no early warning, or none before the braking.
-            levels = (
-                (1, 2) if each.is_confirmed else (2,) * (each.probability >= WARNED_PROBABILITY)
+            is_sure = obstacle.is_confirmed or (
+                level == 2 and obstacle.probability >= WARNED_PROBABILITY
             )
-            for level in levels:
-                ahead_s = WARNINGS_AHEAD_S[level]
-                if any(not self.why_wait(approach.after(ahead_s * s), limit) for s in (0.5, 1.0)):
-                    self.warning_until_ns[level] = now_ns + WARNING_HELD_NS
-            reasons.append(self.why_wait(approach, limit))
-            if not reasons[-1]:
-                self.stop_under_way = EmergencyStop(each, approach, now_ns)
-                break
-        return reasons[0] if reasons else NO_LEAD
+            soon = (approach.after(ahead_s * share) for share in (0.5, 1.0))
+            if is_sure and any(not self.why_wait(each, limit) for each in soon):
+                self.warning_until_ns[level] = now_ns + WARNING_HELD_NS
+        reason = self.why_wait(approach, limit)
+        if not (reason or self.stop_under_way):
+            self.stop_under_way = EmergencyStop(obstacle, approach, now_ns)
+        return reason
 
     def why_wait(self, approach: Approach, limit: float) -> str:
         """Returns why the last point to brake has not yet come, or nothing if it has."""

@@ -4,9 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
-from fusion_plugins.functions.pace import Pace
-from fusion_plugins.functions.status import FunctionStatus, too_slow
+from fusion_core import DataContainer, Input, Parameter, Plugin, on
+from fusion_plugins.functions.status import TIMEOUT_S, FunctionStatus, too_slow
 
 SIDES = {"left": 1, "right": -1}
 # Slower than this towards a marking, in m/s, is the camera's noise.
@@ -34,21 +33,12 @@ class LaneDepartureWarning(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "lane_departure_warning")
-        self.pace = Pace(self.system)
         self.side = self.why_suppressed = ""
         self.warning_until_ns = self.suppressed_until_ns = 0
 
-    @on("lane")
-    def on_frame(self, _: DataContainer) -> None:
-        self.check()
-
-    @every(Pace.PERIOD_S)
-    def between_frames(self) -> None:
-        if self.pace.is_due():
-            self.check()
-
-    def check(self) -> None:
-        speed, now_ns = self.speed, self.pace.step()
+    @on("lane", timeout_s=TIMEOUT_S)
+    def check(self, _: DataContainer | None) -> None:
+        speed, now_ns = self.speed, self.system.now_ns()
         signals = self.turn_signal
         if signals or self.system.value("actuator.steer", "winner", 0.2):
             self.suppressed_until_ns, self.warning_until_ns = now_ns + AFTER_SIGNAL_NS, 0

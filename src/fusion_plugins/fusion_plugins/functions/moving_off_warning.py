@@ -1,9 +1,8 @@
 """The `moving_off_warning` plugin, modelled on UN R159."""
 
-from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
+from fusion_core import DataContainer, Input, Parameter, Plugin, on
 from fusion_plugins.functions.near_field import is_somebody_ahead
-from fusion_plugins.functions.pace import Pace
-from fusion_plugins.functions.status import FunctionStatus, too_fast
+from fusion_plugins.functions.status import TIMEOUT_S, FunctionStatus, too_fast
 
 HELD_NS = 500_000_000
 MOVING_SPEED = 0.2
@@ -20,20 +19,11 @@ class MovingOffWarning(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "moving_off_warning")
-        self.pace = Pace(self.system)
         self.warning_until_ns = 0
 
-    @on("tracks")
-    def on_scan(self, _: DataContainer) -> None:
-        self.check()
-
-    @every(Pace.PERIOD_S)
-    def between_scans(self) -> None:
-        if self.pace.is_due():
-            self.check()
-
-    def check(self) -> None:
-        tracks, speed, now_ns = self.tracks, self.speed, self.pace.step()
+    @on("tracks", timeout_s=TIMEOUT_S)
+    def check(self, _: DataContainer | None) -> None:
+        tracks, speed, now_ns = self.tracks, self.speed, self.system.now_ns()
         if self.status.stand_down(tracks=tracks, speed=speed):
             self.system.release("warning")
             return

@@ -8,6 +8,8 @@ from fusion_plugins.functions.approach import Approach
 
 # Of a `lead` that nothing else vouches for: a radar's ghost is gone sooner than this.
 MIN_SEEN_S = 0.5
+# From this probability on, the truck is taken to hit an obstacle.
+LIKELY = 0.84
 # A smoothed acceleration is noise below this, in m/s².
 _MIN_DECELERATION = 1.2
 

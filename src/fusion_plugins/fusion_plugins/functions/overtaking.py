@@ -2,11 +2,10 @@
 
 import math
 
-from fusion_core import DataContainer, Input, Parameter, Plugin, every, on
+from fusion_core import DataContainer, Input, Parameter, Plugin, on
 from fusion_plugins.functions.near_field import laser_points
 from fusion_plugins.functions.next_lane import FAR_M, LASER_M, is_free, is_walled_off
-from fusion_plugins.functions.pace import Pace
-from fusion_plugins.functions.status import NO_LEAD, FunctionStatus, too_slow
+from fusion_plugins.functions.status import NO_LEAD, TIMEOUT_S, FunctionStatus, too_slow
 
 LANE_KEYS = ("left", "right", "heading", "curvature")
 # It steers for a point this far ahead, and moves that point sideways at this speed.
@@ -37,7 +36,7 @@ class Overtaking(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "overtaking")
-        self.pace = Pace(self.system)
+        self.stepped_ns = self.system.now_ns()
         self.rear_radars = [self.radars_behind(side) for side in (1, -1)]
         self.phase, self.may_start = "idle", True
         # The lane that the camera sees, the one to be in, and the aim: all in lanes from the first.
@@ -45,20 +44,13 @@ class Overtaking(Plugin):
         self.lane_centre = 0.0
         self.warning_until_ns = 0
 
-    @on("lead")
-    def on_scan(self, _: DataContainer) -> None:
-        self.decide()
-
-    @every(Pace.PERIOD_S)
-    def between_scans(self) -> None:
-        if self.pace.is_due():
-            self.decide()
-
-    def decide(self) -> None:
+    @on("lead", timeout_s=TIMEOUT_S)
+    def decide(self, _: DataContainer | None) -> None:
         lane, tracks, speed = self.lane, self.tracks, self.speed
         if lane and not _is_complete(lane):
             lane = None
-        now_ns = self.pace.step()
+        now_ns = self.system.now_ns()
+        elapsed_s, self.stepped_ns = (now_ns - self.stepped_ns) / 1e9, now_ns
         if now_ns < self.warning_until_ns:
             self.system.command("warning", {"level": 2, "cause": "take_the_wheel"})
         is_overridden = self.system.value("actuator.steer", "override", 0.2)
@@ -84,7 +76,7 @@ class Overtaking(Plugin):
             self.phase, reason, active=self.phase != "idle" or speed >= self.least_speed
         )
         if self.phase != "idle":
-            self.steer(lane, speed)
+            self.steer(lane, speed, elapsed_s)
 
     def start_if_asked(self, lane: DataContainer, tracks: DataContainer, speed: float) -> str:
         """Starts pulling out if the driver signals, the lead is slow and the lane is free.
@@ -137,10 +129,10 @@ class Overtaking(Plugin):
         elif self.phase == "pulling in" and is_there and abs(self.lane_centre) < SETTLED_M:
             self.release_steering()
 
-    def steer(self, lane: DataContainer, speed: float) -> None:
+    def steer(self, lane: DataContainer, speed: float, elapsed_s: float) -> None:
         """Commands the curvature towards a point ahead, by pure pursuit."""
         width = lane["left"] - lane["right"]
-        step = SIDEWAYS_SPEED * self.pace.elapsed_s / width
+        step = SIDEWAYS_SPEED * elapsed_s / width
         self.aim_lane = min(max(self.wanted_lane, self.aim_lane - step), self.aim_lane + step)
         ahead = LOOK_AHEAD_S * max(speed, self.least_speed)
         left = self.lane_centre + (self.aim_lane - self.seen_lane) * width + lane["heading"] * ahead

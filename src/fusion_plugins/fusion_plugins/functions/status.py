@@ -10,6 +10,9 @@ _START_NS = 3_000_000_000
 # Noise near a threshold changes a reason back and forth. For this long after one change, the next
 # is stored only once the stored reason has been wrong for `_SETTLE_NS`.
 _UNSETTLED_NS, _SETTLE_NS = 1_000_000_000, 200_000_000
+# A function acts on each scan, and after this long without one: a request lapses after 150 ms,
+# and a dead sensor must be noticed.
+TIMEOUT_S = 0.07
 STANDS_DOWN = "stands down"
 NO_LEAD = "nothing is in the path"
 

@@ -55,15 +55,15 @@ class ObjectTracker(Plugin):
 
     @on("radar")
     def on_radar(self, report: DataContainer) -> None:
-        self.add_scan(report, "radar", scan.matrix_of(report))
+        self.add_scan(report, "radar")
 
     @on("camera")
     def on_camera(self, report: DataContainer) -> None:
-        self.add_scan(report, "camera", scan.matrix_of(report))
+        self.add_scan(report, "camera")
 
     @on("objects")
     def on_objects(self, report: DataContainer) -> None:
-        self.add_scan(report, "objects", scan.matrix_of(report))
+        self.add_scan(report, "objects")
 
     @every(1.0)
     def refresh(self) -> None:
@@ -73,9 +73,9 @@ class ObjectTracker(Plugin):
             tracker.alignment.wander()
             self.store_alignment(tracker)
 
-    def add_scan(self, report: DataContainer, role: str, objects: scan.Array | None) -> None:
+    def add_scan(self, report: DataContainer, role: str) -> None:
         """Feeds one scan to the tracker, and stores what it then knows."""
-        if objects is None:
+        if (objects := scan.matrix_of(report)) is None:
             self.warn_once(
                 f"'{report.sensor}' is skipped: it needs arrays x and y, all of one length."
             )
@@ -160,13 +160,13 @@ class ObjectTracker(Plugin):
         if yaws:
             values = {key: yaw for key, (_, yaw) in yaws.items()}
             self.system.store("alignment", values, units=dict.fromkeys(values, "rad"))
-        for key, (name, yaw) in yaws.items():
-            if abs(yaw) > _LARGE_YAW and key not in self.logged:
-                self.logged.add(key)
-                self.system.log.warning(
-                    "'%s' looks %.1f° further %s than its mount says. That is allowed for, but "
-                    "align it, or correct the mount's yaw.",
-                    *(name, abs(math.degrees(yaw)), "left" if yaw > 0 else "right"),
+        for name, yaw in yaws.values():
+            if abs(yaw) > _LARGE_YAW:
+                side = "left" if yaw > 0 else "right"
+                self.warn_once(
+                    f"'{name}' looks {abs(math.degrees(yaw)):.1f}° further {side} than its mount "
+                    "says. That is allowed for, but align it, or correct the mount's yaw.",
+                    about=name,
                 )
 
     def source_of(self, report: DataContainer, role: str, tracker: Tracker) -> _Source | None:
@@ -190,7 +190,7 @@ class ObjectTracker(Plugin):
         position = complex(report.get("mount_x", mount.x), report.get("mount_y", mount.y))
         return position, report.get("mount_yaw", mount.pose.facing(role))
 
-    def warn_once(self, text: str) -> None:
-        if text not in self.logged:
-            self.logged.add(text)
+    def warn_once(self, text: str, about: str = "") -> None:
+        if (about or text) not in self.logged:
+            self.logged.add(about or text)
             self.system.log.warning("%s", text)

@@ -16,8 +16,10 @@ _TIMER = Step.TIMER
 
 @dataclass
 class _Timer:
-    """One `@every` method's period, and when it is next due."""
+    """An `@every` method's period or an `@on` method's timeout, and when it is next due."""
 
+    method: str
+    is_timeout: bool
     period_s: float | Parameter[float]
     period_ns: int = 0
     due_ns: int = 0
@@ -29,7 +31,10 @@ class Dispatcher:
     def __init__(self, instance: HostedInstance, *, armed: bool) -> None:
         self._instance = instance
         self._waiting = instance.inbox.for_handlers
-        self._timers = [_Timer(period_s) for _, period_s in instance.timers]
+        self._timers = [
+            _Timer(name, bool(each.sensor), each.period_s or 0.0) for name, each in instance.timers
+        ]
+        self._timeouts = [each for each in self._timers if each.is_timeout]
         self._due_ns: int | None = None
         # On a played clock nothing depends on fresh results, so there it may catch up later.
         is_played = isinstance(instance.binding.store.clock, SimulatedClock)
@@ -51,7 +56,7 @@ class Dispatcher:
                 for _ in range(len(waiting)):
                     if instance.is_ending or not waiting:
                         break
-                    instance.deliver()
+                    self._deliver()
             if instance.is_ending:
                 return
             if self._due_ns is not None and instance.clock_ns() >= self._due_ns:
@@ -59,12 +64,22 @@ class Dispatcher:
             elif not (waiting or instance.is_ending or instance.is_draining):
                 instance.task.park(self._due_ns)
 
+    def _deliver(self) -> None:
+        instance = self._instance
+        instance.deliver()
+        if self._timeouts:
+            called = instance.handlers_of(instance.report.sensor)
+            for timer in self._timeouts:
+                if timer.method in called:
+                    timer.due_ns = instance.now_ns + timer.period_ns
+            self._due_ns = min([timer.due_ns for timer in self._timers])
+
     def _deliver_live(self) -> None:
         """Delivers for a short while at most, since a timer may fall due."""
         since = perf_counter()
         until = since + _BETWEEN_TIMERS_S
         while self._waiting and since < until and not self._instance.is_ending:
-            self._instance.deliver()
+            self._deliver()
             if self._overload:
                 self._overload.handled(since)
             since = perf_counter()
