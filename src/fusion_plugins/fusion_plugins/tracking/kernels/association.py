@@ -56,8 +56,6 @@ _GATED_SPEED_VARIANCE = 0.3**2
 # A radar's returns wander over a face. Another sensor's point is this near its middle, unless
 # hidden.
 _MIDDLE_SHARE = 0.15
-# It lies on a side only if that is seen at this slope. Else a track could settle half a width off.
-_SIDE_SLOPE = 0.1
 # The returns of posts beside a vehicle would drag it aside. So within this time of a camera's or a
 # lidar's sight of it, a radar says little of that.
 _SIGHTED_S, _BESIDE_VARIANCE = 0.35, 3.0**2
@@ -169,8 +167,13 @@ def _best_face(
         cost = _misfit(track, each, then, late_s, face, gate)
         if cost < least:
             least, best = cost, face
-    beside = half if is_radar else half + _SIDE_SLOPE * abs(eye.real - end)
-    if track.length > 1 and abs(eye.imag) > beside:
+    # A camera's point lies on a side only if that looks wider than the end. Else a track could
+    # settle half a width off.
+    slope = 0.0 if is_radar else track.width / max(track.length, 1.0)
+    if track.length > 1 and abs(eye.imag) > half + slope * abs(eye.real - end):
+        if is_radar and rear < eye.real < rear + track.length:
+            # From alongside no end shows. The echo stays abreast while the vehicle slides past.
+            least = math.inf
         along = clamped(point.real, rear, rear + _longest(track))
         offset = complex(along, math.copysign(half, eye.imag)) * axis
         is_within = along == point.real

@@ -25,6 +25,7 @@ from fusion_plugins.tracking.kernels.records import (
 )
 from fusion_plugins.tracking.kernels.shape import (
     MOVING_HITS,
+    VEHICLE_SPEED,
     assume_outline,
     clamped,
     is_clutter,
@@ -44,6 +45,9 @@ _MAX_EVIDENCE = 6.0
 # However low its score, what is seen for this long with no longer break is there, if it is this
 # near. Dead ahead it is at any range, after three times as long.
 _STEADY_S, _BREAK_S, _STEADY, _NEAR_M, _AHEAD_M = 1.0, 0.15, 0.5, 20.0, 1.3
+# A detector mistakes walls and bushes, which stand. So after this many boxes in a line at a
+# vehicle's speed, the next counts for this much more.
+_TRAVELLED_HITS, _TRAVELLING = 3, 1.5
 # After this long unseen, a track is so blurred that a false return may pass for it.
 LONG_BREAK_S = 0.6
 # For each second in which a sensor should have seen it, and none did; for this long a scan at most.
@@ -161,6 +165,8 @@ def _hit(track: Track, each: Detection, sensor: Sensor, scan: int, now_s: float)
         track.unbroken_s = now_s
     elif now_s - track.unbroken_s >= _steady_s(each.position):
         weight = max(weight, _STEADY)
+    if sensor.role == OBJECTS and track.optical_hits >= _TRAVELLED_HITS and not is_on_foot(each.kind):
+        weight += _TRAVELLING * (norm(velocity_of(track)) > VEHICLE_SPEED)
     track.missed_s, track.evidence = 0.0, clamped(track.evidence + weight, 0.0, _MAX_EVIDENCE)
     if sensor.role != CAMERA:
         track.denied_s = -math.inf

@@ -1,5 +1,7 @@
 """Tells what the truck would hit from a radar's ghosts, drain covers and bridges."""
 
+import math
+
 from fusion_core import compiled_part
 from fusion_plugins.tracking.kernels.life_cycle import is_in_view, seen_for_s
 from fusion_plugins.tracking.kernels.records import CAMERA, Sensors, Track
@@ -66,6 +68,8 @@ def is_real(
     if track.rcs < SOLID_RCS or faded_db > (_FADED_DENIED_DB if is_denied else _FADED_DB):
         return False
     if is_denied:
+        if math.isnan(track.rcs) and gap > _OVERHEAD_FROM_M:
+            return False
         is_plain = track.rcs >= _PLAIN_RCS and seen_s >= 2 * _DENIED_SEEN_S
         is_followed = track.farthest >= _FOLLOWED_FROM_M and seen_s >= _DENIED_SEEN_S
         return (is_plain or is_followed) and gap < _DENIED_S * closing + _DIRT_M

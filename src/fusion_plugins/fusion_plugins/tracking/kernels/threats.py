@@ -130,7 +130,8 @@ def _judge(
     if track.is_in_path:
         is_in = inside > -0.4 - (0.0 if is_standing else min(sigma, 1.5)) or is_entering
     else:
-        least = 0.2 if not is_standing else max(0.6 * sigma, 0.15)
+        # Far off, where the lanes blur, it must be squarely in the way.
+        least = max(0.6 * sigma, 0.15) if is_standing else max(min(0.3 * sigma, reach / 2), 0.2)
         is_in = (inside > least or is_entering) and is_solid
     if is_oncoming:
         is_in &= inside > sigma and arrival_s < _ONCOMING_LEAD_S
