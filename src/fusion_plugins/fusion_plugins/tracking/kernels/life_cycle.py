@@ -142,7 +142,7 @@ def _start(
     track.axis = 1.0 if each.position.real >= bumper else -1.0
     track.first_s = track.seen_s = track.unbroken_s = track.accounted_s = now_s
     track.other_seen_s = track.optical_s = track.radar_s = track.denied_s = -math.inf
-    track.path_doubt_s = track.course_s = now_s
+    track.path_doubt_s = track.course_s = track.head_on_s = now_s
     track.last_sensor, track.rcs, track.best_rcs = -1, math.nan, -math.inf
     track.radar_share = _FIRST_SHARE
     if each.length or each.width:

@@ -76,10 +76,11 @@ TRACK = _record(
     raw_per_yaw=complex,
     raw_per_bias=complex,
     # Whether it is in the path, and since when it has seemed otherwise; since when on a collision
-    # course.
+    # course, and since when it comes straight at the truck.
     is_in_path=bool,
     path_doubt_s=float,
     course_s=float,
+    head_on_s=float,
 )
 
 DETECTION = _record(

@@ -59,6 +59,11 @@ _SLIDING_SPEED, _SLIDING_FROM_M = 2.5, 25.0
 # Oncoming traffic swerves back late, so it is a threat only from this time to collision on.
 # It is the lead only if it is squarely in the way, and from the last time on.
 _ONCOMING_SPEED, _ONCOMING_S, _ONCOMING_LEAD_S = -2.5, 1.4, 2.5
+# One that has kept this near the lane's middle for this long is on our side of the road: a bend
+# that was misjudged would have carried it across. It is a threat from the third time on.
+_HEAD_ON_M, _HEAD_ON_FOR_S, _HEAD_ON_S = 1.0, 0.8, 2.3
+# That is unless it moves aside at this speed, which shows only within this distance.
+_ASIDE_SPEED, _ASIDE_SEEN_M = 0.5, 75.0
 _ONCOMING_DOUBT_M, _TURNS_ACROSS, _TURN_DOUBT = 0.7, 0.3, 0.5
 # A collision course, and being in the path or out of it, must last for this long.
 _COURSE_S, _SETTLES_S = 0.08, 0.15
@@ -115,7 +120,11 @@ def _judge(
     overlap, is_bound = _overlap_on_arrival(track, velocity, later, sideways, reach, arrival_s)
     is_solid = is_real(track, sensors, path, gap, closing, now_s)
 
-    is_due = arrival_s < (_ONCOMING_S if is_oncoming else _HORIZON_S)
+    if not (is_oncoming and path.is_lane and abs(present) < _HEAD_ON_M):
+        track.head_on_s = now_s
+    is_head_on = now_s - track.head_on_s > _HEAD_ON_FOR_S
+    is_head_on &= abs(velocity.imag) < _ASIDE_SPEED and gap < _ASIDE_SEEN_M
+    is_due = arrival_s < (_HEAD_ON_S if is_head_on else _ONCOMING_S if is_oncoming else _HORIZON_S)
     # A body that lies askew is wide, but the truck may as well turn less and pass before it.
     overlap = min(overlap, 2 * path.half_width) if not path.is_lane else overlap
     probability = 0.5 * math.erfc(-overlap / sigma / math.sqrt(2)) if is_due and is_bound else 0.0
@@ -299,4 +308,5 @@ def assess(tracks: Tracks, path: Path, sensors: Sensors, now_s: float) -> Matrix
             count += 1
         else:
             track.is_in_path, track.course_s, track.path_doubt_s = False, now_s, now_s
+            track.head_on_s = track.head_on_s if is_near else now_s
     return table[:count].T.copy()
