@@ -180,6 +180,14 @@ def test_barriers_reflection_that_slides_along_contradicts_nothing(profile, spee
     assert "vx" in screened(profile(), "radar", lambda t: wall, speed=speed)[-1]
 
 
+@pytest.mark.parametrize("share", [0.0, 0.3, 0.6])
+def test_point_that_slides_along_one_long_vehicle_contradicts_nothing(profile, share):
+    def passed(t):
+        return {"x": [40 - 8 * share * t], "y": [3.0], "vx": [-8.0]}
+
+    assert all("vx" in each for each in screened(profile(), "radar", passed))
+
+
 def test_velocities_can_be_turned_round_or_ignored(profile):
     wrong = traffic(lambda vx, t: -vx)
     opposite = screened(profile("sensors: {radar: {velocity: opposite}}"), "radar", wrong)

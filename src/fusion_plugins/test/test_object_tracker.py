@@ -165,7 +165,7 @@ def test_what_stands_and_the_camera_does_not_see_counts_only_when_it_is_near():
     bench = bench_at(vehicle="simulated")
     bench.stream("lane", LANE)
     bench.stream("camera", radar(), period_s=0.1)
-    bench.stream("radar", radar((140, 0, -20)), period_s=0.05)
+    bench.stream("radar", lambda t: radar((140, 0, -20))(t) | {"rcs": [10.0]}, period_s=0.05)
     bench.advance(5.0)
     first = next(each for each in bench.results("lead") if each["present"])
     assert first["gap"] == pytest.approx(2.6 * 20, abs=2)
@@ -221,6 +221,42 @@ def test_oncoming_car_is_no_lead():
     bench.stream("radar", radar((150, 0.5, -40)), period_s=0.05)
     bench.advance(2.0)
     assert not any(each["present"] for each in bench.results("lead"))
+
+
+def test_car_keeps_its_speed_and_id_while_its_echo_stays_abreast_of_a_corner_radar():
+    def nearest_point(t):
+        front = -20 + 8 * t
+        return {"x": [min(max(4.9, front - 4.5), front)], "y": [2.6], "vx": [8.0], "vy": [0.0]}
+
+    bench = bench_at(vehicle="simulated")
+    bench.stream("left_radar", nearest_point, period_s=0.05)
+    bench.advance(4.2)
+    tracks = bench.results("tracks")[10:]
+    assert {number for each in tracks for number in each["id"]} == {1}
+    assert [each["vx"][0] for each in tracks] == pytest.approx([8] * len(tracks), abs=0.5)
+
+
+@pytest.mark.parametrize(("vx", "is_shown"), [(-20.0, False), (-5.0, True)])
+def test_doubtful_box_is_believed_sooner_if_it_travels(vx, is_shown):
+    def boxes(t):
+        sure, doubtful = (30.0, 0.0, 0.9999), (70 + vx * t, 8.0, 0.85)
+        return dict(zip(("x", "y", "score"), zip(sure, doubtful, strict=True), strict=True))
+
+    bench = bench_at()
+    bench.stream("objects", boxes, period_s=0.1)
+    bench.advance(1.0)
+    assert (8.0 in np.round(last(bench)["y"])) == is_shown
+
+
+def test_without_rcs_what_the_camera_does_not_see_may_be_overhead_until_30_m():
+    bench = bench_at(vehicle="simulated")
+    bench.stream("radar", radar((150, 0, -20)), period_s=0.05)
+    bench.stream("camera", radar(), period_s=0.1)
+    bench.stream("lane", LANE)
+    bench.advance(5.6)
+    assert likeliest(bench) < 0.84
+    bench.advance(0.6)
+    assert likeliest(bench) > 0.9
 
 
 def test_people_side_by_side_stay_apart():

@@ -133,6 +133,11 @@ class VelocityCheck:
         sure, later = np.nonzero(is_candidate & (is_candidate.sum(axis=1, keepdims=True) == 1))
         scan.observed_vx[later] = displacements.real[sure, later] / interval_s
         found = dict(zip(hypotheses, is_found, strict=True))
+        # A point may slide along the side of one long vehicle, and so seem slower than it is.
+        for name in ("km/h", "other"):
+            (alone,) = np.nonzero(found[name] & ~found[""])
+            if len(alone) == 1 and abs(positions[alone[0], 0].imag) > _LATERAL_M:
+                found[name][alone] = False
         if scan.is_from_ground:
             return found
         # A barrier's reflection slides along with the truck, though its Doppler shift is true.

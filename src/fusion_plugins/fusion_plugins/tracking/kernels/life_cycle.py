@@ -142,7 +142,7 @@ def _start(
     track.axis = 1.0 if each.position.real >= bumper else -1.0
     track.first_s = track.seen_s = track.unbroken_s = track.accounted_s = now_s
     track.other_seen_s = track.optical_s = track.radar_s = track.denied_s = -math.inf
-    track.path_doubt_s = track.course_s = track.head_on_s = now_s
+    track.path_doubt_s = track.course_s = track.head_on_s = track.swerving_s = now_s
     track.last_sensor, track.rcs, track.best_rcs = -1, math.nan, -math.inf
     track.radar_share = _FIRST_SHARE
     if each.length or each.width:
@@ -165,7 +165,11 @@ def _hit(track: Track, each: Detection, sensor: Sensor, scan: int, now_s: float)
         track.unbroken_s = now_s
     elif now_s - track.unbroken_s >= _steady_s(each.position):
         weight = max(weight, _STEADY)
-    if sensor.role == OBJECTS and track.optical_hits >= _TRAVELLED_HITS and not is_on_foot(each.kind):
+    if (
+        sensor.role == OBJECTS
+        and track.optical_hits >= _TRAVELLED_HITS
+        and not is_on_foot(each.kind)
+    ):
         weight += _TRAVELLING * (norm(velocity_of(track)) > VEHICLE_SPEED)
     track.missed_s, track.evidence = 0.0, clamped(track.evidence + weight, 0.0, _MAX_EVIDENCE)
     if sensor.role != CAMERA:

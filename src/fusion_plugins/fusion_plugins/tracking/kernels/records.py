@@ -76,11 +76,12 @@ TRACK = _record(
     raw_per_yaw=complex,
     raw_per_bias=complex,
     # Whether it is in the path, and since when it has seemed otherwise; since when on a collision
-    # course, and since when it comes straight at the truck.
+    # course; since when it comes straight at the truck; and since when it moves towards the path.
     is_in_path=bool,
     path_doubt_s=float,
     course_s=float,
     head_on_s=float,
+    swerving_s=float,
 )
 
 DETECTION = _record(

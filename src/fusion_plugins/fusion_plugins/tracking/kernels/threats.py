@@ -54,6 +54,8 @@ _UNKNOWN_HALF_WIDTH_M, _STANDING_HALF_WIDTH_M, _CAR_RCS = 0.45, 0.25, 6.0
 _ROOM_M = 0.25
 # Who comes from the side is expected to stop short, for as long as that takes no more than this.
 _REACTION_S, _STOPS_ON_FOOT, _STOPS_SWERVING, _STOPS_CROSSING = 0.35, 1.5, 2.0, 3.5
+# One stray return can make a vehicle that drives along seem to swerve in, for less than this time.
+_SWERVES_S, _ALONG_SHARE = 0.3, 0.25
 _DRIFT_DOUBT = 0.7
 _SLIDING_SPEED, _SLIDING_FROM_M = 2.5, 25.0
 # Oncoming traffic swerves back late, so it is a threat only from this time to collision on.
@@ -109,6 +111,10 @@ def _judge(
     # A drift towards it may well end.
     sigma += _DRIFT_DOUBT * max(abs(middle - own_offset(path, 0.0)) - abs(later), 0.0)
     sideways = _sure_sideways(track, velocity, direction, path, near)
+    if sideways * present >= 0:
+        track.swerving_s = now_s
+    elif now_s - track.swerving_s < _SWERVES_S and abs(sideways) < _ALONG_SHARE * velocity.real:
+        sideways = 0.0
     is_oncoming = path.is_speed_known and velocity.real < _ONCOMING_SPEED
     if is_oncoming:
         # Where the road turns sharply, its other lane cannot be told from ours.
@@ -308,5 +314,6 @@ def assess(tracks: Tracks, path: Path, sensors: Sensors, now_s: float) -> Matrix
             count += 1
         else:
             track.is_in_path, track.course_s, track.path_doubt_s = False, now_s, now_s
-            track.head_on_s = track.head_on_s if is_near else now_s
+            if not is_near:
+                track.head_on_s = track.swerving_s = now_s
     return table[:count].T.copy()
