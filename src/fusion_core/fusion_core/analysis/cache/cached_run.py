@@ -3,8 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,41 +12,35 @@ from fusion_core.adapters.simulator import Drive
 from fusion_core.analysis.cache import doubts
 from fusion_core.analysis.cache.folder import CacheFolder
 from fusion_core.analysis.cache.gate_trace import (
-    Checkpoint,
     GateFollower,
     GateTrace,
     digests_of_given,
 )
+from fusion_core.analysis.cache.keeper import Keeper, Played
 from fusion_core.analysis.cache.keys import Keys
 from fusion_core.analysis.cache.observer import Observer
 from fusion_core.analysis.cache.partial_replay import Part, PartialReplay
 from fusion_core.analysis.cache.recall import NO_TRUST, Trust, recall
 from fusion_core.analysis.cache.shared_state import SharedModules
-from fusion_core.analysis.cache.signatures import are_unchanged
 from fusion_core.analysis.cache.traces import (
-    Asked,
     DecodedInput,
     Trace,
-    Traces,
     seen_by,
 )
 from fusion_core.analysis.cache.warnings import GATE, Warnings
 from fusion_core.analysis.cache.witness import INPUT, Witness
-from fusion_core.analysis.episodes import Episode
 from fusion_core.analysis.streams import Spool, Stream
 from fusion_core.data import topics
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.engine.hosts.runner import Runner
 from fusion_core.engine.loading.choice import Entries, load_specs, parse_setting, with_settings
-from fusion_core.engine.replay import MAX_PAUSE_NS, LockstepRun, Options, Replay, Sink
+from fusion_core.engine.replay import LockstepRun, Options, Replay, Sink
 from fusion_core.engine.stall_watch import import_watched
 from fusion_core.gate.monitor import monitored_sensors
 from fusion_core.plugin.base import inputs_of
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile.profile import Profile
 
-# Of one plugin on one input, for as many variants of the plugins before it.
-_MAX_TRACES = 16
 _ONLY_FOR_FIGURES = (topics.ACTUATORS, topics.TRUTH)
 
 Source = DecodedInput | RecordedInput | Drive
@@ -70,26 +63,6 @@ class Plan(NamedTuple):
     settings: Sequence[str]
 
 
-@dataclass
-class Played:
-    """A run that has come to its end, and is as it would have been without the cache."""
-
-    input: DecodedInput
-    plugins: dict[str, Trace]
-    streams: list[Stream]
-    ran: list[str]
-    failures: dict[str, str]
-    episodes: list[Episode]
-    gate_warnings: list[str]
-    doubts: dict[str, str]
-    """Why each of these plugins always runs."""
-
-    @property
-    def files(self) -> dict[str, str]:
-        """All that was read, beyond what the keys hold."""
-        return self.input.files | {f: s for e in self.plugins.values() for f, s in e.files.items()}
-
-
 class CachedRun:
     """One attempt at a run. It needs a process of its own, which it watches from then on.
 
@@ -106,7 +79,6 @@ class CachedRun:
         self._decoded = found.decoded if found else None
         self._traces, self._reads = (found.traces, found.reads) if found else ({}, None)
         self._warnings = Warnings()
-        self._checkpoints: list[Checkpoint] = []
         own = tuple(os.path.join(each, "") for each in (scratch, cache.path if cache else scratch))
         self._witness = Witness(keys.codes, own)
         self._specs: list[PluginSpec] = []
@@ -174,7 +146,6 @@ class CachedRun:
         decoded = (
             source if isinstance(source, DecodedInput) else self._as_decoded(source, observer, made)
         )
-        self._checkpoints = gate.checkpoints
         streams = [*decoded.streams, *(each for streams in own.values() for each in streams)]
         seen = streams + gate.streams()
         plugins = {
@@ -184,9 +155,17 @@ class CachedRun:
         }
         self._judge(plugins, seen, failures, observer, shared)
         streams += [each for each in made if each.topic in _ONLY_FOR_FIGURES]
-        gates = gate.episodes.all, list(self._warnings[GATE])
         return Played(
-            decoded, plugins, streams, list(run.host.runners), failures, *gates, self._doubts
+            input=decoded,
+            plugins=plugins,
+            streams=streams,
+            ran=list(run.host.runners),
+            failures=failures,
+            episodes=gate.episodes.all,
+            gate_warnings=list(self._warnings[GATE]),
+            doubts=self._doubts,
+            checkpoints=gate.checkpoints,
+            is_input_new=not self._decoded,
         )
 
     @contextmanager
@@ -198,34 +177,10 @@ class CachedRun:
         finally:
             self._witness.is_reading_input = False
 
-    def unchanged(self, played: Played) -> list[str] | None:
-        """The plugins that have run, and are still as their keys say. None if the input is not."""
-        keys = self._keys
-        if not (are_unchanged(played.input.files) and keys.holds_for_input()):
-            return None
-        return [
-            name
-            for name in played.ran
-            if keys.holds_for(name) and are_unchanged(played.plugins[name].files)
-        ]
-
-    def keep(self, played: Played, unchanged: Sequence[str], *, is_recording: bool) -> bool:
-        """Puts into the cache what is sure. True if that is all of the run."""
-        cache, keys = self._cache, self._keys
-        if not cache or INPUT in self._witness.reaches_out:
-            return False
-        sure = [name for name in unchanged if name not in played.doubts | played.failures]
-        # A fault of the engine's, such as a sink's, may have left a stream short.
-        if is_recording and played.input.is_divisible and played.failures.keys() <= {*played.ran}:
-            for name in played.ran:
-                cache.put(keys.asked(name), Asked(sensors=played.plugins[name].asked))
-            for name in sure:
-                self._keep_trace(cache, name, played.plugins[name])
-            self._keep_checkpoints(cache, played)
-            if not self._decoded:
-                self._keep_streams(cache, played.input.streams)
-                cache.put(keys.input, played.input)
-        return sure == played.ran and not played.failures
+    def keeper(self) -> Keeper:
+        """An input that has reached out, as to a network, leaves nothing in the cache."""
+        cache = None if INPUT in self._witness.reaches_out else self._cache
+        return Keeper(cache, self._keys, self._plan.profile, self._scratch, self.locate)
 
     def _is_spooled(self, stream: Stream, wanted: Callable[[Stream], bool] | None) -> bool:
         if stream.topic in _ONLY_FOR_FIGURES:
@@ -383,24 +338,3 @@ class CachedRun:
         }
         if wrong:
             raise MisjudgedError(replace(self._trust, must_run=self._trust.must_run | wrong))
-
-    def _keep_checkpoints(self, cache: CacheFolder, played: Played) -> None:
-        """Not of an input with a long pause, of which a run that starts within would skip less."""
-        if all(later - each <= MAX_PAUSE_NS for each, later in pairwise(played.input.ticks)):
-            own = {name: each.streams for name, each in played.plugins.items()}
-            given = digests_of_given(self._checkpoints, own, self._plan.profile, self.locate)
-            checkpoints = [
-                each.model_copy(update={"given": digest})
-                for each, digest in zip(self._checkpoints, given, strict=True)
-            ]
-            cache.put(self._keys.gate(), GateTrace(checkpoints=checkpoints))
-
-    def _keep_trace(self, cache: CacheFolder, name: str, trace: Trace) -> None:
-        self._keep_streams(cache, trace.streams)
-        earlier = cache.get(self._keys.traces(name), Traces)
-        others = [each for each in (earlier.traces if earlier else ()) if each.seen != trace.seen]
-        cache.put(self._keys.traces(name), Traces(traces=[trace, *others][:_MAX_TRACES]))
-
-    def _keep_streams(self, cache: CacheFolder, streams: Sequence[Stream]) -> None:
-        for each in streams:
-            cache.take_over(self._scratch / each.digest)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import SIMULATED_PROFILE, Drive, make_simulator
-from fusion_core.analysis.cache.cached_run import CachedRun, Plan, Played
+from fusion_core.analysis.cache.cached_run import CachedRun, Plan
 from fusion_core.analysis.cache.code import code_of
 from fusion_core.analysis.cache.folder import CacheFolder, digest_of
+from fusion_core.analysis.cache.keeper import Played
 from fusion_core.analysis.cache.keys import Keys, software
 from fusion_core.analysis.cache.recall import NO_TRUST
 from fusion_core.analysis.cache.signatures import are_unchanged
@@ -84,7 +85,8 @@ def carry_out(
     played = attempt.play(on_progress)
     with run.watching() as files:
         outcome = attempt.measured(played)
-    unchanged = run.unchanged(played)
+    keeper = run.keeper()
+    unchanged = keeper.unchanged(played)
     finished = Finished(
         outcome=outcome,
         key=key if unchanged == played.ran and not outcome.problem else "",
@@ -94,7 +96,7 @@ def carry_out(
         doubts={name: why for name, why in played.doubts.items() if name in played.plugins},
     )
     is_recording = not job.drive.is_scenario
-    is_sure = unchanged is not None and run.keep(played, unchanged, is_recording=is_recording)
+    is_sure = unchanged is not None and keeper.keep(played, unchanged, is_recording=is_recording)
     if is_sure and (cache := _cache_of_outcome(job)):
         cache.put(key, finished)
     return finished
