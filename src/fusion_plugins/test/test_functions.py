@@ -208,11 +208,66 @@ def test_emergency_stop_goes_on_by_prediction_and_then_the_driver_is_told(sensor
     bench.advance(2.0)
     assert states(bench, "emergency_braking") == ["braking"]
     if sensor == "lead":
-        bench.stream("wheels", {"speed": 0.0})
+        since_s = bench.elapsed_s
+        bench.stream("wheels", lambda t: {"speed": max(20 - 6 * (t - since_s), 0.0)})
     bench.advance(8.0)
     assert states(bench, "emergency_braking") == ["braking", "stands down"]
     assert bench.command("acceleration") is None
     assert bench.command("warning")["cause"] == "emergency_braking_off"
+
+
+def test_emergency_stop_outlasts_wheels_that_leap_to_zero():
+    bench, _ = at_work("emergency_braking")
+    bench.stream("wheels", {"speed": 0.0})
+    bench.advance(5.0)
+    assert states(bench, "emergency_braking") == ["braking"]
+
+
+def obstacle(**changes):
+    row = {"id": 1, "gap": 30, "closing_speed": 20, "acceleration": 0, "seen_for": 2}
+    row |= {"missed_for": 0, "overlap": 1, "probability": 1, "is_confirmed": 1, "is_in_path": 1}
+    return {key: [float(value)] for key, value in (row | changes).items()}
+
+
+@pytest.mark.parametrize(
+    ("changes", "goes_on"),
+    [
+        ({"overlap": -0.3, "probability": 0.1}, False),
+        ({"missed_for": 0.45, "probability": 0.5}, False),
+        ({"overlap": -0.3, "probability": 0.6}, True),
+        ({"probability": 0.0}, True),
+    ],
+)
+def test_emergency_stop_ends_within_half_a_second_of_a_clear_path(changes, goes_on):
+    bench, _ = at_work("emergency_braking", obstacles=obstacle())
+    bench.stream("obstacles", obstacle(**changes))
+    bench.advance(0.5)
+    assert (bench.command("acceleration") is not None) == goes_on
+
+
+@pytest.mark.parametrize(("vehicle", "is_told"), [("simulated", True), ("truck", False)])
+def test_driver_is_told_if_forward_sensors_that_are_fitted_never_start(vehicle, is_told):
+    bench = Bench("emergency_braking", vehicle=vehicle)
+    bench.stream("wheels", {"speed": 20.0})
+    bench.advance(2.5)
+    assert bench.command("warning") is None
+    bench.advance(1.0)
+    assert (bench.command("warning") is not None) == is_told
+
+
+def test_overtaking_stands_down_for_a_rear_radar_that_is_stuck():
+    bench, _ = at_work("overtaking", left_radar={"x": [-40.0], "y": [3.5], "vx": [6.0]})
+    assert states(bench, "overtaking")[-1] == "stands down"
+
+
+def test_overtaking_does_not_start_once_the_laser_has_fallen_silent():
+    scan = {"ranges": [math.inf], "angle_min": 0.0, "angle_increment": 0.1}
+    bench, _ = at_work("overtaking", driver={"turn_signal": 0}, laser=scan)
+    bench.stream("laser", None)
+    bench.advance(1.0)
+    bench.stream("driver", {"turn_signal": 1})
+    bench.advance(1.5)
+    assert bench.results("overtaking")[-1]["reason"] == "the laser has fallen silent"
 
 
 @pytest.mark.parametrize("lead", [{"present": False}, NEAR | {"id": 2, "gap": 120.0}])

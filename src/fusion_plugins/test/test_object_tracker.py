@@ -165,8 +165,8 @@ def test_what_stands_and_the_camera_does_not_see_counts_only_when_it_is_near():
     bench = bench_at(vehicle="simulated")
     bench.stream("lane", LANE)
     bench.stream("camera", radar(), period_s=0.1)
-    bench.stream("radar", lambda t: radar((140, 0, -20))(t) | {"rcs": [10.0]}, period_s=0.05)
-    bench.advance(5.0)
+    bench.stream("radar", lambda t: radar((120, 0, -20))(t) | {"rcs": [10.0]}, period_s=0.05)
+    bench.advance(4.0)
     first = next(each for each in bench.results("lead") if each["present"])
     assert first["gap"] == pytest.approx(2.6 * 20, abs=2)
 
@@ -257,6 +257,53 @@ def test_without_rcs_what_the_camera_does_not_see_may_be_overhead_until_30_m():
     assert likeliest(bench) < 0.84
     bench.advance(0.6)
     assert likeliest(bench) > 0.9
+
+
+def among_clutter(*returns):
+    """A radar's raw scan at 15 m/s: a wall far to the right, and each x, y and rcs of these."""
+
+    def scan(t):
+        wall = [(20 + 3 * n - 15 * t % 3, -12.0, 0.0) for n in range(40)]
+        x, y, rcs = zip(*wall, *((x - 15 * t, y, rcs) for x, y, rcs in returns), strict=True)
+        return {"x": x, "y": y, "vx": [-15.0] * len(x), "rcs": rcs}
+
+    return scan
+
+
+@pytest.mark.parametrize(
+    ("scan", "is_threat"),
+    [
+        (among_clutter((70, -0.3, 9.0), (70.1, 0.3, 9.0)), True),
+        (among_clutter((70, 0, 9.0)), False),
+        (lambda t: radar((70, 0, -15))(t) | {"rcs": [9.0]}, True),
+        (lambda t: radar((70, 0, -15))(t) | {"rcs": [0.0]}, True),
+    ],
+    ids=["body among clutter", "glint among clutter", "filtered list", "zero for no rcs"],
+)
+def test_camera_that_sees_nothing_overrules_only_what_may_be_a_glint(scan, is_threat):
+    bench = bench_at(15.0, vehicle="simulated")
+    bench.stream("lane", LANE)
+    bench.stream("camera", radar(), period_s=0.1)
+    bench.stream("radar", scan, period_s=0.05)
+    bench.advance(2.8)
+    assert (likeliest(bench) > 0.84) is is_threat
+
+
+def test_scan_without_any_position_does_not_say_that_the_path_is_clear():
+    bench = bench_at()
+    bench.stream("radar", radar((60, 0, -5)), period_s=0.05)
+    bench.advance(1.0)
+    count = len(bench.results("lead"))
+    bench.stream("radar", {"x": [math.nan], "y": [0.0], "vx": [-5.0]}, period_s=0.05)
+    bench.advance(1.0)
+    assert len(bench.results("lead")) == count
+
+
+def test_a_score_for_the_whole_scan_is_left_aside():
+    bench = bench_at()
+    bench.stream("radar", lambda t: radar((60, 0, -5))(t) | {"score": 0.9}, period_s=0.05)
+    bench.advance(1.0)
+    assert last(bench, "lead")["present"]
 
 
 def test_people_side_by_side_stay_apart():

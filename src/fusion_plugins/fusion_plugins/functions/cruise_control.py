@@ -18,8 +18,8 @@ BRAKE_LAG_S = 0.6
 STANDSTILL_GAP_M = 5.0
 # Behind a lead that stands, it holds the truck with this.
 HOLD_DECELERATION, CREEP_SPEED = 1.0, 0.7
-# Below this speed it stops for a person just ahead of the cab.
-WALKING_SPEED = 2.0
+# Below this speed it stops for a person just ahead of the cab, within the standard's 5 m/s³ there.
+WALKING_SPEED, WALKING_JERK = 2.0, 4.8
 # It tells the driver for this long that it has given up.
 TAKE_OVER_NS = 2_000_000_000
 
@@ -78,14 +78,14 @@ class CruiseControl(Plugin):
         """Commands the lowest of the cruising and following demands, within the jerk limit."""
         cruising_demand = max(SPEED_GAIN * (set_speed - speed), -COMFORT_DECELERATION)
         following_demand = min(map(self.following_demand, approaches), default=cruising_demand)
-        reason = ""
+        reason, jerk = "", MAX_JERK
         if speed < WALKING_SPEED and is_somebody_ahead(self.system, self.tracks):
             following_demand = min(following_demand, -HOLD_DECELERATION - speed)
-            reason = "somebody is just ahead"
+            reason, jerk = "somebody is just ahead", WALKING_JERK
         wanted = min(
             max(min(cruising_demand, following_demand), -MAX_DECELERATION), MAX_ACCELERATION
         )
-        before, step = self.demand or 0.0, MAX_JERK * elapsed_s
+        before, step = self.demand or 0.0, jerk * elapsed_s
         self.demand = min(max(wanted, before - step), before + step)
         self.status.set("following" if following_demand < cruising_demand else "cruising", reason)
         self.system.command("acceleration", {"demand": self.demand})

@@ -39,6 +39,12 @@ class EmergencyBraking(Plugin):
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "emergency_braking")
+        # On a truck without sensors for it, nobody need be told that it is off.
+        self.is_fitted = any(
+            each.field_of_view and abs(each.mount.yaw) < each.field_of_view.angle / 2
+            for role in ("radar", "camera", "objects")
+            for each in self.system.sensors(role)
+        )
         self.stop_under_way: EmergencyStop | None = None
         self.warning_until_ns = dict.fromkeys(WARNINGS_AHEAD_S, 0)
 
@@ -55,7 +61,8 @@ class EmergencyBraking(Plugin):
         if not self.stop_under_way:
             if self.status.stand_down(lead=lead, speed=speed):
                 self.system.release("acceleration")
-                self.warn(1 if self.status.has_worked else 0, "emergency_braking_off")
+                is_missed = self.status.has_worked or (self.is_fitted and bool(self.status.state))
+                self.warn(1 if is_missed else 0, "emergency_braking_off")
                 return
             if speed < self.least_speed:
                 reason = too_slow(self.least_speed)

@@ -4,6 +4,7 @@ import math
 
 from fusion_plugins.functions.approach import Approach
 from fusion_plugins.functions.obstacles import Obstacle
+from fusion_plugins.motion.ego import is_jump
 
 # Working sensors must show the path clear for this long. A longer pause between scans is no view.
 _CLEAR_S, _MAX_PAUSE_S = 0.42, 0.15
@@ -11,6 +12,8 @@ _CLEAR_S, _MAX_PAUSE_S = 0.42, 0.15
 _TOO_CLOSE_M = 2.0
 # What is this much further off is the next in line, after the one that it braked for has gone.
 _NEXT_M = 5.0
+# What is beside the path keeps the stop going while a collision is this likely.
+_STILL_POSSIBLE = 0.3
 # Without its speed, the truck is taken to slow by no more than this, so the stop cannot end early.
 _LEAST_DECELERATION = 3.0
 _STOPPED_SPEED, _ROLLING_SPEED = 0.2, 1.0
@@ -26,6 +29,7 @@ class EmergencyStop:
     def __init__(self, obstacle: Obstacle, approach: Approach, now_ns: int) -> None:
         self._id, self._approach = obstacle.id, approach
         self._stepped_ns = self._scanned_ns = now_ns
+        self._believed, self._doubted_speed = (approach.speed, now_ns), math.nan
         self._clear_s = 0.0
         self._held_until_ns: int | None = None
 
@@ -36,7 +40,7 @@ class EmergencyStop:
         if self._held_until_ns is not None:
             return now_ns < self._held_until_ns
         approach = self._approach.after((now_ns - self._stepped_ns) / 1e9)
-        if has_speed := speed is not None and math.isfinite(speed):
+        if has_speed := self._is_believed(speed, now_ns):
             approach = approach._replace(speed=speed or 0.0, deceleration=deceleration)
         else:
             approach = approach._replace(deceleration=_LEAST_DECELERATION)
@@ -47,13 +51,29 @@ class EmergencyStop:
         if scan is None:
             return True
         pause_s, self._scanned_ns = min((now_ns - self._scanned_ns) / 1e9, _MAX_PAUSE_S), now_ns
-        seen = [each for each in scan if each.id == self._id or each.gap < approach.gap + _NEXT_M]
+        near = [each for each in scan if each.id == self._id or each.gap < approach.gap + _NEXT_M]
+        seen = [each for each in near if each.overlap > 0 or each.probability > _STILL_POSSIBLE]
+        is_too_close = abs(approach.gap) <= _TOO_CLOSE_M
+        if not is_too_close:
+            seen = [each for each in seen if each.missed_for < _CLEAR_S]
         if not seen:
-            self._clear_s += pause_s if abs(approach.gap) > _TOO_CLOSE_M else 0.0
+            is_passed = any(each.id == self._id and not each.missed_for for each in near)
+            self._clear_s += pause_s if is_passed or not is_too_close else 0.0
             return self._clear_s < _CLEAR_S
         approaches = [each.approach(approach.speed, approach.deceleration, now_ns) for each in seen]
         self._id, self._clear_s, self._approach = seen[0].id, seen[0].missed_for, approaches[0]
         return not (has_speed and all(map(_is_left_behind, approaches)))
+
+    def _is_believed(self, speed: float | None, now_ns: int) -> bool:
+        """A reading that has leapt is not believed until it changes: wheels lock, and fail."""
+        if speed is None or not math.isfinite(speed) or speed == self._doubted_speed:
+            return False
+        before, before_ns = self._believed
+        if is_jump(speed - before, (now_ns - before_ns) / 1e9):
+            self._doubted_speed = speed
+            return False
+        self._believed = speed, now_ns
+        return True
 
 
 def _is_left_behind(approach: Approach) -> bool:

@@ -23,6 +23,7 @@ class Obstacle(NamedTuple):
     acceleration: float
     seen_for: float
     missed_for: float
+    overlap: float
     probability: float
     is_confirmed: bool
     is_in_path: bool
@@ -55,10 +56,8 @@ def obstacles_of(lead: DataContainer | None, obstacles: DataContainer | None) ->
     if not math.isfinite(gap + closing):
         return []
     probability, acceleration = float(seen_s >= MIN_SEEN_S), lead.get("acceleration", 0.0)
-    number, stamp_ns = lead.get("id", 0), lead.stamp_ns
-    return [
-        Obstacle(number, gap, closing, acceleration, seen_s, 0, probability, True, True, stamp_ns)
-    ]
+    seen = lead.get("id", 0), gap, closing, acceleration, seen_s, 0.0
+    return [Obstacle(*seen, math.inf, probability, True, True, lead.stamp_ns)]
 
 
 def _gap_of(obstacle: Obstacle) -> float:

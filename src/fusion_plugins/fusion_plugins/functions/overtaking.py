@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from fusion_core import DataContainer, Input, Parameter, Plugin, on
 from fusion_plugins.functions.near_field import laser_points
 from fusion_plugins.functions.next_lane import FAR_M, LASER_M, is_free, is_walled_off
@@ -17,6 +19,7 @@ SLOWER_BY = 2.0
 # With less time to a collision, it would not be clear of the lead before emergency braking acts.
 MIN_TIME_S = 7.0
 TAKE_OVER_NS = 2_000_000_000
+STUCK_SCANS = 8
 
 
 class Overtaking(Plugin):
@@ -89,6 +92,10 @@ class Overtaking(Plugin):
             return too_slow(self.least_speed)
         if reason or not self.is_free(lane, tracks, 1):
             return reason or "the left lane is not free"
+        lasers = self.system.sensors("laser")
+        heard = [each.name for each in lasers if self.system.latest(each.name)]
+        if any(self.system.value(name, "ranges", 0.5) is None for name in heard):
+            return "the laser has fallen silent"
         if any(is_walled_off(each, lane, 1) for each in laser_points(self.system, LASER_M)):
             return "the laser sees something in the left lane"
         self.phase, self.may_start = "pulling out", False
@@ -171,9 +178,15 @@ class Overtaking(Plugin):
 
         An empty lane and a dead radar look the same in the tracks.
         """
-        value = self.system.value
-        are_alive = [any(value(n, "x", 0.4) is not None for n in side) for side in self.rear_radars]
-        return all(are_alive) or None
+        return all(any(map(self.is_alive, side)) for side in self.rear_radars) or None
+
+    def is_alive(self, radar: str) -> bool:
+        """One that is stuck shows things that move, in the same places as a moment ago."""
+        if (x := self.system.value(radar, "x", 0.4)) is None:
+            return False
+        scans = self.system.latest(radar, STUCK_SCANS)
+        is_same = len(scans) == STUCK_SCANS and np.array_equal(scans[0].get("x", ()), x)
+        return not (is_same and np.any(np.abs(scans[-1].get("vx", 0.0)) > 1.0))
 
 
 def _is_complete(lane: DataContainer) -> bool:

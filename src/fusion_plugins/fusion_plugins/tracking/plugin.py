@@ -22,7 +22,7 @@ LEAD_UNITS = {
     "acceleration": "m/s^2",
     "seen_for": "s",
 }
-OBSTACLE_UNITS = LEAD_UNITS | {"missed_for": "s", "x": "m", "y": "m", "offset": "m"}
+OBSTACLE_UNITS = LEAD_UNITS | {"missed_for": "s", "x": "m", "y": "m", "offset": "m", "overlap": "m"}
 _MOUNT_KEYS = ("mount_x", "mount_y", "mount_yaw")
 # The path's curvature is that of this much of the past: longer than a twitch of the wheel.
 _CURVATURE_S = 0.4
@@ -89,6 +89,9 @@ class ObjectTracker(Plugin):
         source, time_s = self.source_of(report, role, tracker), ego.seconds(report.stamp_ns)
         if source is None:
             self.warn_once(f"It takes {MAX_SENSORS} sensors, and skips the others.")
+            return
+        if scan.is_garbled(objects):
+            self.warn_once(f"'{report.sensor}' is skipped while its positions are no numbers.")
             return
         if source.stuck_check.is_stuck(objects, time_s):
             self.warn_once(f"'{report.sensor}' is skipped while it repeats one scan.")

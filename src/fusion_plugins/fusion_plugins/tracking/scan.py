@@ -21,17 +21,25 @@ _STUCK_AFTER_M = 1.5
 
 def matrix_of(report: DataContainer) -> Array | None:
     """Returns None if the report is no scan. What the sensor does not give is NaN."""
-    x = report.get("x")
-    if not isinstance(x, np.ndarray) or "y" not in report:
+    x, y = report.get("x"), report.get("y")
+    if not (isinstance(x, np.ndarray) and isinstance(y, np.ndarray)):
         return None
     matrix = np.empty((len(KEYS), len(x)))
     matrix.fill(math.nan)
     for key, values in zip(report.shape.keys, report.values(), strict=True):
-        if (row := _ROWS.get(key)) is not None:
-            if not isinstance(values, np.ndarray) or len(values) != len(x):
+        if (row := _ROWS.get(key)) is not None and isinstance(values, np.ndarray):
+            if len(values) != len(x):
                 return None
             matrix[row] = values
     return matrix
+
+
+def is_garbled(matrix: Array) -> bool:
+    """Whether it has objects, but the place of none. Slots that are NaN throughout are empty."""
+    if not matrix.size or math.isfinite(matrix[0, 0] + matrix[1, 0]):
+        return False
+    is_known = np.isfinite(matrix[:3])
+    return bool(is_known.any() and not (is_known[0] & is_known[1]).any())
 
 
 def most_relevant(matrix: Array, curvature: float, speed: float) -> Array:

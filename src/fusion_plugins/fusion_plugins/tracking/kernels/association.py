@@ -31,6 +31,7 @@ from fusion_plugins.tracking.kernels.shape import (
     axis_of,
     clamped,
     facing_offset,
+    has_radar,
     is_clutter,
     is_faint,
     is_on_foot,
@@ -61,6 +62,9 @@ _MIDDLE_SHARE = 0.15
 _SIGHTED_S, _BESIDE_VARIANCE = 0.35, 3.0**2
 # The variance of the speed, across its line of sight, of what a radar sees standing.
 _STANDING_VARIANCE = 0.2**2
+# A range that the radar no longer confirms may have been a false return's. With each of a camera's
+# sightings it grows less sure, by this share of the camera's variance.
+_UNRANGED_SHARE = 0.1
 # Once another sensor sees it, it may turn out to cross, at this speed.
 _CROSSING_SPEED = 2.0
 
@@ -133,7 +137,7 @@ def _cost(track: Track, each: Detection, late_s: float, is_radar: bool, limit: f
             spread += _GATED_SPEED_VARIANCE + late_s**2 * (track.covariance[AX, AX] + 4.0)
             misfit += (speed - (velocity * direction.conjugate()).real) ** 2 / spread
     cost = misfit + (0.0 if track.id and not is_faint(track) else _TENTATIVE_COST)
-    if abs(each.rcs - track.rcs) > _OTHER_RCS_DB:
+    if abs(each.rcs - track.rcs) > _OTHER_RCS_DB and (has_radar(track) or not track.optical_hits):
         cost += _OTHER_KIND_COST
     if each.kind and track.kind and is_on_foot(each.kind) != is_on_foot(track.kind):
         cost += _OTHER_KIND_COST
@@ -160,16 +164,19 @@ def _best_face(
     end = rear if eye.real < rear + track.length / 2 else rear + track.length
     # Other sensors than radars may as well give a box's centre.
     depth = (track.length / 3) ** 2 if track.has_box and not is_radar else 0.0
-    best = end * axis, depth, half * half / 3, True
+    # Seen askew, the point lies towards the nearer corner.
+    askew = clamped(eye.imag, -half, half) * abs(eye.imag) / max(norm(eye - end), 1e-9)
+    seen = complex(end, 0.0 if track.has_box else askew) * axis
+    best = seen, depth, half * half / 3, True
     least = _misfit(track, each, then, late_s, best, gate)
     if half and not is_radar:
-        face = end * axis, depth, (_MIDDLE_SHARE * half) ** 2, True
+        face = seen, depth, (_MIDDLE_SHARE * half) ** 2, True
         cost = _misfit(track, each, then, late_s, face, gate)
         if cost < least:
             least, best = cost, face
-    # A camera's point lies on a side only if that looks wider than the end. Else a track could
-    # settle half a width off.
-    slope = 0.0 if is_radar else track.width / max(track.length, 1.0)
+    # A camera's point lies on a side only if that looks wider than the end, or the end is cut
+    # off. Else a track could settle half a width off.
+    slope = 0.0 if is_radar or each.is_at_edge else track.width / max(track.length, 1.0)
     if track.length > 1 and abs(eye.imag) > half + slope * abs(eye.real - end):
         if is_radar and rear < eye.real < rear + track.length:
             # From alongside no end shows. The echo stays abreast while the vehicle slides past.
@@ -217,6 +224,8 @@ def _misfit(
 def _correct(track: Track, each: Detection, is_radar: bool, late_s: float, scratch: Matrix) -> None:
     if not is_radar and is_clutter(track) and track.radar_hits:
         widen(track.covariance, VX, 1j, _CROSSING_SPEED**2)
+    if each.is_guessed and track.radar_hits and not (has_radar(track) or track.is_box_sure):
+        widen(track.covariance, X, each.sight, _UNRANGED_SHARE * each.along)
     _, face = _best_face(track, each, late_s, is_radar, math.inf)
     xx, xy, yy = _noise(track, each, face)
     if is_radar and track.seen_s - track.optical_s < _SIGHTED_S:

@@ -22,11 +22,17 @@ _MAX_RANGE_M, _MAX_SPEED, _MAX_SIZE_M = 2000.0, 150.0, 100.0
 # A Doppler speed over the ground below this, and this share of the truck's speed, is of what
 # stands.
 _STANDING_SPEED, _STANDING_SHARE = 0.45, 0.02
+# From scan to scan, the most clutter that a radar has shown is forgotten by this factor.
+_CLUTTER_KEPT = 0.998
 # A sensor that has seen something this near the truck's axis looks ahead.
 _AHEAD_RAD = math.radians(15)
 _MAX_EVIDENCE, _OF_BEST, _BELOW_BEST = 3.0, 0.25, 1.5
 # A camera ranges a box by its size, so one near the image's edge is off by this share.
 _CUT_SHARE, _EDGE_SHARE = 0.35, 0.95
+# From this share of its view on, a part of a vehicle may be cut off.
+_NEAR_EDGE_SHARE = 0.7
+# Near by, a Doppler speed is along a line that passes this far from the reported point.
+_DOPPLER_ASIDE_M = 0.15
 
 
 @compiled_part
@@ -89,7 +95,7 @@ def detect(
 
     `shift` and `turn` are how the truck has moved since the scan, if that comes late.
     """
-    count, back = 0, cmath.rect(1.0, -turn)
+    count, standing, back = 0, 0, cmath.rect(1.0, -turn)
     aligned, own = cmath.rect(1.0, sensor.yaw), own_speed + 1j * yaw_rate * sensor.mount
     for column in range(values.shape[1]):
         raw = complex(values[_X, column], values[_Y, column])
@@ -112,17 +118,25 @@ def detect(
         if abs(vx) < _MAX_SPEED and abs(vy) < _MAX_SPEED and sensor.role == RADAR:
             each.direction = each.sight
             each.speed = ((complex(vx, vy) * aligned + own) * direction.conjugate()).real
-            each.speed_variance += bearing_variance * (own * direction.conjugate()).imag ** 2
+            turned = bearing_variance + (_DOPPLER_ASIDE_M / max(distance, 1.0)) ** 2
+            each.speed_variance += turned * (own * direction.conjugate()).imag ** 2
         elif abs(vx) < _MAX_SPEED:
             each.speed = vx + own.real
             each.sideways = vy + own.imag if abs(vy) < _MAX_SPEED else math.nan
         still = _STANDING_SPEED + _STANDING_SHARE * abs(own_speed)
         each.is_standing = sensor.role == RADAR and abs(each.speed) < still
         _describe(each, values, column, turn)
+        # A driver that has no cross-section may fill in zeros.
+        sensor.has_rcs = sensor.has_rcs or abs(each.rcs) > 0
+        each.rcs = each.rcs if sensor.has_rcs else math.nan
+        standing += each.is_standing
         sensor.kinds |= 1 << each.kind % 63
         each.is_guessed = sensor.role == CAMERA
+        bearing = abs(cmath.phase(sight * sensor.facing.conjugate())) if each.is_guessed else 0.0
+        each.is_at_edge = sensor.is_view_known and bearing > _NEAR_EDGE_SHARE * sensor.half_angle
         if each.is_guessed and _is_cut(each, sensor, sight):
             each.along += (_CUT_SHARE * distance) ** 2
             each.across += (max(each.length, each.width) / 3) ** 2
         each.evidence = _evidence_of(values[_SCORE, column], each.kind, sensor)
+    sensor.clutter = max(standing, _CLUTTER_KEPT * sensor.clutter)
     return count

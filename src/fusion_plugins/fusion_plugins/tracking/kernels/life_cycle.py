@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from fusion_core import compiled, compiled_part
+from fusion_plugins.tracking.kernels.echo import SMOOTHED_SCANS, note_echo
 from fusion_plugins.tracking.kernels.kalman import correct, widen
 from fusion_plugins.tracking.kernels.records import (
     AX,
@@ -61,8 +62,8 @@ _SEEN_BY_OTHER_S = 0.27
 # An object this near the edge of a field of view may well be missed. The widest bearing that a
 # sensor has ever given overstates its view.
 _EDGE_SHARE, _LEARNT_EDGE_SHARE = 0.9, 0.75
-# The share of hits and the cross-section are smoothed over this many scans.
-_SMOOTHED_SCANS, _FIRST_SHARE = 10, 0.4
+# A new track is taken to have been seen in this share of a radar's scans.
+_FIRST_SHARE = 0.4
 # A new track's speed, as one sigma: along the road and across it, and on foot.
 _FIRST_ALONG, _FIRST_ACROSS, _FIRST_ON_FOOT, _FIRST_ACCELERATION = 12.0, 4.0, 1.5, 1.0
 # A radar's further returns from one object lie this near its outline, and this near its speed.
@@ -74,8 +75,9 @@ def is_lost(track: Track, now_s: float) -> bool:
     unseen_s = now_s - track.seen_s
     if not track.id:
         return bool(track.missed_s > _TENTATIVE_S or unseen_s > _KEPT_S)
+    was_threat = now_s - track.threat_s < _KEPT_S
     # Posts and walls come and go by the hundred, and nobody misses their ids.
-    if (is_clutter(track) or is_faint(track)) and not track.is_in_path:
+    if (is_clutter(track) or is_faint(track)) and not (track.is_in_path or was_threat):
         return bool(max(track.missed_s, unseen_s - _TENTATIVE_S) > 2 * _TENTATIVE_S)
     return bool(track.missed_s > _KEPT_S or unseen_s > _COAST_S)
 
@@ -85,6 +87,12 @@ def seen_for_s(track: Track, now_s: float) -> float:
     """Returns for how long it has been detected without a long break."""
     is_broken = now_s - track.seen_s > LONG_BREAK_S
     return 0.0 if is_broken else track.seen_s - track.first_s
+
+
+@compiled_part
+def missed_for_s(track: Track, now_s: float) -> float:
+    """Returns for how long working sensors have missed it, with the time that it took to tell."""
+    return min(now_s - track.seen_s, track.missed_s + _SEEN_BY_OTHER_S) if track.missed_s else 0.0
 
 
 @compiled_part
@@ -143,6 +151,7 @@ def _start(
     track.first_s = track.seen_s = track.unbroken_s = track.accounted_s = now_s
     track.other_seen_s = track.optical_s = track.radar_s = track.denied_s = -math.inf
     track.path_doubt_s = track.course_s = track.head_on_s = track.swerving_s = now_s
+    track.threat_s = track.found_s = -math.inf
     track.last_sensor, track.rcs, track.best_rcs = -1, math.nan, -math.inf
     track.radar_share = _FIRST_SHARE
     if each.length or each.width:
@@ -153,8 +162,11 @@ def _start(
 def _hit(track: Track, each: Detection, sensor: Sensor, scan: int, now_s: float) -> None:
     if track.scan == scan:
         track.scan_rcs = max(track.scan_rcs, each.rcs)
+        track.scan_returns += 1
         return
-    track.scan, track.scan_rcs, weight = scan, each.rcs, each.evidence
+    track.scan, track.scan_returns, track.scan_rcs, weight = scan, 1, each.rcs, each.evidence
+    if track.missed_s > 2 * _BREAK_S and now_s - track.threat_s < _KEPT_S:
+        track.found_s = now_s
     if now_s - track.seen_s > LONG_BREAK_S:
         track.first_s, track.farthest = now_s, 0.0
     if track.last_sensor not in (-1, sensor.number):
@@ -184,7 +196,7 @@ def _hit(track: Track, each: Detection, sensor: Sensor, scan: int, now_s: float)
         elif 0 < track.moving_hits < MOVING_HITS:
             track.moving_hits -= 1
         track.moving_share += ((not each.is_standing) - track.moving_share) / min(
-            track.radar_hits, _SMOOTHED_SCANS
+            track.radar_hits, SMOOTHED_SCANS
         )
     else:
         track.optical_hits, track.optical_s, track.own_scan = track.optical_hits + 1, now_s, scan
@@ -195,17 +207,6 @@ def _steady_s(position: complex) -> float:
     if norm(position) < _NEAR_M:
         return _STEADY_S
     return 3 * _STEADY_S if abs(position.imag) < _AHEAD_M else math.inf
-
-
-@compiled_part
-def _smooth_echo(track: Track) -> None:
-    track.radar_share += (1 - track.radar_share) / _SMOOTHED_SCANS
-    if math.isnan(track.rcs):
-        track.rcs = track.scan_rcs
-    elif not math.isnan(track.scan_rcs):
-        track.rcs += (track.scan_rcs - track.rcs) / min(track.radar_hits, _SMOOTHED_SCANS)
-        if track.radar_hits >= _SMOOTHED_SCANS:
-            track.best_rcs = max(track.best_rcs, track.rcs)
 
 
 @compiled_part
@@ -220,7 +221,7 @@ def _miss(track: Track, sensor: Sensor, now_s: float) -> None:
     if not (is_visible if sensor.is_view_known else has_seen):
         return
     if sensor.role == RADAR:
-        track.radar_share -= track.radar_share / _SMOOTHED_SCANS
+        track.radar_share -= track.radar_share / SMOOTHED_SCANS
     by_other_s = track.other_seen_s if track.last_sensor == sensor.number else track.seen_s
     missed_s = min(now_s - track.accounted_s, sensor.period_s)
     if now_s - by_other_s < _SEEN_BY_OTHER_S:
@@ -281,7 +282,7 @@ def account(
     for row in range(count):
         track = tracks[row]
         if track.scan == scan and sensor.role == RADAR:
-            _smooth_echo(track)
+            note_echo(track, sensor)
         if track.scan == scan and not track.has_box:
             assume_outline(track, bumper, road_curvature)
         # While all that have seen it are silent, the others may simply be unable to.

@@ -21,8 +21,9 @@ from fusion_plugins.tracking.kernels.shape import (
 _GATE = 5.0
 # Beyond their filters' doubt, two tracks of one object differ by this much, as one sigma.
 _ALONG_M, _ACROSS_M, _ALONG_SPEED, _ACROSS_SPEED = 0.6, 0.35, 0.7, 1.5
-# A camera errs about one object's range in the same way each time, by this share.
-_CAMERA_RANGE_SHARE = 0.04
+# A camera errs about one object's range in the same way each time, by this share, and about
+# its speed by this much for each metre.
+_CAMERA_RANGE_SHARE, _CAMERA_SPEED_SHARE = 0.04, 0.02
 _SEARCHED_M, _ASIDE_M = 2.0, 4.0
 
 
@@ -57,7 +58,7 @@ def _rank(track: Track) -> float:
     doubt = track.covariance[X, X] + track.covariance[X + 1, X + 1]
     rank = 100.0 * (track.missed_s < 0.2) + 25.0 * (track.has_box + track.is_box_sure)
     rank += 2.0 * (track.length > 0 and track.id > 0) - 10.0 * is_faint(track)
-    return float(rank - min(doubt, 10.0) + 2.0 * track.radar_share)
+    return float(rank - min(doubt, 10.0) + 2.0 * track.radar_share + 5.0 * has_radar(track))
 
 
 @compiled_part
@@ -94,7 +95,8 @@ def _is_same(kept: Track, other: Track) -> bool:
     if distance > _GATE:
         return False
     faster = velocity_of(other) - velocity_of(kept)
-    distance += _squared_sigmas(kept, other, VX, faster, sight, _ALONG_SPEED**2, _ACROSS_SPEED**2)
+    along = _ALONG_SPEED**2 + by_camera * (_CAMERA_SPEED_SHARE * norm(position)) ** 2
+    distance += _squared_sigmas(kept, other, VX, faster, sight, along, _ACROSS_SPEED**2)
     return distance <= _GATE
 
 

@@ -66,6 +66,18 @@ TRACK = _record(
     rcs=float,
     best_rcs=float,
     scan_rcs=float,
+    # Of late: the share of those scans in which it gave several returns; and in this one, how many.
+    several_share=float,
+    scan_returns=int,
+    # For a line fitted to its cross-section over 1 / range²: the count, the means of the two, and
+    # the sums of the first's squared deviations and of the products of both's.
+    fit_count=int,
+    fit_nearness=float,
+    fit_rcs=float,
+    fit_squares=float,
+    fit_products=float,
+    # How many returns from what stands a scan of its radar has.
+    clutter=float,
     # The greatest range at which a radar has seen it, since its last long break.
     farthest=float,
     # For learning a radar's yaw: the mean of that radar's raw points, its weight, and how it would
@@ -82,6 +94,9 @@ TRACK = _record(
     course_s=float,
     head_on_s=float,
     swerving_s=float,
+    # When the truck was last likely to hit it, and when it was found again soon after.
+    threat_s=float,
+    found_s=float,
 )
 
 DETECTION = _record(
@@ -100,6 +115,7 @@ DETECTION = _record(
     speed_variance=float,
     is_standing=bool,
     is_guessed=bool,
+    is_at_edge=bool,
     evidence=float,
     kind=int,
     length=float,
@@ -123,6 +139,10 @@ SENSOR = _record(
     looks_ahead=bool,
     # A bit for each kind that it has reported.
     kinds=int,
+    # Whether it has given a cross-section other than zero; how many returns from what stands its
+    # scans have of late.
+    has_rcs=bool,
+    clutter=float,
     # For each kind, the log of the odds of the best score that it has given.
     best_log_odds=(float, 16),
     # Its errors as one sigma, along and across the line of sight, growing with range.

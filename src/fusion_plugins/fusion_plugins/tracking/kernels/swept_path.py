@@ -23,6 +23,8 @@ _TOWN_SPEEDS, _TOWN_STEERING, _ROW_BEND = (8.0, 14.0), 0.35, 0.5
 # A road's bend mostly goes on, but a turn as sharp as this may well end. One that is tightening or
 # opening may go on doing so.
 _BEND_SHARE, _TURN_SHARE, _SHARP_CURVATURE, _CHANGE_SHARE = 0.08, 0.4, 0.05, 0.6
+# The camera blurs where a bend begins or ends, by this much.
+_BEND_START_M = 7.0
 # A lane that bends more sharply than this turns at a junction, and one curvature fits it badly.
 _ROAD_CURVATURE = 0.008
 
@@ -99,6 +101,9 @@ def path_sigma(path: Path, along: float, has_hint: bool) -> float:
         unseen_s = max(along - _LANE_PREVIEW_M, 0.0) / speed
         unseen = (_HINTED_BEND if has_hint else _UNSEEN_BEND) * unseen_s**2 / 2
         bending = _CHANGE_SHARE * abs(path.change) * max(along - LANE_CURVATURE_AT_M, 0.0) ** 2 / 2
+        bending += (
+            _BEND_START_M * abs(path.curvatures[LANE_CURVATURE_AT_M] - path.curvatures[0]) * ahead
+        )
         sharpest = max(abs(path.curvatures[0]), abs(path.curvatures[LANE_CURVATURE_AT_M]))
         bending += max(sharpest - _ROAD_CURVATURE, 0.0) * ahead * (ahead + path.bumper) / 2
         return math.sqrt(0.05**2 + (0.001 * along) ** 2 + unseen**2 + bending**2)

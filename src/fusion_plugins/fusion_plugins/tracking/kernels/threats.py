@@ -6,8 +6,14 @@ import numpy as np
 
 from fusion_core import compiled, compiled_part
 from fusion_plugins.tracking.kernels.kalman import variance_along
-from fusion_plugins.tracking.kernels.life_cycle import seen_for_s
-from fusion_plugins.tracking.kernels.plausibility import is_heading_sure, is_real, is_sighted
+from fusion_plugins.tracking.kernels.life_cycle import missed_for_s, seen_for_s
+from fusion_plugins.tracking.kernels.plausibility import (
+    is_body,
+    is_heading_sure,
+    is_post,
+    is_real,
+    is_sighted,
+)
 from fusion_plugins.tracking.kernels.publishing import is_shown
 from fusion_plugins.tracking.kernels.records import (
     AX,
@@ -38,7 +44,7 @@ from fusion_plugins.tracking.kernels.swept_path import (
 
 KEYS = (
     *("id", "gap", "closing_speed", "speed", "acceleration", "seen_for"),
-    *("missed_for", "x", "y", "offset", "probability", "is_confirmed", "is_in_path"),
+    *("missed_for", "x", "y", "offset", "overlap", "probability", "is_confirmed", "is_in_path"),
 )
 _HORIZON_S = 6.0
 # What is further aside than this cannot get into the path in time to matter.
@@ -47,15 +53,20 @@ _STANDING_SPEED = 1.5
 # An object may seem this far behind the bumper when it touches it. A box beside the cab that
 # reaches no further ahead than the second may be the truck itself.
 _TOUCHING_M, _OWN_BODY_M = 1.0, 2.0
-# Of what has no kind, and moves or reflects like a car, this much to each side is taken to be
-# solid.
-_UNKNOWN_HALF_WIDTH_M, _STANDING_HALF_WIDTH_M, _CAR_RCS = 0.45, 0.25, 6.0
+# Of what has no kind, this much to each side is taken to be solid: if it moves; if it stands and
+# reflects like a car; and if that is surely a body.
+_UNKNOWN_HALF_WIDTH_M, _STANDING_HALF_WIDTH_M, _BODY_HALF_WIDTH_M = 0.45, 0.25, 0.65
+_CAR_RCS = 6.0
 # People are given this much room, for their arms and their wobble.
 _ROOM_M = 0.25
 # Who comes from the side is expected to stop short, for as long as that takes no more than this.
-_REACTION_S, _STOPS_ON_FOOT, _STOPS_SWERVING, _STOPS_CROSSING = 0.35, 1.5, 2.0, 3.5
+# People walk briskly up to a kerb, and stop there within a step.
+_REACTION_S, _STOPS_SWERVING, _STOPS_CROSSING = 0.35, 2.0, 3.5
+_REACTION_ON_FOOT_S, _STOPS_ON_FOOT = 0.15, 2.0
 # One stray return can make a vehicle that drives along seem to swerve in, for less than this time.
 _SWERVES_S, _ALONG_SHARE = 0.3, 0.25
+# A sideways speed counts from this on, and from so many sigmas: by a radar alone, or with a camera.
+_LEAST_SIDEWAYS, _SIGMAS, _SIGHTED_SIGMAS, _SWERVE_SIGMAS = 0.4, 2.5, 1.3, 0.8
 _DRIFT_DOUBT = 0.7
 _SLIDING_SPEED, _SLIDING_FROM_M = 2.5, 25.0
 # Oncoming traffic swerves back late, so it is a threat only from this time to collision on.
@@ -67,6 +78,7 @@ _HEAD_ON_M, _HEAD_ON_FOR_S, _HEAD_ON_S = 1.0, 0.8, 2.3
 # That is unless it moves aside at this speed, which shows only within this distance.
 _ASIDE_SPEED, _ASIDE_SEEN_M = 0.5, 75.0
 _ONCOMING_DOUBT_M, _TURNS_ACROSS, _TURN_DOUBT = 0.7, 0.3, 0.5
+_THREAT = 0.8
 # A collision course, and being in the path or out of it, must last for this long.
 _COURSE_S, _SETTLES_S = 0.08, 0.15
 # Nothing starts on a track that has been unseen for the first time. A lead may be missed for the
@@ -74,6 +86,8 @@ _COURSE_S, _SETTLES_S = 0.08, 0.15
 _FRESH_S, _HELD_S = 0.3, 0.4
 # Standing things this near the lane's middle hint that the road is not where it is taken to be.
 _HINT_ASIDE_M, _HINT_FROM_M, _HINT_SEEN_S = 3.2, 50.0, 1.5
+# The posts of a barrier stand further off than a car in the next lane.
+_POST_ASIDE_M = 4.3
 # Without a lane, so does a row of them this near the path, within this distance of each other.
 _ROW_ASIDE_M, _ROW_M, _ROW_SEEN_S = 1.5, 15.0, 0.5
 
@@ -138,6 +152,8 @@ def _judge(
         track.course_s = now_s
     if now_s - track.course_s < _COURSE_S or now_s - track.seen_s > _FRESH_S:
         probability = min(probability, 0.5 * is_solid)
+    if probability > _THREAT:
+        track.threat_s = now_s
 
     inside = reach - abs(present)
     is_entering = sideways * present < 0 and overlap > 0 and (is_bound or arrival_s < 4)
@@ -155,8 +171,8 @@ def _judge(
     is_confirmed = is_sighted(track) and path.is_lane
     found = (
         float(track.id), gap, closing, velocity.real, acceleration, seen_for_s(track, now_s),
-        track.missed_s, track.mean[X], track.mean[X + 1], present, probability,
-        1.0 * is_confirmed, 1.0 * track.is_in_path,
+        missed_for_s(track, now_s), track.mean[X], track.mean[X + 1], present, reach - abs(later),
+        probability, 1.0 * is_confirmed, 1.0 * track.is_in_path,
     )  # fmt: skip
     for key, value in enumerate(found):
         values[key] = value
@@ -182,14 +198,7 @@ def _extent(
     elif not (track.has_box or is_heading_sure(track)):
         length = 0.0
     if not (track.kind or track.has_box):
-        is_post = is_clutter(track) and not track.rcs >= _CAR_RCS
-        half = (
-            0.0
-            if is_post
-            else _STANDING_HALF_WIDTH_M
-            if is_clutter(track)
-            else _UNKNOWN_HALF_WIDTH_M
-        )
+        half = _half_width_without_kind(track)
     elif track.has_box and not half and path.is_lane:
         half = _UNKNOWN_HALF_WIDTH_M
     rear, side = complex(along, left) + rear_of(track) * axis, 1j * half * axis
@@ -210,6 +219,15 @@ def _extent(
                 inner = min(inner, one.real + share * (other.real - one.real))
     room = _ROOM_M if is_on_foot(track.kind) or track.kind == BICYCLE else 0.0
     return inner if inner < math.inf else near, far, right_edge - room, left_edge + room
+
+
+@compiled_part
+def _half_width_without_kind(track: Track) -> float:
+    if not is_clutter(track):
+        return _UNKNOWN_HALF_WIDTH_M
+    if not track.rcs >= _CAR_RCS:
+        return 0.0
+    return _BODY_HALF_WIDTH_M if is_body(track) else _STANDING_HALF_WIDTH_M
 
 
 @compiled_part
@@ -248,8 +266,10 @@ def _sure_sideways(
     heading_sigma = 2 * path_sigma(path, along, False) / max(along, 10.0)
     variance = variance_along(track.covariance, VX, 1j * direction)
     sigma = math.sqrt(variance + (velocity.real * heading_sigma) ** 2)
-    is_sure = abs(velocity.imag) > max((1.3 if is_sighted(track) else 2.5) * sigma, 0.4)
-    return velocity.imag if is_sure else 0.0
+    # A swerve must also last, so less is asked of it here.
+    is_swerve = abs(velocity.imag) < _ALONG_SHARE * velocity.real
+    sigmas = (_SWERVE_SIGMAS if is_swerve else _SIGHTED_SIGMAS) if is_sighted(track) else _SIGMAS
+    return velocity.imag if abs(velocity.imag) > max(sigmas * sigma, _LEAST_SIDEWAYS) else 0.0
 
 
 @compiled_part
@@ -263,10 +283,12 @@ def _overlap_on_arrival(
         return -outside - 0.9 * abs(sideways) * arrival_s, True
     speed, is_crossing = abs(sideways), abs(sideways) > 0.5 * abs(velocity.real)
     braking = _STOPS_CROSSING if is_crossing else _STOPS_SWERVING
-    braking = _STOPS_ON_FOOT if is_on_foot(track.kind) else braking
+    reaction_s = _REACTION_S
+    if is_on_foot(track.kind):
+        reaction_s, braking = _REACTION_ON_FOOT_S, _STOPS_ON_FOOT
     # One that changes lanes goes no further than into ours.
     travel = speed * arrival_s if is_crossing else min(speed * arrival_s, abs(offset))
-    is_bound = outside < speed * _REACTION_S + speed**2 / (2 * braking)
+    is_bound = outside < speed * reaction_s + speed**2 / (2 * braking)
     return reach - abs(abs(offset) - travel), is_bound
 
 
@@ -274,11 +296,12 @@ def _overlap_on_arrival(
 def _has_hint(tracks: Tracks, row: int, places: Line, is_lane: bool, now_s: float) -> bool:
     """Whether other things that stand seem to be in the way too, as they do in a bend ahead."""
     own, found = places[row], 0
-    aside_m, from_m, needed = (
-        (_HINT_ASIDE_M, _HINT_FROM_M, 1) if is_lane else (_ROW_ASIDE_M, 0.0, 2)
-    )
+    from_m, needed = (_HINT_FROM_M, 1) if is_lane else (0.0, 2)
     for other in range(len(tracks)):
         place, track = places[other], tracks[other]
+        aside_m = _HINT_ASIDE_M if is_lane else _ROW_ASIDE_M
+        if is_lane and is_post(track):
+            aside_m = _POST_ASIDE_M
         if other == row or not abs(place.imag) < aside_m or place.real < from_m:
             continue
         ahead = place.real - own.real
