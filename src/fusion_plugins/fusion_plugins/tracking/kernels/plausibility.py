@@ -11,8 +11,8 @@ from fusion_plugins.tracking.kernels.swept_path import Path
 _SIGHTINGS, _SIGHTED_S = 3, 1.0
 # What only a radar sees must be seen for this long, and in this share of its scans.
 _SOLID_S, _SOLID_SHARE, _SPARSE_SHARE = 0.5, 0.7, 0.5
-# If it stands, it must reflect this well; by this much less if that is split over several returns.
-SOLID_RCS, _SPLIT_DB = 3.0, 3.0
+# If it stands, it must reflect this well; or as a motorcycle does, if it is surely a body.
+SOLID_RCS, _BODY_RCS = 3.0, 0.0
 # A radar with fewer standing returns than this leaves out what lies flat. With one that has more,
 # a body shows by giving several returns in this share of the scans.
 _SPARSE_CLUTTER, _SEVERAL_SHARE = 30.0, 0.35
@@ -103,8 +103,7 @@ def _may_be_overhead(track: Track, is_denied: bool) -> bool:
 
 @compiled_part
 def _is_solid(track: Track, is_denied: bool, seen_s: float) -> bool:
-    is_split = track.several_share > _SEVERAL_SHARE
-    if track.rcs < SOLID_RCS - _SPLIT_DB * is_split and not track.kind:
+    if track.rcs < (_BODY_RCS if is_body(track) else SOLID_RCS) and not track.kind:
         return False
     if is_body(track):
         return seen_s >= (_BODY_DENIED_S if is_denied else _BODY_S)

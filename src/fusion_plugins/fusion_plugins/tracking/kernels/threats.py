@@ -54,7 +54,7 @@ _STANDING_SPEED = 1.5
 # reaches no further ahead than the second may be the truck itself.
 _TOUCHING_M, _OWN_BODY_M = 1.0, 2.0
 # Of what has no kind, this much to each side is taken to be solid: if it moves; if it stands and
-# reflects like a car; and if that is surely a body.
+# reflects like a car; and if that is surely a body, in a lane that is known.
 _UNKNOWN_HALF_WIDTH_M, _STANDING_HALF_WIDTH_M, _BODY_HALF_WIDTH_M = 0.45, 0.25, 0.65
 _CAR_RCS = 6.0
 # People are given this much room, for their arms and their wobble.
@@ -198,7 +198,7 @@ def _extent(
     elif not (track.has_box or is_heading_sure(track)):
         length = 0.0
     if not (track.kind or track.has_box):
-        half = _half_width_without_kind(track)
+        half = _half_width_without_kind(track, path.is_lane)
     elif track.has_box and not half and path.is_lane:
         half = _UNKNOWN_HALF_WIDTH_M
     rear, side = complex(along, left) + rear_of(track) * axis, 1j * half * axis
@@ -222,12 +222,14 @@ def _extent(
 
 
 @compiled_part
-def _half_width_without_kind(track: Track) -> float:
+def _half_width_without_kind(track: Track, is_lane: bool) -> float:
     if not is_clutter(track):
         return _UNKNOWN_HALF_WIDTH_M
     if not track.rcs >= _CAR_RCS:
         return 0.0
-    return _BODY_HALF_WIDTH_M if is_body(track) else _STANDING_HALF_WIDTH_M
+    if not is_body(track):
+        return _STANDING_HALF_WIDTH_M
+    return _BODY_HALF_WIDTH_M if is_lane else _UNKNOWN_HALF_WIDTH_M
 
 
 @compiled_part
