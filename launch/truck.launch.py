@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 
 from fusion_core.adapters.simulator import SIMULATED_PROFILE, make_simulator
 from fusion_core.bags.notes import profile_to_run
-from fusion_core.data.topics import plugin_node_name
+from fusion_core.data.topics import NAMESPACE, plugin_node_name
 from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.plugin.typos import nearest
@@ -25,6 +25,7 @@ from fusion_core.profile.carried import left_out
 from fusion_core.profile.profile import Profile
 from fusion_core.ros.environment import NODE_ENVIRONMENT
 from fusion_core.ros.launch_lock import new_state_folder
+from fusion_core.ros.launch_scope import Scope
 from fusion_core.ros.supervision import Supervisor, end_launch
 
 # Holds Ctrl-C back until the node has its handler, which then unblocks it.
@@ -70,6 +71,16 @@ def generate_launch_description() -> LaunchDescription:
                 "nodes",
                 default_value=",".join(_PARTS),
                 description="Those that run on this machine. The others need network:=subnet.",
+            ),
+            DeclareLaunchArgument(
+                "namespace",
+                default_value="",
+                description="Puts this truck's nodes, topics and frames apart from another's.",
+            ),
+            DeclareLaunchArgument(
+                "params_file",
+                default_value="",
+                description="A ROS 2 parameter file, with a node for each plugin that it sets.",
             ),
             DeclareLaunchArgument(
                 "armed",
@@ -121,6 +132,8 @@ def _nodes(context: LaunchContext) -> list[Any]:
     here = {name.strip() for name in given["nodes"].split(",")}
     if not here <= set(_PARTS):
         raise ValueError(f"nodes takes any of {','.join(_PARTS)}, not '{given['nodes']}'.")
+    _check_installation(here, scenario)
+    scope = Scope.of(given, has_own_clock=is_played)
     state_folder = new_state_folder()
     plugin_dir = _folder(given["plugin_dir"])
     vehicle = given["vehicle"] or (SIMULATED_PROFILE if scenario else "")
@@ -142,7 +155,7 @@ def _nodes(context: LaunchContext) -> list[Any]:
     }
 
     def supervised(program: str, name: str, *, is_vital: bool, **own: Any) -> Any:
-        make = partial(_node, "fusion_core", program, name, given["network"], common | own)
+        make = partial(_node, scope, "fusion_core", program, name, given["network"], common | own)
         keeps_data = program == "recorder" or (program == "core" and profile.store.type != "memory")
         return Supervisor(
             name, make, state_folder, is_vital=is_vital, keeps_data=keeps_data
@@ -168,16 +181,17 @@ def _nodes(context: LaunchContext) -> list[Any]:
         actions.append(supervised("recorder", "recorder", is_vital=False, **recording))
     if "core" in here and _flag(given, "viewer"):
         actions.append(supervised("viewer", "viewer", is_vital=False))
-    actions += _windows(given, use_sim_time)
+    actions += _windows(given, scope, state_folder, use_sim_time)
     if "bridge" in here:
         network = given["network"]
         actions.append(
-            _node("rtmaps_bridge", "bridge", "bridge", network, common, playing, end_launch)
+            _node(scope, "rtmaps_bridge", "bridge", "bridge", network, common, playing, end_launch)
         )
     return actions
 
 
 def _node(
+    scope: Scope,
     package: str,
     program: str,
     name: str,
@@ -197,8 +211,9 @@ def _node(
         executable=f"fusion_{program}_node",
         name=name,
         exec_name=name,
-        namespace="fusion",
-        parameters=[parameters],
+        namespace=scope.namespace + NAMESPACE,
+        parameters=[*scope.parameters, parameters],
+        remappings=scope.remaps,
         output="screen",
         prefix=_PREFIX or None,
         on_exit=on_exit,
@@ -206,7 +221,7 @@ def _node(
     )
 
 
-def _windows(given: dict[str, str], use_sim_time: bool) -> list[Node]:
+def _windows(given: dict[str, str], scope: Scope, folder: Path, use_sim_time: bool) -> list[Node]:
     """Closing one leaves the system running."""
     programs = {
         "rviz": ("rviz2", ("rviz2", "rviz2"), "-d", "truck.rviz"),
@@ -229,12 +244,25 @@ def _windows(given: dict[str, str], use_sim_time: bool) -> list[Node]:
             Node(
                 package=package,
                 executable=executable,
-                arguments=[option, str(Path(__file__).with_name(set_up))],
+                namespace=scope.namespace or None,
+                remappings=scope.remaps,
+                arguments=[option, str(scope.placed(Path(__file__).with_name(set_up), folder))],
                 parameters=[{"use_sim_time": use_sim_time}],
                 additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": given["network"].upper()},
             )
         )
     return windows
+
+
+def _check_installation(here: set[str], scenario: str) -> None:
+    """Launch finds out that a package is missing only when it has started the nodes before it."""
+    needed = {"fusion_msgs", "rtmaps_bridge", "diagnostic_msgs", "rosgraph_msgs"}
+    needed |= {"fusion_plugins"} if "container" in here else set()
+    needed |= {"fusion_sim"} if scenario else set()
+    if missing := sorted(needed - get_packages_with_prefixes().keys()):
+        raise ValueError(
+            f"The launch needs {' and '.join(missing)}. Build or install that, and source it."
+        )
 
 
 def _check_scenario(scenario: str, profile: Profile, plugin_dir: str) -> None:
@@ -273,7 +301,9 @@ def _slips(given: dict[str, str]) -> list[LogInfo]:
     return [
         LogInfo(msg=f"WARNING: there is no argument '{name}'. Did you mean '{meant}'?")
         for name in given
-        if name not in declared and (meant := nearest(name, declared))
+        if name not in declared
+        and not name.startswith("ros_")
+        and (meant := nearest(name, declared))
     ]
 
 

@@ -1,4 +1,5 @@
 description: A car comes the other way in the truck's lane, and stays there. Braking lessens the impact.
+needs: emergency_braking
 duration: 9 s
 barriers: false
 truck: {speed: 60 km/h}

@@ -52,6 +52,15 @@ def ros_domain(monkeypatch):
             return
 
 
+@pytest.fixture(params=["rmw_fastrtps_cpp", "rmw_cyclonedds_cpp"])
+def dds(request, ros_domain, monkeypatch):
+    from ament_index_python.packages import get_packages_with_prefixes
+
+    if request.param not in get_packages_with_prefixes():
+        pytest.skip(f"this ROS 2 lacks {request.param}")
+    monkeypatch.setenv("RMW_IMPLEMENTATION", request.param)
+
+
 @pytest.fixture
 def probe(ros_domain):
     from ros_probe import Probe

@@ -216,6 +216,8 @@ def test_ctrl_c_during_start_up_is_clean_too(ros_domain):
         ("bag:=nowhere", "no recording at"),
         ("armed:=true", "cannot be armed"),
         ("rate:=fast", "rate must be a number"),
+        ("namespace:=truck 1", "cannot be a namespace"),
+        ("params_file:=nowhere.yaml", "no parameter file"),
         ("use_sim_time:=false", "plays on its own clock"),
     ],
 )

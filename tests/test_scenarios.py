@@ -49,6 +49,7 @@ def test_only_scenarios_that_forbid_an_action_need_no_function():
         "drift_with_turn_signal",
         "driver_steers_round",
         "oncoming_in_bends",
+        "oncoming_overtaker",
         "overtaking_at_barrier",
         "parked_cars",
         "sign_overhead",

@@ -90,6 +90,9 @@ def test_cut_link_releases_the_actuators_and_the_system_recovers(network):
         until(lambda: last(1) == ["released"], bridge.__str__)
         network.plug(machine, "up")
     until(lambda: last(10) == ["delay"] * 10, bridge.__str__)
+    copy = network.launch("core", "network:=subnet", "nodes:=container")
+    assert copy.wait() != 0
+    assert "/fusion/container is running already, on another machine" in copy.output
 
 
 def test_by_default_another_machine_finds_a_bystander_but_not_the_system(network):

@@ -14,6 +14,7 @@ from rosbags.highlevel import AnyReader
 from ruamel.yaml import YAML
 
 from fusion_core.analysis.run_reader import read_run
+from fusion_core.analysis.views.frames import Frames
 from fusion_core.analysis.views.standard_messages import KEY_TYPE, TYPES
 
 LAUNCH = Path(__file__).resolve().parents[1] / "launch"
@@ -106,12 +107,14 @@ def test_frames_chain_from_the_map_to_the_pose_and_the_laser(bag):
 
 def test_grid_and_markers_show_the_car_where_it_is(bag):
     x = exported(bag[0], "--sensor", "lead")[-1]["values"]["gap"] + 5.1
+    route = exported(bag[0], "--sensor", "dead_reckoning")[-1]["values"]
     grid = messages(bag, "/fusion/grid")[-1]
     origin, info = grid.info.origin, grid.info
-    turn = cmath.rect(1, -2 * math.atan2(origin.orientation.z, origin.orientation.w))
+    assert (grid.header.frame_id, origin.orientation.z) == ("odom", 0)
+    truck = complex(route["x"] - origin.position.x, route["y"] - origin.position.y)
     cells = [
-        (at - complex(origin.position.x, origin.position.y)) * turn / info.resolution
-        for at in (x - 1, x - 0.1, x + 0.1, x + 2)
+        (truck + cmath.rect(at, route["yaw"])) / info.resolution
+        for at in (x - 1, x - 0.2, x, x + 0.2, x + 2)
     ]
     before, *rear, within = (grid.data[int(c.imag) * info.width + int(c.real)] for c in cells)
     assert (before, max(rear), within) == (0, 100, -1)
@@ -120,9 +123,53 @@ def test_grid_and_markers_show_the_car_where_it_is(bag):
     ]
     (car,) = [each for each in boxes if each.scale.x == 4.5]
     assert car.pose.position.x == pytest.approx(x + 2.25, abs=0.2)
-    assert "collision (2)" in {
+    assert {"collision warning, level 2", "EMERGENCY BRAKING: collision"} <= {
         each.markers[0].text for each in messages(bag, "/fusion/markers/warnings")
     }
+    tracks = [each for array in messages(bag, "/fusion/markers/tracks") for each in array.markers]
+    assert "car 0 km/h" in {each.text for each in tracks}
+    assert any(each.scale.x == 4.5 and each.color.r == 1 for each in tracks), "it is a threat"
+
+
+def test_pose_has_its_own_covariance_and_dead_reckoning_one_that_grows(bag):
+    pose, fused = exported(bag[0], "--sensor", "pose")[-1], messages(bag, "/fusion/pose")[-1]
+    values, variances = pose["values"], fused.pose.covariance[::7]
+    assert (fused.header.frame_id, fused.pose.pose.position.x) == ("map", values["x"])
+    assert variances[[0, 1, 5]] == pytest.approx(
+        [values["accuracy"] ** 2, values["accuracy"] ** 2, values["yaw_accuracy"] ** 2]
+    )
+    first, *_, last = messages(bag, "/fusion/odometry")
+    assert 0 < first.pose.covariance[0] < last.pose.covariance[0]
+    assert all(last.twist.covariance[::7] > 0)
+
+
+def test_tracks_are_detections_with_their_centre_size_and_class(bag):
+    rear = exported(bag[0], "--sensor", "lead")[-1]["values"]
+    found = {each.id: each for each in messages(bag, "/fusion/tracks")[-1].detections}
+    car = found[str(rear["id"])]
+    assert (car.results[0].hypothesis.class_id, car.bbox.size.x) == ("car", 4.5)
+    assert car.bbox.center.position.x == pytest.approx(rear["gap"] + 5.1 + 2.25, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("given", "links"),
+    [
+        ("other/base_link", [("t/map", "t/odom"), ("t/odom", "t/base_link")]),
+        ("t/odom", [("t/odom", "t/fusion_map"), ("t/odom", "t/base_link")]),
+        ("t/base_link", [("t/fusion_odom", "t/fusion_map"), ("t/base_link", "t/fusion_odom")]),
+    ],
+)
+def test_frames_hang_below_one_that_another_node_gives(given, links):
+    frames = Frames("/t")
+    frames.note_given(given)
+    made = [
+        frames.transform(0, *each, 3 + 0j, math.pi / 2)["transforms"][0]
+        for each in (("map", "odom"), ("odom", "base_link"))
+    ]
+    assert [(each["header"]["frame_id"], each["child_frame_id"]) for each in made] == links
+    shift = made[0]["transform"]["translation"]
+    is_turned_round = links[0][1].endswith("map")
+    assert (shift["x"], shift["y"]) == pytest.approx((0, 3) if is_turned_round else (3, 0))
 
 
 def test_drawing_replaces_only_its_own_markers_and_lasts_as_long_as_it_says(bag):
@@ -153,7 +200,7 @@ def was_held_up(run, said):
 
 
 @pytest.mark.ros
-@needs("ros2launch", "tf2_msgs")
+@needs("ros2launch", "tf2_msgs", "vision_msgs")
 def test_live_the_scenario_passes_the_topics_are_there_and_the_braking_is_explained(
     probe, tmp_path
 ):

@@ -8,6 +8,8 @@ _MAX_LISTED = 20
 # A node's exit status when its recording or store file lacks something, and the bridge's when it
 # could not send its last release.
 DATA_LOST_STATUS, UNRELEASED_STATUS = 3, 4
+# A node's exit status when it must not run, and so is not to be restarted.
+REFUSED_STATUS = 5
 
 
 class UserError(Exception):

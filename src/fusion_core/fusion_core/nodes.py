@@ -13,6 +13,7 @@ from fusion_core.ros import qos
 from fusion_core.ros.batch_reader import BatchReader
 from fusion_core.ros.engine_node import LONGEST_WAIT_S, EngineNode
 from fusion_core.ros.fast_dds import fast_dds_profile
+from fusion_core.ros.names import keeping_name, truck_namespace
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.ros_clock import clock_message
 
@@ -26,9 +27,11 @@ __all__ = [
     "RecordedInput",
     "clock_message",
     "fast_dds_profile",
+    "keeping_name",
     "make_simulator",
     "playing",
     "qos",
     "run_node",
     "topics",
+    "truck_namespace",
 ]

@@ -108,6 +108,13 @@ class TopicReader(Adapter, ABC):
     def converters(self, topics: Mapping[str, str]) -> Mapping[str, Converter]:
         """Returns a converter for each topic that it wants, given every topic's type."""
 
+    def enter(self, namespace: str, is_remapped: Callable[[str], bool]) -> Collection[str]:
+        """Is told the truck's namespace and remaps before it listens. Returns the topics it names.
+
+        Those are offered to it by these names, wherever a remap or the namespace has put them.
+        """
+        return ()
+
     def rewind(self) -> None:
         """Forgets what it has seen, since a bag is read from its start."""
 

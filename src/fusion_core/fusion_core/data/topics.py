@@ -52,6 +52,10 @@ NOT_INPUTS = (*OUTPUTS, TRUTH)
 # What the standard messages are made of.
 SHOWN = (DATA, RESULTS, ACTUATORS, TRUTH)
 NAMESPACE = "/fusion"
+ODOMETRY, POSE, FIX = "/fusion/odometry", "/fusion/pose", "/fusion/fix"
+SCAN, TRACKS = "/fusion/scan", "/fusion/tracks"
+# The viewer's outputs that have a sensor's type.
+SENSOR_LIKE_VIEWS = (ODOMETRY, POSE, FIX, SCAN, TRACKS)
 # Before a sensor and a key: that number, as the viewer gives it.
 KEYS_PREFIX = "/fusion/keys/"
 

@@ -6,13 +6,13 @@ from typing import Any
 from composition_interfaces.srv import ListNodes, LoadNode, UnloadNode
 from rclpy.parameter import Parameter
 
-from fusion_core.data.topics import NAMESPACE, plugin_node_name
+from fusion_core.data.topics import plugin_node_name
 from fusion_core.engine.loading.loader import PluginLoader
 from fusion_core.errors import UserError
 from fusion_core.profile.model import PluginEntry
 from fusion_core.profile.plugin_entries import entry_for
 from fusion_core.ros.log import ros_text
-from fusion_core.ros.plugin_nodes import plain_value
+from fusion_core.ros.parameter_overrides import plain_value
 from fusion_core.ros.process import Process
 
 log = logging.getLogger("fusion")
@@ -39,7 +39,7 @@ class Composition:
             response.error_message = ros_text(str(error))
             return response
         response.success, response.unique_id = True, self._loader.ids().get(name, 0)
-        response.full_node_name = _full_name(name)
+        response.full_node_name = self._full_name(name)
         return response
 
     async def _unload(self, request: Any, response: Any) -> Any:
@@ -54,12 +54,11 @@ class Composition:
     def _list(self, request: Any, response: Any) -> Any:
         loaded = self._loader.ids()
         response.unique_ids = list(loaded.values())
-        response.full_node_names = list(map(_full_name, loaded))
+        response.full_node_names = list(map(self._full_name, loaded))
         return response
 
-
-def _full_name(plugin: str) -> str:
-    return f"{NAMESPACE}/{plugin_node_name(plugin)}"
+    def _full_name(self, plugin: str) -> str:
+        return f"{self._process.node.get_namespace()}/{plugin_node_name(plugin)}"
 
 
 def _entry(request: Any) -> tuple[str, PluginEntry]:

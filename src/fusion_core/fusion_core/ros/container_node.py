@@ -17,6 +17,7 @@ from fusion_core.gate.arming import tell_of_absent_plugins
 from fusion_core.ros import qos
 from fusion_core.ros.engine_node import EngineNode
 from fusion_core.ros.history import HistoryClient
+from fusion_core.ros.parameter_overrides import ParameterOverrides
 from fusion_core.ros.plugin_nodes import PluginNodes
 from fusion_core.ros.process import Process, run_node
 
@@ -36,6 +37,7 @@ def serve(process: Process) -> None:
         stack.callback(node.close)
         _publish_outputs(node)
         loader = engine.add_loader(process.stop, folder, journal, isolated)
+        loader.overrides = ParameterOverrides().of
         history = HistoryClient(process, engine.clock)
         engine.restore(history.fetch_all(), history.fetch)
         subscriptions.take(topics.DATA, qos.REPORTS)

@@ -14,6 +14,7 @@ from fusion_core.ros import qos
 from fusion_core.ros.engine_node import EngineNode
 from fusion_core.ros.fast_dds import has_users_profile, is_fast_dds
 from fusion_core.ros.history import HistoryService
+from fusion_core.ros.names import relative
 from fusion_core.ros.process import Process, run_node
 from fusion_core.ros.query_services import QueryServices
 
@@ -47,7 +48,7 @@ def serve(process: Process) -> None:
         subscriptions.take_clock()
         QueryServices(node, backend)
         HistoryService(process, engine.store)
-        process.node.create_service(GetRun, topics.GET_RUN, get_run)
+        process.node.create_service(GetRun, relative(topics.GET_RUN), get_run)
         node.say_ready()
         node.serve(look)
 

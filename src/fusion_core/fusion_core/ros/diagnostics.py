@@ -10,6 +10,7 @@ from fusion_core.data import topics
 from fusion_core.engine.hosts.back_off import FORGIVEN_S
 from fusion_core.health.check import Check, Level, Problem, check
 from fusion_core.ros.log import ros_text
+from fusion_core.ros.names import truck_namespace
 from fusion_core.ros.process import Process
 
 _DEPTH = 10
@@ -33,16 +34,17 @@ class Diagnostics:
             problems = [*problems, Problem(Level.WARN, f"was restarted: {process.last_end}.")]
         name = process.node.get_name()
         own = check("node", name, problems, "running", restarts=process.restarts)
-        message = DiagnosticArray(status=[_status(each, name) for each in (own, *checks)])
+        truck = truck_namespace(process.node)
+        message = DiagnosticArray(status=[_status(each, truck, name) for each in (own, *checks)])
         stamp = message.header.stamp
         stamp.sec, stamp.nanosec = divmod(self._clock.now_ns() or 0, SECOND_NS)
         self._publisher.publish(message)
 
 
-def _status(each: Check, node: str) -> DiagnosticStatus:
+def _status(each: Check, truck: str, node: str) -> DiagnosticStatus:
     return DiagnosticStatus(
         level=bytes([each.level]),
-        name=ros_text(f"fusion: {each.title}"),
+        name=ros_text(f"{truck}/fusion: {each.title}".lstrip("/")),
         message=ros_text(each.message),
         hardware_id=node,
         values=[KeyValue(key=key, value=ros_text(value)) for key, value in each.values.items()],

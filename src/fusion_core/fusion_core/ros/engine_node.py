@@ -22,6 +22,7 @@ from fusion_core.profile.profile import DEFAULT_PROFILE, Profile
 from fusion_core.ros import qos
 from fusion_core.ros.diagnostics import Diagnostics
 from fusion_core.ros.matching import heard_publishers
+from fusion_core.ros.names import relative
 from fusion_core.ros.process import Process
 from fusion_core.ros.run_follower import RunFollower
 from fusion_core.ros.subscriptions import Subscriptions
@@ -58,7 +59,7 @@ class EngineNode:
             self._follower.on_change = self.subscriptions.reader.wake
 
     def publisher(self, topic: str, quality: QoSProfile) -> Outlet:
-        publish = self.process.node.create_publisher(Message, topic, quality).publish
+        publish = self.process.node.create_publisher(Message, relative(topic), quality).publish
         encode = Codec().encode
 
         def outlet(topic: str, report: DataContainer) -> None:

@@ -12,6 +12,7 @@ from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.engine.intake.backfill import Stretch
 from fusion_core.ros import qos
+from fusion_core.ros.names import relative
 from fusion_core.ros.process import Process
 from fusion_core.store.answer import Status, answer
 from fusion_core.store.dcdb import DCDB
@@ -36,7 +37,7 @@ class HistoryService:
         self._pages = Pages(_PAGE_BYTES, keeps_finished=False)
         self._codec = Codec()
         process.node.create_service(
-            GetHistory, topics.GET_HISTORY, self._serve, qos_profile=qos.SERVICES
+            GetHistory, relative(topics.GET_HISTORY), self._serve, qos_profile=qos.SERVICES
         )
 
     def _serve(self, request: Any, response: Any) -> Any:
@@ -66,7 +67,7 @@ class HistoryClient:
     def __init__(self, process: Process, clock: Clock) -> None:
         self._process = process
         self._clock = clock
-        self._client = process.node.create_client(GetHistory, topics.GET_HISTORY)
+        self._client = process.node.create_client(GetHistory, relative(topics.GET_HISTORY))
         self._decode = Codec().decode
 
     def fetch_all(self) -> list[DataContainer]:

@@ -1,7 +1,6 @@
 """A node for each plugin, through which `ros2 param` reads and sets its parameters."""
 
 import math
-from array import array
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -17,7 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
-from fusion_core.data.topics import NAMESPACE, plugin_node_name
+from fusion_core.data.topics import plugin_node_name
 from fusion_core.engine.hosts.live_host import LiveHost
 from fusion_core.engine.loading.loader import PluginLoader
 from fusion_core.errors import UserError
@@ -25,11 +24,8 @@ from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.parameter import Parameter
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.ros.log import ros_text
+from fusion_core.ros.parameter_overrides import plain_value
 from fusion_core.ros.process import LONGEST_SPIN_S, Process, end_spin
-
-
-def plain_value(parameter: RosParameter) -> Any:
-    return list(parameter.value) if isinstance(parameter.value, array) else parameter.value
 
 
 class PluginNodes:
@@ -58,9 +54,10 @@ class PluginNodes:
             node = self._nodes.pop(name).node
             self._executor.remove_node(node)
             node.destroy_node()
+        namespace = self._process.node.get_namespace()
         for name, spec in specs.items():
             if name not in self._nodes:
-                self._nodes[name] = _PluginNode(name, self._loader)
+                self._nodes[name] = _PluginNode(name, namespace, self._loader)
                 self._executor.add_node(self._nodes[name].node)
             self._nodes[name].show(spec)
 
@@ -68,10 +65,10 @@ class PluginNodes:
 class _PluginNode:
     """Shows one plugin's parameters as a node's, and passes changes on."""
 
-    def __init__(self, name: str, loader: PluginLoader) -> None:
+    def __init__(self, name: str, namespace: str, loader: PluginLoader) -> None:
         self.node = Node(
             plugin_node_name(name),
-            namespace=NAMESPACE,
+            namespace=namespace,
             use_global_arguments=False,
             enable_rosout=False,
         )

@@ -22,13 +22,15 @@ from rclpy.task import Future
 from fusion_core.data import topics
 from fusion_core.engine.process.signals import leave, stop_on_signals
 from fusion_core.engine.scheduling.task import SWITCH_INTERVAL_S
-from fusion_core.errors import DATA_LOST_STATUS, UserError
+from fusion_core.errors import DATA_LOST_STATUS, REFUSED_STATUS, UserError
 from fusion_core.observers import Observers
 from fusion_core.ros.call import Call
 from fusion_core.ros.fast_dds import fast_dds_profile
 from fusion_core.ros.launch_lock import GRACE_S, end_with_launch
 from fusion_core.ros.log import ToRosLog
 from fusion_core.ros.matching import own_publishers
+from fusion_core.ros.names import relative
+from fusion_core.ros.sole_copy import claim_name
 
 log = logging.getLogger("fusion")
 
@@ -49,7 +51,7 @@ class Process:
         self.use_sim_time: bool = self.node.get_parameter("use_sim_time").value
         # rclpy has subscribed to /clock through the executor, at many times a batch reader's cost.
         for subscription in list(self.node.subscriptions):
-            if subscription.topic_name == topics.CLOCK:
+            if subscription.topic_name == self.resolve(topics.CLOCK):
                 self.node.destroy_subscription(subscription)
         self.executor = SingleThreadedExecutor()
         self.executor.add_node(self.node)
@@ -75,6 +77,11 @@ class Process:
     def parameter(self, name: str, default: Any) -> Any:
         fixed = ParameterDescriptor(read_only=True)
         return self.node.declare_parameter(name, default, fixed).value
+
+    def resolve(self, topic: str) -> str:
+        """Gives a topic's name in the graph, with the namespace and any remap."""
+        name: str = self.node.resolve_topic_name(relative(topic))
+        return name
 
     def start_thread(
         self, name: str, body: Callable[[], None], wake: Callable[[], object] = lambda: None
@@ -144,8 +151,10 @@ class Process:
         """Waits until one of our nodes would get all that this node publishes on the topic."""
         self.call_until(
             self._ready_client(listener),
-            Ready.Request(publishers=own_publishers(self.node, topic)),
-            lambda response: "" if response.ready else f"it does not hear this node on {topic}",
+            Ready.Request(publishers=own_publishers(self.node, relative(topic))),
+            lambda response: (
+                "" if response.ready else f"it does not hear this node on {self.resolve(topic)}"
+            ),
             give_up,
         )
 
@@ -159,6 +168,12 @@ class Process:
 
     def fail(self) -> None:
         self.status = self.status or 1
+        self.stop.set()
+
+    def refuse(self, reason: str) -> None:
+        """Ends the node for good, for a mistake that shows only once it runs."""
+        log.error("%s", reason)
+        self.status = REFUSED_STATUS
         self.stop.set()
 
     def note_loss(self, loss: str) -> None:
@@ -182,7 +197,9 @@ class Process:
 
     def _ready_client(self, listener: str) -> Any:
         if listener not in self._ready_clients:
-            self._ready_clients[listener] = self.node.create_client(Ready, f"{listener}/ready")
+            self._ready_clients[listener] = self.node.create_client(
+                Ready, relative(f"{listener}/ready")
+            )
         return self._ready_clients[listener]
 
     def _spin(self) -> None:
@@ -220,6 +237,7 @@ def run_node(name: str, body: Callable[[Process], None]) -> None:
     log.handlers, log.propagate = [ToRosLog(process.node)], False
     status = 0
     try:
+        claim_name(process)
         body(process)
     except Interrupted:
         pass

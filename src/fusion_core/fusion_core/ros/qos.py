@@ -22,3 +22,6 @@ SERVICES = QoSProfile(depth=2048)
 # For the viewer, to which an old report is of no use, and for what it makes of them.
 VIEWED = QoSProfile(depth=512)
 VIEWS = QoSProfile(depth=20)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+TF_IN = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+STATIC_TF_IN = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)

@@ -16,6 +16,7 @@ from fusion_core.backends.waiting import Wanted, start_wait, widened
 from fusion_core.data import topics
 from fusion_core.ros import qos
 from fusion_core.ros.engine_node import EngineNode
+from fusion_core.ros.names import relative
 from fusion_core.store.answer import Answer
 from fusion_core.store.pages import Page, Pages
 from fusion_core.store.summary import SensorSummary
@@ -48,7 +49,7 @@ class QueryServices:
             (ListLaps, topics.LIST_LAPS, self._list_laps),
         ):
             process.node.create_service(
-                service_type, name, serve, qos_profile=qos.SERVICES, callback_group=group
+                service_type, relative(name), serve, qos_profile=qos.SERVICES, callback_group=group
             )
 
     def _get_latest(self, request: Any, response: Any) -> Any:

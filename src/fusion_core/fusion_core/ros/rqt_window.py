@@ -21,8 +21,9 @@ def main() -> None:
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     node = rclpy.create_node("rqt_window")
     give_up_at = time.monotonic() + _LONGEST_WAIT_S
+    topic = node.resolve_topic_name(_LAST_TOPIC.lstrip("/"))
     try:
-        while not node.count_publishers(_LAST_TOPIC):
+        while not node.count_publishers(topic):
             if time.monotonic() > give_up_at:
                 node.get_logger().warning("There is no viewer node, so the plots stay empty.")
                 break

@@ -10,6 +10,7 @@ from fusion_msgs.srv import GetRun
 from fusion_core.data import topics
 from fusion_core.engine.run import Run
 from fusion_core.health.check import Level, Problem
+from fusion_core.ros.names import relative
 from fusion_core.ros.process import Process
 
 log = logging.getLogger("fusion")
@@ -27,7 +28,7 @@ class RunFollower:
     def __init__(self, process: Process) -> None:
         self.on_change: Callable[[], object] = lambda: None
         self._process = process
-        self._client = process.node.create_client(GetRun, topics.GET_RUN)
+        self._client = process.node.create_client(GetRun, relative(topics.GET_RUN))
         first = process.call_until(self._client, GetRun.Request(), self._objection)
         self.run = Run(first.run_id, first.armed)
         self._is_silent = False
@@ -42,9 +43,10 @@ class RunFollower:
 
     def _follow(self) -> None:
         process, publishers, ask_at = self._process, 1, 0.0
+        commands = process.resolve(topics.ACTUATORS)
         unanswered_since: float | None = None
         while not process.stop.wait(_LOOK_EVERY_S):
-            before, publishers = publishers, process.node.count_publishers(topics.ACTUATORS)
+            before, publishers = publishers, process.node.count_publishers(commands)
             now = time.monotonic()
             if publishers == before and now < ask_at and unanswered_since is None:
                 continue

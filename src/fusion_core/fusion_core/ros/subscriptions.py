@@ -9,6 +9,7 @@ from rclpy.qos import QoSProfile
 from fusion_core.clock import TopicClock
 from fusion_core.engine.engine import Engine
 from fusion_core.ros.batch_reader import BATCH, BatchReader
+from fusion_core.ros.names import relative
 from fusion_core.ros.ros_clock import follow_clock_topic
 
 
@@ -27,7 +28,7 @@ class Subscriptions:
         """Topics are emptied in the order taken. One that `can_wait` is gathered for a moment."""
         take = self._engine.receiver(topic, BATCH)
         self._by_topic[topic] = self.reader.subscribe(
-            Message, topic, quality, take, can_wait=can_wait
+            Message, relative(topic), quality, take, can_wait=can_wait
         )
 
     def drop(self, topic: str) -> None:

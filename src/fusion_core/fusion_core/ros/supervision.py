@@ -12,7 +12,7 @@ from launch.event_handlers import OnProcessExit
 
 from fusion_core.data.topics import READY_SUFFIX
 from fusion_core.engine.hosts.back_off import BackOff
-from fusion_core.errors import DATA_LOST_STATUS, UNRELEASED_STATUS
+from fusion_core.errors import DATA_LOST_STATUS, REFUSED_STATUS, UNRELEASED_STATUS
 
 # At once the first time, since plugins and commands are missing meanwhile.
 _PAUSES_S = (0.0, 0.5, 1.0, 2.0, 4.0, 4.0, 4.0)
@@ -79,7 +79,7 @@ class Supervisor:
         is_refusal = status == _USER_ERROR_STATUS and not (
             self._restarts or self._was_ready.exists()
         )
-        if is_refusal or (pause_s is None and self._is_vital):
+        if is_refusal or status == REFUSED_STATUS or (pause_s is None and self._is_vital):
             raise RuntimeError(f"{self._name} has ended; its message is above.")
         if pause_s is None:
             return [LogInfo(msg=f"{self._name} keeps dying, and is GIVEN UP.")]

@@ -43,6 +43,20 @@ _DEFINITIONS = {
         KeyValue[] values
         Cause[] causes
     """,
+    # rosbags lacks these, in which the viewer gives the tracks.
+    "vision_msgs/msg/ObjectHypothesis": "string class_id\nfloat64 score",
+    "vision_msgs/msg/ObjectHypothesisWithPose": """
+        ObjectHypothesis hypothesis
+        geometry_msgs/PoseWithCovariance pose
+    """,
+    "vision_msgs/msg/BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size",
+    "vision_msgs/msg/Detection3D": """
+        std_msgs/Header header
+        ObjectHypothesisWithPose[] results
+        BoundingBox3D bbox
+        string id
+    """,
+    "vision_msgs/msg/Detection3DArray": "std_msgs/Header header\nDetection3D[] detections",
 }
 
 

@@ -81,9 +81,10 @@ def _play(node: EngineNode, data: DataPublisher, what: Drive | list[Path]) -> No
     node.engine.add_consumer(player.note_introduction, [topics.PLUGINS])
     clock = process.node.create_publisher(ClockMessage, topics.CLOCK, qos.CLOCK_OUT)
     data.open()
-    if process.node.count_publishers(topics.CLOCK) > 1:
+    if process.node.count_publishers(clock.topic_name) > 1:
         raise UserError(
-            "Another node publishes /clock. Stop it, or launch with bag:=none use_sim_time:=true."
+            f"Another node publishes {clock.topic_name}. Stop it, give this truck a namespace:=, "
+            "or launch with bag:=none use_sim_time:=true."
         )
 
     def tick(time_ns: int) -> None:

@@ -7,9 +7,11 @@ from typing import Any
 
 import rclpy
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
-from fusion_core.nodes import fast_dds_profile
+from fusion_core.nodes import fast_dds_profile, keeping_name, topics, truck_namespace
+from rtmaps_bridge.ros.topic_names import TopicNames
 
 
 class SideNode:
@@ -25,12 +27,24 @@ class SideNode:
                 rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
                 SideNode._owns_context = True
             SideNode._open += 1
+            name = re.sub(r"[^A-Za-z0-9]", "_", name)
             self.node = Node(
-                re.sub(r"[^A-Za-z0-9]", "_", name),
-                namespace="/fusion",
-                use_global_arguments=False,
+                name,
+                namespace=topics.NAMESPACE,
+                cli_args=keeping_name(name),
                 start_parameter_services=False,
+                parameter_overrides=[Parameter("use_sim_time", value=False)],
             )
+        self.namespace = truck_namespace(self.node)
+        self.names = TopicNames(self.namespace, self.resolve)
+
+    def resolve(self, topic: str) -> str:
+        """Applies the remaps. What is no valid name stays, for its user to refuse."""
+        try:
+            name: str = self.node.resolve_topic_name(topic)
+        except RuntimeError:
+            return topic
+        return name
 
     def close(self) -> None:
         self.node.destroy_node()

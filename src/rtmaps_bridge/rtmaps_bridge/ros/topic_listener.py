@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-from fusion_core.adapters import KEYS_PREFIX, Converter, Feed, TopicReader
+from fusion_core.adapters import KEYS_PREFIX, NAMESPACE, Converter, Feed, TopicReader
 from fusion_core.nodes import BatchReader
 from rtmaps_bridge.ros.side_node import SideNode, message_class
 from rtmaps_bridge.topics.live import is_latched
@@ -26,6 +26,7 @@ class _Subscribed(NamedTuple):
     """A topic that an adapter wants, with its subscription."""
 
     subscription: Any
+    name: str
     type_name: str
     is_reliable: bool
 
@@ -45,7 +46,7 @@ class _Graph:
                 {
                     topic: types[0]
                     for topic, types in node.get_topic_names_and_types()
-                    if not topic.startswith(KEYS_PREFIX) and node.count_publishers(topic)
+                    if KEYS_PREFIX not in topic and node.count_publishers(topic)
                 },
             )
         return self._look[1]
@@ -66,7 +67,10 @@ class TopicListener:
         self._side = SideNode(f"listener_{adapter.name}")
         self._node = self._side.node
         self._batch_reader = BatchReader(self._node)
-        self._topics: dict[str, str] = {}
+        self._published: dict[str, str] = {}
+        # For each topic as the adapter knows it: the name to subscribe to, and the type.
+        self._topics: dict[str, tuple[str, str]] = {}
+        self._named = adapter.enter(self._side.namespace, self._side.names.is_remapped)
         self._converters: Mapping[str, Converter] = {}
         self._subscribed: dict[str, _Subscribed] = {}
         self._stopping = False
@@ -89,10 +93,16 @@ class TopicListener:
                 self._batch_reader.spin_once(left_s)
 
     def _look(self) -> None:
-        topics = _GRAPH.published(self._node)
-        if topics != self._topics:
-            self._topics = topics
-            converters = self._adapter.converters(topics)
+        published = _GRAPH.published(self._node)
+        if published != self._published:
+            self._published, resolve = published, self._side.resolve
+            names = self._side.names.to_read(published, self._named)
+            self._topics = {
+                topic: (name, published[resolve(name)])
+                for topic, name in names.items()
+                if not self._is_own_output(name)
+            }
+            converters = self._adapter.converters({t: each[1] for t, each in self._topics.items()})
             self._adapter.findings.tell_doubts()
             # What a publisher sent before it left is still wanted.
             self._batch_reader.spin_once(0.0)
@@ -100,16 +110,26 @@ class TopicListener:
         for topic in self._subscribed.keys() - self._converters.keys():
             self._batch_reader.unsubscribe(self._subscribed.pop(topic).subscription)
         for topic in self._converters:
-            self._subscribe(topic, topics[topic])
+            self._subscribe(topic, *self._topics[topic])
 
-    def _subscribe(self, topic: str, type_name: str) -> None:
+    def _is_own_output(self, name: str) -> bool:
+        """The viewer may have remaps that this node does not know of."""
+        publishers = self._node.get_publishers_info_by_topic(name)
+        return not name.endswith("/tf") and any(
+            each.node_name == "viewer" and each.node_namespace.endswith(NAMESPACE)
+            for each in publishers
+        )
+
+    def _subscribe(self, topic: str, name: str, type_name: str) -> None:
         # Best effort hears anybody, but drops more; so reliable where every publisher offers it.
         is_reliable = all(
             each.qos_profile.reliability == ReliabilityPolicy.RELIABLE
-            for each in self._node.get_publishers_info_by_topic(topic)
+            for each in self._node.get_publishers_info_by_topic(name)
         )
         if old := self._subscribed.get(topic):
-            if old.type_name == type_name and (is_reliable or not old.is_reliable):
+            if (old.name, old.type_name) == (name, type_name) and (
+                is_reliable or not old.is_reliable
+            ):
                 return
             self._batch_reader.unsubscribe(self._subscribed.pop(topic).subscription)
         try:
@@ -122,10 +142,10 @@ class TopicListener:
         if is_latched(topic) and is_reliable:
             qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
         subscription = self._batch_reader.subscribe(
-            cls, topic, qos, partial(self._take, topic), raw=False
+            cls, name, qos, partial(self._take, topic), raw=False
         )
-        self._subscribed[topic] = _Subscribed(subscription, type_name, is_reliable)
-        log.info("Reading %s (%s).", topic, type_name)
+        self._subscribed[topic] = _Subscribed(subscription, name, type_name, is_reliable)
+        log.info("Reading %s (%s).", subscription.topic_name, type_name)
 
     def _take(self, topic: str, messages: list[Any]) -> None:
         for message in messages:

@@ -6,6 +6,7 @@ from rclpy.duration import Duration
 from rclpy.qos import QoSProfile
 
 from rtmaps_bridge.ros.side_node import SideNode, message_class
+from rtmaps_bridge.topics.live import absolute
 
 # A command replaces the one before it; results are all wanted.
 _COMMAND_DEPTH = 1
@@ -22,6 +23,7 @@ class TopicPublisher:
         self._side = SideNode(f"publisher_{name}")
         qos = QoSProfile(depth=_COMMAND_DEPTH if is_command else _RESULT_DEPTH)
         try:
+            topic = self._side.names.to_publish(absolute(topic))
             self._publisher = self._side.node.create_publisher(self.new_message, topic, qos)
         except Exception as error:  # rclpy has several errors for a name that it dislikes.
             self._side.close()

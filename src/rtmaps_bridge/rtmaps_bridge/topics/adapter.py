@@ -1,7 +1,7 @@
 """The `ros_topic` adapter: decides which topic feeds which sensor."""
 
 import math
-from collections.abc import Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
 from difflib import get_close_matches
 from functools import partial
 from typing import Any
@@ -144,6 +144,15 @@ class TopicAdapter(TopicReader):
                 resolver.expects_tf = bool(tf_topics)
         return {t: converters[absolute(t)] for t in topics if absolute(t) in converters}
 
+    def enter(self, namespace: str, is_remapped: Callable[[str], bool]) -> Collection[str]:
+        """A remap of a sensor's own name, such as /imu, names its topic."""
+        self._sensors = [
+            (sensor, named or next(filter(is_remapped, [f"/{sensor.name}"]), None))
+            for sensor, named in self._sensors
+        ]
+        self._transforms.prefix = namespace.lstrip("/")
+        return [each for each, _ in self._mapped] + [named for _, named in self._sensors if named]
+
     def rewind(self) -> None:
         self._transforms = TransformBuffer()
         for resolver in self._resolvers.values():
@@ -246,7 +255,7 @@ def _topic_of(entry: Settings) -> str:
 def _is_measured(topic: str) -> bool:
     """Not a command such as /cmd_vel, which has a speed's type, nor our own output."""
     words = topic.replace("_", "/").split("/")
-    return not topic.startswith(f"{NAMESPACE}/") and not {"cmd", "command"} & set(words)
+    return f"{NAMESPACE}/" not in topic and not {"cmd", "command"} & set(words)
 
 
 def _tf_topics(types: Mapping[str, str]) -> list[str]:

@@ -79,12 +79,14 @@ class TransformBuffer:
     """Buffers tf messages, and looks up any frame's pose in base_link at a recent time."""
 
     def __init__(self) -> None:
+        self.prefix = ""
+        """Of this truck's frames, where several share a tree."""
         self._links: dict[str, _Link] = {}
         self._static: dict[str, FrameLookup | None] = {}
 
     def add(self, message: Any, *, is_static: bool) -> None:
         """Adds a TFMessage, unless it is one of the framework's own. Raises ValueError."""
-        if any(each.child_frame_id == OWN_TF_MARK for each in message.transforms):
+        if any(each.child_frame_id.endswith(OWN_TF_MARK) for each in message.transforms):
             return
         for each in message.transforms:
             parent, child = frame_name(each.header.frame_id), frame_name(each.child_frame_id)
@@ -132,6 +134,8 @@ class TransformBuffer:
 
     def _base(self) -> str:
         """Where a truck's frames have a prefix, and there is only one truck, its own."""
+        if self.prefix and (own := f"{self.prefix}/{BASE}") in self.frames():
+            return own
         if BASE in self._links:
             return BASE
         bases = [each for each in self.frames() if each.rpartition("/")[2] == BASE]

@@ -18,7 +18,9 @@ LEGEND = {
     "truck": colours.TRUCK,
     "path": colours.PATH,
     "lead": colours.LEAD,
+    "threat": colours.THREAT,
     "track": colours.TRACK,
+    "clutter": colours.CLUTTER,
     **colours.OF_ROLE,
     "free_space": colours.FREE_SPACE,
     "truth": colours.TRUTH,
@@ -86,12 +88,12 @@ def birds_eye(layers: Sequence[Layer]) -> BirdsEye | None:
     for layer in layers:
         shown = [each for each in layer.shapes if _is_shown(each, picture)]
         is_crowded = layer.group is Group.TRACKS and len(shown) > _MAX_LABELS
-        for shape in sorted(shown, key=lambda each: each.colour == colours.LEAD):
+        for shape in sorted(shown, key=lambda each: each.colour in colours.NOTABLE):
             if isinstance(shape, Text):
                 labels.append(_text(shape.x, shape.y, shape.text, shape.colour, "middle"))
                 continue
             picture.elements.append(_element(shape, picture))
-            is_named = not is_crowded or shape.colour == colours.LEAD
+            is_named = not is_crowded or shape.colour in colours.NOTABLE
             if isinstance(shape, Box) and shape.label and is_named:
                 beside = _points(shape)[:, 0].max() + picture.letter_size / 3
                 labels.append(_text(beside, shape.y, shape.label, shape.colour, "start"))
@@ -118,7 +120,7 @@ def _tracks_that_matter(layers: Sequence[Layer]) -> list[Drawable]:
         box
         for box in _shapes(layers, Group.TRACKS)
         if isinstance(box, Box)
-        and (box.colour == colours.LEAD or np.abs(edges - complex(box.x, box.y)).min() < _NEAR_M)
+        and (box.colour in colours.NOTABLE or np.abs(edges - complex(box.x, box.y)).min() < _NEAR_M)
     ]
 
 

@@ -25,6 +25,9 @@ MALFORMED = (LookupError, TypeError, ValueError, OverflowError, AttributeError, 
 # The path's yaw rate is the mean over this time: longer than a twitch of the wheel.
 SMOOTHING_NS = to_ns(0.6)
 _MAX_YAW_RATES = 200
+_MAX_SWING = 0.95
+# An obstacle is drawn as a threat from this probability of a collision on, within this time.
+_THREAT_PROBABILITY, _THREAT_S = 0.84, 4.5
 
 
 class Group(str, Enum):
@@ -72,10 +75,15 @@ class Scene:
 
     def __init__(self, profile: Profile, *, warns: bool = True) -> None:
         self._profile = profile
-        self._wheels, self.imu, self._steering = map(
-            profile.main_sensor, ("wheels", "imu", "steering")
+        self._wheels, self.imu, self._steering, self._main_lane = map(
+            profile.main_sensor, ("wheels", "imu", "steering", "lane")
         )
         self._lead_id = math.nan
+        self._obstacles: DataContainer | None = None
+        self._acceleration: DataContainer | None = None
+        self._lane: DataContainer | None = None
+        self._driven: DataContainer | None = None
+        self._articulation = 0.0
         self._yaw_rates: deque[tuple[int, float]] = deque(maxlen=_MAX_YAW_RATES)
         self._steered: DataContainer | None = None
         self._warns = warns
@@ -85,7 +93,10 @@ class Scene:
         """Takes the run's next report, and gives the groups in which it renews a layer."""
         sensor = report.sensor
         if sensor == self._wheels:
-            return (Group.TRUCK, Group.PATH) if "speed" in report else (Group.TRUCK,)
+            if "speed" not in report:
+                return (Group.TRUCK,)
+            self._swing_trailer(report)
+            return Group.TRUCK, Group.PATH
         if sensor == self.imu:
             if not math.isnan(yaw_rate := number(report, "yaw_rate")):
                 self._yaw_rates.append((report.stamp_ns, yaw_rate))
@@ -93,6 +104,12 @@ class Scene:
             self._steered = report
         elif sensor == "lead":
             self._lead_id = number(report, "id")
+        elif sensor == "obstacles":
+            self._obstacles = report
+        elif sensor == "actuator.acceleration":
+            self._acceleration = report
+        elif sensor == self._main_lane:
+            self._lane = report
         groups = _OF_RESULT.get(sensor) or _OF_ROLE.get(self._profile.role_of(sensor))
         return groups or ((Group.DRAWINGS,) if is_drawing(sensor) else ())
 
@@ -120,24 +137,42 @@ class Scene:
             case Group.FREE_SPACE:
                 return sensed.free_area(report)
             case Group.PATH:
-                speed = number(report, "speed")
+                speed, lane = number(report, "speed"), _fresh(self._lane, report)
+                if not math.isnan(curvature := number(lane, "curvature")):
+                    return truck.path(vehicle, speed, curvature, number(lane, "heading", 0.0))
                 return truck.path(vehicle, speed, self._curvature(report.stamp_ns, speed))
             case Group.LANES:
                 return sensed.lane_markings(report)
             case Group.TRUCK:
-                return truck.body(vehicle)
+                return truck.body(vehicle, self._articulation, number(report, "speed"))
             case Group.TRUTH:
                 return sensed.true_boxes(report)
             case Group.LASER:
                 return sensed.laser_returns(report)
             case Group.TRACKS:
-                return sensed.track_boxes(report, self._lead_id)
+                speed = number(_fresh(self._driven, report), "speed")
+                threats = _threats(_fresh(self._obstacles, report))
+                return sensed.track_boxes(report, speed, self._lead_id, threats)
             case Group.DETECTIONS:
                 return sensed.detections(report, self._profile.role_of(report.sensor) or "")
             case Group.DRAWINGS:
                 return unpacked(report)
             case Group.WARNINGS:
-                return truck.warning(vehicle, report)
+                return truck.warning(vehicle, report, _fresh(self._acceleration, report))
+
+    def _swing_trailer(self, wheels: DataContainer) -> None:
+        """The trailer's axles roll towards the coupling. At first the turn is taken as steady."""
+        before, self._driven = _fresh(self._driven, wheels), wheels
+        speed, length = number(wheels, "speed"), truck.trailer_wheelbase(self._profile.vehicle)
+        if (
+            not length
+            or not speed > 0
+            or math.isnan(curvature := self._curvature(wheels.stamp_ns, speed))
+        ):
+            return
+        driven = speed * abs(wheels.stamp_ns - before.stamp_ns) / 1e9 if before else math.inf
+        steady = math.asin(min(max(curvature * length, -_MAX_SWING), _MAX_SWING))
+        self._articulation += (steady - self._articulation) * -math.expm1(-driven / length)
 
     def _curvature(self, now_ns: int, speed: float) -> float:
         """By the yaw rate, or else by the steering wheel. NaN without either."""
@@ -150,3 +185,17 @@ class Scene:
             angle = number(self._steered, "angle") / vehicle.steering_ratio
             return math.tan(angle) / vehicle.wheelbase
         return math.nan
+
+
+def _fresh(earlier: DataContainer | None, report: DataContainer) -> DataContainer | None:
+    return earlier if earlier and abs(report.stamp_ns - earlier.stamp_ns) <= LIFETIME_NS else None
+
+
+def _threats(obstacles: DataContainer | None) -> list[float]:
+    if not obstacles or "probability" not in obstacles:
+        return []
+    is_soon = obstacles["gap"] < _THREAT_S * obstacles["closing_speed"]
+    ids: list[float] = obstacles["id"][
+        is_soon & (obstacles["probability"] >= _THREAT_PROBABILITY)
+    ].tolist()
+    return ids

@@ -1,7 +1,9 @@
 """Makes shapes of what sensors and fusion plugins report: lanes, objects, scans and free space."""
 
 import math
+from collections.abc import Container, Iterator
 from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,15 +15,38 @@ from fusion_core.plugin.drawing import MAX_DISTANCE_M
 from fusion_core.plugin.shapes import Box, Drawable, Line, Points, Polygon
 
 _LANE_AHEAD_M = np.arange(-20.0, 121.0, 10.0)
-# Length and width. A track that has none is drawn as usual for its kind.
-_SIZES: dict[float, tuple[float, float]] = {
-    Kind.CAR: (4.5, 1.8),
-    Kind.TRUCK: (16.5, 2.55),
-    Kind.BUS: (12.0, 2.55),
+# Length, width and height. A track that has none is drawn as usual for its kind.
+_SIZES: dict[float, tuple[float, float, float]] = {
+    Kind.CAR: (4.5, 1.8, 1.5),
+    Kind.TRUCK: (16.5, 2.55, 4.0),
+    Kind.BUS: (12.0, 2.55, 3.2),
+    Kind.MOTORCYCLE: (2.2, 0.8, 1.5),
+    Kind.BICYCLE: (1.8, 0.6, 1.8),
+    Kind.PEDESTRIAN: (0.6, 0.6, 1.8),
 }
 _STRAIGHT_RAD = 0.02
-_DEFAULT_SIZE = (1.0, 1.0)
-_KIND_NAMES: dict[float, str] = {kind: f" {kind.name.lower()}" for kind in list(Kind)[1:]}
+_DEFAULT_SIZE = (1.0, 1.0, 1.0)
+_KIND_NAMES: dict[float, str] = {kind: kind.name.lower() for kind in list(Kind)[1:]}
+# Below this speed over the ground a track may stand, and below the second it is said to.
+_MOVING_SPEED, _NOISE_SPEED = 1.5, 0.6
+# Of what has no kind, one that may well not exist is drawn as clutter, as is one that stands.
+_LEAST_EXISTENCE = 0.5
+
+
+class TrackOutline(NamedTuple):
+    """One row of `tracks`, by its centre, with what it lacks filled in."""
+
+    id: float
+    kind: str
+    x: float
+    y: float
+    yaw: float
+    length: float
+    width: float
+    height: float
+    velocity: complex
+    """Relative to the truck."""
+    existence: float
 
 
 def number(report: DataContainer | None, key: str, otherwise: float = math.nan) -> float:
@@ -60,24 +85,40 @@ def free_area(area: DataContainer) -> list[Drawable]:
     return [Polygon(corners, colours.FREE_SPACE)] if len(corners) else []
 
 
-def track_boxes(tracks: DataContainer, lead_id: float) -> list[Drawable]:
-    """Draws a labelled box for each track. The position of one without a length is its rear."""
-    keys = ("x", "y", "id", "kind", "length", "width", "yaw")
+def track_outlines(tracks: DataContainer) -> Iterator[TrackOutline]:
+    """The position of a track without a length is its nearer end."""
+    keys = ("x", "y", "id", "kind", "length", "width", "yaw", "vx", "vy", "existence")
     columns = [tracks.get(key) for key in keys]
     if not all(isinstance(each, np.ndarray) for each in columns[:2]):
-        return []
+        return
     listed = [each.tolist() if isinstance(each, np.ndarray) else repeat(0.0) for each in columns]
-    boxes: list[Drawable] = []
-    for x, y, track_id, kind, length, width, yaw in zip(*listed, strict=False):
+    for x, y, number, kind, length, width, yaw, vx, vy, existence in zip(*listed, strict=False):
         if not abs(x) + abs(y) <= MAX_DISTANCE_M:
             continue
-        usual_length, usual_width = _SIZES.get(kind, _DEFAULT_SIZE)
+        usual_length, usual_width, height = _SIZES.get(kind, _DEFAULT_SIZE)
         if not 0 < length <= MAX_DISTANCE_M:
-            x, length = x + usual_length / 2, usual_length
+            x, length = x + math.copysign(usual_length / 2, x), usual_length
         width = width if 0 < width <= MAX_DISTANCE_M else usual_width
-        label = f"{track_id:.0f}{_KIND_NAMES.get(kind, '')}"
-        colour = colours.LEAD if track_id == lead_id else colours.TRACK
-        boxes.append(Box(x, y, length, width, yaw if math.isfinite(yaw) else 0.0, label, colour))
+        place, size = (x, y, yaw if math.isfinite(yaw) else 0.0), (length, width, height)
+        name = _KIND_NAMES.get(kind, "")
+        yield TrackOutline(number, name, *place, *size, complex(vx, vy), existence or 1.0)
+
+
+def track_boxes(
+    tracks: DataContainer, own_speed: float, lead_id: float, threats: Container[float]
+) -> list[Drawable]:
+    """Draws a box for each track, labelled with its id, its kind and its speed over the ground."""
+    boxes: list[Drawable] = []
+    for each in track_outlines(tracks):
+        speed = abs(each.velocity + own_speed)
+        speed = 0.0 if speed < _NOISE_SPEED else speed
+        is_doubtful = speed < _MOVING_SPEED or each.existence < _LEAST_EXISTENCE
+        colour = colours.CLUTTER if is_doubtful and not each.kind else colours.TRACK
+        colour = colours.LEAD if each.id == lead_id else colour
+        colour = colours.THREAT if each.id in threats else colour
+        words = f"{each.id:.0f}", each.kind, f"{speed * 3.6:.0f} km/h" * math.isfinite(speed)
+        label = " ".join(filter(None, words))
+        boxes.append(Box(each.x, each.y, each.length, each.width, each.yaw, label, colour))
     return boxes
 
 

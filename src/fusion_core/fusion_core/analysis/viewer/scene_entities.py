@@ -156,8 +156,8 @@ class SceneEntities:
 
 def _lead_label(shapes: list[Drawable]) -> list[Drawable]:
     """Rerun's labels would hide the tracks, so the others show theirs under the pointer."""
-    leads = (each for each in shapes if isinstance(each, Box) and each.colour == colours.LEAD)
-    return [Text(each.x, each.y - each.width, f"lead {each.label}", each.colour) for each in leads]
+    leads = (each for each in shapes if isinstance(each, Box) and each.colour in colours.NOTABLE)
+    return [Text(each.x, each.y - each.width, f"#{each.label}", each.colour) for each in leads]
 
 
 def _style(group: Group, part: str) -> Any:

@@ -1,26 +1,23 @@
 """Turns reports into standard ROS 2 messages: tf, odometry, markers and a topic for each key."""
 
 import cmath
-import math
 import re
 import struct
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
 
-import numpy as np
-
-from fusion_core.analysis.geometry import grid_cells
 from fusion_core.analysis.scene.model import MALFORMED, Group, Scene
+from fusion_core.analysis.views import conversions
+from fusion_core.analysis.views.frames import BASE, MAP, ODOM, Frames
 from fusion_core.analysis.views.markers import markers
-from fusion_core.analysis.views.messages import Fields, header, point, pose, quaternion, serialise
+from fusion_core.analysis.views.messages import Fields, pose, serialise
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.container import DataContainer
-from fusion_core.data.topics import KEYS_PREFIX, OWN_TF_MARK
+from fusion_core.data.topics import FIX, KEYS_PREFIX, ODOMETRY, POSE, SCAN, TRACKS
 from fusion_core.profile.profile import Profile
 from fusion_core.wire.parser import LITTLE_ENDIAN
 
-ODOMETRY, FIX, SCAN = "/fusion/odometry", "/fusion/fix", "/fusion/scan"
 TF, PATH, GRID = "/tf", "/fusion/path", "/fusion/grid"
 # A laser has a message type of its own.
 MARKER_TOPICS = {each: f"/fusion/markers/{each.value}" for each in Group if each != Group.LASER}
@@ -28,6 +25,8 @@ _MARKERS = "visualization_msgs/msg/MarkerArray"
 TYPES = {
     TF: "tf2_msgs/msg/TFMessage",
     ODOMETRY: "nav_msgs/msg/Odometry",
+    POSE: "nav_msgs/msg/Odometry",
+    TRACKS: "vision_msgs/msg/Detection3DArray",
     PATH: "nav_msgs/msg/Path",
     FIX: "sensor_msgs/msg/NavSatFix",
     SCAN: "sensor_msgs/msg/LaserScan",
@@ -44,6 +43,8 @@ _PERIODS_NS = {
     MARKER_TOPICS[Group.WARNINGS]: 0,
     TF: 0,
     ODOMETRY: 0,
+    POSE: 0,
+    TRACKS: 0,
     FIX: 0,
     SCAN: 0,
 }
@@ -52,7 +53,7 @@ _PATH_SPACING_M, _PATH_POINTS = 3.0, 400
 # A pose is laid over the dead reckoning of at most this much earlier.
 _MAX_POSE_OFFSET_NS = SECOND_NS // 2
 _MAX_YAW_ERROR_RAD = 1.0
-_APPROXIMATED = 1
+_USUAL_SPEED = 10.0
 
 _View = tuple[str, Callable[[], Fields]]
 
@@ -74,14 +75,18 @@ class StandardMessages:
     It builds only those whose topic `is_wanted`, and no more often than a screen can show them.
     """
 
-    def __init__(self, profile: Profile, is_wanted: Callable[[str], bool]) -> None:
+    def __init__(
+        self, profile: Profile, is_wanted: Callable[[str], bool], namespace: str = ""
+    ) -> None:
+        self.frames = Frames(namespace)
         self._profile = profile
         self._is_wanted = is_wanted
         self._wheels, self._imu = profile.main_sensor("wheels"), profile.main_sensor("imu")
         self._sent_ns: dict[tuple[str, str], int] = {}
         self._newest: dict[str, DataContainer] = {}
         self._path: deque[Fields] = deque(maxlen=_PATH_POINTS)
-        self._path_end: tuple[int, complex] | None = None
+        self._path_end = 0j
+        self._moving_s = 0.0
         self._scene = Scene(profile)
 
     def messages(self, report: DataContainer) -> Iterator[tuple[str, str, bytes]]:
@@ -109,127 +114,93 @@ class StandardMessages:
 
     def _markers(self, report: DataContainer) -> list[_View]:
         def make(group: Group) -> Fields:
-            return {"markers": markers(self._scene.layer(group, report), report.stamp_ns)}
+            head = self.frames.header(report.stamp_ns, BASE)
+            return {"markers": markers(self._scene.layer(group, report), head)}
 
         groups = self._scene.add(report)
         return [(MARKER_TOPICS[g], partial(make, g)) for g in groups if g in MARKER_TOPICS]
 
     def _views(self, report: DataContainer) -> list[_View]:
-        sensor = report.sensor
+        sensor, stamp_ns, frames = report.sensor, report.stamp_ns, self.frames
+        before = self._newest.get(sensor)
         if sensor in (self._wheels, self._imu, "dead_reckoning"):
             self._newest[sensor] = report
         if sensor == "dead_reckoning":
-            return self._odometry_views(report)
+            return self._odometry_views(report, before)
         if sensor == "pose":
-            return [(FIX, lambda: _fix(report)), *self._map_to_odom(report)]
+            sigmas = report.get("accuracy", 0.0), report.get("yaw_accuracy", 0.0)
+            return [
+                (FIX, lambda: conversions.fix(report) | {"header": frames.header(stamp_ns, BASE)}),
+                (POSE, lambda: self._odometry(report, MAP, sigmas)),
+                *self._map_to_odom(report),
+            ]
+        if sensor == "tracks":
+            return [(TRACKS, lambda: conversions.detections(report, frames.header(stamp_ns, BASE)))]
         if sensor == "occupancy":
-            return [(GRID, lambda: _grid(report))]
+            return [(GRID, lambda: self._grid(report))]
         if self._profile.role_of(sensor) == "laser":
+            name, yaw = _ros_name(sensor), report.get("mount_yaw", 0.0)
             position = complex(report.get("mount_x", 0.0), report.get("mount_y", 0.0))
-            frame = _transform(
-                report, "base_link", _ros_name(sensor), position, report.get("mount_yaw", 0.0)
-            )
-            return [(TF, lambda: frame), (SCAN, lambda: _scan(report))]
+            return [
+                (TF, lambda: frames.transform(stamp_ns, BASE, name, position, yaw)),
+                (
+                    SCAN,
+                    lambda: conversions.scan(report) | {"header": frames.header(stamp_ns, name)},
+                ),
+            ]
         return []
 
     def _value(self, sensor: str, key: str) -> float:
         return float(self._newest[sensor].get(key, 0.0)) if sensor in self._newest else 0.0
 
-    def _odometry_views(self, report: DataContainer) -> list[_View]:
-        position, yaw, head = (
-            complex(report["x"], report["y"]),
-            report["yaw"],
-            header(report.stamp_ns, "odom"),
-        )
-        if self._path_end and report.stamp_ns < self._path_end[0]:
+    def _odometry(self, report: DataContainer, frame: str, sigmas: tuple[float, float]) -> Fields:
+        speed = report.get("speed", self._value(self._wheels, "speed"))
+        return conversions.odometry(report, sigmas, speed, self._value(self._imu, "yaw_rate")) | {
+            "header": self.frames.header(report.stamp_ns, frame),
+            "child_frame_id": self.frames.name(BASE),
+        }
+
+    def _odometry_views(self, report: DataContainer, before: DataContainer | None) -> list[_View]:
+        position, yaw, stamp_ns = complex(report["x"], report["y"]), report["yaw"], report.stamp_ns
+        head, distance = self.frames.header(stamp_ns, ODOM), report.get("distance", 0.0)
+        if not before or stamp_ns < before.stamp_ns:
             self._path.clear()
-        if (
-            not self._path
-            or not self._path_end
-            or abs(position - self._path_end[1]) >= _PATH_SPACING_M
-        ):
+            # It may have begun to listen in mid-drive.
+            self._moving_s = distance / _USUAL_SPEED
+        elif distance != before.get("distance", 0.0):
+            self._moving_s += (stamp_ns - before.stamp_ns) / SECOND_NS
+        if not self._path or abs(position - self._path_end) >= _PATH_SPACING_M:
             self._path.append({"header": head, "pose": pose(position, yaw)})
-            self._path_end = report.stamp_ns, position
-        twist = {
-            "linear": {"x": self._value(self._wheels, "speed")},
-            "angular": {"z": self._value(self._imu, "yaw_rate")},
-        }
-        odometry = {
-            "header": head,
-            "child_frame_id": "base_link",
-            "pose": {"pose": pose(position, yaw)},
-            "twist": {"twist": twist},
-        }
+            self._path_end = position
+        sigmas = conversions.dead_reckoning_sigmas(distance, self._moving_s)
         return [
-            (TF, lambda: _transform(report, "odom", "base_link", position, yaw)),
-            (ODOMETRY, lambda: odometry),
+            (TF, lambda: self.frames.transform(stamp_ns, ODOM, BASE, position, yaw)),
+            (ODOMETRY, lambda: self._odometry(report, ODOM, sigmas)),
             (PATH, lambda: {"header": head, "poses": self._path}),
         ]
 
+    def _grid(self, report: DataContainer) -> Fields:
+        """In odom, where it stays put as the truck drives on; or in base_link, without that."""
+        in_odom = self._in_odom(report.stamp_ns)
+        fields = conversions.grid(report, *in_odom or (0j, 0.0))
+        head = self.frames.header(report.stamp_ns, ODOM if in_odom else BASE)
+        return fields | {"header": head, "info": fields["info"] | {"map_load_time": head["stamp"]}}
+
+    def _in_odom(self, stamp_ns: int) -> tuple[complex, float] | None:
+        """Gives the truck's position and yaw by dead reckoning, if there is one of about then."""
+        route = self._newest.get("dead_reckoning")
+        if not route or abs(stamp_ns - route.stamp_ns) > _MAX_POSE_OFFSET_NS:
+            return None
+        since_s = (stamp_ns - route.stamp_ns) / SECOND_NS
+        driven = cmath.rect(self._value(self._wheels, "speed") * since_s, route["yaw"])
+        turned = self._value(self._imu, "yaw_rate") * since_s
+        return complex(route["x"], route["y"]) + driven, route["yaw"] + turned
+
     def _map_to_odom(self, report: DataContainer) -> list[_View]:
         """Places odom in the map so that base_link is at the pose, as REP 105 asks."""
-        route = self._newest.get("dead_reckoning")
-        if not route or abs(report.stamp_ns - route.stamp_ns) > _MAX_POSE_OFFSET_NS:
+        in_odom = self._in_odom(report.stamp_ns)
+        if not in_odom or report.get("yaw_accuracy", 0.0) > _MAX_YAW_ERROR_RAD:
             return []
-        if report.get("yaw_accuracy", 0.0) > _MAX_YAW_ERROR_RAD:
-            return []
-        since_s = (report.stamp_ns - route.stamp_ns) / SECOND_NS
-        driven = cmath.rect(self._value(self._wheels, "speed") * since_s, route["yaw"])
-        turn = report["yaw"] - route["yaw"] - self._value(self._imu, "yaw_rate") * since_s
-        in_odom = complex(route["x"], route["y"]) + driven
-        origin = complex(report["x"], report["y"]) - in_odom * cmath.rect(1.0, turn)
-        return [(TF, lambda: _transform(report, "map", "odom", origin, turn))]
-
-
-def _transform(
-    report: DataContainer, parent: str, child: str, position: complex, yaw: float
-) -> Fields:
-    transform = {"translation": point(position), "rotation": quaternion(yaw)}
-    head = header(report.stamp_ns, parent)
-    link = {"header": head, "child_frame_id": child, "transform": transform}
-    mark = {
-        "header": header(report.stamp_ns, "base_link"),
-        "child_frame_id": OWN_TF_MARK,
-        "transform": {"rotation": quaternion(0.0)},
-    }
-    return {"transforms": [link, mark]}
-
-
-def _fix(report: DataContainer) -> Fields:
-    variance = report.get("accuracy", 0.0) ** 2
-    return {
-        "header": header(report.stamp_ns, "base_link"),
-        "latitude": report["latitude"],
-        "longitude": report["longitude"],
-        "altitude": math.nan,
-        "position_covariance": np.diag([variance, variance, 0.0]).ravel(),
-        "position_covariance_type": _APPROXIMATED if variance else 0,
-    }
-
-
-def _scan(report: DataContainer) -> Fields:
-    first, step, ranges = report["angle_min"], report["angle_increment"], report["ranges"]
-    return {
-        "header": header(report.stamp_ns, _ros_name(report.sensor)),
-        "angle_min": first,
-        "angle_max": first + step * (len(ranges) - 1),
-        "angle_increment": step,
-        "range_max": report.get("range_max", math.inf),
-        "ranges": ranges,
-    }
-
-
-def _grid(report: DataContainer) -> Fields:
-    cells, head = grid_cells(report), header(report.stamp_ns, "base_link")
-    info = {
-        "map_load_time": head["stamp"],
-        "resolution": report["resolution"],
-        "width": len(cells),
-        "height": len(cells),
-        "origin": pose(complex(report["x"], report["y"]), report["yaw"]),
-    }
-    return {
-        "header": head,
-        "info": info,
-        "data": np.array([0, -1, 100], np.int8)[cells.ravel() + 1],
-    }
+        turn = report["yaw"] - in_odom[1]
+        origin = complex(report["x"], report["y"]) - in_odom[0] * cmath.rect(1.0, turn)
+        return [(TF, lambda: self.frames.transform(report.stamp_ns, MAP, ODOM, origin, turn))]

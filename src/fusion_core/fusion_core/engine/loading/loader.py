@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
@@ -78,6 +78,8 @@ class PluginLoader:
         isolated: str | None = None,
     ) -> None:
         self.on_change: Callable[[], object] = lambda: None
+        self.overrides: Callable[[str, Container[str]], Mapping[str, Any]] = lambda name, keys: {}
+        """Given a plugin and its parameters' names, the values that stand above the profile's."""
         self.host = host
         self._profile = profile
         self._folder = folder
@@ -275,6 +277,11 @@ class PluginLoader:
             self._await_standstill(name, load, lambda: self._may_enter(name, entry, version))
         self._journal.announce(name, version, str(as_imported(file)) if file else "")
         spec = make_spec(name, entry, version, is_noted=self.host.notes_steps)
+        # What is loaded by hand brings parameters of its own.
+        usual = self._profile.plugins[name].parameters if name in self._profile.plugins else {}
+        own = {} if entry.parameters == usual else entry.parameters
+        if given := self.overrides(name, parameters_of(spec.cls)):
+            spec = replace(spec, parameters={**spec.parameters, **given, **own})
         self._refuse_if_it_crashes(name, spec.version)
         self._journal.announce(name, spec.version, spec.file)
         is_reload = name in self.host.runners
