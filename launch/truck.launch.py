@@ -13,7 +13,6 @@ from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
-from ruamel.yaml import YAML
 
 from fusion_core.adapters.simulator import SIMULATED_PROFILE, make_simulator
 from fusion_core.bags.notes import profile_to_run
@@ -27,6 +26,10 @@ from fusion_core.ros.environment import NODE_ENVIRONMENT
 from fusion_core.ros.launch_lock import new_state_folder
 from fusion_core.ros.launch_scope import Scope
 from fusion_core.ros.supervision import Supervisor, end_launch
+
+# isort: split
+# ROS 2's Python finds our libraries only once fusion_core is imported.
+from ruamel.yaml import YAML
 
 # Holds Ctrl-C back until the node has its handler, which then unblocks it.
 _PREFIX = "env --block-signal=INT" if sys.platform == "linux" else ""
