@@ -16,7 +16,10 @@ jobs:
       fail-fast: false
       matrix:
         distribution: [jazzy, kilted]
-    container: ros:${{ matrix.distribution }}-ros-base
+    container:
+      image: ros:${{ matrix.distribution }}-ros-base
+      # Docker gives /dev/shm 64 MB, which the Fast DDS segments of the tests' ROS 2 tools can fill.
+      options: --shm-size=2g
     steps:
       - uses: actions/checkout@v4
       - run: apt-get update && apt-get install --yes g++ python3-dev python3-venv

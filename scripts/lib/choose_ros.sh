@@ -2,14 +2,30 @@
 # Sourced by scripts/setup. Sets `ros` (none, wheels or a prefix), `ros_note` (which ROS 2, or why
 # none) and `python`, the interpreter to make .venv from.
 
-# Prints the first ROS 2 that is sourced or installed. Our own wheels have no setup.sh.
+# A ROS 2 is told by its rclpy, since one built from source can have any name and folder.
+jazzy_rclpy=7
+
+# Prints the version of rclpy in the ROS 2 in $1, if it can be read.
+rclpy_version() {
+  sed -n 's#.*<version[^>]*>\(.*\)</version>.*#\1#p' "$1"{,/rclpy}/share/rclpy/package.xml \
+    2>/dev/null || true
+}
+
+is_before_jazzy() {
+  local version
+  version=$(rclpy_version "$1")
+  [[ -n $version && ${version%%.*} -lt $jazzy_rclpy ]]
+}
+
+# Prints the first ROS 2 from Jazzy on that is sourced or installed. Our wheels have no setup.sh.
 installed_ros() {
   local prefix sourced
   IFS=: read -ra sourced <<<"${AMENT_PREFIX_PATH:-}"
-  for prefix in "${sourced[@]}" /opt/ros/jazzy /opt/ros/kilted; do
+  for prefix in "${sourced[@]}" /opt/ros/jazzy /opt/ros/*; do
     [ -e "$prefix/share/ament_index/resource_index/packages/rclpy" ] || continue
     # Built without --merge-install, each package has a prefix of its own, one level down.
     [ "${prefix##*/}" != rclpy ] || prefix=${prefix%/*}
+    if is_before_jazzy "$prefix"; then continue; fi
     [ ! -e "$prefix/setup.sh" ] || { echo "$prefix"; return; }
   done
 }
@@ -60,6 +76,8 @@ case $ros in
     [ -e "$ros/setup.sh" ] ||
       fail "FUSION_ROS is '$ros'. It must be none, wheels, or a folder with ROS 2's setup.sh."
     ros=$(cd "$ros" && pwd)
+    ! is_before_jazzy "$ros" ||
+      fail "the ROS 2 in $ros has rclpy $(rclpy_version "$ros"). Jazzy or a later one is needed."
     python=${FUSION_PYTHON:-$(python_of_ros "$ros")}
     ;;
 esac
@@ -78,9 +96,12 @@ esac
 if [ -z "$obstacle" ]; then
   ros=${ros:-wheels}
   ros_note=${ros/#wheels/the pinned wheels (Kilted, without launch or the ros2 command)}
+  if [[ $ros = /* && $(rclpy_version "$ros") != "$jazzy_rclpy".* ]]; then
+    ros_note+=", which is untested (the tests have run on Jazzy; scripts/test runs them here)"
+  fi
 elif [ "${FUSION_ROS:-none}" != none ] && ! $engine_only; then
   fail "FUSION_ROS is '$FUSION_ROS', but $obstacle."
 else
-  [ -n "$ros" ] || obstacle="neither Jazzy nor Kilted is sourced or under /opt/ros, and $obstacle"
+  [ -n "$ros" ] || obstacle="no ROS 2 from Jazzy on is sourced or under /opt/ros, and $obstacle"
   ros=none ros_note="none, because $obstacle"
 fi

@@ -2,6 +2,7 @@
 
 rclpy's executor costs far more for each message than the message does. This is the only module
 that uses rclpy's undocumented interfaces: `WaitSet` and `take_message`.
+`private_rclpy` lists them.
 """
 
 import time
@@ -11,10 +12,11 @@ from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.guard_condition import GuardCondition
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rclpy.subscription import Subscription
+
+from fusion_core.ros import private_rclpy
 
 # Messages are handed on in batches of this many, so the store's lock is never held for long.
 BATCH = 32
@@ -47,6 +49,7 @@ class BatchReader:
     """Empties subscriptions in batches. All but `wake` belongs to one thread."""
 
     def __init__(self, node: Node) -> None:
+        self._new_wait_set = private_rclpy.wait_set_class(node.context)
         self._node = node
         self._group = _LeftToTheReader()
         self._guard = GuardCondition(None, None, node.context)
@@ -76,6 +79,8 @@ class BatchReader:
         subscription = self._node.create_subscription(
             message_type, topic, lambda message: None, qos, callback_group=self._group, raw=raw
         )
+        if not hasattr(subscription, "event_handlers"):
+            private_rclpy.refuse("lacks Subscription.event_handlers")
         self._sources = [
             *self._sources,
             _Source(subscription, subscription.handle, consume, raw, qos.depth, can_wait),
@@ -97,9 +102,7 @@ class BatchReader:
     def spin_once(self, timeout_s: float) -> None:
         if self._wait_set is None:
             context = self._node.context.handle
-            self._wait_set = rclpy_implementation.WaitSet(
-                len(self._sources), 1, 0, 0, 0, 0, context
-            )
+            self._wait_set = self._new_wait_set(len(self._sources), 1, 0, 0, 0, 0, context)
         wait_set, sources, now = self._wait_set, self._sources, time.monotonic()
         wait_set.clear_entities()
         wait_set.add_guard_condition(self._guard.handle)
@@ -162,7 +165,7 @@ class BatchReader:
         if not handlers:
             return
         context = self._node.context.handle
-        wait_set = rclpy_implementation.WaitSet(0, 0, 0, 0, 0, len(handlers), context)
+        wait_set = self._new_wait_set(0, 0, 0, 0, 0, len(handlers), context)
         for handler in handlers:
             handler.add_to_wait_set(wait_set)
         wait_set.wait(0)
