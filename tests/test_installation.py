@@ -1,5 +1,6 @@
 """Each way of installing gives the same command, packages, data and entry points."""
 
+import ast
 import json
 import os
 import re
@@ -9,23 +10,32 @@ import sys
 import sysconfig
 from dataclasses import dataclass
 from importlib.metadata import distribution
+from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from commands import Program, circle, write_bag
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from ros_tools import needs
 
+from fusion_core import UserError
 from fusion_core.installation import DATA_FOLDERS, data_folder
+from fusion_core.profile.plugin_entries import entry_for
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 LIBRARIES = sysconfig.get_path("purelib")
 PROJECT = distribution("truck-fusion")
 PACKAGES = ("fusion_core", "fusion_plugins", "fusion_sim", "rtmaps_bridge")
+# ROS 2's Python has none of our libraries. Our colcon stands in for the one that it would have.
+PYTHON = sys._base_executable
+COLCON_LIBRARIES = ("env", f"PYTHONPATH={LIBRARIES}")
 
 # Prints what an installation holds. Its arguments are the distributions to look into.
 SURVEY = f"""
-import importlib, importlib.metadata, json, sys
+import importlib, importlib.metadata, json, os, sys
+os.environ["NUMBA_DISABLE_JIT"] = "1"
 from fusion_core.installation import data_folder
 
 entries = [e for name in sys.argv[1:] for e in importlib.metadata.distribution(name).entry_points]
@@ -40,20 +50,30 @@ print(json.dumps({{
 """
 
 
-def run(*command, cwd):
-    """Runs a command that cannot see this checkout's installation, and returns its output."""
-    hidden = ("PYTHONPATH", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "COLCON_")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
-    environment |= {"PATH": os.defpath, "COLCON_DEFAULTS_FILE": os.devnull}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+def environment(ros=False):
+    """One without this checkout's installation; with `ros`, but for ROS 2 and fusion_msgs."""
+    hidden = ("PYTHONPATH", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "COLCON_", "FUSION_VENV")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
+    variables |= {"PATH": os.defpath, "COLCON_DEFAULTS_FILE": os.devnull}
+    for name in ("PATH", "PYTHONPATH", "AMENT_PREFIX_PATH") if ros else ():
+        folders = os.environ[name].split(":")
+        variables[name] = ":".join(
+            each for each in folders if "fusion_msgs" in each or not each.startswith(str(CHECKOUT))
+        )
+    return variables
+
+
+def run(*command, cwd, ros=False):
+    done = subprocess.run(command, cwd=cwd, env=environment(ros), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def copy_checkout(to):
     for name in ("scripts", "src", "launch", *DATA_FOLDERS):
-        caches = shutil.ignore_patterns("__pycache__", ".*")
-        shutil.copytree(CHECKOUT / name, to / name, symlinks=True, ignore=caches)
+        # With __pycache__, the copy need not compile the kernels again.
+        hidden = shutil.ignore_patterns(".*", "*.pyc*", "*.tmp*")
+        shutil.copytree(CHECKOUT / name, to / name, symlinks=True, ignore=hidden)
     for name in ("pyproject.toml", "LICENSE", ".gitignore"):
         shutil.copy(CHECKOUT / name, to)
     return to
@@ -76,9 +96,11 @@ class Installation:
     def __post_init__(self):
         self.survey = json.loads(self.run(self.python, "-c", SURVEY, *self.distributions))
 
-    def run(self, *command):
-        script = '. "$0" && exec "$@"'
-        return run("bash", "-c", script, self.activate, *command, cwd=self.root)
+    def sourced(self, *command):
+        return ("bash", "-c", '. "$0" && exec "$@"', self.activate, *command)
+
+    def run(self, *command, cwd=None, ros=False):
+        return run(*self.sourced(*command), cwd=cwd or self.root, ros=ros)
 
 
 @pytest.fixture(scope="module")
@@ -103,29 +125,33 @@ def wheel(tmp_path_factory):
     return Installation(root, root / "venv/bin/activate", python, (PROJECT.name,))
 
 
-def build_in_another_workspace(root, *options):
+def build_workspace(root, *options):
     pytest.importorskip("colcon_ros", reason="needs colcon, which scripts/setup adds to a ROS 2")
-    clone = copy_checkout(root / "src/clone")
-    (clone / ".venv").symlink_to(sys.prefix)
-    before = files(clone)
-    colcon = (sys.executable, "-m", "colcon")
-    found = run(*colcon, "list", "--names-only", cwd=root).split()
-    assert sorted(found) == sorted([*PACKAGES, "fusion_msgs"])
+    before = files(root / "src")
     # Compiling the messages is slow, and scripts/setup has shown that it works.
-    run(*colcon, "build", *options, "--packages-ignore", "fusion_msgs", cwd=root)
-    assert files(clone) == before
-    # A Python outside .venv, like that of `ros2 launch`, has the libraries only through the hook.
-    return Installation(root, root / "install/local_setup.bash", sys._base_executable, PACKAGES)
+    build = ("build", *options, "--packages-ignore-regex", "fusion_msgs|truck_fusion")
+    run(*COLCON_LIBRARIES, PYTHON, "-m", "colcon", *build, cwd=root)
+    assert files(root / "src") == before
+    return Installation(root, root / "install/local_setup.bash", PYTHON, PACKAGES)
 
 
 @pytest.fixture(scope="module")
 def colcon_copy(tmp_path_factory):
-    return build_in_another_workspace(tmp_path_factory.mktemp("copy"))
+    """Each package is built from a copy of its own folder, with nothing of the checkout near."""
+    root = tmp_path_factory.mktemp("copy")
+    for package in PACKAGES:
+        caches = shutil.ignore_patterns("__pycache__", ".*")
+        alone = root / "src" / f"only_{package}/src" / package
+        shutil.copytree(CHECKOUT / "src" / package, alone, ignore=caches)
+    (root / "src/only_fusion_core/.venv").symlink_to(sys.prefix)
+    return build_workspace(root)
 
 
 @pytest.fixture(scope="module")
 def colcon_symlink(tmp_path_factory):
-    return build_in_another_workspace(tmp_path_factory.mktemp("symlink"), "--symlink-install")
+    root = tmp_path_factory.mktemp("symlink")
+    (copy_checkout(root / "src/clone") / ".venv").symlink_to(sys.prefix)
+    return build_workspace(root, "--symlink-install")
 
 
 COLCON = [pytest.param(name, marks=pytest.mark.ros) for name in ("colcon_copy", "colcon_symlink")]
@@ -181,6 +207,216 @@ def test_launch_files_profiles_and_bags_are_in_the_share_folder(workspace):
         assert files(share / name) == files(CHECKOUT / name)
 
 
+def origins(workspace, *modules, first="", variables=()):
+    """Where ROS 2's Python finds these modules, after it has run `first`."""
+    found = f"{{name: (spec := find_spec(name)) and spec.origin for name in {modules}}}"
+    program = f"{first}\nfrom importlib.util import find_spec\nprint({found})"
+    return ast.literal_eval(workspace.run("env", *variables, PYTHON, "-c", program))
+
+
+def user_site(base):
+    """The folder that PYTHONUSERBASE adds to the system's libraries."""
+    folder = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": base}))
+    folder.mkdir(parents=True)
+    return folder
+
+
+def is_ours(file):
+    return bool(file) and Path(file).resolve().is_relative_to(Path(LIBRARIES).resolve())
+
+
+def test_sourcing_a_workspace_gives_other_programs_none_of_our_libraries(workspace):
+    found = origins(workspace, "numpy", "pydantic", "pytest", "setuptools")
+    assert not any(map(is_ours, found.values())), found
+
+
+@pytest.mark.ros
+@pytest.mark.parametrize("imports", ["numpy, fusion_core", "fusion_core, numpy"])
+def test_program_that_imports_fusion_core_keeps_its_numpy(colcon_symlink, imports):
+    own = origins(colcon_symlink, "numpy")
+    if not own["numpy"]:
+        pytest.skip("needs a numpy of the system's")
+    assert origins(colcon_symlink, "numpy", first=f"import {imports}") == own
+
+
+@pytest.mark.ros
+def test_program_keeps_its_libraries_except_those_too_old_for_fusion_core(colcon_symlink, tmp_path):
+    folder = user_site(tmp_path)
+    for name in ("rich", "pydantic", "typing_extensions"):
+        (folder / f"{name}.py").touch()
+    found = origins(
+        colcon_symlink,
+        *("rich", "pydantic", "mcap"),
+        first="import typing_extensions, fusion_core",
+        variables=[f"PYTHONUSERBASE={tmp_path}"],
+    )
+    assert found.pop("rich") == str(folder / "rich.py")
+    assert all(map(is_ours, found.values())), found
+
+
+@pytest.mark.ros
+def test_our_own_programs_and_their_workers_run_on_our_numpy(colcon_symlink):
+    worker = "[sys.executable, '-c', 'import numpy; print(numpy.__file__)']"
+    program = (
+        "import subprocess, sys; sys.argv[0] = '/any/fusion'; import fusion_core, numpy; "
+        f"print(numpy.__file__, flush=True); subprocess.run({worker})"
+    )
+    found = colcon_symlink.run(PYTHON, "-c", program).splitlines()
+    assert list(map(is_ours, found)) == [True, True]
+
+
+@pytest.mark.ros
+def test_our_own_programs_do_not_load_what_was_built_for_numpy_1(colcon_symlink, tmp_path):
+    folder = user_site(tmp_path)
+    for name in ("bottleneck", "numpy-1.26.4.dist-info"):
+        (folder / name).mkdir()
+    (folder / "bottleneck/__init__.py").write_text("print('loaded')")
+    program = (
+        "import fusion_libraries; fusion_libraries.add_libraries(first=True)\n"
+        "try: import bottleneck\nexcept ImportError as error: print(error)"
+    )
+    said = colcon_symlink.run("env", f"PYTHONUSERBASE={tmp_path}", PYTHON, "-c", program)
+    assert "bottleneck is built for numpy 1" in said
+
+
+@pytest.mark.ros
+@needs("ros2launch")
+def test_launch_from_a_workspace_runs_each_node_on_our_numpy(colcon_symlink, ros_domain, tmp_path):
+    bag = write_bag(tmp_path / "bag", circle(60))
+    (tmp_path / "v.yaml").write_text("plugins: {dead_reckoning: {}}")
+    launch = ("launch", "fusion_core", "truck.launch.py", f"bag:={bag}", "vehicle:=v.yaml")
+    command = colcon_symlink.sourced("ros2", *launch, "viewer:=false")
+    with Program(command, cwd=tmp_path, env=environment(ros=True)) as system:
+        system.expect("Playing")
+        nodes = re.findall(r"process started with pid \[(\d+)\]", system.output)
+        assert len(nodes) == 3
+        for pid in nodes:
+            assert str(colcon_symlink.root) in Path(f"/proc/{pid}/cmdline").read_text()
+            numpy = re.findall(r"/\S*/_multiarray_umath", Path(f"/proc/{pid}/maps").read_text())
+            assert set(map(is_ours, numpy)) == {True}
+        system.interrupt()
+
+
+@pytest.mark.ros
+def test_colcon_test_runs_the_tests_of_a_stock_package(colcon_symlink, tmp_path):
+    """`ros2 pkg create` writes `tests_require`, which our own setuptools would ignore."""
+    knows = "import setuptools; print(hasattr(setuptools.Distribution(), 'tests_require'))"
+    done = subprocess.run([PYTHON, "-I", "-c", knows], capture_output=True, text=True)
+    if done.stdout.strip() != "True":
+        pytest.skip("needs a setuptools of the system's that knows tests_require")
+    folder = user_site(tmp_path / "user")
+    for library in Path(LIBRARIES).iterdir():
+        if re.match(r"colcon|_?pytest\b|py\.py|pluggy|iniconfig|distlib|packaging", library.name):
+            (folder / library.name).symlink_to(library)
+    stock = tmp_path / "stock"
+    stock.mkdir()
+    (stock / "test_it.py").write_text("def test_it(): pass")
+    (stock / "setup.py").write_text(
+        "from setuptools import setup\nsetup(name='stock', packages=[], tests_require=['pytest'])"
+    )
+    colcon = ("env", f"PYTHONUSERBASE={tmp_path}/user", PYTHON, "-m", "colcon")
+    options = ("--base-paths", stock, "--event-handlers", "console_direct+")
+    colcon_symlink.run(*colcon, "build", *options, cwd=tmp_path)
+    assert "1 passed" in colcon_symlink.run(*colcon, "test", *options, cwd=tmp_path)
+
+
+@pytest.fixture(scope="module")
+def overlay(colcon_symlink, tmp_path_factory):
+    """A user's workspace over ours, with the package that `fusion new` writes."""
+    root = tmp_path_factory.mktemp("overlay")
+    colcon_symlink.run("fusion", "new", "src/speeding", "--package", cwd=root)
+    colcon_symlink.run(sys.executable, "-m", "colcon", "build", cwd=root)
+    return root
+
+
+@pytest.mark.ros
+def test_generated_package_passes_colcon_test_and_its_plugin_is_found(colcon_symlink, overlay):
+    test = ("test", "--return-code-on-test-failure", "--event-handlers", "console_direct+")
+    assert "2 passed" in colcon_symlink.run(sys.executable, "-m", "colcon", *test, cwd=overlay)
+    bag = write_bag(overlay / "bag", circle(1))
+    replay = f"fusion replay {bag} --plugin speeding --only speeding --out out"
+    output = run("bash", "-c", f". install/setup.bash && {replay}", cwd=overlay)
+    assert "speeding: 20 reports" in output
+
+
+@pytest.mark.ros
+@needs("ros2component")
+def test_ros2_component_types_lists_every_plugin_by_a_name_that_loads(overlay):
+    script = ". install/setup.bash && ros2 component types"
+    listed = run("bash", "-c", script, cwd=overlay, ros=True).split()
+    assert "speeding::Speeding" in listed
+    ours = [entry_for(name)[0] for name in listed if name.startswith("fusion_plugins::")]
+    assert sorted(ours) == sorted(PROJECT.entry_points.select(group="fusion.plugins").names)
+
+
+def declared(package):
+    """What rosdep installs for a package to run, through our other packages too."""
+    manifest = ElementTree.parse(CHECKOUT / "src" / package / "package.xml")
+    names = {each.text for each in manifest.getroot() if each.tag in ("depend", "exec_depend")}
+    return names.union(*(declared(name) for name in names & {*PACKAGES, "fusion_msgs"}))
+
+
+def test_one_package_depends_on_all_that_the_launch_starts():
+    assert declared("truck_fusion") >= {*PACKAGES, "fusion_msgs", "ros2launch"}
+
+
+# rosdep has no system package for the first, and the others are optional.
+NOT_DECLARED = {
+    *("cantools", "cloudpickle", "greenlet", "mcap", "pint", "pyarrow", "rosbags", "zstandard"),
+    *("asammdf", "distributed", "rerun", "rtmaps"),
+}
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_package_declares_all_that_it_imports(package):
+    source = CHECKOUT / "src" / package
+    imported = set()
+    for file in [*source.glob(f"{package}/**/*.py"), *source.glob("launch/*.py")]:
+        statement = r"^\s*(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w+)?$)"
+        imported.update(map("".join, re.findall(statement, file.read_text("utf-8"), re.M)))
+    known = {name.removeprefix("python3-").partition(".")[0] for name in declared(package)}
+    own = {package, "fusion_libraries", *sys.stdlib_module_names}
+    assert imported - own - known - NOT_DECLARED == set()
+
+
+def choose_ros(tmp_path, rclpy_version, variable):
+    """What scripts/setup makes of a ROS 2 whose manifest has that version."""
+    (tmp_path / "share/ament_index/resource_index/packages").mkdir(parents=True)
+    (tmp_path / "share/ament_index/resource_index/packages/rclpy").touch()
+    (tmp_path / "share/rclpy").mkdir()
+    (tmp_path / "share/rclpy/package.xml").write_text(f"  <version>{rclpy_version}</version>\n")
+    (tmp_path / "setup.sh").touch()
+    script = """set -euo pipefail; root=/ engine_only=false; fail() { echo "$*"; exit; }
+        . scripts/lib/choose_ros.sh; echo "$ros_note" """
+    variables = ("FUSION_ROS=", f"{variable}={tmp_path}", f"FUSION_PYTHON={PYTHON}")
+    return run("env", *variables, "bash", "-c", script, cwd=CHECKOUT).strip()
+
+
+@pytest.mark.skipif(not find_spec("fusion_msgs"), reason="needs what building for ROS 2 takes")
+@pytest.mark.parametrize(
+    ("version", "variable", "said"),
+    [
+        ("7.1.3", "AMENT_PREFIX_PATH", "^{}$"),
+        ("10.0.10", "AMENT_PREFIX_PATH", "^{}, which is untested"),
+        ("3.3.16", "AMENT_PREFIX_PATH", "^(?!{})"),
+        ("3.3.16", "FUSION_ROS", "{} has rclpy 3.3.16. Jazzy or a later one is needed"),
+    ],
+)
+def test_set_up_takes_any_ros_from_jazzy_on_and_says_if_untested(tmp_path, version, variable, said):
+    assert re.search(said.format(re.escape(str(tmp_path))), choose_ros(tmp_path, version, variable))
+
+
+@pytest.mark.ros
+def test_private_interface_that_rclpy_lacks_is_named_at_the_start(probe, monkeypatch):
+    from fusion_core.ros import private_rclpy
+    from fusion_core.ros.batch_reader import BatchReader
+
+    monkeypatch.setitem(private_rclpy.NEEDED, "rclpy.context:Context", ("handle", "gone"))
+    monkeypatch.setitem(private_rclpy.NEEDED, "rclpy.moved:Away", ("take",))
+    with pytest.raises(UserError, match=r"lacks rclpy.context.Context.gone, rclpy.moved.Away.take"):
+        BatchReader(probe.node)
+
+
 @pytest.mark.parametrize("name", DATA_FOLDERS)
 def test_editable_install_reads_data_from_the_checkout(name):
     assert data_folder(name) == CHECKOUT / name
@@ -202,4 +438,6 @@ def test_ros_packages_carry_the_version_of_the_project():
     versions = {
         ElementTree.parse(m).findtext("version") for m in CHECKOUT.glob("src/*/package.xml")
     }
+    for file in CHECKOUT.glob("src/*/setup.cfg"):
+        versions.add(re.search(r"^version = (.*)", file.read_text(), re.M)[1])
     assert versions == {PROJECT.version}

@@ -1,13 +1,11 @@
-"""`fusion new`."""
+"""`fusion new`. test_installation.py builds the package that it writes."""
 
 import os
-import shlex
-import shutil
 import subprocess
 import sys
 
 import pytest
-from commands import FUSION, circle, fusion, write_bag
+from commands import fusion
 
 from fusion_core import UserError
 from fusion_core.cli.new import new
@@ -34,16 +32,3 @@ def test_name_that_would_not_work_is_refused(tmp_path, name):
     with pytest.raises(UserError, match=name):
         new(str(tmp_path / name))
     assert not os.listdir(tmp_path)
-
-
-@pytest.mark.ros
-@pytest.mark.skipif(not shutil.which("colcon"), reason="needs colcon")
-def test_packages_plugin_is_found_once_it_is_built(tmp_path):
-    fusion("new", "src/speeding", "--package", cwd=tmp_path)
-    assert "2 passed" in run(sys.executable, "-m", "pytest", "src/speeding", cwd=tmp_path)
-    run("colcon", "build", cwd=tmp_path)
-    bag = write_bag(tmp_path / "bag", circle(1))
-    replay = shlex.join([*FUSION, "replay", str(bag), "--plugin", "speeding", "--out", "out"])
-    assert "speeding: 20 reports" in run(
-        "bash", "-c", f"source install/setup.bash && {replay}", cwd=tmp_path
-    )

@@ -6,8 +6,15 @@
   <maintainer email="maintainers@example.invalid">The maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <buildtool_depend>python3-setuptools</buildtool_depend>
+
   <exec_depend>fusion_core</exec_depend>
 
+  <exec_depend>python3-numpy</exec_depend>
+
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-matplotlib</test_depend>
+  <test_depend>python3-pymap3d</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -6,7 +6,14 @@
   <maintainer email="maintainers@example.invalid">The maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <buildtool_depend>python3-setuptools</buildtool_depend>
+
   <exec_depend>fusion_core</exec_depend>
+
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend version_gte="2">python3-pydantic</exec_depend>
+  <exec_depend>python3-pymap3d</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

@@ -6,16 +6,27 @@
   <maintainer email="maintainers@example.invalid">The maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <!-- vision_msgs is optional: it is used where it is installed. -->
+  <buildtool_depend>python3-setuptools</buildtool_depend>
+
+  <!-- Other message packages, such as radar_msgs and can_msgs, are used where they are installed. -->
   <exec_depend>fusion_core</exec_depend>
   <exec_depend>fusion_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
-  <exec_depend>rosidl_runtime_py</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>vision_msgs</exec_depend>
 
+  <!-- scripts/setup adds cantools and asammdf, which rosdep has no system package for. -->
+  <exec_depend>python3-bs4</exec_depend>
+  <exec_depend>python3-can</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend version_gte="2">python3-pydantic</exec_depend>
+  <exec_depend>python3-ruamel.yaml</exec_depend>
+
+  <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>
 
   <export>

@@ -1,5 +1,9 @@
 """Sensor fusion for trucks: the names that plugins, adapters and tools import."""
 
+import fusion_libraries
+
+fusion_libraries.add_libraries()
+
 from fusion_core.clock import Clock, SimulatedClock
 from fusion_core.data.container import DataContainer
 from fusion_core.data.roles import Kind

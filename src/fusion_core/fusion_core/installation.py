@@ -19,8 +19,10 @@ def data_folder(name: str) -> Path:
 
 def _candidate_folders(package: Path) -> Iterator[Path]:
     if (package.parent / "package.xml").is_file():
-        # The checkout itself: an editable install, or colcon's --symlink-install.
-        yield package.parents[2]
+        # The source itself: an editable install, or colcon's --symlink-install. In a checkout the
+        # package has only links to the folders, and a copy of it alone has the folders.
+        launch = package.parent / "launch"
+        yield package.parent if launch.is_dir() and not launch.is_symlink() else package.parents[2]
     elif (package / "share").is_dir():
         # A wheel.
         yield package / "share"

@@ -42,6 +42,7 @@ def new(
             f"test/test_{stem}.py": "test.py",
             f"{stem}/__init__.py": "",
             f"resource/{stem}": "",
+            f"resource/rclcpp_components/{stem}": "components",
             **{each: each for each in ("setup.py", "package.xml", "pytest.ini")},
         }
     else:
