@@ -20,7 +20,7 @@ from fusion_sim.judging.measures import MEASURES
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
-OTHER_YAML = ("adapters.md", "scenarios.md", "criteria.md", "openscenario.md")
+OTHER_YAML = ("ros.md", "adapters.md", "scenarios.md", "criteria.md", "openscenario.md")
 
 DBC = """\
 BO_ 1 WHEELS: 2 X
