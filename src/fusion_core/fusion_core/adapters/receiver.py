@@ -51,6 +51,8 @@ class Receiver:
         self.malformed = 0
         self.last_fault = ""
         self.foreign = 0
+        self.restarts = 0
+        """How often a sender's numbers have gone back."""
         self.codec = Codec()
         self._run_id = run_id
         self._is_missed = is_missed
@@ -100,6 +102,7 @@ class Receiver:
                 continue
             elif sequence <= sender.sequence:
                 # It has started again: a respawned node, or a bag's next lap.
+                self.restarts += 1
                 start = 0 if self._is_missed(run_id) else sequence - 1
                 sender = self._senders[source, run_id] = _Sender(start)
             reports.append(report)

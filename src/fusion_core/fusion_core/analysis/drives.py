@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from fusion_core import discovery
 from fusion_core.adapters.simulator import SIMULATED_PROFILE, Case, Simulator, make_simulator
-from fusion_core.bags import bag_files
+from fusion_core.bags import bag_files, parts
 from fusion_core.bags.notes import profile_in
 from fusion_core.errors import UserError
 from fusion_core.profile.document import Document, bundled_profiles
@@ -140,6 +140,9 @@ class _Search:
         is_drive = _is_one_recording(folder)
         if is_drive:
             yield self._drive(folder, name, top)
+            # The folder stands for the first of its parts that has input.
+            no_drives = set(parts.all_parts(folder)).difference(parts.drives(folder)[1:])
+            entries = [each for each in entries if each not in no_drives]
         if (folder / EVALUATION_FILE).exists():
             # Its bags count if it is the folder that was named.
             entries = [e for e in entries if e.name not in _OF_EVALUATION[0 if above else 1 :]]
@@ -222,8 +225,8 @@ def _is_one_recording(folder: Path) -> bool:
     if bag_files.metadata_file(folder):
         return True
     if files := bag_files.storage_files(folder):
-        parts = re.compile(rf"{re.escape(folder.resolve().name)}(_\d+)?\.")
-        return all(parts.match(each.name) for each in files)
+        numbered = re.compile(rf"{re.escape(folder.resolve().name)}(_\d+)?\.")
+        return all(numbered.match(each.name) for each in files)
     # An RTMaps recording's folder is found by its .rec file, so that others may lie beside that.
     return _is_recording(folder) and not any(map(_is_recording, folder.iterdir()))
 

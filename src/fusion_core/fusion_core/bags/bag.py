@@ -16,6 +16,7 @@ from fusion_core.adapters.findings import Findings
 from fusion_core.adapters.indexed_recording import EARLIEST_NS, LATEST_NS
 from fusion_core.bags import bag_files, mcap_storage, ros1_storage, sqlite_storage
 from fusion_core.bags.bag_files import METADATA, Metadata, plain_name
+from fusion_core.bags.namespaces import strip_namespace
 from fusion_core.bags.storage import Channel, Message, Storage
 from fusion_core.errors import UserError
 
@@ -33,10 +34,9 @@ class Bag:
     It raises UserError for a bag that cannot be read. Lesser damage is noted in `findings`.
     """
 
-    def __init__(self, path: Path, findings: Findings, *, alone: bool = True) -> None:
+    def __init__(self, path: Path, findings: Findings) -> None:
         self.path = path
         self._findings = findings
-        self._is_alone = alone
         # Told only once the bag is known to be readable, so that a refusal is one message.
         self._warnings: list[str] = []
         # Holds unpacked and mended copies, and goes when this object does.
@@ -49,6 +49,8 @@ class Bag:
         if not self.channels:
             raise UserError(self._why_empty())
         self._check_counts(metadata)
+        self.namespace = strip_namespace(path, self.channels)
+        """That of its truck, whose topics have their plain names in `channels`."""
         filled = [[each for each in sequence if each.count] for sequence in self._sequences]
         self.first_ns = min(each.first_ns for each in chain(*filled))
         self.last_ns = max(each.last_ns for each in chain(*filled))
@@ -100,12 +102,6 @@ class Bag:
         return metadata
 
     def _files(self, metadata: Metadata | None) -> list[Path]:
-        later = sorted(filter(Path.is_dir, self.path.glob("part_*")), key=bag_files.in_order)
-        if later and self._is_alone:
-            names = later[0].name + (f" to {later[-1].name}" if len(later) > 1 else "")
-            self._warnings.append(
-                f"{self.path} goes on in its folders {names}. Give each on its own."
-            )
         present = bag_files.storage_files(self.path)
         if metadata is None:
             return present

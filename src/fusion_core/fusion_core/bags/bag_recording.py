@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -22,23 +22,30 @@ from fusion_core.adapters.indexed_recording import (
 from fusion_core.adapters.receiver import Receiver
 from fusion_core.adapters.recording import Arrival, RecordingSetup
 from fusion_core.adapters.source_selector import SourceSelector
+from fusion_core.bags import parts
 from fusion_core.bags.bag import Bag
 from fusion_core.bags.bag_files import bag_at, is_bag
 from fusion_core.bags.deserializers import Deserializer, defined_types, deserializer
 from fusion_core.bags.lead_in import LeadIn
-from fusion_core.bags.notes import LABEL_KEY, cut_in, notes_in
-from fusion_core.bags.storage import Channel, Message
-from fusion_core.clock import SECOND_NS
+from fusion_core.bags.namespaces import is_output, namespace_of
+from fusion_core.bags.notes import FORMAT_KEY, LABEL_KEY, cut_in, notes_in
+from fusion_core.bags.retimed_bag import RetimedBag, first_drive
+from fusion_core.bags.run_clock import SAMPLES, run_laps
+from fusion_core.bags.storage import Channel, Message, unpacked
+from fusion_core.clock import SECOND_NS, stamp_of
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.data.limits import MAX_SENSORS
 from fusion_core.errors import UserError
+from fusion_core.profile.profile import Profile
 from fusion_core.wire import schema
 from fusion_core.wire.envelope import envelope, name_bytes, sensor_filter
 from fusion_core.wire.parser import MalformedError
 
 # Searching a chunk for more names than this takes longer than looking at each message.
 _MAX_SEARCHED = 4
+# No node is started again so often. Numbers that keep going back are those of interleaved laps.
+_MAX_RESTARTS = 100
 
 _Converted = list[tuple[TopicReader, DataContainer]]
 
@@ -53,9 +60,16 @@ class BagRecording(IndexedRecording):
         return is_bag(path)
 
     def __init__(self, path: Path, setup: RecordingSetup) -> None:
-        super().__init__(bag_at(path), setup)
+        first, *later = parts.drives(bag_at(path))
+        super().__init__(first, setup)
         self._shared = setup.shared
-        self._bag = bag = Bag(self.path, self.findings)
+        bag = Bag(self.path, self.findings)
+        self._bag: Bag | RetimedBag = bag
+        if later:
+            names = later[0].name + (f" to {later[-1].name}" if later[1:] else "")
+            self.findings.note(
+                f"{bag_at(path)} goes on in its folders {names}. Give each on its own."
+            )
         notes = notes_in(self.path)
         self.label, self.cut_from = notes.get(LABEL_KEY, ""), cut_in(notes)
         self._own = {
@@ -63,6 +77,7 @@ class BagRecording(IndexedRecording):
             for each in bag.channels
             if each.type == schema.MESSAGE_TYPE
             and each.topic != topics.STEPS
+            and not namespace_of(each)
             and (setup.outputs or each.topic not in topics.NOT_INPUTS)
         }
         for each in self._own:
@@ -70,9 +85,12 @@ class BagRecording(IndexedRecording):
         self.own_topics = {each.topic for each in self._own}
         self._converters: dict[str, list[tuple[TopicReader, Converter]]] = {}
         self._deserializers: dict[Channel, Deserializer] = {}
-        self._offer([each for each in setup.adapters if isinstance(each, TopicReader)])
+        self._offer([e for e in setup.adapters if isinstance(e, TopicReader)], setup.profile)
         self.topic_readers = list(dict.fromkeys(a for e in self._converters.values() for a, _ in e))
-        self.first_ns, self.end_ns = bag.first_ns, bag.last_ns
+        if FORMAT_KEY not in notes and (laps := run_laps(bag, self._foreign_stamps(setup.profile))):
+            inputs = [e for e in self._own if e.topic not in topics.NOT_INPUTS]
+            self._bag = first_drive(bag, laps, inputs or self._sensor_channels(), self.findings)
+        self.first_ns, self.end_ns = self._bag.first_ns, self._bag.last_ns
 
     def arrivals(self) -> Iterator[Arrival]:
         return self.selected(EVERYTHING)
@@ -132,7 +150,7 @@ class BagRecording(IndexedRecording):
             for adapter, report in held:
                 if self._admits(source_selector, adapter, time_ns, report):
                     yield topics.DATA, time_ns, report
-        if selection == EVERYTHING:
+        if selection == EVERYTHING and isinstance(self._bag, Bag):
             self._count_missing(given)
         else:
             self._count_failed_reads(failed_reads)
@@ -211,11 +229,33 @@ class BagRecording(IndexedRecording):
                 return max(times_ns, default=self.end_ns)
             back_ns *= 4
 
-    def _offer(self, adapters: list[TopicReader]) -> None:
+    def _sensor_channels(self) -> list[Channel]:
+        """Without tf, which a robot's model publishes also while there is no input."""
+        return [
+            each for each in self._deserializers if not each.type.lower().endswith("/tfmessage")
+        ]
+
+    def _foreign_stamps(self, profile: Profile) -> Iterator[tuple[int, int]]:
+        """When the sensors' first messages were received, and their stamps if those count."""
+        trusted = [
+            each
+            for each in self._sensor_channels()
+            for adapter, _ in self._converters[each.topic]
+            if not any(map(profile.stamps_on_arrival, adapter.sensors_on(each.topic) or [""]))
+        ]
+        for channel, received_ns, data in islice(self._messages(trusted), SAMPLES):
+            stamp_ns = 0
+            with suppress(Exception):  # It has no header, or is damaged and will be counted so.
+                stamp_ns = stamp_of(self._deserializers[channel](data).header.stamp)
+            if stamp_ns:
+                yield received_ns, stamp_ns
+
+    def _offer(self, adapters: list[TopicReader], profile: Profile) -> None:
         """Finds out which topics the adapters want. No other's definition is looked at."""
         counts: Counter[tuple[str, str]] = Counter()
         for each in self._bag.channels:
-            counts[each.topic, each.type] += each.count
+            if not is_output(each.topic) or _is_named(each.topic, profile):
+                counts[each.topic, each.type] += each.count
         # Of a topic with several types, the commonest is offered and the others are unused.
         types: dict[str, str] = {}
         for topic, name in counts:
@@ -256,12 +296,9 @@ class BagRecording(IndexedRecording):
             names = list(map(name_bytes, sensors))
         for message in self._bag.messages(wanted, first_ns, last_ns, names):
             channel, time_ns, data = message
-            # rosbag2 can compress each message, and a killed bag has no metadata to say so.
-            if data[:4] == zstandard.FRAME_HEADER and channel.encoding == "cdr":
-                # One that stays packed is counted as malformed.
-                with suppress(zstandard.ZstdError, MemoryError):
-                    data = zstandard.decompress(data)
-                    message = channel, time_ns, data
+            if data[:4] == zstandard.FRAME_HEADER:
+                data = unpacked(channel, data)
+                message = channel, time_ns, data
             if is_wanted is None or channel not in own or is_wanted(data):
                 yield message
 
@@ -315,7 +352,12 @@ class BagRecording(IndexedRecording):
             if receiver.malformed:
                 what = f"malformed messages on {topic}"
                 self.findings.skip(what, receiver.last_fault, receiver.malformed)
-            if selection.sensors is not None:
+            if receiver.restarts > _MAX_RESTARTS and topic == topics.DATA:
+                self.findings.note(
+                    f"{self.path} seems to mix several laps, as `ros2 bag record --use-sim-time` "
+                    "does when the clock goes back. Record without that option, or with record:=."
+                )
+            elif selection.sensors is not None:
                 for sensor, lost in receiver.lost_by_sensor.items():
                     self.findings.note(f"{self.path} lacks {lost:,} reports of '{sensor}'.")
             elif receiver.lost:
@@ -340,6 +382,13 @@ class BagRecording(IndexedRecording):
             f"{self.path} holds a {schema.MESSAGE_TYPE} with other fields than this release's. "
             "Read it with the release that wrote it, or a later one."
         )
+
+
+def _is_named(topic: str, profile: Profile) -> bool:
+    """Whether the profile asks for this very topic. Another program may call itself fusion too."""
+    entries = *profile.sensors.values(), *profile.adapters.values()
+    named = (str(value) for each in entries for value in (each.model_extra or {}).values())
+    return any(each.lstrip("/") == topic.lstrip("/") for each in named)
 
 
 def _receiver(decode: Callable[[bytes], DataContainer] | None = None) -> Receiver:

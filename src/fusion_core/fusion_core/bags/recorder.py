@@ -5,13 +5,13 @@ import threading
 from collections import deque
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
+from fusion_core.bags import parts
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.clock import Clock
 from fusion_core.data.container import DataContainer
-from fusion_core.data.topics import STEPS
+from fusion_core.data.topics import DATA, STEPS
 from fusion_core.errors import UserError
 from fusion_core.health.check import Check, Level, Problem, check
 from fusion_core.store.stamp_screen import JITTER_NS
@@ -35,8 +35,8 @@ def check_free(folder: Path) -> None:
 class Recorder:
     """Writes a live run's reports into a folder, each with its time of arrival.
 
-    A bag's time never goes back, so each later lap is a bag in `part_2` and so on.
-    With `resume`, it goes on in such a part beside what is there.
+    A bag's time never goes back, so each lap is a bag of its own, as `parts` lays them out.
+    With `resume`, it goes on in a new part beside what is there.
     """
 
     def __init__(
@@ -57,6 +57,7 @@ class Recorder:
         self._steps: list[DataContainer] = []
         self._written_ns = 0
         self._bag: BagWriter | None = None
+        self._part_without_input: Path | None = None
         self._fault = ""
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._keep_writing, name="recorder", daemon=True)
@@ -178,25 +179,25 @@ class Recorder:
             else:
                 self._written_ns = _time_of(entry)
                 self._open_bag().write(entry[1], self._written_ns, entry[2])
+                if entry[1] == DATA:
+                    self._part_without_input = None
         if self._bag and (entries or steps):
             self._bag.flush()
         self._written += sum(entry is not None for entry in entries)
 
     def _open_bag(self) -> BagWriter:
-        # `ros2 bag reindex` finds only numbered files.
-        self._bag = self._bag or BagWriter(self._next_folder(), self._notes, "_0")
+        if not self._bag:
+            if self._part_without_input:
+                parts.set_aside(self._part_without_input)
+            self._part_without_input = self._part_without_input or parts.next_part(self._folder)
+            # `ros2 bag reindex` finds only numbered files.
+            self._bag = BagWriter(self._part_without_input, self._notes, "_0")
         return self._bag
 
     def _end_part(self) -> None:
         bag, self._bag = self._bag, None
         if bag:
             bag.close()
-
-    def _next_folder(self) -> Path:
-        if not any(self._folder.iterdir()):
-            return self._folder
-        parts = (self._folder / f"part_{number}" for number in count(2))
-        return next(part for part in parts if not part.exists())
 
 
 def _time_of(entry: tuple[int | None, str, DataContainer]) -> int:

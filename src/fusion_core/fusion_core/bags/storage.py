@@ -2,8 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+
+import zstandard
 
 
 @dataclass(eq=False)
@@ -25,6 +28,15 @@ class Channel:
 
 # Its channel, when it was recorded, and its bytes.
 Message = tuple[Channel, int, bytes]
+
+
+def unpacked(channel: Channel, data: bytes) -> bytes:
+    """rosbag2 can compress each message, and a killed bag has no metadata to say so."""
+    if data[:4] == zstandard.FRAME_HEADER and channel.encoding == "cdr":
+        # One that stays packed is counted as malformed.
+        with suppress(zstandard.ZstdError, MemoryError):
+            return zstandard.decompress(data)
+    return data
 
 
 class Storage(ABC):

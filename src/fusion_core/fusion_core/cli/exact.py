@@ -121,9 +121,12 @@ def _tell_verdict(replay: ExactReplay, recorded: RecordedRun, code: RecordedCode
 
 
 def _write(recorded: RecordedRun, out: Path, options: Options) -> Iterator[Path]:
-    """Writes a result for each part of the recording, and gives the paths of their reports."""
-    for number, part in enumerate(recorded.parts):
-        folder, profile = out / part.name if number else out, profile_for([part], None)
+    """Writes a result for each drive of the recording, and gives the paths of their reports."""
+    numbers = recorded.parts_with_input()
+    for number in numbers:
+        part = recorded.parts[number]
+        folder = out if number == numbers[0] else out / part.name
+        profile = profile_for([part], None)
         source = RecordedInput([part], profile)
         origin_ns = None
         with suppress(UserError):  # A run may have had no input.

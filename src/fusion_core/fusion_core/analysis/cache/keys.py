@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from fusion_core.analysis.cache import signatures
 from fusion_core.analysis.cache.code import code_of, is_unchanged
 from fusion_core.analysis.cache.folder import digest_of
+from fusion_core.bags import parts
 from fusion_core.engine.loading.choice import Entries, not_running, parse_setting
 from fusion_core.profile.fields import Text
 from fusion_core.profile.profile import Profile
@@ -84,7 +85,8 @@ class Keys:
             # Its name may end in a shift of its clock.
             path = path.with_name(path.name.rpartition("@")[0] or path.name)
         if path.is_dir():
-            files = [str(each) for each in sorted(path.iterdir()) if not each.is_dir()]
+            folders = {path, parts.drives(path)[0]}
+            files = sorted(str(e) for each in folders for e in each.iterdir() if not e.is_dir())
         else:
             files = [f"{path}{end}" for end in _BESIDE]
         return [(each, signatures.signature(each)) for each in files]

@@ -25,7 +25,7 @@ class LogReplay(ABC):
         self.name = f"the {facts['part']} of '{facts['node']}'"
         self.recorded = recorded
         self.verdict = verdict
-        self.profile = read_back("recorded", facts["profile"], recorded.parts[0])
+        self.profile = read_back("recorded", facts["profile"], recorded.path)
         self.state = ProcessState()
         self.row = 0
         """Where in the recording it has come to."""

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fusion_core.adapters.findings import Findings
-from fusion_core.bags import bag_files
+from fusion_core.bags import bag_files, parts
 from fusion_core.bags.bag import Bag
+from fusion_core.bags.notes import FORMAT_KEY, notes_in
+from fusion_core.bags.retimed_bag import first_drive
+from fusion_core.bags.run_clock import run_laps
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
 from fusion_core.engine.steps.format import FORMAT, Batch, Identity, identity
@@ -28,7 +31,8 @@ class RecordedRun:
     """
 
     def __init__(self, path: Path) -> None:
-        self.parts = _parts_of(bag_files.bag_at(path))
+        self.path = bag_files.bag_at(path)
+        self.parts = _parts_of(self.path)
         self.logs: defaultdict[tuple[str, str], dict[int, int]] = defaultdict(dict)
         """For each log of step notes, by name and id: the row of each of its batches, by number."""
         self.start_ns: int | None = None
@@ -107,6 +111,12 @@ class RecordedRun:
             counts[sources[sender]] += count
         return counts
 
+    def parts_with_input(self) -> list[int]:
+        """Their places in `parts`. Of a run that had no input at all, those of all its parts."""
+        query = "SELECT DISTINCT part FROM reports WHERE topic = ? AND part < ? ORDER BY part"
+        found = [part for (part,) in self._database.execute(query, (topics.DATA, len(self.parts)))]
+        return found or list(range(len(self.parts)))
+
     def replayed(self, part: int) -> Iterator[tuple[str, int, DataContainer]]:
         """A part's inputs, and the replay's outputs in the places of the recorded ones."""
         for row, topic, time_ns, data in self._database.execute(
@@ -123,26 +133,33 @@ class RecordedRun:
     def _rows(self) -> Iterator[tuple[object, ...]]:
         row, has_input = 0, False
         for part, path in enumerate(self.parts):
-            bag = Bag(path, findings := Findings(), alone=False)
+            bag = Bag(path, findings := Findings())
             ours = [c for c in bag.channels if c.topic in _TOPICS and c.type == schema.MESSAGE_TYPE]
             # Each that is read is taken off again.
             self.damaged += findings.skipped.total() + sum(each.count for each in ours)
-            for channel, time_ns, data in bag.messages(ours):
+            laps = [] if FORMAT_KEY in notes_in(path) else run_laps(bag)
+            inputs = [each for each in ours if each.topic == topics.DATA]
+            drive = first_drive(bag, laps, inputs, findings) if laps else None
+            for channel, received_ns, data in bag.messages(ours):
+                in_lap_ns = drive.time_of(channel, received_ns, data) if drive else received_ns
                 try:
                     report = self._codec.decode(data)
                 except MalformedError:
                     continue
                 row, self.damaged = row + 1, self.damaged - 1
+                time_ns = report.stamp_ns if in_lap_ns is None else in_lap_ns
                 if channel.topic == topics.STEPS:
                     self._add_batch(report, row)
                 elif not has_input and (self.start_ns is None or channel.topic == topics.DATA):
                     self.start_ns, has_input = time_ns, channel.topic == topics.DATA
-                yield self._row(part, channel.topic, time_ns, report, data)
+                # Another lap of the same bag is replayed too, but is in no part's result.
+                of_part = len(self.parts) if in_lap_ns is None else part
+                yield self._row(of_part, channel.topic, time_ns, report, data)
 
     def _add_batch(self, report: DataContainer, row: int) -> None:
         if report.get("format") != FORMAT:
             raise UserError(
-                f"{self.parts[0]} has notes of steps in another format than this release's. "
+                f"{self.path} has notes of steps in another format than this release's. "
                 "Replay it with the release that wrote it, or a later one."
             )
         # One that comes again from a process's successor may be the shorter.
@@ -163,7 +180,9 @@ def _parts_of(path: Path) -> list[Path]:
     if not path.exists() or not bag_files.is_bag(path):
         raise UserError(f"{path} is no bag. --exact takes the folder of a live recording.")
     folder = path if path.is_dir() else path.parent
-    if folder.name.startswith("part_") and bag_files.is_bag(folder.parent):
-        raise UserError(f"{path} is one part of a run. Give --exact the whole: {folder.parent}.")
-    later = sorted(filter(bag_files.is_bag, folder.glob("part_*")), key=bag_files.in_order)
-    return [path, *later] if path.is_dir() or bag_files.storage_files(folder) == [path] else [path]
+    if parts.is_part(folder):
+        whole = next(each for each in folder.parents if not parts.is_part(each))
+        raise UserError(f"{path} is one part of a run. Give --exact the whole: {whole}.")
+    if not path.is_dir() and bag_files.storage_files(folder) != [path]:
+        return [path]
+    return [path if each == folder else each for each in parts.all_parts(folder)]

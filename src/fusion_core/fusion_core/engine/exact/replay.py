@@ -36,7 +36,7 @@ class ExactReplay:
             for (name, _), batches in recorded.logs.items():
                 self._open(name, batches)
         except (ValueError, LookupError, TypeError, zlib.error) as error:
-            raise UserError(f"The notes in {recorded.parts[0]} are damaged: {error!r}.") from None
+            raise UserError(f"The notes in {recorded.path} are damaged: {error!r}.") from None
         code.choose(self._versions)
 
     def play(self, on_progress: Callable[[float], object]) -> None:
