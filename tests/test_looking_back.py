@@ -70,7 +70,8 @@ def test_bundled_run_shows_every_plugin_at_work(lap):
         "acceleration by emergency_braking",
     ]
     page = (out / "report.html").read_text()
-    assert (page.count('<svg class="above"'), page.count('<rect class="lead"')) == (6, 3)
+    drawn = '<svg class="above"', '<rect class="lead"', '<rect class="threat"'
+    assert list(map(page.count, drawn)) == [6, 2, 1]
     assert all(f"<h2>{title}</h2>" in page for title in ("Over time", "Outages", "Occupancy"))
 
 

@@ -27,6 +27,7 @@ from fusion_core.data.topics import (
     NAMESPACE,
     OWN_TF_MARK,
     REQUEST_PREFIX,
+    SENSOR_LIKE_VIEWS,
     TRUTH_OBJECTS,
     TRUTH_SENSOR,
 )
@@ -64,6 +65,7 @@ __all__ = [
     "REQUEST_PREFIX",
     "ROLE_UNITS",
     "SECOND_NS",
+    "SENSOR_LIKE_VIEWS",
     "TRUTH_OBJECTS",
     "TRUTH_SENSOR",
     "TRUTH_TOPIC",

@@ -11,6 +11,7 @@ from fusion_core.adapters import (
     KEYS_PREFIX,
     NAMESPACE,
     OBJECT_ROLES,
+    SENSOR_LIKE_VIEWS,
     AdapterSetup,
     Converter,
     Feed,
@@ -255,7 +256,8 @@ def _topic_of(entry: Settings) -> str:
 def _is_measured(topic: str) -> bool:
     """Not a command such as /cmd_vel, which has a speed's type, nor our own output."""
     words = topic.replace("_", "/").split("/")
-    return f"{NAMESPACE}/" not in topic and not {"cmd", "command"} & set(words)
+    is_ours = topic.startswith(f"{NAMESPACE}/") or topic.endswith(SENSOR_LIKE_VIEWS)
+    return not is_ours and not {"cmd", "command"} & set(words)
 
 
 def _tf_topics(types: Mapping[str, str]) -> list[str]:
