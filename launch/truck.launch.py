@@ -11,8 +11,6 @@ from typing import Any
 from ament_index_python.packages import get_package_share_directory, get_packages_with_prefixes
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction
-from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from fusion_core.adapters.simulator import SIMULATED_PROFILE, make_simulator
 from fusion_core.bags.notes import profile_to_run
@@ -22,9 +20,9 @@ from fusion_core.engine.loading.plugin_choice import PluginChoice
 from fusion_core.plugin.typos import nearest
 from fusion_core.profile.carried import left_out
 from fusion_core.profile.profile import Profile
-from fusion_core.ros.environment import NODE_ENVIRONMENT
+from fusion_core.ros.environment import NODE_ENVIRONMENT, SETTINGS
 from fusion_core.ros.launch_lock import new_state_folder
-from fusion_core.ros.launch_scope import Scope
+from fusion_core.ros.launch_scope import Scope, uses_sim_time
 from fusion_core.ros.supervision import Supervisor, end_launch
 
 # isort: split
@@ -126,7 +124,8 @@ def _nodes(context: LaunchContext) -> list[Any]:
         raise ValueError("Give a scenario or a bag, not both.")
     recordings = [] if scenario else _recordings(given["bag"])
     is_played = bool(recordings or scenario)
-    use_sim_time = is_played if given["use_sim_time"] == "auto" else _flag(given, "use_sim_time")
+    is_auto = given["use_sim_time"] == "auto"
+    use_sim_time = is_played or uses_sim_time(given) if is_auto else _flag(given, "use_sim_time")
     if is_played and not use_sim_time:
         raise ValueError("A recording plays on its own clock. Drop use_sim_time, or add bag:=none.")
     armed = _flag(given, "armed")
@@ -173,7 +172,9 @@ def _nodes(context: LaunchContext) -> list[Any]:
         f"/fusion/{name}" for name in (*isolated, *(["recorder"] if record else []))
     ]
     actions: list[Any] = _slips(given)
-    actions += [LogInfo(msg=f"WARNING: {each}") for each in left_out(profile, "plugin_dir:=")]
+    plugins = [plugin_node_name(each) for each in (*profile.plugins, *(f.stem for f in files))]
+    remarks = *left_out(profile, "plugin_dir:="), *scope.name_plugins(plugins, state_folder)
+    actions += [LogInfo(msg=f"WARNING: {each}") for each in remarks]
     if "core" in here:
         actions.append(supervised("core", "core", is_vital=True))
     for name, plugin in {"container": "", **isolated}.items() if "container" in here else ():
@@ -202,29 +203,23 @@ def _node(
     settings: dict[str, Any],
     more: dict[str, Any],
     on_exit: Any,
-) -> Node:
-    # Text stays text, where launch would read it as YAML. It has no type for an empty list.
-    parameters = {
-        key: ParameterValue(value, value_type=str if isinstance(value, str) else None)
-        for key, value in (settings | more).items()
-        if value not in ("", [])
-    }
-    return Node(
+) -> Any:
+    given = {key: value for key, value in (settings | more).items() if value not in ("", [])}
+    environment = {"ROS_AUTOMATIC_DISCOVERY_RANGE": network.upper(), SETTINGS: json.dumps(given)}
+    return scope.node(
+        NAMESPACE,
         package=package,
         executable=f"fusion_{program}_node",
         name=name,
         exec_name=name,
-        namespace=scope.namespace + NAMESPACE,
-        parameters=[*scope.parameters, parameters],
-        remappings=scope.remaps,
         output="screen",
         prefix=_PREFIX or None,
         on_exit=on_exit,
-        additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": network.upper(), **NODE_ENVIRONMENT},
+        additional_env=environment | NODE_ENVIRONMENT,
     )
 
 
-def _windows(given: dict[str, str], scope: Scope, folder: Path, use_sim_time: bool) -> list[Node]:
+def _windows(given: dict[str, str], scope: Scope, folder: Path, use_sim_time: bool) -> list[Any]:
     """Closing one leaves the system running."""
     programs = {
         "rviz": ("rviz2", ("rviz2", "rviz2"), "-d", "truck.rviz"),
@@ -244,11 +239,9 @@ def _windows(given: dict[str, str], scope: Scope, folder: Path, use_sim_time: bo
                 f"{name}:=true needs the ROS 2 package {needed}, which is not installed."
             )
         windows.append(
-            Node(
+            scope.node(
                 package=package,
                 executable=executable,
-                namespace=scope.namespace or None,
-                remappings=scope.remaps,
                 arguments=[option, str(scope.placed(Path(__file__).with_name(set_up), folder))],
                 parameters=[{"use_sim_time": use_sim_time}],
                 additional_env={"ROS_AUTOMATIC_DISCOVERY_RANGE": given["network"].upper()},

@@ -7,6 +7,8 @@ import pytest
 from commands import Program, until
 from ros_tools import launch, needs, pid_of
 
+from fusion_core.bags.notes import profile_to_run
+
 pytestmark = [pytest.mark.ros, needs("ros2launch", "tf2_msgs")]
 pytest.importorskip("fusion_msgs.msg", reason="needs ROS 2 with fusion_msgs built")
 
@@ -32,15 +34,17 @@ duration: 4
 truck: {speed: 80 km/h}
 criteria: [{measure: warning_level, at_most: 0}]
 """
-LEAN = """
-extends: simulated
-plugins:
-  {object_tracker: null, free_space: null, emergency_braking: null, cruise_control: null,
-   blind_spot_warning: null, moving_off_warning: null, overtaking: null}
-"""
+LEAN = "plugins: {dead_reckoning: {}, lane_departure_warning: {}}"
 LISTENING = (
     "adapters: {ros: {type: ros_topic}}\nplugins: {dead_reckoning: {}, emergency_braking: {}}"
 )
+# With our own nodes named first, ROS 2 lets the values for all nodes win over a launch file's.
+PARAMETERS = """
+/t/fusion/core: {ros__parameters: {note: 1}}
+/t/fusion/bridge: {ros__parameters: {note: 1}}
+/**: {ros__parameters: {armed: true}}
+emergency_braking: {ros__parameters: {deceleration: 5.0}}
+"""
 
 
 def around(folder, actions, **arguments):
@@ -104,12 +108,11 @@ def test_remaps_and_parameters_hold_through_a_restart_and_tf_is_left_to_its_owne
     from sensor_msgs.msg import Imu
     from tf2_msgs.msg import TFMessage
 
-    file = written(
-        tmp_path / "p.yaml", "/**/emergency_braking: {ros__parameters: {deceleration: 5.0}}"
-    )
+    file = written(tmp_path / "p.yaml", PARAMETERS)
     actions = (
         f"PushRosNamespace('t'), SetParametersFromFile('{file}'), SetParameter('latest_s', 2.5), "
-        "SetRemap('/imu', '/rear/imu'), SetRemap('/t/fusion/odometry', '/t/odometry/filtered')"
+        "SetRemap('imu', '/rear/imu'), SetRemap('fusion/odometry', 'odometry/filtered'), "
+        "SetRemap('fix', 'gnss/fix')"
     )
     node, link = probe.node, TransformStamped(child_frame_id="t/base_link")
     link.header.frame_id = "t/odom"
@@ -131,14 +134,18 @@ def test_remaps_and_parameters_hold_through_a_restart_and_tf_is_left_to_its_owne
     node.create_timer(0.05, send)
     tf, filtered = heard(probe, TFMessage, "/tf"), heard(probe, Odometry, "/t/odometry/filtered")
     vehicle, said = written(tmp_path / "v.yaml", LISTENING), probe.collect("/t/fusion/plugins")
-    with around(tmp_path, actions, bag="none", vehicle=vehicle) as system:
+    with around(tmp_path, actions, bag="none", vehicle=vehicle, record=tmp_path / "run") as system:
         until(lambda: filtered and ("t/base_link", "t/fusion_odom") in links_in(tf), system.__str__)
+        assert node.count_publishers("/t/gnss/fix") == 0
         os.kill(pid_of(system, "container"), signal.SIGKILL)
         system.expect("t.fusion.container.emergency_braking]: is loaded", times=2)
         count = len(said)
         mine = until(lambda: [e for e in said[count:] if e.sensor == "plugin.emergency_braking"])
         system.interrupt()
     assert (mine[-1]["parameter.deceleration"], mine[-1]["parameter.latest_s"]) == (5.0, 2.5)
+    assert "Not armed" in system.output
+    carried = profile_to_run([tmp_path / "run"], None).plugins["emergency_braking"].parameters
+    assert carried == {"deceleration": 5.0, "latest_s": 2.5}
     assert "no argument" not in system.output
     read = {
         line.split("Reading ")[1].split()[0]

@@ -45,3 +45,10 @@ def test_a_truck_without_a_namespace_leaves_another_trucks_topics_alone():
 def test_outputs_stay_in_the_namespace_unless_they_are_remapped(topic, published):
     names = TopicNames("/one", lambda each: "/shared" if each == "/out" else each)
     assert names.to_publish(topic) == published
+
+
+def test_no_topic_outside_stands_in_for_one_that_has_fallen_silent_or_is_another_trucks():
+    names = TopicNames("/one", str)
+    assert names.to_read({"/one/imu": "", "/imu": ""}, ["/imu"]) == {"/imu": "/one/imu"}
+    assert names.to_read({"/imu": ""}, ["/imu"]) == {}
+    assert read(["/imu", "/fusion/data"], "/one", named=["/imu"]) == {}

@@ -1,5 +1,6 @@
 """What the node programs share: start, log, executor thread and a clean end."""
 
+import json
 import logging
 import math
 import os
@@ -16,6 +17,7 @@ from fusion_msgs.srv import Ready
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
@@ -25,6 +27,7 @@ from fusion_core.engine.scheduling.task import SWITCH_INTERVAL_S
 from fusion_core.errors import DATA_LOST_STATUS, REFUSED_STATUS, UserError
 from fusion_core.observers import Observers
 from fusion_core.ros.call import Call
+from fusion_core.ros.environment import SETTINGS
 from fusion_core.ros.fast_dds import fast_dds_profile
 from fusion_core.ros.launch_lock import GRACE_S, end_with_launch
 from fusion_core.ros.log import ToRosLog
@@ -47,7 +50,11 @@ class Process:
 
     def __init__(self, name: str, stop: threading.Event) -> None:
         self.stop = stop
-        self.node = Node(name, namespace=topics.NAMESPACE)
+        self._settings: dict[str, Any] = json.loads(os.environ.pop(SETTINGS, "{}"))
+        overrides = [
+            Parameter(k, value=v) for k, v in self._settings.items() if k == "use_sim_time"
+        ]
+        self.node = Node(name, namespace=topics.NAMESPACE, parameter_overrides=overrides)
         self.use_sim_time: bool = self.node.get_parameter("use_sim_time").value
         # rclpy has subscribed to /clock through the executor, at many times a batch reader's cost.
         for subscription in list(self.node.subscriptions):
@@ -75,8 +82,9 @@ class Process:
         self.start_thread("executor", self._spin, wake=self._stop_spinning)
 
     def parameter(self, name: str, default: Any) -> Any:
-        fixed = ParameterDescriptor(read_only=True)
-        return self.node.declare_parameter(name, default, fixed).value
+        """Under our launch it is the launch's setting, whatever a parameter file says."""
+        fixed, value = ParameterDescriptor(read_only=True), self._settings.get(name, default)
+        return self.node.declare_parameter(name, value, fixed, bool(self._settings)).value
 
     def resolve(self, topic: str) -> str:
         """Gives a topic's name in the graph, with the namespace and any remap."""

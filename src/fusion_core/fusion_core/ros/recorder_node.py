@@ -15,6 +15,7 @@ from fusion_core.errors import UserError
 from fusion_core.profile.carried import with_plugins
 from fusion_core.ros import qos
 from fusion_core.ros.engine_node import EngineNode
+from fusion_core.ros.parameter_overrides import ParameterOverrides
 from fusion_core.ros.process import Process, run_node
 
 log = logging.getLogger("fusion")
@@ -29,9 +30,12 @@ def serve(process: Process) -> None:
     with closing(EngineNode(process, stores=False)) as node:
         engine, profile = node.engine, node.engine.profile
         played = [Path(each) for each in process.parameter("recordings", [""]) if each]
+        plugins = ParameterOverrides().applied(profile.plugins)
         if process.parameter("is_vehicle_carried", False):
             # The nodes get only what is safe to run of the bag's profile. All of it is passed on.
-            profile = with_plugins(profile_to_run(played, None), profile.plugins)
+            profile = with_plugins(profile_to_run(played, None), plugins)
+        elif plugins != profile.plugins:
+            profile = with_plugins(profile, plugins)
         folder = process.parameter("record", "")
         if not folder:
             raise UserError("Give the recorder a folder, with the parameter 'record'.")

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from fusion_msgs.msg import KeyValue
-from fusion_msgs.srv import GetLatest, ListSensors
+from fusion_msgs.srv import GetLatest, GetRange, ListSensors
 from rclpy.serialization import deserialize_message, serialize_message
 
 from fusion_core.analysis.views.standard_messages import (
@@ -32,6 +32,7 @@ _NUMBERS = (KeyValue.FLOAT, KeyValue.INT, KeyValue.BOOL)
 _ASK_EVERY_S = 3.0
 # Discovery is given this many seconds to bring the transforms of other nodes.
 _LOOKS_BEFORE_TF = 2
+_BEFORE_GRID_NS = 400_000_000
 
 
 class Viewer:
@@ -44,16 +45,17 @@ class Viewer:
         # Replaced, never changed, so that another thread can go through it.
         self._publishers: dict[str, Any] = {}
         self._wanted: set[str] = set()
-        self._standard = StandardMessages(
-            profile, lambda topic: topic in self._wanted, truck_namespace(process.node)
-        )
+        # With a tf topic to itself, as Nav2 has it, a truck's frames need no prefix.
+        prefix = truck_namespace(process.node) if process.resolve(TF) == TF else ""
+        self._standard = StandardMessages(profile, lambda topic: topic in self._wanted, prefix)
         for topic, message_type in TYPES.items():
             self._advertise(topic, message_type)
         # What truck.perspective plots must be there when rqt opens. rqt_window awaits the last.
         decided = [(topics.ACTUATOR_PREFIX + name, "value") for name in profile.actuators]
         for sensor, key in (*decided, (profile.main_sensor("wheels"), "speed"), ("lead", "gap")):
             self._advertise(key_topic(sensor, key), KEY_TYPE)
-        self._looks = 0
+        self._looks, self._wheels = 0, profile.main_sensor("wheels")
+        self._range = process.node.create_client(GetRange, relative(topics.GET_RANGE))
         self._latest = process.node.create_client(GetLatest, relative(topics.GET_LATEST))
         if TF in self._publishers:
             self._watch_tf()
@@ -90,10 +92,20 @@ class Viewer:
 
     def _show_last_grid(self) -> None:
         """A latched topic owes its first listener the past, of which nothing was made."""
-        for sensor in ("dead_reckoning", "occupancy"):
-            answer = self._process.call(self._latest, GetLatest.Request(sensor=sensor))
-            for each in answer.reports if answer else ():
-                self._show(topics.RESULTS, Codec().decode(serialize_message(each)))
+        grids = self._ask(self._latest, GetLatest.Request(sensor="occupancy"))
+        for grid in grids:
+            start_ns, end_ns = grid.stamp_ns - _BEFORE_GRID_NS, grid.stamp_ns + 1
+            for sensor in (self._wheels, "dead_reckoning"):
+                request = GetRange.Request(sensor=sensor, start_ns=start_ns, end_ns=end_ns)
+                for each in self._ask(self._range, request)[-1:]:
+                    self._standard.remember(each)
+            self._show(topics.RESULTS, grid)
+
+    def _ask(self, client: Any, request: Any) -> list[DataContainer]:
+        answer = self._process.call(client, request)
+        return (
+            [Codec().decode(serialize_message(each)) for each in answer.reports] if answer else []
+        )
 
     def _show(self, topic: str, report: DataContainer) -> None:
         for shown_on, _, data in self._standard.messages(report):

@@ -13,6 +13,8 @@ class TopicNames:
     def __init__(self, namespace: str, resolve: Callable[[str], str]) -> None:
         self._namespace = namespace
         self._resolve = resolve
+        # When one of these falls silent, no topic outside the namespace stands in for it.
+        self._seen_inside: set[str] = set()
         self._own_outputs = {resolve(namespace + each) for each in topics.SENSOR_LIKE_VIEWS}
 
     def is_remapped(self, topic: str) -> bool:
@@ -27,7 +29,7 @@ class TopicNames:
         """For each name as the profile would give it, the name to subscribe to.
 
         `named` are those that the profile does give. Only they, and tf, may lie outside the
-        namespace.
+        namespace, unless another truck has that place.
         """
         trucks = {
             each.removesuffix(topics.DATA) for each in published if each.endswith(topics.DATA)
@@ -44,8 +46,10 @@ class TopicNames:
         found = {}
         for topic in (*named, *inside):
             name = self.to_publish(topic)
-            if topic in named and self._resolve(name) not in published:
-                name = topic
+            if self._resolve(name) in published:
+                self._seen_inside.add(topic)
+            elif topic in _SHARED or not (topic in self._seen_inside or "" in trucks):
+                name = topic if topic in named else name
             if self._resolve(name) in published.keys() - self._own_outputs:
                 found[topic] = name
         # What a remap or the profile has given another name is not offered under its own too.

@@ -102,6 +102,11 @@ class StandardMessages:
         except (*MALFORMED, struct.error) as error:
             self._scene.warn_of(sensor, error)
 
+    def remember(self, report: DataContainer) -> None:
+        """Takes note of the truck's motion, by which later reports are placed."""
+        if report.sensor in (self._wheels, self._imu, "dead_reckoning"):
+            self._newest[report.sensor] = report
+
     def _is_due(self, topic: str, report: DataContainer) -> bool:
         # A drawing may be made only once, or be wiped out just after it was made.
         if topic == MARKER_TOPICS[Group.DRAWINGS]:
@@ -123,8 +128,7 @@ class StandardMessages:
     def _views(self, report: DataContainer) -> list[_View]:
         sensor, stamp_ns, frames = report.sensor, report.stamp_ns, self.frames
         before = self._newest.get(sensor)
-        if sensor in (self._wheels, self._imu, "dead_reckoning"):
-            self._newest[sensor] = report
+        self.remember(report)
         if sensor == "dead_reckoning":
             return self._odometry_views(report, before)
         if sensor == "pose":
@@ -163,7 +167,7 @@ class StandardMessages:
     def _odometry_views(self, report: DataContainer, before: DataContainer | None) -> list[_View]:
         position, yaw, stamp_ns = complex(report["x"], report["y"]), report["yaw"], report.stamp_ns
         head, distance = self.frames.header(stamp_ns, ODOM), report.get("distance", 0.0)
-        if not before or stamp_ns < before.stamp_ns:
+        if not (before and self._moving_s) or stamp_ns < before.stamp_ns:
             self._path.clear()
             # It may have begun to listen in mid-drive.
             self._moving_s = distance / _USUAL_SPEED
