@@ -71,7 +71,8 @@ def test_bundled_run_shows_every_plugin_at_work(lap):
     ]
     page = (out / "report.html").read_text()
     drawn = '<svg class="above"', '<rect class="lead"', '<rect class="threat"'
-    assert list(map(page.count, drawn)) == [6, 2, 1]
+    # Cruise control's two pictures show its lead, and emergency braking's two its threat.
+    assert list(map(page.count, drawn)) == [6, 2, 2]
     assert all(f"<h2>{title}</h2>" in page for title in ("Over time", "Outages", "Occupancy"))
 
 

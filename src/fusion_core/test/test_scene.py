@@ -151,7 +151,8 @@ def test_picture_holds_the_truck_the_lead_and_what_is_near_but_no_far_clutter(le
     picture = birds_eye(layers({"tracks": tracks, "lead": {"id": 1}, **moving}))
     assert widths[0] < picture.width < widths[1]
     assert picture.holds(np.array([(-11.4, 0), (lead_x + 1, 0), (10, -6.5)])).all()
-    assert [each.text for each in picture.elements if each.tag == "text"] == ["2", "1"]
+    labels = [each.text for each in picture.elements if each.tag == "text"]
+    assert labels == ["2 11 km/h", "1 11 km/h"]
 
 
 def test_in_a_crowd_only_the_lead_is_labelled_and_it_is_drawn_last():
