@@ -46,6 +46,7 @@ def main() -> None:
     recordings = Path(os.environ["FUSION_RECORDINGS"])
     print(_ROW.format("", "score", "goal", "reference", ""))
     met = [show(*row) for row in position.rows(recordings)]
+    met += [show(*row) for row in position.map_rows(recordings)]
     met += tracking_rows(recordings)
     met += [show(*row) for row in surroundings.rows(recordings)]
     sys.exit(0 if all(met) else 1)

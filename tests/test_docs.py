@@ -114,6 +114,7 @@ def test_example_profiles_load(tmp_path, text):
     (tmp_path / "chassis.dbc").write_text(DBC)
     (tmp_path / "cornering.py").write_text(examples("docs/plugins.md", "python")[0])
     (tmp_path / "mine.yaml").write_text(text)
+    (tmp_path / "region.osm.pbf").touch()
     profile = Profile(str(tmp_path / "mine.yaml"))
     assert make_adapters(profile, Findings())
     assert choose_plugins(profile)

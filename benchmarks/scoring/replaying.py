@@ -15,14 +15,18 @@ Row = tuple[Verdict, str]
 
 
 def replayed(
-    source: RecordedInput | Drive, profile: Profile, only: Sequence[str], drops: Sequence[str] = ()
+    source: RecordedInput | Drive,
+    profile: Profile,
+    only: Sequence[str],
+    drops: Sequence[str] = (),
+    settings: Sequence[str] = (),
 ) -> dict[str, list[DataContainer]]:
     reports: dict[str, list[DataContainer]] = defaultdict(list)
 
     def keep(topic: str, now_ns: int, report: DataContainer) -> None:
         reports[report.sensor].append(report)
 
-    plugins = choose_plugins(profile, only=only)
+    plugins = choose_plugins(profile, only=only, settings=settings)
     if failures := Replay(source, profile, plugins, [keep], Options(drops=drops)).play():
         raise RuntimeError(failures)
     return reports

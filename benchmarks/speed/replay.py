@@ -42,15 +42,19 @@ def replayed(*arguments: object) -> Replayed:
     return Replayed(seconds, float(recorded.replace(",", "")), 1024 * int(peak))
 
 
-def _row(work: str, goal: float, *arguments: object) -> Row:
+def replay_row(work: str, goal: float, *arguments: object) -> Row:
     rounds = [replayed(*arguments) for _ in range(ROUNDS)]
     return Row(work, median(e.seconds for e in rounds), rounds[0].recorded_s, "s", least=goal)
 
 
 def rows() -> Iterator[Row]:
-    yield _row("Replay of test_track with every plugin", 40, data_folder("bags") / "test_track")
+    yield replay_row(
+        "Replay of test_track with every plugin", 40, data_folder("bags") / "test_track"
+    )
     if folder := os.environ.get("FUSION_RECORDINGS"):
         bag = Path(folder, "town_drive", "bag")
-        yield _row("Replay of town_drive with localization", 200, bag, "--only", "localization")
+        yield replay_row(
+            "Replay of town_drive with localization", 200, bag, "--only", "localization"
+        )
     else:
         print("town_drive is left out, since FUSION_RECORDINGS is not set.")

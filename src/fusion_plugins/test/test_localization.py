@@ -1,89 +1,18 @@
 """On made-up drives, whose truth is known."""
 
-import cmath
 import math
 from random import Random
 
+import numpy as np
 import pymap3d
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from made_up_drives import drive, honest_share, outage, worst
 
 from fusion_core.testing import START_NS, Bench
 from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.motion.series import TimeSeries
-
-ORIGIN = (57.7, 11.9, 0.0)
-STEP_S = 0.05
-
-
-def winding(time_s):
-    """Speed and curvature."""
-    return 15 + 6 * math.sin(time_s / 6), 0.008 * math.sin(time_s / 5)
-
-
-def drive(
-    duration_s,
-    motion=winding,
-    *,
-    bias=0.0,
-    scale=1.0,
-    delay_s=0.0,
-    late_s=0.0,
-    scatter=0.2,
-    period_s=1.0,
-    gyro=True,
-    has_wheels=lambda time_s: True,
-    spoil=lambda time_s, place: place,
-    antenna=0j,
-    vehicle="truck",
-):
-    """The bench, and for each pose its time, error, heading error and values.
-
-    `delay_s` is hidden in the stamps, and `late_s` is not. `spoil` changes a fix, or withholds it.
-    """
-    bench, random = Bench("localization", vehicle=vehicle), Random(1)
-    place, yaw, truth = 0j, 2.0, []
-    for step in range(round(duration_s / STEP_S)):
-        time_s = step * STEP_S
-        speed, curvature = motion(time_s)
-        truth.append((place, yaw))
-        if has_wheels(time_s):
-            bench.feed("wheels", {"speed": speed * scale})
-        if gyro:
-            bench.feed("imu", {"yaw_rate": speed * curvature + bias + random.gauss(0, 0.002)})
-        else:
-            bench.feed("steering", {"angle": math.atan(curvature * 3.7) * 20 * 1.05 + 0.03})
-        measured = step - round((delay_s + late_s) / STEP_S)
-        if measured >= 0 and step % round(period_s / STEP_S) == 0:
-            noise = complex(random.gauss(0, scatter), random.gauss(0, scatter))
-            fix = spoil(
-                time_s, truth[measured][0] + antenna * cmath.rect(1, truth[measured][1]) + noise
-            )
-            if isinstance(fix, complex):
-                latitude, longitude, _ = pymap3d.enu2geodetic(fix.real, fix.imag, 0, *ORIGIN)
-                fix = {"latitude": float(latitude), "longitude": float(longitude)}
-            if fix:
-                bench.feed("gnss", fix, age_s=late_s)
-        speed, curvature = motion(time_s + STEP_S / 2)
-        place += cmath.rect(speed * STEP_S, yaw + speed * curvature * STEP_S / 2)
-        yaw += speed * curvature * STEP_S
-        bench.advance(STEP_S)
-    poses = []
-    for pose in bench.results("pose")[:-1:5]:
-        step = round((pose.stamp_ns - START_NS) / 1e9 / STEP_S)
-        east, north, _ = pymap3d.geodetic2enu(pose["latitude"], pose["longitude"], 0, *ORIGIN)
-        turn = abs(math.remainder(pose["yaw"] - truth[step][1], math.tau))
-        poses.append((step * STEP_S, abs(complex(east, north) - truth[step][0]), turn, pose))
-    return bench, poses
-
-
-def worst(poses, since_s, until_s=math.inf):
-    return max(error for time_s, error, *_ in poses if since_s <= time_s <= until_s)
-
-
-def outage(start_s):
-    return lambda time_s, place: None if time_s >= start_s else place
 
 
 def test_it_learns_bias_scale_and_delay_and_bridges_an_outage_honestly():
@@ -139,11 +68,68 @@ def test_outliers_and_invalid_fixes_move_nothing(bad):
     assert worst(poses, 15) < 1.5
 
 
-def test_real_jump_is_followed_and_the_accuracy_admits_it_meanwhile(caplog):
-    _, poses = drive(45, spoil=lambda time_s, place: place + 40 if time_s < 25 else place)
-    assert worst(poses, 33) < 2.0
-    assert all(error < 3 * pose["accuracy"] for time_s, error, _, pose in poses if time_s > 27.5)
+@pytest.mark.parametrize(("offset", "joined_s"), [(40, 52), (500, 33)])
+def test_real_jump_is_followed_and_the_accuracy_admits_it_meanwhile(caplog, offset, joined_s):
+    _, poses = drive(60, spoil=lambda time_s, place: place + offset if time_s < 25 else place)
+    assert worst(poses, joined_s) < 2.0
+    assert honest_share(poses, 26.5) == 1
     assert "joins them" in caplog.text
+
+
+def test_reflection_of_a_minute_shows_in_the_accuracy_and_does_not_pull_the_pose(caplog):
+    _, poses = drive(160, spoil=lambda time_s, place: place + 20j * (80 < time_s < 140))
+    assert worst(poses, 30) < 2.0
+    assert all(pose["accuracy"] > 20 / 3 for time_s, *_, pose in poses if 83 < time_s < 140)
+    assert poses[-1][3]["accuracy"] < 2.0
+    assert "joins them" not in caplog.text
+
+
+def test_among_buildings_the_accuracy_follows_what_the_fixes_are_worth():
+    random = Random(2)
+
+    def reflected(time_s, place):
+        error = 20 + 15j * math.sin(time_s / 5) + complex(random.gauss(0, 4), random.gauss(0, 4))
+        return place + error * (80 < time_s < 130)
+
+    _, poses = drive(260, spoil=reflected)
+    assert honest_share(poses) > 0.95
+    assert worst(poses, 30) < 15
+    assert poses[-1][3]["accuracy"] < 2.5
+
+
+def test_receiver_that_is_a_second_late_shows_until_its_delay_is_learnt():
+    bench, poses = drive(90, delay_s=1.0)
+    assert honest_share(poses) > 0.95
+    assert worst(poses, 60) < 2.0
+    assert bench.results("calibration")[-1]["gnss_delay"] == pytest.approx(1.0, abs=0.1)
+
+
+def shunting(time_s):
+    """Out of a dock in reverse, across the yard, and so on."""
+    speeds = [0, 0, -2, -2, 0, 0, 8, 8, 0]
+    return np.interp(time_s % 50, [0, 2, 4, 18, 20, 23, 29, 44, 50], speeds), 0.03 * math.sin(
+        time_s / 7
+    )
+
+
+@pytest.mark.parametrize("gyro", [True, False])
+def test_speed_without_a_sign_is_told_from_the_fixes_and_doubted_without_them(gyro):
+    _, poses = drive(122, shunting, has_sign=False, gyro=gyro, spoil=outage(100))
+    assert worst(poses, 30, 100) < 3.0
+    assert next(pose for time_s, *_, pose in poses if time_s > 60)["speed"] < -1.8
+    assert honest_share(poses) > 0.99
+
+
+def test_with_no_sensor_of_the_turn_an_outage_is_admitted_and_ends_with_the_first_fixes():
+    _, poses = drive(80, gyro=None, spoil=lambda t, place: None if 40 < t < 65 else place)
+    assert honest_share(poses) > 0.95
+    assert worst(poses, 70) < 4.0
+
+
+def test_bias_that_wanders_is_followed():
+    bench, poses = drive(300, drift=2e-5)
+    assert bench.results("calibration")[-1]["gyro_bias"] == pytest.approx(0.006, abs=6e-4)
+    assert honest_share(poses) > 0.95
 
 
 def test_without_a_gyro_it_steers():

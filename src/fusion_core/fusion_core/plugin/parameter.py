@@ -1,9 +1,11 @@
 """A plugin's declared parameters."""
 
 import math
+from pathlib import PurePath
 from typing import Any, Generic, TypeVar, overload
 
 from fusion_core.data.units import quantity
+from fusion_core.profile.fields import existing_file
 
 T = TypeVar("T")
 
@@ -20,7 +22,8 @@ class Parameter(Generic[T]):
     """A setting of a plugin: declared once as a class attribute, and read as `self.name`.
 
     The default's type is the parameter's: bool, int, float, text or a tuple. A profile may give a
-    number with any unit of the same quantity, such as `80 km/h`.
+    number with any unit of the same quantity, such as `80 km/h`. With `is_file`, text that is not
+    empty must name a file, from the profile's folder, and the plugin gets its full path.
     """
 
     def __init__(
@@ -31,6 +34,7 @@ class Parameter(Generic[T]):
         doc: str = "",
         minimum: float | None = None,
         maximum: float | None = None,
+        is_file: bool = False,
     ) -> None:
         given: type = tuple if isinstance(default, list) else type(default)
         if given not in _TYPE_NAMES:
@@ -41,6 +45,7 @@ class Parameter(Generic[T]):
         self.doc = doc
         self.minimum = minimum
         self.maximum = maximum
+        self.is_file = is_file
         self.default = self.check(default)
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -59,12 +64,14 @@ class Parameter(Generic[T]):
 
     def check(self, value: Any) -> T:
         """The value as the plugin will see it. Raises ValueError."""
+        if self.is_file and isinstance(value, PurePath):
+            value = str(value)
         if self._type is float and isinstance(value, str):
             value = quantity(value, self.unit)
         accepted = {float: (int, float), tuple: (list, tuple)}.get(self._type, self._type)
         if not isinstance(value, accepted) or isinstance(value, bool) != (self._type is bool):
             raise ValueError(f"should be {_TYPE_NAMES[self._type]}, not {value!r}")
-        checked: Any = self._type(value)
+        checked: Any = self._type(existing_file(value) if self.is_file and value else value)
         if self._type is float and math.isnan(checked):
             raise ValueError("should be a number, not NaN")
         if self.minimum is not None and checked < self.minimum:

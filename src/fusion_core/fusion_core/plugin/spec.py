@@ -1,7 +1,9 @@
 """A plugin's class, with its settled parameters."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from os.path import isabs, isfile
 from types import ModuleType
 from typing import Any
 
@@ -13,6 +15,9 @@ from fusion_core.plugin.base import (
     parameters_of,
     period_parameters,
 )
+from fusion_core.profile.fields import CarriedText
+
+log = logging.getLogger("fusion")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,13 @@ class PluginSpec:
         for name, value in {**values, **self.parameters}.items():
             if name not in declared:
                 raise UserError(f"{self.name} has no parameter '{name}'. {choices(name, declared)}")
+            if declared[name].is_file and _is_elsewhere(value):
+                log.warning(
+                    "The bag was made with %s.%s = %s, which is not here and is left out. "
+                    "Name your copy with --set.",
+                    *(self.name, name, value),
+                )
+                continue
             try:
                 values[name] = declared[name].check(value)
                 if name in period_names and values[name] < MIN_PERIOD_S:
@@ -53,3 +65,7 @@ class PluginSpec:
             except ValueError as error:
                 raise UserError(f"The parameter '{name}' of {self.name}: {error}.") from None
         object.__setattr__(self, "parameters", values)
+
+
+def _is_elsewhere(file: object) -> bool:
+    return isinstance(file, CarriedText) and bool(file) and not (isabs(file) and isfile(file))

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from fusion_core import discovery
 from fusion_core.profile.actuators import Actuator
 from fusion_core.profile.document import Document
+from fusion_core.profile.fields import CarriedText
 from fusion_core.profile.model import PluginEntry, Sensor
 from fusion_core.profile.plugin_entries import entry_for
 from fusion_core.profile.profile import Profile
@@ -141,6 +142,9 @@ def _plugin(name: str, entry: PluginEntry) -> dict[str, Any]:
 def _runnable(name: str, entry: dict[str, Any], files: Sequence[Path]) -> dict[str, Any] | None:
     """The entry if its code is installed, or in a file of the same name that the user has named."""
     kind = str(entry.get("type") or name)
+    if isinstance(given := entry.get("parameters"), dict):
+        marked = {k: CarriedText(v) if isinstance(v, str) else v for k, v in given.items()}
+        entry = entry | {"parameters": marked}
     if "file" not in entry and kind in discovery.installed(discovery.PLUGINS):
         return entry
     wanted = PureWindowsPath(str(entry.get("file", f"{kind}.py"))).name

@@ -25,6 +25,10 @@ class Text(str):
     folder: Path
 
 
+class CarriedText(str):
+    """Text from the profile that a bag carries, and so perhaps from another machine."""
+
+
 def in_unit(unit: str) -> BeforeValidator:
     """Lets a number be written with any unit of the same quantity."""
 

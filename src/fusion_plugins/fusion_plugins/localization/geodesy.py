@@ -15,13 +15,13 @@ class GeoPosition(NamedTuple):
 
     def moved(self, offset: complex) -> "GeoPosition":
         """Returns the position after a step, which must be no longer than some metres."""
-        along_meridian, along_parallel = self._radii()
+        along_meridian, along_parallel = self.radii()
         longitude = math.remainder(self.longitude + offset.real / along_parallel, math.tau)
         return GeoPosition(self.latitude + offset.imag / along_meridian, longitude)
 
     def meridian_convergence(self, offset: complex) -> float:
         """Returns how far the direction of east turns left on a step, as meridians converge."""
-        return offset.real / self._radii()[1] * math.sin(self.latitude)
+        return offset.real / self.radii()[1] * math.sin(self.latitude)
 
     def offset_to(self, other: "GeoPosition") -> complex:
         """Returns the offset to another position, in the tangent plane at this one."""
@@ -31,7 +31,8 @@ class GeoPosition(NamedTuple):
         north = (up - own_up) * math.cos(self.latitude) - outward * math.sin(self.latitude)
         return complex(out * math.sin(turn), north)
 
-    def _radii(self) -> tuple[float, float]:
+    def radii(self) -> tuple[float, float]:
+        """Returns the metres in a radian of latitude, and in one of longitude."""
         squeeze = 1 - _ECCENTRICITY_SQUARED * math.sin(self.latitude) ** 2
         across = _RADIUS_M / math.sqrt(squeeze)
         return across * (1 - _ECCENTRICITY_SQUARED) / squeeze, across * math.cos(self.latitude)

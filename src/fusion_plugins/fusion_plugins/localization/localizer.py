@@ -1,42 +1,50 @@
-"""Estimates the pose from GNSS fixes and odometry."""
+"""Estimates the pose from GNSS fixes, odometry and, if there is one, a road map."""
 
 import cmath
 import math
 from typing import NamedTuple
 
-from fusion_plugins.localization import model
-from fusion_plugins.localization.alignment import Alignment, Fit
+from fusion_plugins.localization import candidates, model
+from fusion_plugins.localization.candidates import Candidate, Spread, forked
 from fusion_plugins.localization.geodesy import GeoPosition
-from fusion_plugins.localization.pose_filter import PoseFilter, Residual
-from fusion_plugins.motion.odometry import SEGMENT_S, Odometry
+from fusion_plugins.localization.gyro_drift import GyroDrift
+from fusion_plugins.localization.map_matcher import MapMatcher
+from fusion_plugins.localization.moving_off import MovingOff
+from fusion_plugins.localization.pose_filter import (
+    JITTER_S,
+    OUTLIER_GATE,
+    Noise,
+    PoseFilter,
+    Residual,
+)
+from fusion_plugins.localization.receiver import ReceiverError
+from fusion_plugins.localization.reflection import Reflection
+from fusion_plugins.motion.odometry import SEGMENT_S, Odometry, Segment
 
-# A fix that is later than this is of no use, and odometry is kept as long.
-MAX_DELAY_S = 5.0
-# One sigma of a receiver that does not give its accuracy, unless its fixes scatter more.
-_USUAL_ACCURACY_M = 1.0
+# A fix that is later than the first is of no use. Odometry is kept for a hidden delay more.
+MAX_DELAY_S, _MAX_HIDDEN_DELAY_S = 5.0, 3.0
 # Receivers give a larger figure when they have lost the sky.
 _WORST_ACCURACY_M = 50.0
-# From one fix to the next, a receiver's error changes by at least this share of its accuracy.
-_MIN_SCATTER = 0.25
-_MIN_SCATTER_M = 0.05
-# The scatter is learnt from about this many fixes, and one outlier counts as three sigma.
-_SCATTER_FIXES = 20
-_SCATTER_CLIP = 3.0
-# With the heading known this well, in rad, the filter's linear model holds.
-_HEADING_FOUND = 0.15
-# Rejected fixes that agree with each other for this long are right. Reflections pass sooner.
-_JUMP_S = 5.0
-_MIN_AGREEING = 3
-# After this long they are right even if they do not agree with the wheels, as on a ferry.
-_LOST_S = 30.0
+# A longer time between two fixes is an outage.
+_OUTAGE_S = 3.0
+# Fixes that wander by less than this are better than a road map.
+_SOUND_M = 3.0
+# The odometry's errors last about this long, so they add up faster than noise would.
+_ODOMETRY_ERROR_S = 2.0
+# A receiver that turns out poor within about this time has been so from the start.
+_HINDSIGHT_S = 20.0
+# Fixes that may be right after all lie within so many sigma.
+_DOUBT_SIGMAS = 2.5
+# Buildings reflect alike for blocks, so averaging leaves this share of their error.
+_LASTING_SHARE = 0.9
+# After a jump, the heading may be off by this much more, in rad.
+_JUMP_YAW = 0.05
 # A fix that is repeated after this much driving is an old one.
 _REPEATED_M = 0.5
 # After this long without wheels, the last speed says nothing, and the pose is the fixes'.
 _NO_WHEELS_S = 2.0
 # When the clock skips more than this, the truck may be anywhere.
 _MAX_PAUSE_S = 60.0
-# A receiver that proves later than the first, in s, is no usual one, and gets the second as sigma.
-_UNUSUAL_DELAY_S, _ANY_DELAY_S = 0.2, 0.5
 
 
 class Fix(NamedTuple):
@@ -58,26 +66,42 @@ class Estimate(NamedTuple):
 
 
 class Localizer:
-    """Runs the pose filter: initialises it, rejects outliers and recovers from jumps.
+    """Runs the candidates' filters: starts them, feeds them, and restarts them after a jump.
 
     `antenna` is the antenna's position on the truck, as ahead + left * 1j.
     """
 
-    def __init__(self, odometry: Odometry, start_s: float, antenna: complex = 0j) -> None:
-        self.filter = PoseFilter(odometry, start_s, antenna)
+    def __init__(
+        self,
+        odometry: Odometry,
+        start_s: float,
+        antenna: complex = 0j,
+        matcher: MapMatcher | None = None,
+    ) -> None:
+        self.antenna = antenna
+        self.candidates = [Candidate(PoseFilter(odometry, start_s))]
+        """The most likely comes first."""
+        self.receiver = ReceiverError()
         self.origin: GeoPosition | None = None
         self.rejected = self.jumps = 0
         self._odometry = odometry
+        self._matcher = matcher
+        self._reflection = Reflection()
+        self._gyro_drift = GyroDrift()
+        self._moving_off = MovingOff()
         self._waiting: list[Fix] = []
-        self._alignment = Alignment()
-        self._has_heading = False
-        self._last: tuple[Fix, complex] | None = None
-        self._last_offset: complex | None = None
-        self._scatter_m = _USUAL_ACCURACY_M * _MIN_SCATTER
-        self._samples = 1
-        self._is_usual = True
-        self._rejecting_since_s: float | None = None
-        self._rejected_offset_m = 0.0
+        self._last: Fix | None = None
+        self._driven_m = 0.0
+        # The last fix less the pose, with all of the receiver's error in it.
+        self._disagreement: complex | None = None
+        self._is_started = self._has_heading = self._knows_delays = False
+        self._worst_wander_m = self._sound_s = 0.0
+        self._spread: Spread | None = None
+
+    @property
+    def filter(self) -> PoseFilter:
+        """That of the most likely candidate."""
+        return self.candidates[0].filter
 
     def add(self, fix: Fix) -> None:
         """Queues a fix for the next `estimate`, unless its accuracy is useless."""
@@ -89,124 +113,203 @@ class Localizer:
 
         Returns None before the first fix, and while neither wheels nor fixes are fresh.
         """
-        pose, odometry = self.filter, self._odometry
+        odometry = self._odometry
         # A fix waits until the odometry of its time is in.
         until_s = odometry.measured_until(now_s)
-        if until_s > pose.time_s + _MAX_PAUSE_S:
-            pose.time_s, self._has_heading = until_s - MAX_DELAY_S, False
-            self._clear_outliers()
+        if until_s > self.filter.time_s + _MAX_PAUSE_S:
+            self._stop()
+            self._last, self.filter.time_s = None, until_s - MAX_DELAY_S
         self._waiting.sort(key=lambda fix: fix.stamp_s)
         is_fresh = False
         while self._waiting and self._waiting[0].stamp_s <= until_s:
             fix = self._waiting.pop(0)
-            if fix.stamp_s > pose.time_s + SEGMENT_S:
-                pose.advance(fix.stamp_s)
-            if fix.stamp_s >= pose.time_s - MAX_DELAY_S:
+            if fix.stamp_s > self.filter.time_s + SEGMENT_S:
+                self._advance(fix.stamp_s)
+            if fix.stamp_s >= self.filter.time_s - MAX_DELAY_S:
                 self._use(fix)
                 is_fresh = True
-        if until_s >= pose.time_s + SEGMENT_S * 0.75:
-            pose.advance(until_s)
-            odometry.forget_before(until_s - MAX_DELAY_S - 1.0)
+        if until_s >= self.filter.time_s + SEGMENT_S * 0.75:
+            self._advance(until_s)
+            odometry.forget_before(until_s - MAX_DELAY_S - _MAX_HIDDEN_DELAY_S)
         if self._last is None or not (is_fresh or odometry.speed.is_known(now_s)):
             return None
-        return self._at(now_s)
+        return self._at(now_s, self._last)
 
-    def _at(self, now_s: float) -> Estimate:
-        pose = self.filter
+    def _at(self, now_s: float, last: Fix) -> Estimate:
+        pose, receiver = self.filter, self.receiver
         travel = pose.travel_to(now_s)
-        speed = model.true_speed(pose.state, self._odometry.speed.at(now_s)[0])
-        yaw, accuracy_m = math.remainder(travel.yaw, math.tau), pose.accuracy_m()
-        if self._has_heading:
-            yaw_accuracy = min(math.sqrt(pose.covariance[model.YAW, model.YAW]), math.pi)
-            accuracy_m = max(accuracy_m, self._rejected_offset_m)
-            return Estimate(
-                pose.position.moved(travel.offset), yaw, speed, accuracy_m, yaw_accuracy
-            )
-        # The truck has driven on since the last fix, nobody knows where to.
-        assert self._last
-        fix, on_path = self._last
-        driven_m = abs(pose.path - on_path) + abs(travel.offset)
-        accuracy_m = math.hypot(pose.wander_m, self._scatter_m, driven_m)
-        return Estimate(fix.position, yaw, speed, accuracy_m, math.pi)
+        yaw, speed = math.remainder(travel.yaw, math.tau), pose.speed_at(now_s)
+        if not self._is_started:
+            unknown_m = self._driven_m + abs(travel.offset) + abs(self.antenna)
+            accuracy_m = math.hypot(receiver.wander_m, receiver.scatter_m, unknown_m)
+            return Estimate(last.position, yaw, speed, accuracy_m, math.pi)
+        spread = self._spread = self._spread or candidates.spread(self.candidates)
+        accuracy_m = spread.position_m
+        # A road is a second witness. Without one, the receiver may be right where it is doubted.
+        if not self.candidates[0].road:
+            doubt_m = max(self._reflection.doubt_m, abs(pose.wander)) / _DOUBT_SIGMAS
+            accuracy_m = max(accuracy_m, doubt_m, receiver.excess_m * _LASTING_SHARE)
+        return Estimate(pose.position.moved(travel.offset), yaw, speed, accuracy_m, spread.yaw)
+
+    def _advance(self, to_s: float) -> None:
+        for segment in self._odometry.segments(self.filter.time_s, to_s):
+            may_reverse = self._moving_off.may_reverse(segment)
+            if not self._is_started:
+                if self._last and segment.length and segment.has_speed:
+                    self._start(self._last)
+            elif may_reverse:
+                self._keep(forked(self.candidates, candidates.in_either_direction))
+            self._predict(segment)
+
+    def _predict(self, segment: Segment) -> None:
+        pose, receiver = self.filter, self.receiver
+        unseen_s = pose.time_s - self._last.stamp_s if self._last else 0.0
+        wander_m = max(receiver.wander_m, abs(pose.wander) / 2)
+        noise = Noise(wander_m, receiver.wander_s, self._gyro_drift.after(unseen_s))
+        for each in self.candidates:
+            each.filter.predict(segment, noise)
+        self._driven_m += abs(segment.length)
+        self._spread = None
+        forward = [each for each in self.candidates if not each.filter.is_reversed]
+        if len(forward) < len(self.candidates):
+            candidates.weigh_reversing(self.candidates, segment.length, segment.last_speed)
+            self._keep(forward if forward and self._moving_off.has_sign else self.candidates)
+        if self._matcher and self._has_heading and self._matcher.is_due(segment):
+            is_sound = pose.time_s <= self._sound_s + _OUTAGE_S
+            self._keep(self._matcher.matched(self.candidates, moves_pose=not is_sound))
+
+    def _keep(self, found: list[Candidate]) -> None:
+        self.candidates = candidates.reduced(found, keeps_many=not self._has_heading)
+        self._spread = None
 
     def _use(self, fix: Fix) -> None:
-        pose, on_path = self.filter, self.filter.antenna_on_path(fix.stamp_s)
         last, has_wheels = self._last, fix.stamp_s - self._odometry.speed.newest_s < _NO_WHEELS_S
-        is_repeated = (
-            last and last[0].position == fix.position and abs(on_path - last[1]) > _REPEATED_M
-        )
-        if is_repeated and has_wheels:
+        if last and last.position == fix.position and self._driven_m > _REPEATED_M and has_wheels:
             return
-        self._last, self.origin = (fix, on_path), self.origin or fix.position
-        accuracy_m = fix.accuracy_m or max(_USUAL_ACCURACY_M, self._scatter_m)
-        pose.wander_m = accuracy_m
-        scatter_m = max(self._scatter_m, accuracy_m * _MIN_SCATTER)
+        driven_m, self._driven_m = self._driven_m, 0.0
+        self._last, self.origin = fix, self.origin or fix.position
+        self.receiver.state(fix.accuracy_m)
+        duration_s = max(fix.stamp_s - last.stamp_s, 0.0) if last else 0.0
         if not has_wheels:
-            self._has_heading = False
-            self._clear_outliers()
-            return
-        if not self._has_heading:
-            if last:
-                self._learn_scatter(
-                    abs(last[0].position.offset_to(fix.position)) - abs(on_path - last[1])
-                )
-                scatter_m = max(scatter_m, self._scatter_m)
-            fit = self._alignment.add(fix.stamp_s, on_path, fix.position, 2 * scatter_m)
-            if fit.sigma <= _HEADING_FOUND and fit.size >= _MIN_AGREEING:
-                self._reinitialise(fix, fit, scatter_m)
-            return
-        residual = pose.residual(fix.stamp_s, fix.position)
-        before, self._last_offset = self._last_offset, residual.offset
-        if before is not None:
-            # Across the road only: along it, a varying delay adds to the scatter.
-            self._learn_scatter(((residual.offset - before) / cmath.rect(1.0, residual.yaw)).imag)
-        if pose.correct(residual, scatter_m):
-            self._last_offset = pose.residual(fix.stamp_s, fix.position).offset
-            self._clear_outliers()
-            if self._is_usual and abs(pose.state[model.GNSS_DELAY]) > _UNUSUAL_DELAY_S:
-                self._is_usual = False
-                pose.inflate_variance(model.GNSS_DELAY, _ANY_DELAY_S)
+            self._stop()
+        elif not self._is_started:
+            if last and 0 < duration_s <= _OUTAGE_S and not driven_m:
+                self.receiver.learn(last.position.offset_to(fix.position), duration_s, 0j, 0.0)
+        elif duration_s > _OUTAGE_S and self._has_heading > candidates.has_heading(self.candidates):
+            self._start(fix, keeps_heading=True)
         else:
-            self._handle_outlier(fix, on_path, residual, scatter_m)
+            self._reflection.pass_time(duration_s, _OUTAGE_S, is_standing=not driven_m)
+            self._screen(fix, duration_s)
 
-    def _learn_scatter(self, step_m: float) -> None:
-        """Updates the fixes' noise from how much the error has changed between two of them."""
-        self._samples = min(self._samples + 1, _SCATTER_FIXES)
-        sample = min(step_m**2 / 2, (_SCATTER_CLIP * self._scatter_m) ** 2)
-        variance = self._scatter_m**2 + (sample - self._scatter_m**2) / self._samples
-        self._scatter_m = max(math.sqrt(variance), _MIN_SCATTER_M)
-
-    def _handle_outlier(
-        self, fix: Fix, on_path: complex, residual: Residual, scatter_m: float
-    ) -> None:
-        self.rejected += 1
-        if self._rejecting_since_s is None:
-            self._rejecting_since_s = fix.stamp_s
-        fit = self._alignment.add(fix.stamp_s, on_path, fix.position, 2 * scatter_m)
-        rejecting_s = fix.stamp_s - self._rejecting_since_s
-        do_agree = fit.size >= _MIN_AGREEING
-        if do_agree or rejecting_s >= _JUMP_S:
-            # They may be right, so they should lie within three sigma.
-            self._rejected_offset_m = abs(residual.offset) / 2.5
-        is_steady = fix.stamp_s - fit.since_s >= _JUMP_S or fit.sigma <= _HEADING_FOUND
-        if (do_agree and is_steady and rejecting_s >= _JUMP_S) or rejecting_s >= _LOST_S:
+    def _screen(self, fix: Fix, duration_s: float) -> None:
+        """Learns what is wrong with a fix, and passes it on without a reflection's offset."""
+        reflection, pose, receiver = self._reflection, self.filter, self.receiver
+        residual = pose.residual(fix.stamp_s, fix.position.moved(-reflection.offset), self.antenna)
+        self._learn_receiver(residual, duration_s)
+        if receiver.wander_m > self._worst_wander_m and not self._allow_for_past_fixes():
+            self._start(fix)
+            return
+        if reflection.offset:
+            direct = residual._replace(offset=residual.offset + reflection.offset)
+            squared, reflected = (pose.weigh(e, receiver.scatter_m)[0] for e in (direct, residual))
+            if squared <= min(OUTLIER_GATE, reflected):
+                reflection.end()
+                residual = direct
+            elif receiver.wander_m > max(_SOUND_M, abs(reflection.offset) / 4):
+                # Among buildings, one jump more is part of the wander.
+                for each in self.candidates:
+                    each.filter.wander += reflection.offset
+                reflection.end()
+        self._correct(
+            fix._replace(position=fix.position.moved(-reflection.offset)), residual, duration_s
+        )
+        if reflection.is_jump:
             self.jumps += 1
-            self._reinitialise(fix, fit, scatter_m)
+            self._start(fix, keeps_heading=self._has_heading)
 
-    def _reinitialise(self, fix: Fix, fit: Fit, scatter_m: float) -> None:
-        pose = self.filter
-        yaw = pose.path_yaw + fit.turn
-        is_off = abs(math.remainder(yaw - pose.state[model.YAW], math.tau)) > 3 * fit.sigma
-        if not self._has_heading:
-            pose.inflate_variance(model.SPEED_DELAY, self._odometry.speed.period_s() / 2)
-        if not self._has_heading or (is_off and fit.sigma <= _HEADING_FOUND):
-            pose.reset_heading(yaw, _HEADING_FOUND)
+    def _correct(self, fix: Fix, residual: Residual, duration_s: float) -> None:
+        """Updates every candidate. `residual` is the best one's."""
+        reflection, pose, scatter_m = self._reflection, self.filter, self.receiver.scatter_m
+        before = pose.state[model.GYRO_BIAS], pose.covariance.item(model.GYRO_BIAS, model.GYRO_BIAS)
+        users = []
+        for each in self.candidates:
+            own = each.filter
+            is_used, log_likelihood = own.correct(
+                residual if own is pose else own.residual(fix.stamp_s, fix.position, self.antenna),
+                scatter_m,
+            )
+            each.log_weight += log_likelihood
+            candidates.admit_delay(each)
+            if is_used:
+                users.append(own)
+        self._gyro_drift.learn(pose, *before, duration_s)
+        self._keep(self.candidates)
+        residual = self.filter.residual(fix.stamp_s, fix.position, self.antenna)
+        self._disagreement = residual.offset + self.filter.wander + reflection.offset
+        if self.filter in users:
+            reflection.add_inlier()
+            if self.receiver.wander_m <= _SOUND_M and not reflection.offset:
+                self._sound_s = fix.stamp_s
+            self._has_heading = self._has_heading or candidates.has_heading(self.candidates)
         else:
-            pose.inflate_variance(model.YAW, min(fit.sigma, _HEADING_FOUND))
-        pose.reset_position(fix.stamp_s, fix.position, 2 * scatter_m)
-        self._has_heading, self._last_offset = True, None
-        self._clear_outliers()
+            self.rejected += 1
+            jitter_m = abs(residual.velocity) * JITTER_S
+            reflection.add_outlier(residual.offset, 3 * math.hypot(scatter_m, jitter_m))
 
-    def _clear_outliers(self) -> None:
-        self._alignment.clear()
-        self._rejecting_since_s, self._rejected_offset_m = None, 0.0
+    def _learn_receiver(self, residual: Residual, duration_s: float) -> None:
+        if self._disagreement is None or not 0 < duration_s <= _OUTAGE_S:
+            return
+        pose, speed = self.filter, abs(residual.velocity)
+        step = residual.offset + pose.wander + self._reflection.offset - self._disagreement
+        variances = (pose.covariance.item(n, n) for n in (model.SPEED_SCALE, model.YAW))
+        drift = complex(*map(math.sqrt, variances)) * math.sqrt(duration_s * _ODOMETRY_ERROR_S)
+        if not self._has_heading:
+            drift += (1 + 1j) * duration_s * candidates.spread(self.candidates).yaw
+        heading = cmath.rect(1.0, residual.yaw)
+        self.receiver.learn(step / heading, duration_s, drift * speed, speed * JITTER_S)
+
+    def _allow_for_past_fixes(self) -> bool:
+        """Widens the position's error, as the receiver has proved worse than it was taken for.
+
+        Returns False if the heading, too, rests on such fixes alone.
+        """
+        before_m, wander_m = self._worst_wander_m, self.receiver.wander_m
+        self._worst_wander_m = wander_m
+        share = math.exp(-self._reflection.trust_s / _HINDSIGHT_S)
+        if share > 0.5 and wander_m > max(2 * before_m, _SOUND_M):
+            return False
+        share = min(max(share, (self.receiver.usual_wander_m / wander_m) ** 2), 1.0)
+        for each in self.candidates:
+            each.filter.doubt_past_fixes((wander_m**2 - before_m**2) * share)
+        return True
+
+    def _start(self, fix: Fix, *, keeps_heading: bool = False) -> None:
+        """Puts candidates with every heading on a fix."""
+        best, receiver = self.candidates[0], self.receiver
+        best.road = None
+        if not self._knows_delays:
+            polled_s = self._odometry.speed.period_s() / 2
+            usual_s = model.PRIORS[model.SPEED_DELAY].sigma
+            best.filter.reset_state(model.SPEED_DELAY, 0.0, max(polled_s, usual_s))
+        found = list(candidates.with_any_heading(best))
+        if keeps_heading:
+            found.append(best)
+            best.filter.covariance[model.YAW, model.YAW] += _JUMP_YAW**2
+        if not self._knows_delays:
+            found = forked(found, candidates.with_any_delay)
+        if not self._moving_off.has_sign:
+            found = forked(found, candidates.in_either_direction)
+        for each in found:
+            each.filter.reset_position(
+                fix.stamp_s, fix.position, self.antenna, receiver.wander_m, 2 * receiver.scatter_m
+            )
+        self._is_started = self._knows_delays = True
+        self._has_heading, self._disagreement, self._sound_s = False, None, fix.stamp_s
+        self._reflection, self._worst_wander_m = Reflection(), receiver.wander_m
+        self._keep(found)
+
+    def _stop(self) -> None:
+        """Falls back on the last fix, until the truck drives again."""
+        del self.candidates[1:]
+        self.filter.is_reversed = self._is_started = self._has_heading = False
+        self.candidates[0].road = None

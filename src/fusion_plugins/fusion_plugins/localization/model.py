@@ -25,7 +25,12 @@ from fusion_plugins.motion.odometry import Segment, TurnSource, chord
     STEERING_BIAS,
     STEERING_SCALE,
     UNDERSTEER,
-) = range(STATE_COUNT := 17)
+    MAP_EAST,
+    MAP_NORTH,
+    LANE_OFFSET,
+    TRAFFIC_SIDE,
+) = range(STATE_COUNT := 21)
+MAP_STATES = slice(MAP_EAST, STATE_COUNT)
 
 
 class Prior(NamedTuple):
@@ -43,7 +48,7 @@ PRIORS = {
     # A speed that is polled gets a wider prior. In s.
     SPEED_DELAY: Prior(0.0, 0.02, 1e-4),
     # Tyres wear by about 3 %, and grow with heat.
-    SPEED_SCALE: Prior(1.0, 0.02, 1e-4),
+    SPEED_SCALE: Prior(1.0, 0.02, 5e-5),
     # A speed in whole km/h may be rounded down. In m/s, while moving.
     SPEED_OFFSET: Prior(0.0, 0.1, 1e-4),
     # How far the measuring wheel runs to the left of the middle. In m.
@@ -60,7 +65,16 @@ PRIORS = {
     STEERING_SCALE: Prior(1.0, 0.1, 1e-4),
     # The same steering gives half the curvature at about 30 m/s. In s²/m².
     UNDERSTEER: Prior(1e-3, 1e-3, 1e-6),
+    # Roads are traced from aerial pictures, which lie a metre or two off. In m.
+    MAP_EAST: Prior(0.0, 1.5, 0.0),
+    MAP_NORTH: Prior(0.0, 1.5, 0.0),
+    # How far the truck is to the left of where traffic usually drives. In m.
+    LANE_OFFSET: Prior(0.0, 1.2, 0.0),
+    # 1 if it keeps to the middle of a two-way road's left half, and -1 for the right half.
+    TRAFFIC_SIDE: Prior(0.0, 0.7, 1e-3),
 }
+# The delay of a receiver that filters its fixes, or sends them over a slow link. In s.
+LATE_RECEIVER = Prior(0.8, 0.6, 1e-4)
 
 
 class Travel(NamedTuple):
@@ -94,6 +108,13 @@ def travel(state: Sequence[float], segments: Iterable[Segment]) -> Travel:
             yaw_jacobian[index] = yaw_jacobian.get(index, 0.0) + share
         offset, yaw = offset + step, yaw + turn
     return Travel(offset, yaw, offset_jacobian, yaw_jacobian)
+
+
+def in_reverse(segment: Segment) -> Segment:
+    """Returns what a segment was if the truck reversed, and its speed did not say so."""
+    duration_s, length, turn, first_speed, last_speed, has_speed, source = segment
+    turn = -turn if source is TurnSource.STEERING else turn
+    return Segment(duration_s, -length, turn, -first_speed, -last_speed, has_speed, source)
 
 
 def true_speed(state: Sequence[float], measured: float) -> float:

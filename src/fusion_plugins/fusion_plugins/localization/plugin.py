@@ -1,11 +1,13 @@
 """Feeds the localizer, and stores what it finds."""
 
 import math
+from pathlib import Path
 
 from fusion_core import DataContainer, Parameter, Plugin, every
 from fusion_plugins.localization import model
 from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.localizer import Fix, Localizer
+from fusion_plugins.localization.road_results import RoadResults
 from fusion_plugins.motion.ego import EgoMotion
 
 POSE_UNITS = {
@@ -21,18 +23,23 @@ POSE_UNITS = {
 CALIBRATION_UNITS = {"gyro_bias": "rad/s", "gnss_delay": "s"}
 # It learns from this much of the stored past, so that it has a heading at once after a reload.
 _PAST_S = 30.0
+_ROAD_PERIOD_NS = 500_000_000
 
 
 class Localization(Plugin):
-    """Fuses wheels, gyro and GNSS into a pose that carries on through outages."""
+    """Fuses wheels, gyro, GNSS and a road map into a pose that carries on through outages."""
 
     period_s = Parameter(0.1, unit="s", minimum=0.01, maximum=1.0, doc="Time between two poses.")
+    map = Parameter("", is_file=True, doc="An OpenStreetMap file whose roads hold the pose.")
 
     def init(self) -> None:
         self.ego = EgoMotion(self.system)
         self.gnss = self.system.sensor("gnss")
         antenna = complex(self.gnss.mount.x, self.gnss.mount.y)
-        self.localizer = Localizer(self.ego.odometry, -_PAST_S, antenna)
+        self.roads = RoadResults(self.system, Path(self.map)) if self.map else None
+        matcher = self.roads.matcher if self.roads else None
+        self.localizer = Localizer(self.ego.odometry, -_PAST_S, antenna, matcher)
+        self.road_due_ns = 0
         self.jumps_logged = 0
 
     @every(period_s)
@@ -41,9 +48,7 @@ class Localization(Plugin):
         for report in self.system.unread("gnss"):
             if report.sensor == self.gnss.name and (fix := self.fix_in(report)):
                 if "mount_x" in report:
-                    self.localizer.filter.antenna = complex(
-                        report["mount_x"], report.get("mount_y", 0)
-                    )
+                    self.localizer.antenna = complex(report["mount_x"], report.get("mount_y", 0))
                 self.localizer.add(fix)
         now_ns = self.system.now_ns()
         estimate, origin = self.localizer.estimate(self.ego.seconds(now_ns)), self.localizer.origin
@@ -56,6 +61,9 @@ class Localization(Plugin):
                 *estimate[1:],
             )
             self.system.store("pose", zip(POSE_UNITS, values, strict=True), now_ns, POSE_UNITS)
+            if self.roads and now_ns >= self.road_due_ns:
+                self.road_due_ns = now_ns + _ROAD_PERIOD_NS
+                self.roads.store(self.localizer.candidates, estimate.position)
 
     @every(1.0)
     def store_calibration(self) -> None:

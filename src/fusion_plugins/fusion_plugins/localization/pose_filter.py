@@ -1,7 +1,8 @@
-"""An extended Kalman filter of the pose, and of the sensors' calibration errors."""
+"""An extended Kalman filter of the pose, and of the sensors' and the map's errors."""
 
 import cmath
 import math
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,10 @@ from fusion_plugins.localization import model
 from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.model import (
     EAST,
+    GYRO_BIAS,
+    LANE_OFFSET,
+    MAP_EAST,
+    MAP_NORTH,
     NORTH,
     STATE_COUNT,
     WANDER_EAST,
@@ -27,22 +32,30 @@ _ACROSS_NOISE = 0.015
 _GYRO_NOISE = 3e-4
 _TURN_NOISE = 0.007
 _STEERING_NOISE = 1e-3
-_BLIND_TURN_NOISE = 0.03
+_STEERED_TURN_NOISE = 0.03
+# With no sensor of the turn, the truck may hold this curvature in 1/m, as far as this
+# sideways acceleration in m/s² allows, for this many seconds.
+_BLIND_CURVATURE, _BLIND_ACCELERATION, _BLIND_BEND_S = 0.05, 1.5, 5.0
 # Without wheels the last speed holds, and position is lost this fast. In m over one second.
 _BLIND_SPEED_NOISE = 5.0
 # A standing truck's gyro reads its bias, but for the engine's shaking. In rad/s over one second.
 _STANDING_NOISE = 1.5e-3
+# Wheels read zero a little before the truck has come to rest.
+_SETTLING_S = 1.0
 # Beyond three sigma it is really turning, as on a ferry.
 _STANDING_GATE = 9.0
-# Most of a receiver's error changes this slowly, as satellites and reflections do.
-_WANDER_S = 60.0
 # Fixes that are stamped on arrival vary in their delay.
-_JITTER_S = 0.04
+JITTER_S = 0.04
 # In squared sigmas: from the first on a fix counts for less, and from the second on for nothing.
-_SOFT_GATE, _OUTLIER_GATE = 6.0, 30.0
+_SOFT_GATE, OUTLIER_GATE = 4.0, 30.0
+# The map's error changes over the first distance. The place in the road changes over the second,
+# or in a turn of so many rad.
+_MAP_ERROR_M, _LANE_M, _LANE_TURN = 3000.0, 150.0, 1.0
 
 _IDENTITY = np.eye(STATE_COUNT)
 _DRIFT = np.array([model.PRIORS.get(n, (0, 0, 0.0))[2] for n in range(STATE_COUNT)]) ** 2
+_MAP_VARIANCE = model.PRIORS[MAP_EAST].sigma ** 2
+_GYRO, _STEERING = TurnSource.GYRO, TurnSource.STEERING
 
 
 class Residual(NamedTuple):
@@ -54,159 +67,209 @@ class Residual(NamedTuple):
     jacobian: Array
 
 
+class Noise(NamedTuple):
+    """The errors that are learnt on the way, as one sigma each."""
+
+    wander_m: float
+    wander_s: float
+    """Over this time the receiver's wander changes."""
+    gyro_drift: float
+
+
 class PoseFilter:
-    """Predicts the pose from odometry, and corrects it with GNSS fixes.
+    """Predicts the pose from odometry, and corrects it with GNSS fixes and roads.
 
     It runs only forward: a fix of another time is compared with where the truck was then. The
     position is kept as latitude and longitude, and the states EAST and NORTH are its error.
     """
 
-    def __init__(self, odometry: Odometry, time_s: float, antenna: complex) -> None:
+    def __init__(self, odometry: Odometry, time_s: float) -> None:
         self.time_s = time_s
         self.position = GeoPosition(0.0, 0.0)
         self.state = [model.PRIORS.get(n, (0.0,))[0] for n in range(STATE_COUNT)]
         self.covariance = np.diag(
             [model.PRIORS.get(n, (0, 0.0))[1] ** 2 for n in range(STATE_COUNT)]
         )
-        self.wander_m = 0.0
-        self.path, self.path_yaw = 0j, 0.0
-        """The same driving in a frame of its own, which no fix moves."""
+        self.is_reversed = False
+        """Whether the truck goes against the sign of its speed."""
+        self.lane_sigma_m = model.PRIORS[LANE_OFFSET].sigma
         self._odometry = odometry
-        self.antenna = antenna
 
-    def advance(self, to_s: float) -> None:
-        """Runs the prediction step up to this time."""
-        for segment in self._odometry.segments(self.time_s, max(to_s, self.time_s)):
-            self._predict(segment, is_standing=self._update_at_standstill(segment))
-        self.time_s = max(to_s, self.time_s)
+    def copy(self) -> "PoseFilter":
+        other = copy(self)
+        other.state, other.covariance = list(self.state), self.covariance.copy()
+        return other
+
+    @property
+    def wander(self) -> complex:
+        """The slowly changing part of the receiver's error."""
+        return complex(self.state[WANDER_EAST], self.state[WANDER_NORTH])
+
+    @wander.setter
+    def wander(self, offset: complex) -> None:
+        self.state[WANDER_EAST], self.state[WANDER_NORTH] = offset.real, offset.imag
+
+    def predict(self, segment: Segment, noise: Noise) -> None:
+        """Runs the prediction step over the odometry that follows the filter's time."""
+        segment = model.in_reverse(segment) if self.is_reversed else segment
+        self._predict(segment, noise, is_standing=self._update_at_standstill(segment))
+        self.time_s += segment.duration_s
 
     def travel_to(self, time_s: float) -> model.Travel:
         """Returns the motion from the filter's time to another, without changing the state."""
-        return model.travel(self.state, self._odometry.segments(self.time_s, time_s))
+        segments = self._odometry.segments(self.time_s, time_s)
+        return model.travel(
+            self.state, map(model.in_reverse, segments) if self.is_reversed else segments
+        )
 
-    def antenna_on_path(self, stamp_s: float) -> complex:
-        """Returns where the antenna was for a fix with this stamp, in the frame of `path`."""
-        travel = self.travel_to(stamp_s - self.state[model.GNSS_DELAY])
-        offset = travel.offset + self.antenna * cmath.rect(1.0, travel.yaw)
-        return self.path + offset * cmath.rect(1.0, self.path_yaw - self.state[YAW])
+    def speed_at(self, time_s: float) -> float:
+        measured = self._odometry.speed.at(time_s)[0]
+        return model.true_speed(self.state, -measured if self.is_reversed else measured)
 
-    def residual(self, stamp_s: float, fix: GeoPosition) -> Residual:
+    def residual(self, stamp_s: float, fix: GeoPosition, antenna: complex) -> Residual:
         """Compares a fix with the antenna's predicted position at its time."""
-        state = self.state
-        time_s = stamp_s - state[model.GNSS_DELAY]
+        time_s = stamp_s - self.state[model.GNSS_DELAY]
         travel = self.travel_to(time_s)
         heading = cmath.rect(1.0, travel.yaw)
-        velocity = model.true_speed(state, self._odometry.speed.at(time_s)[0]) * heading
-        jacobian = np.zeros(STATE_COUNT, complex)
-        jacobian[list(travel.offset_jacobian)] = list(travel.offset_jacobian.values())
-        jacobian[YAW] += 1j * self.antenna * heading
-        jacobian[[EAST, NORTH, WANDER_EAST, WANDER_NORTH, model.GNSS_DELAY]] = (
-            1,
-            1j,
-            1,
-            1j,
-            -velocity,
-        )
-        wander = complex(state[WANDER_EAST], state[WANDER_NORTH])
-        offset = self.position.offset_to(fix) - travel.offset - self.antenna * heading - wander
-        return Residual(offset, velocity, travel.yaw, np.array([jacobian.real, jacobian.imag]))
+        velocity = self.speed_at(time_s) * heading
+        jacobian = [0j] * STATE_COUNT
+        for index, change in travel.offset_jacobian.items():
+            jacobian[index] = change
+        jacobian[YAW] += 1j * antenna * heading
+        jacobian[EAST] = jacobian[WANDER_EAST] = 1
+        jacobian[NORTH] = jacobian[WANDER_NORTH] = 1j
+        jacobian[model.GNSS_DELAY] = -velocity
+        offset = self.position.offset_to(fix) - travel.offset - antenna * heading - self.wander
+        rows = np.array(jacobian).view(float).reshape(STATE_COUNT, 2).T
+        return Residual(offset, velocity, travel.yaw, rows)
 
-    def correct(self, residual: Residual, scatter_m: float) -> bool:
-        """Runs the update step. Returns False, and changes nothing, for an outlier."""
-        offset = np.array([residual.offset.real, residual.offset.imag])
-        jitter = np.array([residual.velocity.real, residual.velocity.imag]) * _JITTER_S
-        cross_covariance = self.covariance @ residual.jacobian.T
-        innovation_covariance = residual.jacobian @ cross_covariance + np.outer(jitter, jitter)
-        innovation_covariance.flat[::3] += scatter_m**2
-        information = np.linalg.inv(innovation_covariance)
-        squared_distance = offset @ information @ offset
-        if not squared_distance <= _OUTLIER_GATE:
-            return False
-        self._update(
-            cross_covariance, information * min(1.0, _SOFT_GATE / (squared_distance or 1.0)), offset
-        )
-        return True
+    def weigh(self, residual: Residual, scatter_m: float) -> tuple[float, Array]:
+        """Returns a residual's squared Mahalanobis distance, and its inverse covariance."""
+        jitter, offset = residual.velocity * JITTER_S, residual.offset
+        (east, both), (_, north) = (
+            residual.jacobian @ self.covariance @ residual.jacobian.T
+        ).tolist()
+        east, north = east + scatter_m**2 + jitter.real**2, north + scatter_m**2 + jitter.imag**2
+        both += jitter.real * jitter.imag
+        determinant, x, y = east * north - both**2, offset.real, offset.imag
+        squared = (north * x * x - 2 * both * x * y + east * y * y) / determinant
+        return squared, np.array([[north, -both], [-both, east]]) / determinant
 
-    def reset_position(self, stamp_s: float, fix: GeoPosition, scatter_m: float) -> None:
+    def correct(self, residual: Residual, scatter_m: float) -> tuple[bool, float]:
+        """Runs the update step, unless the fix is an outlier.
+
+        Returns whether it was used, and its log likelihood.
+        """
+        squared, information = self.weigh(residual, scatter_m)
+        (east, both), (_, north) = information.tolist()
+        # Beyond the soft gate the tail is that of a Laplace distribution, and then nearly flat.
+        cost = squared
+        if squared > _SOFT_GATE:
+            cost = 2 * math.sqrt(_SOFT_GATE * min(squared, OUTLIER_GATE)) - _SOFT_GATE
+            cost += 2 * math.log(max(squared / OUTLIER_GATE, 1.0))
+        if is_used := squared <= OUTLIER_GATE:
+            self._update(
+                self.covariance @ residual.jacobian.T,
+                information * min(1.0, _SOFT_GATE / (squared or 1.0)),
+                np.array([residual.offset.real, residual.offset.imag]),
+            )
+        return is_used, (math.log(east * north - both**2) - cost) / 2
+
+    def correct_by_road(
+        self, jacobian: Array, residual: float, variance: float, *, moves_pose: bool
+    ) -> None:
+        """Runs the update step for a distance to a road, whose innovation has this variance.
+
+        Unless it `moves_pose`, only the map's states learn, as in a Schmidt-Kalman filter.
+        """
+        cross_covariance = self.covariance @ jacobian[:, None]
+        information = np.array([[1 / variance]])
+        if moves_pose:
+            self._update(cross_covariance, information, np.array([residual]))
+            return
+        kept = slice(model.MAP_STATES.start)
+        state, covariance, position = self.state, self.covariance, self.position
+        self._update(cross_covariance, information, np.array([residual]))
+        self.state[kept], self.position = state[kept], position
+        self.covariance[kept, kept] = covariance[kept, kept]
+
+    def reset_position(
+        self, stamp_s: float, fix: GeoPosition, antenna: complex, wander_m: float, scatter_m: float
+    ) -> None:
         """Resets the position to that of a fix."""
-        position = [EAST, NORTH, WANDER_EAST, WANDER_NORTH]
-        self._reset_states(position)
+        for index in (EAST, NORTH):
+            self.reset_state(index, 0.0, 0.0)
+        for index in (WANDER_EAST, WANDER_NORTH):
+            self.reset_state(index, 0.0, wander_m)
         self.position = fix
-        self.position = fix.moved(self.residual(stamp_s, fix).offset)
+        residual = self.residual(stamp_s, fix, antenna)
+        self.position = fix.moved(residual.offset)
         # Whatever the wander is, the position is wrong by as much the other way.
-        wander, jacobian = self.wander_m**2, self.residual(stamp_s, fix).jacobian
-        self.covariance[WANDER_EAST, WANDER_EAST] = wander
-        self.covariance[WANDER_NORTH, WANDER_NORTH] = wander
         transition = _IDENTITY.copy()
-        transition[[EAST, NORTH]] -= jacobian
+        transition[[EAST, NORTH]] -= residual.jacobian
         self.covariance = transition @ self.covariance @ transition.T
         self.covariance[[EAST, NORTH], [EAST, NORTH]] += scatter_m**2
 
-    def reset_heading(self, yaw: float, sigma: float) -> None:
-        """Resets the heading to this one."""
-        self._reset_states([YAW])
-        self.state[YAW], self.covariance[YAW, YAW] = yaw, sigma**2
+    def reset_state(self, index: int, mean: float, sigma: float) -> None:
+        self.covariance[index, :] = self.covariance[:, index] = 0.0
+        self.state[index], self.covariance[index, index] = mean, sigma**2
 
-    def inflate_variance(self, index: int, sigma: float) -> None:
-        """Increases a state's standard deviation to at least `sigma`."""
-        self.covariance[index, index] = max(self.covariance[index, index], sigma**2)
+    def doubt_past_fixes(self, variance: float) -> None:
+        """Allows for all fixes so far having shared an error, and so the position too."""
+        for position, wander in ((EAST, WANDER_EAST), (NORTH, WANDER_NORTH)):
+            shared = _IDENTITY[position] - _IDENTITY[wander]
+            self.covariance += variance * np.outer(shared, shared)
 
-    def accuracy_m(self) -> float:
-        """Returns one sigma of the position, in the direction in which it is largest."""
+    def position_covariance(self) -> tuple[float, float, float]:
+        """Returns the variance to the east, the covariance, and the variance to the north."""
         (east, both), (_, north) = self.covariance[:2, :2].tolist()
-        return math.sqrt((east + north) / 2 + math.hypot((east - north) / 2, both))
+        return east, both, north
 
     def _update_at_standstill(self, segment: Segment) -> bool:
-        if segment.length or not segment.has_speed or segment.turn_source is not TurnSource.GYRO:
+        if segment.length or not segment.has_speed or segment.turn_source is not _GYRO:
             return False
-        rate = segment.turn / segment.duration_s - self.state[model.GYRO_BIAS]
-        cross_covariance = self.covariance[:, [model.GYRO_BIAS]]
-        innovation_covariance = (
-            cross_covariance[model.GYRO_BIAS, 0] + _STANDING_NOISE**2 / segment.duration_s
-        )
-        if rate**2 > _STANDING_GATE * innovation_covariance:
+        if self._odometry.speed.at(self.time_s - _SETTLING_S)[0]:
             return False
-        self._update(cross_covariance, np.array([[1 / innovation_covariance]]), np.array([rate]))
+        rate = segment.turn / segment.duration_s - self.state[GYRO_BIAS]
+        cross_covariance = self.covariance[:, [GYRO_BIAS]]
+        variance = cross_covariance[GYRO_BIAS, 0] + _STANDING_NOISE**2 / segment.duration_s
+        if rate**2 > _STANDING_GATE * variance:
+            return False
+        self._update(cross_covariance, np.array([[1 / variance]]), np.array([rate]))
         return True
 
-    def _predict(self, segment: Segment, *, is_standing: bool) -> None:
+    def _predict(self, segment: Segment, noise: Noise, *, is_standing: bool) -> None:
         state = self.state
         travel = model.travel(state, () if is_standing else (segment,))
-        transition, decay = _IDENTITY.copy(), math.exp(-segment.duration_s / _WANDER_S)
+        transition, variances = _IDENTITY.copy(), _DRIFT * segment.duration_s
         for index, share in travel.offset_jacobian.items():
             transition[EAST, index], transition[NORTH, index] = share.real, share.imag
         for index, turn in travel.yaw_jacobian.items():
             transition[YAW, index] = turn
-        transition[WANDER_EAST, WANDER_EAST] = transition[WANDER_NORTH, WANDER_NORTH] = decay
-        self.covariance = transition @ self.covariance @ transition.T
-        turn = travel.yaw - state[YAW]
-        self._add_noise(segment, turn, self.wander_m**2 * (1 - decay**2), is_standing=is_standing)
-        self.path += travel.offset * cmath.rect(1.0, self.path_yaw - state[YAW])
-        self.path_yaw += turn
-        state[WANDER_EAST] *= decay
-        state[WANDER_NORTH] *= decay
-        state[YAW] = travel.yaw - self.position.meridian_convergence(travel.offset)
-        self.position = self.position.moved(travel.offset)
-
-    def _add_noise(
-        self, segment: Segment, turn: float, wander: float, *, is_standing: bool
-    ) -> None:
-        metres, variances = abs(segment.length), _DRIFT * segment.duration_s
+        metres, turn = abs(segment.length), abs(travel.yaw - state[YAW])
+        # These errors are Gauss-Markov processes: they forget their past, and keep their spread.
+        for indices, age, variance in (
+            ((WANDER_EAST, WANDER_NORTH), segment.duration_s / noise.wander_s, noise.wander_m**2),
+            ((MAP_EAST, MAP_NORTH), metres / _MAP_ERROR_M, _MAP_VARIANCE),
+            ((LANE_OFFSET,), metres / _LANE_M + turn / _LANE_TURN, self.lane_sigma_m**2),
+        ):
+            decay = math.exp(-age)
+            for index in indices:
+                transition[index, index], variances[index] = decay, variance * (1 - decay**2)
+                state[index] *= decay
+        variances[GYRO_BIAS] = noise.gyro_drift**2 * segment.duration_s
+        variances[YAW] = 0.0 if is_standing else _heading_variance(segment, turn)
         blind = 0.0 if segment.has_speed else _BLIND_SPEED_NOISE**2 * segment.duration_s
         along, across = _ALONG_NOISE**2 * metres + blind, _ACROSS_NOISE**2 * metres
-        cosine, sine = math.cos(self.state[YAW]), math.sin(self.state[YAW])
+        cosine, sine = math.cos(state[YAW]), math.sin(state[YAW])
         variances[EAST] = along * cosine**2 + across * sine**2
         variances[NORTH] = along * sine**2 + across * cosine**2
-        variances[WANDER_EAST] = variances[WANDER_NORTH] = wander
-        if segment.turn_source is TurnSource.GYRO:
-            variances[YAW] = 0.0 if is_standing else _GYRO_NOISE**2 * segment.duration_s
-        else:
-            is_steered = segment.turn_source is TurnSource.STEERING
-            variances[YAW] = (_STEERING_NOISE if is_steered else _BLIND_TURN_NOISE) ** 2 * metres
-        variances[YAW] += _TURN_NOISE**2 * abs(turn)
-        self.covariance.flat[:: STATE_COUNT + 1] += variances
-        self.covariance[EAST, NORTH] += (along - across) * cosine * sine
-        self.covariance[NORTH, EAST] = self.covariance[EAST, NORTH]
+        covariance = self.covariance = transition @ self.covariance @ transition.T
+        covariance.flat[:: STATE_COUNT + 1] += variances
+        covariance[EAST, NORTH] += (along - across) * cosine * sine
+        covariance[NORTH, EAST] = covariance[EAST, NORTH]
+        state[YAW] = travel.yaw - self.position.meridian_convergence(travel.offset)
+        self.position = self.position.moved(travel.offset)
 
     def _update(self, cross_covariance: Array, information: Array, residual: Array) -> None:
         gain = cross_covariance @ information
@@ -216,7 +279,13 @@ class PoseFilter:
         self.position = self.position.moved(complex(state[EAST], state[NORTH]))
         state[EAST] = state[NORTH] = 0.0
 
-    def _reset_states(self, indices: list[int]) -> None:
-        self.covariance[indices, :] = self.covariance[:, indices] = 0.0
-        for index in indices:
-            self.state[index] = 0.0
+
+def _heading_variance(segment: Segment, turn: float) -> float:
+    metres = abs(segment.length)
+    if segment.turn_source is _GYRO:
+        return _GYRO_NOISE**2 * segment.duration_s + _TURN_NOISE**2 * turn
+    if segment.turn_source is _STEERING:
+        return _STEERING_NOISE**2 * metres + _STEERED_TURN_NOISE**2 * turn
+    speed = metres / segment.duration_s
+    curvature = min(_BLIND_CURVATURE, _BLIND_ACCELERATION / (speed**2 or 1.0))
+    return (curvature * speed) ** 2 * _BLIND_BEND_S * segment.duration_s

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fusion_core.analysis.episodes import Episode, Episodes
 from fusion_core.analysis.explanation import Explanation, Line
+from fusion_core.analysis.map_roads import MAP_ROADS, MapRoads
 from fusion_core.analysis.own_results import bundled_plugins
 from fusion_core.analysis.recent_reports import RecentReports
 from fusion_core.analysis.report.birds_eye import BirdsEye, birds_eye
@@ -50,6 +51,7 @@ class Digest:
         """The same for results."""
         self.curves: dict[str, Trace] = {}
         """For the charts: seconds and a value, which is NaN where there is none."""
+        self.roads = MapRoads()
         self.own = OwnCurves()
         self.episodes = Episodes()
         self.interventions: list[Intervention] = []
@@ -92,6 +94,8 @@ class Digest:
                 lines = Explanation(self._recent, episode.actuator, report.stamp_ns).lines
                 picture = birds_eye(layers_at(self._recent, self._profile, report.stamp_ns))
                 self.interventions.append(Intervention(episode, lines, picture))
+        elif sensor == MAP_ROADS:
+            self.roads.add(report)
         elif "distance" in keys:
             self._trace(self.routes, report, ROUTE_KEYS)
         elif "latitude" in keys:

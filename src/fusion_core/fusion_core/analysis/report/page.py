@@ -81,4 +81,6 @@ def _routes(digest: Digest) -> dict[str, Any]:
         drawn.append((turned or line, colour))
         legend.append((name, colour, remark))
     axes = ("east", "north") if placed else ("x, ahead at the start", "y, left at the start")
-    return {"picture": draw(drawn, axes) if drawn else None, "legend": legend}
+    roads = route.road_lines(digest.roads, digest.fixes | digest.poses)
+    picture = draw(drawn, axes, roads) if drawn else None
+    return {"picture": picture, "legend": legend, "has_roads": len(roads) > 0}

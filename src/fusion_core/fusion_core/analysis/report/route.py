@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pymap3d
 
+from fusion_core.analysis.map_roads import MapRoads, placed
 from fusion_core.analysis.report.trace import Trace
 
 Array = np.ndarray[Any, Any]
@@ -35,6 +36,14 @@ def gnss_lines(fixes: dict[str, Trace]) -> list[Line]:
         east, north, _ = pymap3d.geodetic2enu(latitude, longitude, 0.0, *origin)
         lines.append(Line(name, seconds, np.atleast_1d(east + 1j * north)))
     return lines
+
+
+def road_lines(roads: MapRoads, fixes: dict[str, Trace]) -> Array:
+    """Projects the map's segments into the plane of `gnss_lines`, each as its ends' x and y."""
+    if not (roads.segments and fixes):
+        return np.zeros((0, 2, 2))
+    _, latitude, longitude = next(iter(fixes.values())).columns()
+    return placed(np.array(list(roads.segments)), (np.clip(latitude[0], -90, 90), longitude[0]))
 
 
 def route_line(name: str, trace: Trace) -> Line:

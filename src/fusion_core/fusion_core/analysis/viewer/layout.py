@@ -36,11 +36,15 @@ class Layout(NamedTuple):
     has_map: bool = False
     has_bars: bool = False
     at_s: float | None = None
+    road_credit: str = ""
 
 
 def blueprint(layout: Layout) -> Any:
     """Makes Rerun's form of a layout. It adds no view of its own, such as a map."""
-    top = [_scene(layout), *([_route(layout.route, layout.has_map)] if layout.route else [])]
+    top = [
+        _scene(layout),
+        *([_route(layout.route, layout.has_map, layout.road_credit)] if layout.route else []),
+    ]
     rows = [(rrb.Horizontal(*top, column_shares=[4, 1][: len(top)]), 3.0)]
     if layout.plots:
         count = math.ceil(len(layout.plots) / _MAX_PLOTS_IN_A_ROW)
@@ -78,7 +82,7 @@ def _scene(layout: Layout) -> Any:
     return _from_above("scene", layout.title, visual_bounds=bounds, rulers=True)
 
 
-def _route(sensor: str, has_map: bool) -> Any:
+def _route(sensor: str, has_map: bool, credit: str) -> Any:
     frame = "map" if has_map and sensor != DEAD_RECKONING else "route"
     ever = rrb.TimeRangeBoundary.infinite()
     whole_run = rrb.VisibleTimeRanges(timeline=TIMELINE, start=ever, end=ever)
@@ -88,7 +92,7 @@ def _route(sensor: str, has_map: bool) -> Any:
         return rrb.MapView(
             origin=origin, name=name, background=rrb.MapProvider.OpenStreetMap, overrides=overrides
         )
-    return _from_above(origin, name, overrides=overrides)
+    return _from_above(origin, f"{name}; roads {credit}" if credit else name, overrides=overrides)
 
 
 def _plot(plot: Plot, span: Span) -> Any:

@@ -92,4 +92,5 @@ class Recording:
             settings.has_map,
             self.events.has_bars,
             settings.at_s,
+            self._routes.roads.credit,
         )

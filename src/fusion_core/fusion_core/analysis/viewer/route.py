@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pymap3d
 
+from fusion_core.analysis.map_roads import MAP_ROADS, MapRoads, placed
 from fusion_core.analysis.scene import colours
 from fusion_core.analysis.scene.sensed import number
 from fusion_core.analysis.viewer.sdk import Stream, entity, rr, send
@@ -15,9 +16,10 @@ from fusion_core.profile.profile import Profile
 
 POSE, DEAD_RECKONING = "pose", "dead_reckoning"
 # The parts that show the whole run, wherever the cursor is.
-WHOLE_RUN_PARTS = ("driven", "interventions")
+WHOLE_RUN_PARTS = ("roads", "driven", "interventions")
 _PERIOD_NS = SECOND_NS // 4
 _MAX_ROUTES = 8
+_ROAD_COLOUR = (90, 86, 78)
 # Each part's colour, and its radius in points on the screen.
 _STYLES = {
     "driven": (colours.TRACK, 1.0),
@@ -40,6 +42,7 @@ class Routes:
         self._rows: dict[str, list[_Row]] = {}
         self._marks: dict[str, list[_Row]] = {}
         self._styled: set[str] = set()
+        self.roads = MapRoads()
 
     @property
     def best(self) -> str | None:
@@ -48,6 +51,9 @@ class Routes:
 
     def add(self, time_ns: int, report: DataContainer) -> None:
         sensor = report.sensor
+        if sensor == MAP_ROADS:
+            self._send_roads(time_ns, report)
+            return
         if sensor == DEAD_RECKONING:
             first, second = number(report, "x"), number(report, "y")
         elif "latitude" in report and (sensor == POSE or self._profile.role_of(sensor) == "gnss"):
@@ -80,6 +86,20 @@ class Routes:
             if marks := self._marks.pop(sensor, None):
                 self._send(sensor, "interventions", marks)
 
+    def _send_roads(self, time_ns: int, report: DataContainer) -> None:
+        if self._origin and len(segments := self.roads.add(report)):
+            path = entity("route", POSE, "roads")
+            if path not in self._styled:
+                self._styled.add(path)
+                style = {
+                    "colors": [_ROAD_COLOUR],
+                    "radii": rr.Radius.ui_points(2.5),
+                    "draw_order": 0,
+                }
+                self._stream.log(path, rr.LineStrips2D.from_fields(**style), static=True)
+            columns = rr.LineStrips2D.columns(strips=placed(segments, self._origin))
+            send(self._stream, path, [time_ns], columns.partition([len(segments)]))
+
     def _send(self, sensor: str, part: str, rows: list[_Row]) -> None:
         times_ns, points = [row[0] for row in rows], np.array([row[1:] for row in rows])
         frames = {"route": (points, rr.LineStrips2D, rr.Points2D, "strips", "positions")}
@@ -88,7 +108,7 @@ class Routes:
                 frames["map"] = points, rr.GeoLineStrings, rr.GeoPoints, "line_strings", "positions"
             east, north, _ = pymap3d.geodetic2enu(*points.T, 0.0, *self._origin, 0.0)
             frames["route"] = (np.column_stack([east, north]), *frames["route"][1:])
-        for frame, (placed, lines, dots, lines_field, dots_field) in frames.items():
+        for frame, (points_there, lines, dots, lines_field, dots_field) in frames.items():
             path, archetype = entity(frame, sensor, part), lines if part == "driven" else dots
             if path not in self._styled:
                 self._styled.add(path)
@@ -96,7 +116,7 @@ class Routes:
                 style = {"colors": [colours.rgb(colour)], "radii": rr.Radius.ui_points(radius)}
                 self._stream.log(path, archetype.from_fields(**style), static=True)
             if part == "driven":
-                steps = np.array(list(pairwise(placed)))
+                steps = np.array(list(pairwise(points_there)))
                 send(self._stream, path, times_ns[1:], lines.columns(**{lines_field: steps}))
             else:
-                send(self._stream, path, times_ns, dots.columns(**{dots_field: placed}))
+                send(self._stream, path, times_ns, dots.columns(**{dots_field: points_there}))

@@ -21,6 +21,7 @@ from fusion_core.engine.hosts.outbox import Outbox
 from fusion_core.engine.process.places import failure_of, without_ours
 from fusion_core.engine.scheduling.task import Task
 from fusion_core.engine.steps.plugin_log import PluginLog
+from fusion_core.errors import UserError
 from fusion_core.plugin.base import Plugin, has_loop, triggers_of
 from fusion_core.plugin.instance import Binding, Change, Step, Stopped
 from fusion_core.plugin.spec import PluginSpec
@@ -290,6 +291,8 @@ class Runner:
             # The same traceback again would only bury other messages.
             if failure == self.failure:
                 self.log.error("raised it again: %s", failure)
+            elif isinstance(error, UserError):
+                self.log.error("is stopped: %s", error)
             else:
                 shown = type(error), error, without_ours(error.__traceback__)
                 self.log.error("raised an exception in %s and is stopped", stage, exc_info=shown)

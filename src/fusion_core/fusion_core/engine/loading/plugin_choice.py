@@ -18,6 +18,7 @@ from fusion_core.engine.loading.folder import Folder
 from fusion_core.engine.loading.source import forget_neighbours
 from fusion_core.engine.stall_watch import import_watched
 from fusion_core.errors import UserError
+from fusion_core.plugin.base import parameters_of
 from fusion_core.plugin.spec import PluginSpec
 from fusion_core.profile import carried
 from fusion_core.profile.model import PluginEntry
@@ -94,7 +95,13 @@ class PluginChoice:
         entries = {}
         for spec in plugins:
             entry = chosen.get(spec.name) or PluginEntry(file=Path(spec.file))
-            values = {k: v for k, v in spec.parameters.items() if f"{spec.name}.{k}" in changed}
+            declared = parameters_of(spec.cls)
+            # A file's path is carried in full, as the bag lies elsewhere than the profile.
+            values = {
+                name: value
+                for name, value in spec.parameters.items()
+                if f"{spec.name}.{name}" in changed or (declared[name].is_file and value)
+            }
             entries[spec.name] = entry.model_copy(update={"parameters": entry.parameters | values})
         return carried.with_plugins(profile, entries)
 

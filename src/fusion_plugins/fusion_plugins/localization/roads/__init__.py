@@ -1,0 +1,1 @@
+"""The road map: read from OpenStreetMap, indexed, and looked at around the truck."""
