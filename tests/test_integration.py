@@ -4,9 +4,10 @@ import os
 import signal
 
 import pytest
-from commands import Program, until
+from commands import START_NS, Program, circle, until, write_bag
 from ros_tools import launch, needs, pid_of
 
+from fusion_core import DataContainer
 from fusion_core.bags.notes import profile_to_run
 
 pytestmark = [pytest.mark.ros, needs("ros2launch", "tf2_msgs")]
@@ -183,3 +184,23 @@ def test_launch_names_a_missing_package_before_it_starts_any_node(ros_domain):
         assert system.wait() != 0
     assert "The launch needs rtmaps_bridge" in system.output
     assert "process started" not in system.output
+
+
+def test_listener_that_comes_after_the_last_grid_gets_it(probe, dds, tmp_path):
+    from nav_msgs.msg import OccupancyGrid
+    from rclpy.qos import DurabilityPolicy, QoSProfile
+
+    scan = {"angle_min": -1.0, "angle_increment": 0.1, "range_max": 30.0, "ranges": [9.0] * 21}
+    reports = [*circle(1), DataContainer("laser", START_NS + 500_000_000, scan)]
+    bag = write_bag(tmp_path / "bag", sorted(reports, key=lambda each: each.stamp_ns))
+    vehicle = written(tmp_path / "v.yaml", "plugins: {dead_reckoning: {}, free_space: {}}")
+    results = probe.collect("/fusion/results")
+    with launch(f"bag:={bag}", f"vehicle:={vehicle}", "loop:=false") as system:
+        (made,) = until(lambda: [e for e in results if e.sensor == "occupancy"], system.__str__)
+        until(lambda: results[-1].stamp_ns >= START_NS + 800_000_000, system.__str__)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        grids = heard(probe, OccupancyGrid, "/fusion/grid", latched)
+        grid = until(lambda: grids, system.__str__)[0]
+        system.interrupt()
+    assert grid.header.stamp.sec * 10**9 + grid.header.stamp.nanosec == made.stamp_ns
+    assert (grid.header.frame_id, max(grid.data) > 50) == ("odom", True)
