@@ -42,7 +42,7 @@ def plain(reports: list[Sample]) -> tuple[float, float]:
 def rows() -> Iterator[Row]:
     for what, arrays, goal in (
         ("eight keys", False, 15),
-        ("eight arrays of changing length", True, 1),
+        ("eight arrays of changing length", True, 10),
     ):
         reports = list(samples(REPORTS, arrays=arrays))
         ours, theirs = interleaved(partial(framework, reports), partial(plain, reports))

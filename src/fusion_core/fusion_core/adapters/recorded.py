@@ -122,6 +122,12 @@ class RecordedInput:
         """Lists the sensors that there are to choose from. Call it after a pass over some."""
         return sorted(self._names.union(*(each.sensor_names() for each in self._seeking)))
 
+    def narrow(self) -> None:
+        """Lets the pass under way skip other sensors, and so lose track of where it ends."""
+        # Several recordings are checked against each other by all that they hold.
+        if self._sensors is not None and len(self._recordings) == 1:
+            next(iter(self._recordings)).narrow(self._sensors)
+
     def refuse_doubts(self) -> None:
         """Raises UserError if reading has met an ambiguity that the user must resolve."""
         if self.findings.doubts:

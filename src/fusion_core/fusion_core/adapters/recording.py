@@ -1,7 +1,7 @@
 """The base of recording formats."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -69,6 +69,9 @@ class Recording(ABC):
 
         With None for a report, it waits until the other recordings have come to that time.
         """
+
+    def narrow(self, sensors: Collection[str]) -> None:  # noqa: B027
+        """Is told during a pass that from now on, it may leave out the reports of other sensors."""
 
 
 def open_recording(path: Path, setup: RecordingSetup) -> Recording:

@@ -123,7 +123,9 @@ def _recorded_reports(
 ) -> Iterator[DataContainer]:
     is_found = False
     for _, report in source:
-        is_found = True
+        if not is_found:
+            is_found = True
+            source.narrow()
         yield report
     if is_found:
         return

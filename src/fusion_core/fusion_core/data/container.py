@@ -10,7 +10,7 @@ from fusion_core.data.bounded_cache import BoundedCache
 from fusion_core.data.limits import MAX_REPORT_BYTES
 from fusion_core.data.origin import BYTES_PER_CAUSE, UNSENT, Origin, OriginFields, origin_of
 from fusion_core.data.shape import SHAPE_CACHE_BYTES, Shape, ValueType, shape_of
-from fusion_core.data.values import Normaliser, normalise, normaliser_of
+from fusion_core.data.values import BYTES_PER_OBJECT, FLOAT64, Normaliser, normalise, normaliser_of
 
 Values = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -54,7 +54,7 @@ class DataContainer(_Draft, Mapping[str, Any]):
     int, a float, text or a read-only numpy array of floats.
     """
 
-    # An array is handed out as a view, since its shape and dtype can be set though it is read-only.
+    # Each read makes an array anew, since its shape and dtype can be set though it is read-only.
     __slots__ = ()
 
     def __new__(
@@ -119,19 +119,19 @@ class DataContainer(_Draft, Mapping[str, Any]):
             value = self._values[self.shape.index[key]]
         except KeyError:
             raise MissingKeyError(f"no key {key!r}; {self._contents()}") from None
-        return value.view() if type(value) is _Array else value
+        return _array_over(value) if type(value) is bytes else value
 
     def get(self, key: str, default: Any = None) -> Any:
         position = self.shape.index.get(key)
         if position is None:
             return default
         value = self._values[position]
-        return value.view() if type(value) is _Array else value
+        return _array_over(value) if type(value) is bytes else value
 
     def values(self) -> tuple[Any, ...]:  # type: ignore[override]
         if not self.shape.has_arrays:
             return self._values
-        return tuple([each.view() if type(each) is _Array else each for each in self._values])
+        return tuple([_array_over(each) if type(each) is bytes else each for each in self._values])
 
     def __contains__(self, key: object) -> bool:
         return key in self.shape.index
@@ -152,7 +152,7 @@ class DataContainer(_Draft, Mapping[str, Any]):
             return NotImplemented
         return self._identity() == other._identity() and all(
             np.array_equal(a, b, equal_nan=True) if kind in _FLOATING else a == b
-            for kind, a, b in zip(self.shape.types, self._values, other._values, strict=True)
+            for kind, a, b in zip(self.shape.types, self.values(), other.values(), strict=True)
         )
 
     def __hash__(self) -> int:
@@ -169,7 +169,7 @@ class DataContainer(_Draft, Mapping[str, Any]):
         """Equal for two reports that agree bit for bit, also in a zero's sign and in a NaN."""
         values = zip(self.shape.types, self._values, strict=True)
         return self._identity(), [
-            np.float64(each).tobytes() if kind in _FLOATING else each for kind, each in values
+            np.float64(each).tobytes() if kind is ValueType.FLOAT else each for kind, each in values
         ]
 
     def _identity(self) -> tuple[object, ...]:
@@ -181,7 +181,7 @@ class DataContainer(_Draft, Mapping[str, Any]):
 
 
 _FLOATING = (ValueType.FLOAT, ValueType.ARRAY)
-_Array = np.ndarray
+_Array, _array_over = np.ndarray, np.frombuffer
 
 # A report's `origin` as a plain tuple, for code that unpacks that of every report.
 origin_fields: Callable[[DataContainer], OriginFields] = attrgetter("_origin")
@@ -229,8 +229,14 @@ def _checked(given: tuple[Any, ...], checks: _Checks, nbytes: int) -> tuple[tupl
     """The values in their immutable forms, and `nbytes` with their sizes added."""
     values = list(given)
     for position, key, normalised in checks:
-        _, values[position], size = normalised(key, given[position])
-        nbytes += size
+        value = given[position]
+        # An object list is a dozen such arrays, for which the call would cost the most.
+        if type(value) is _Array and value.dtype is FLOAT64 and value.ndim == 1:
+            values[position] = content = value.tobytes()
+            nbytes += BYTES_PER_OBJECT + len(content)
+        else:
+            _, values[position], size = normalised(key, value)
+            nbytes += size
     if nbytes > MAX_REPORT_BYTES:
         raise ValueError(f"a report may hold {MAX_REPORT_BYTES >> 20} MiB; this is larger")
     return tuple(values), nbytes

@@ -1,6 +1,7 @@
 """Turns what a user hands in into one of the five kinds of value that a report holds.
 
 The kind follows from the Python type alone, which lets a report's shape be cached by its types.
+An array is held as its bytes, which is how it is sent, and cannot be changed.
 """
 
 from array import array
@@ -16,7 +17,6 @@ from fusion_core.data.shape import ValueType, check_text
 BYTES_PER_OBJECT = 150
 FLOAT64 = np.dtype(np.float64)
 _INT, _ARRAY = ValueType.INT, ValueType.ARRAY
-NO_FLOATS = np.frombuffer(b"", FLOAT64)
 
 Normaliser = Callable[[str, Any], tuple[ValueType, Any, int]]
 
@@ -61,13 +61,11 @@ def _floats(key: str, numbers: Sequence[Any]) -> tuple[ValueType, Any, int]:
         content = array("d", numbers).tobytes()
     except (TypeError, OverflowError):
         raise TypeError(f"the value of '{key}' must be a flat array of numbers") from None
-    # An array over bytes can never be made writable again.
-    values = np.frombuffer(content, FLOAT64) if content else NO_FLOATS
-    return _ARRAY, values, BYTES_PER_OBJECT + len(content)
+    return _ARRAY, content, BYTES_PER_OBJECT + len(content)
 
 
 def _array(key: str, given: np.ndarray[Any, Any]) -> tuple[ValueType, Any, int]:
     if given.ndim != 1 or (given.dtype is not FLOAT64 and given.dtype.kind not in "fiub"):
         raise TypeError(f"the value of '{key}' must be a flat array of numbers")
     content = (given if given.dtype is FLOAT64 else given.astype(FLOAT64)).tobytes()
-    return _ARRAY, np.frombuffer(content, FLOAT64), BYTES_PER_OBJECT + len(content)
+    return _ARRAY, content, BYTES_PER_OBJECT + len(content)

@@ -2,15 +2,14 @@
 
 A message is cut into runs at its texts and arrays, whose lengths change from report to report.
 Within a run everything has a fixed place, given where the run starts modulo eight. So a layout
-compiles at most eight variants of each run, whatever lengths it meets. For writing, the runs are
-joined for each set of lengths, of which a sensor has few.
+compiles at most eight variants of each run, whatever lengths it meets. The runs are also
+joined for each set of lengths, of which a sensor has few, to write or read it in one call.
 """
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.bounded_cache import BoundedCache
@@ -18,7 +17,7 @@ from fusion_core.data.container import DataContainer, assemble
 from fusion_core.data.limits import MAX_REPORT_BYTES
 from fusion_core.data.origin import BYTES_PER_CAUSE, OriginFields
 from fusion_core.data.shape import Shape, ValueType
-from fusion_core.data.values import BYTES_PER_OBJECT, FLOAT64, NO_FLOATS
+from fusion_core.data.values import BYTES_PER_OBJECT
 from fusion_core.wire.causes import read_causes, with_causes
 from fusion_core.wire.parser import HEADER_SIZE, LITTLE_ENDIAN
 
@@ -28,10 +27,21 @@ _ENVELOPE_FIELDS = 6
 # Looking up an enum's member is slow.
 _TEXT, _ARRAY = ValueType.TEXT, ValueType.ARRAY
 
-# What packs a whole message, and its arguments with every second one left open.
-_Packer = tuple[Callable[..., bytes], list[Any]]
-# By layout and lengths. Weighed like shapes: room for some five thousand.
-_packers: BoundedCache[tuple[object, ...], _Packer] = BoundedCache(4 * 2**20)
+
+class _Joined(NamedTuple):
+    """A whole message up to its causes, for one set of lengths: constants and values in turn."""
+
+    fields: struct.Struct
+    template: list[Any]
+    """With the values left open."""
+    constants: tuple[bytes, ...]
+    nbytes: int
+
+
+# By layout and lengths, and by layout and the size of a message that had those lengths. Weighed
+# like shapes: room for some five thousand.
+_by_lengths: BoundedCache[tuple[object, ...], _Joined] = BoundedCache(4 * 2**20)
+_by_size: BoundedCache[tuple[object, int], _Joined] = BoundedCache(4 * 2**20)
 
 
 class _Field(NamedTuple):
@@ -149,35 +159,32 @@ class VariableLayout(Layout):
 
     def __init__(self, shape: Shape, source: str, runs: list[_Variants]) -> None:
         super().__init__(shape, source, runs)
-        # Stands for it in `_packers`, which would else keep it alive after its codec has let it go.
+        # Stands for it in the caches, which would else keep it alive after its codec has let it go.
         self._token = object()
-        self._texts, self._arrays = (
-            [position for position, each in enumerate(shape.types) if each is kind]
-            for kind in (_TEXT, _ARRAY)
-        )
+        self._has_texts = _TEXT in shape.types
+        self._is_sized = [each in (_TEXT, _ARRAY) for each in shape.types]
 
     def encode(self, report: DataContainer, origin: OriginFields) -> bytes:
         _, run_id, sequence, sensor_sequence, expires_ns, causes = origin
-        values = list(report._values)
-        key: list[object] = [self._token]
-        for position in self._texts:
-            values[position] = content = values[position].encode()
-            key.append(len(content))
-        for position in self._arrays:
-            values[position] = content = values[position].tobytes()
-            key.append(len(content))
-        write, template = _packers.get(tuple(key)) or self._join(tuple(key), values)
+        values: Sequence[Any] = report._values
+        if self._has_texts:
+            values = [each.encode() if type(each) is str else each for each in values]
+        fields, template, _, _ = self._joined(values)
         sec, nanosec = divmod(report.stamp_ns, SECOND_NS)
         arguments = template.copy()
         arguments[1::2] = (
             sec, nanosec, run_id, sequence, sensor_sequence, expires_ns, *values, len(causes),
         )  # fmt: skip
-        data = write(*arguments)
+        data = fields.pack(*arguments)
         return with_causes(data, causes) if causes else data
 
-    def _join(self, key: tuple[object, ...], values: list[Any]) -> _Packer:
-        """Compiles the runs into one packer, for texts and arrays of these lengths."""
-        sizes = iter([len(each) for each in values if isinstance(each, bytes)])
+    def _joined(self, values: Sequence[Any]) -> _Joined:
+        key = (self._token, *map(len, compress(values, self._is_sized)))
+        return _by_lengths.get(key) or _by_lengths.keep(key, self._join(key[1:]), self.shape.nbytes)
+
+    def _join(self, lengths: tuple[Any, ...]) -> _Joined:
+        """Compiles the runs into one, for texts and arrays of these lengths in bytes."""
+        sizes = iter(lengths)
         formats, template, position = ["<"], [], 0
         for variants in self._runs:
             run, size = variants[position & 7], next(sizes, 0)
@@ -197,17 +204,24 @@ class VariableLayout(Layout):
             formats.append(f"{len(filler) + len(lead)}s{size}s")
             template += (*before, filler + lead, None)
             position += len(lead) - 4 + size
-        packer = struct.Struct("".join(formats)).pack, template
-        return _packers.keep(key, packer, self.shape.nbytes)
+        nbytes = self.shape.nbytes + BYTES_PER_OBJECT * len(lengths) + sum(lengths)
+        return _Joined(struct.Struct("".join(formats)), template, tuple(template[::2]), nbytes)
 
     def decode(self, data: bytes) -> DataContainer | None:
+        joined = _by_size.get((self._token, len(data)))
+        if joined is None or (read := joined.fields.unpack_from(data))[::2] != joined.constants:
+            return self._decode_by_runs(data)
+        return self._report(data, read[1::2], joined.fields.size, joined.nbytes)
+
+    def _decode_by_runs(self, data: bytes) -> DataContainer | None:
         fields: list[Any] = []
-        position, nbytes = 0, self.shape.nbytes
+        position, nbytes, is_plain = 0, self.shape.nbytes, not self._has_texts
         for variants in self._runs:
             run = variants[position & 7]
-            is_ours = run.between(data, position) == run.fillers
-            if not is_ours and not run.matches_except_padding(data, position):
-                return None
+            if run.between(data, position) != run.fillers:
+                if not run.matches_except_padding(data, position):
+                    return None
+                is_plain = False
             fields += run.read(data, position)
             position += run.size
             # A length past the message's end fails the next run's check.
@@ -219,19 +233,27 @@ class VariableLayout(Layout):
                 position += length
                 nbytes += BYTES_PER_OBJECT + length - 1
             elif variants.followed_by is _ARRAY:
-                fields[-1] = NO_FLOATS
+                fields[-1] = b""
                 if length:
                     start = position + ((HEADER_SIZE - position) & 7)
                     position = start + 8 * length
-                    fields[-1] = np.frombuffer(data[start:position], FLOAT64)
+                    fields[-1] = data[start:position]
                 nbytes += BYTES_PER_OBJECT + 8 * length
         if nbytes > MAX_REPORT_BYTES:
             return None
+        if is_plain:
+            joined = self._joined(fields[_ENVELOPE_FIELDS:-1])
+            _by_size.keep((self._token, len(data)), joined, self.shape.nbytes)
+        return self._report(data, tuple(fields), position, nbytes)
+
+    def _report(
+        self, data: bytes, fields: tuple[Any, ...], position: int, nbytes: int
+    ) -> DataContainer:
         causes = read_causes(data, position, fields[-1]) if fields[-1] else ()
         return assemble(
             self.shape,
             fields[0] * SECOND_NS + fields[1],
-            tuple(fields[_ENVELOPE_FIELDS:-1]),
+            fields[_ENVELOPE_FIELDS:-1],
             (self.source, fields[2], fields[3], fields[4], fields[5], causes),
             nbytes + BYTES_PER_CAUSE * fields[-1] if causes else nbytes,
         )

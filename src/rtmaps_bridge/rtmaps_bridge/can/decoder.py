@@ -1,6 +1,6 @@
 """Turns one bus's frames into reports."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from fusion_core import DataContainer, UserError
 from fusion_core.adapters import AdapterSetup, Sensor
@@ -27,7 +27,18 @@ class Decoder:
         self._signals = signals
         self._made: list[DataContainer] = []
         self._channels: dict[MessageDecoder, str] = {}
-        self._sensors = [self._sensor(sensor, settings) for sensor, settings in sensors]
+        self._sensors: list[FrameSensor | ScanSensor] = []
+        self._messages_of: dict[str, list[MessageDecoder]] = {}
+        self._signed = {s.name for s, own in sensors if any(e.sign for e in own.keys.values())}
+        for sensor, settings in sensors:
+            signals.asked_for = self._messages_of[sensor.name] = []
+            self._sensors.append(self._sensor(sensor, settings))
+
+    def narrow(self, sensors: Collection[str]) -> None:
+        """From now on, decodes only the messages that these sensors need."""
+        # Those that take their sign from a gear tell each other which way the truck goes.
+        kept = {*sensors, *(self._signed if self._signed.intersection(sensors) else ())}
+        self._signals.keep_only({each for name in kept for each in self._messages_of.get(name, ())})
 
     def decode(self, frame: Frame) -> list[DataContainer] | None:
         """Returns the reports that a frame completes, or None if no sensor uses it."""

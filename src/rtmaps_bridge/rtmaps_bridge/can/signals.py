@@ -3,10 +3,10 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import Any, NamedTuple
 
-from fusion_core.adapters import Findings, Period
+from fusion_core.adapters import BoundedCache, Findings, Period
 from rtmaps_bridge.can import pgn
 from rtmaps_bridge.can.database import Database
 from rtmaps_bridge.can.frame import Frame
@@ -18,6 +18,7 @@ from rtmaps_bridge.mapping.scaling import NO_VALUE, as_name
 _SPECIAL = re.compile(r"error|avail|reserved|no.?action|n.?t.?care|not.?(used|def|supp)", re.I)
 # A flag or gear from another message holds this long, or for three of that message's periods.
 CONDITION_LIFE_NS = 1_500_000_000
+_MAX_IDS = 10_000
 # A J1939 sender: its channel and address. Elsewhere a message has one sender, ("", 0).
 Sender = tuple[str, int]
 
@@ -106,7 +107,7 @@ class Condition:
             state.also_valid.update(map(state.raw_of, allowed))
 
     def holds(self, now_ns: int, sender: Sender) -> bool:
-        return all(
+        return not self.parts or all(
             (value := state.value(now_ns, sender)) is not None
             and any(math.isclose(value, each, abs_tol=1e-9) for each in allowed)
             for state, allowed in self.parts
@@ -186,6 +187,9 @@ class SignalRegistry:
         self._by_pgn: dict[int, list[MessageDecoder]] = {}
         self.unmarked: dict[int, str] = {}
         """By PGN, the wanted messages that look like J1939 but are matched by their whole id."""
+        self.asked_for: list[MessageDecoder] = []
+        """Each message that is registered is added, also if it was before."""
+        self._matches: BoundedCache[tuple[int, bool], list[MessageDecoder]] = BoundedCache(_MAX_IDS)
 
     def is_j1939(self, message: Any) -> bool:
         return bool(message.is_extended_frame and (self._all_j1939 or message.protocol == "j1939"))
@@ -202,7 +206,15 @@ class SignalRegistry:
                 self._by_id.setdefault(address, []).append(decoder)
                 if message.is_extended_frame and pgn.sender_of(message.frame_id) == pgn.ANY_SENDER:
                     self.unmarked[pgn.pgn_of(message.frame_id)] = message.name
+            self._matches.clear()
+        self.asked_for.append(self._by_message[message])
         return self._by_message[message]
+
+    def keep_only(self, wanted: Container[MessageDecoder]) -> None:
+        """Lets frames match no other message."""
+        for decoders in (*self._by_id.values(), *self._by_pgn.values()):
+            decoders[:] = [each for each in decoders if each in wanted]
+        self._matches.clear()
 
     def register_signal(self, name: str, within: Any = None) -> tuple[MessageDecoder, SignalState]:
         """Registers a signal by name, and returns its message's decoder and its state."""
@@ -224,6 +236,10 @@ class SignalRegistry:
 
     def for_frame(self, frame: Frame) -> list[MessageDecoder]:
         """Returns the decoders of the messages that match a frame, by id or by PGN."""
+        found = self._matches.get(key := (frame.id, frame.is_extended))
+        return self._matches.keep(key, self._matching(frame)) if found is None else found
+
+    def _matching(self, frame: Frame) -> list[MessageDecoder]:
         exact = self._by_id.get((frame.id, frame.is_extended), [])
         if frame.is_extended and self._by_pgn:
             by_pgn = self._by_pgn.get(pgn.pgn_of(frame.id), ())

@@ -6,8 +6,8 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from fusion_core import UserError
-from fusion_core.adapters import SECOND_NS, Findings
-from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame
+from fusion_core.adapters import SECOND_NS, BoundedCache, Findings
+from rtmaps_bridge.can.frame import Frame, count_error_frame, count_remote_frame, frame_of
 from rtmaps_bridge.can.logs.log import TextLog, decimal_ns, hex_bytes
 
 _FLAGS = re.IGNORECASE | re.ASCII
@@ -18,6 +18,9 @@ _LOG = re.compile(
     + rf"(\S+)\s+{_ID}#(?:(R)\d?|(?:#[0-9A-F])?((?:[0-9A-F]{{2}}){{0,64}}))(?:_\w)?(?:\s+[RT])?",
     _FLAGS,
 )
+# Nearly every line of `-l`. Its bus and id repeat, so they are parsed once.
+_USUAL = re.compile(r"\((\d{1,12})\.(\d{6})\) (\S+ [0-9A-F]+)#([0-9A-F]{0,16})", re.ASCII)
+_MAX_IDS = 10_000
 _SCREEN_FRAME = rf"(\S+)\s+(?:[RT]X [B-] [E-]\s+)?{_ID}\s+[\[{{](\d\d?)[\]}}](.*)"
 _SCREEN = re.compile(_TIME + _SCREEN_FRAME, _FLAGS)
 _UNTIMED = re.compile(_SCREEN_FRAME, _FLAGS)
@@ -31,6 +34,7 @@ class Candump(TextLog):
 
     def __init__(self, path: Path, findings: Findings) -> None:
         super().__init__(path, findings)
+        self._ids: BoundedCache[str, tuple[str, int, bool]] = BoundedCache(_MAX_IDS)
         lines = list(islice(self.lines(), _LINES_TO_JUDGE_TIMES))
         if lines and lines[0].startswith("***BUSMASTER"):
             raise UserError(f"{path} is BusMaster's own log. Export it as .asc with its converter.")
@@ -42,6 +46,16 @@ class Candump(TextLog):
         self._elapsed_ns = 0 if times[:1] == [0] and falls > len(times) / 5 else None
 
     def parse(self, line: str) -> Frame | None:
+        if self._elapsed_ns is not None or not (usual := _USUAL.fullmatch(line)):
+            return self._parse_any(line)
+        seconds, microseconds, name, text = usual.groups()
+        if known := self._ids.get(name):
+            return frame_of((int(seconds + microseconds) * 1000, *known, bytes.fromhex(text)))
+        if frame := self._parse_any(line):
+            self._ids.keep(name, (frame.channel, frame.id, frame.is_extended))
+        return frame
+
+    def _parse_any(self, line: str) -> Frame | None:
         if match := _LOG.fullmatch(line):
             date, seconds, channel, digits, remote, text = match.groups()
             data = b"" if remote else bytes.fromhex(text)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from io import TextIOWrapper
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from rtmaps_bridge.files.compression import unpacked
 _MAX_LINE_LENGTH = 4096
 _LINES_BETWEEN_PROGRESS = 4096
 _MAX_DATA_BYTES = 64
+# Of a standard id, and of an extended one.
+_ID_BITS = 11, 29
 
 
 class Log(ABC):
@@ -83,7 +86,9 @@ class TextLog(Log):
         for line in self.lines():
             try:
                 frame = self.parse(line)
-                if frame and not _is_possible(frame):
+                if frame and (
+                    frame.id >> _ID_BITS[frame.is_extended] > 0 or len(frame.data) > _MAX_DATA_BYTES
+                ):
                     raise ValueError(line)
             except (ValueError, IndexError, OverflowError):
                 what = f"lines of {self.path.name} that are damaged, or not UTF-8"
@@ -102,7 +107,7 @@ class TextLog(Log):
             TextIOWrapper(content, encoding="utf-8-sig", errors="replace") as file,
         ):
             for self.number, text in enumerate(
-                iter(lambda: file.readline(_MAX_LINE_LENGTH), ""), 1
+                iter(partial(file.readline, _MAX_LINE_LENGTH), ""), 1
             ):
                 if self.number % _LINES_BETWEEN_PROGRESS == 0:
                     self.progress = progress()
@@ -112,11 +117,7 @@ class TextLog(Log):
 
 
 def fits_id(frame_id: int, is_extended: bool) -> bool:
-    return frame_id < (2**29 if is_extended else 2**11)
-
-
-def _is_possible(frame: Frame) -> bool:
-    return fits_id(frame.id, frame.is_extended) and len(frame.data) <= _MAX_DATA_BYTES
+    return frame_id < 1 << _ID_BITS[is_extended]
 
 
 def unsigned(text: str, base: int = 10) -> int:

@@ -1,6 +1,6 @@
 """A CAN log as a recording: each frame goes to the profile's CAN adapters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from rtmaps_bridge.files.stamp_outliers import StampOutlierFilter
 # An MF4 file may hold decoded signals too, so it is a recording of its own kind.
 _SUFFIXES = [suffix for suffix in FORMATS if suffix != ".mf4"]
 # Far more than any logger has. A damaged log can make up names without end.
-_MAX_BUSES = 256
+_MAX_BUSES, _MAX_IDS = 256, 10_000
 
 
 class _Decoding:
@@ -67,8 +67,14 @@ class CanLogRecording(Recording):
         )
         log = self._new_log()
         owners: BoundedCache[str, list[CanAdapter]] = BoundedCache(_MAX_BUSES)
+        # By bus and id. Most of a truck's frames are of no use, and are only counted.
+        unused: BoundedCache[tuple[object, ...], str] = BoundedCache(_MAX_IDS)
+        leave = self.findings.leave
         stamp_ns: int | None = None
         for frame in self._valid_frames(log):
+            if label := unused.get(name := frame[1:4]):
+                leave(label)
+                continue
             channel = frame.channel
             if (adapters := owners.get(channel)) is None:
                 self.local_clock = format_suffix(self.path) if log.is_local_time else ""
@@ -80,7 +86,7 @@ class CanLogRecording(Recording):
                 if (reports := decoders[adapter].decode(frame)) is not None
             ]
             if not uses:
-                self.findings.leave(frame.label)
+                leave(unused.keep(name, frame.label))
                 continue
             stamp_ns, self.progress = frame.stamp_ns, log.progress
             yield stamp_ns, None
@@ -99,6 +105,10 @@ class CanLogRecording(Recording):
             for report in decoder.finish():
                 if admits(report.sensor, adapter.name, stamp_ns):
                     yield stamp_ns, report
+
+    def narrow(self, sensors: Collection[str]) -> None:
+        for decoder in self._shared[CanLogRecording].decoders.values():
+            decoder.narrow(sensors)
 
     def _valid_frames(self, log: Log) -> StampOutlierFilter[Frame]:
         def on_outlier(number: int) -> None:
