@@ -34,7 +34,7 @@ def drive(
     antenna=0j,
     vehicle="truck",
     drift=0.0,
-    has_sign=True,
+    measured=lambda time_s, speed: speed,
     map=None,
 ):
     """The bench, and for each pose its time, error, heading error and values.
@@ -48,18 +48,16 @@ def drive(
         time_s = step * STEP_S
         speed, curvature = motion(time_s)
         if has_wheels(time_s):
-            bench.feed("wheels", {"speed": (speed if has_sign else abs(speed)) * scale})
+            bench.feed("wheels", {"speed": measured(time_s, speed) * scale})
         bias += drift * STEP_S
         if gyro:
             bench.feed("imu", {"yaw_rate": speed * curvature + bias + random.gauss(0, 0.002)})
         elif gyro is not None:
             bench.feed("steering", {"angle": math.atan(curvature * 3.7) * 20 * 1.05 + 0.03})
-        measured = step - round((delay_s + late_s) / STEP_S)
-        if measured >= 0 and step % round(period_s / STEP_S) == 0:
+        taken = step - round((delay_s + late_s) / STEP_S)
+        if taken >= 0 and step % round(period_s / STEP_S) == 0:
             noise = complex(random.gauss(0, scatter), random.gauss(0, scatter))
-            fix = spoil(
-                time_s, truth[measured][0] + antenna * cmath.rect(1, truth[measured][1]) + noise
-            )
+            fix = spoil(time_s, truth[taken][0] + antenna * cmath.rect(1, truth[taken][1]) + noise)
             if isinstance(fix, complex):
                 latitude, longitude, _ = pymap3d.enu2geodetic(fix.real, fix.imag, 0, *ORIGIN)
                 fix = {"latitude": float(latitude), "longitude": float(longitude)}

@@ -84,6 +84,30 @@ def test_reflection_of_a_minute_shows_in_the_accuracy_and_does_not_pull_the_pose
     assert "joins them" not in caplog.text
 
 
+def test_reflection_that_outlasts_the_trust_stays_in_doubt_and_is_left_at_once():
+    _, poses = drive(110, spoil=lambda time_s, place: place + 25 * (35 < time_s < 100))
+    assert worst(poses, 80, 100) > 20
+    assert worst(poses, 105) < 2.0
+    assert honest_share(poses) == 1
+
+
+def test_while_the_wheels_read_zero_and_the_truck_moves_the_pose_follows_the_fixes():
+    _, poses = drive(95, measured=lambda time_s, speed: speed * (not 40 < time_s < 80))
+    assert worst(poses, 52, 80) < 25
+    assert worst(poses, 88) < 2.0
+
+
+def test_error_of_a_slow_receiver_is_learnt_too():
+    random, error = Random(3), [0j]
+
+    def wandering(time_s, place):
+        error[0] = 0.92 * error[0] + complex(random.gauss(0, 4), random.gauss(0, 4))
+        return place + error[0]
+
+    _, poses = drive(300, period_s=5.0, spoil=wandering)
+    assert honest_share(poses, 60) > 0.95
+
+
 def test_among_buildings_the_accuracy_follows_what_the_fixes_are_worth():
     random = Random(2)
 
@@ -114,7 +138,9 @@ def shunting(time_s):
 
 @pytest.mark.parametrize("gyro", [True, False])
 def test_speed_without_a_sign_is_told_from_the_fixes_and_doubted_without_them(gyro):
-    _, poses = drive(122, shunting, has_sign=False, gyro=gyro, spoil=outage(100))
+    _, poses = drive(
+        122, shunting, measured=lambda _, speed: abs(speed), gyro=gyro, spoil=outage(100)
+    )
     assert worst(poses, 30, 100) < 3.0
     assert next(pose for time_s, *_, pose in poses if time_s > 60)["speed"] < -1.8
     assert honest_share(poses) > 0.99

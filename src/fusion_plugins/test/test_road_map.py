@@ -15,6 +15,8 @@ from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.roads.nearby import NearbyRoads
 from fusion_plugins.localization.roads.road_map import RoadMap
 
+TIMED_OUT = "<remark> runtime error: Query timed out </remark>"
+
 
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path, monkeypatch):
@@ -94,6 +96,40 @@ def test_off_the_map_it_lets_go_and_says_so_and_finds_the_road_again(tmp_path, c
     assert re.findall("lets go|map again", caplog.text) == ["lets go", "map again"]
 
 
+def test_road_beside_one_that_the_map_lacks_is_not_taken_for_certain(tmp_path):
+    def aside(time_s):
+        return 15.0, 0.004 * ((40 <= time_s < 44) - (44 <= time_s < 48))
+
+    file = write_map(tmp_path / "m.osm", (road_along(lambda _: (15.0, 0.0), 0, 120), {}))
+    bench, poses = drive(120, aside, spoil=outage(30), map=file)
+    assert not road_at(bench, 50)["present"]
+    assert honest_share(poses) == 1
+
+
+@pytest.mark.parametrize(
+    ("own", "bending", "straight_on"),
+    [
+        ({"highway": "primary"}, {"highway": "primary"}, {"highway": "track"}),
+        ({"name": "A"}, {"name": "A"}, {"name": "B"}),
+        ({}, {}, {"oneway": "-1"}),
+    ],
+)
+def test_curvature_follows_the_main_road_at_a_junction(tmp_path, own, bending, straight_on):
+    road = road_along(blocks, 0, 30)
+    onward = [road[20], 2 * road[20] - road[10]]
+    ways = (road[:21], own), (road[20:], bending), (onward, straight_on)
+    found = road_at(drive(12, blocks, map=write_map(tmp_path / "m.osm", *ways))[0], 10)
+    assert found["curvature"].max() == pytest.approx(math.pi / 100, abs=0.002)
+
+
+@pytest.mark.parametrize("name", ["M.OSM", "map", "map.osm.txt"])
+def test_map_is_read_under_any_name_and_without_what_an_editor_has_deleted(tmp_path, name):
+    file = write_map(tmp_path / name, ([0, 100], {}), ([0, 100j], {}))
+    text = file.read_text().replace("<osm ", "<osm generator='JOSM' ")
+    file.write_text(text.replace('<way id="1"', "<way id='1' action='delete'"))
+    assert RoadMap(file).ways["id"].tolist() == [2]
+
+
 def test_road_has_the_name_the_limit_for_a_truck_and_the_bend_in_the_next_way(tmp_path):
     tags = {"name": "Södra <Vägen>", "maxspeed": "60 mph", "maxspeed:hgv": "80"}
     ways = (road_along(blocks, 0, 15), tags), (road_along(blocks, 15, 60)[::-1], {"ref": "E6"})
@@ -129,6 +165,7 @@ def test_map_of_another_place_is_refused_by_name(tmp_path):
         ("m.osm", lambda text: text[: len(text) // 2], "damaged"),
         ("m.osm", lambda text: "", "damaged"),
         ("m.osm", lambda text: text.replace('lat="57', 'lat="x'), "damaged"),
+        ("m.osm", lambda text: text.replace("</osm>", TIMED_OUT + "</osm>"), "timed out"),
         ("m.pbf", lambda text: text, "damaged"),
         ("m.osm", lambda text: text.replace("residential", "footway"), "no roads"),
         ("m.osm", lambda text: re.sub("<node.*", "", text), "lacks their nodes"),

@@ -4,11 +4,11 @@ import cmath
 import math
 from typing import NamedTuple
 
-from fusion_plugins.localization import candidates, model
-from fusion_plugins.localization.candidates import Candidate, Spread, forked
+from fusion_plugins.localization import mixture, model
 from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.gyro_drift import GyroDrift
 from fusion_plugins.localization.map_matcher import MapMatcher
+from fusion_plugins.localization.mixture import Candidate, Spread, forked
 from fusion_plugins.localization.moving_off import MovingOff
 from fusion_plugins.localization.pose_filter import (
     JITTER_S,
@@ -17,18 +17,16 @@ from fusion_plugins.localization.pose_filter import (
     PoseFilter,
     Residual,
 )
-from fusion_plugins.localization.receiver import ReceiverError
-from fusion_plugins.localization.reflection import Reflection
+from fusion_plugins.localization.receiver import ReceiverModel
+from fusion_plugins.localization.reflection import MAX_OFFSET_M, Reflection
 from fusion_plugins.motion.odometry import SEGMENT_S, Odometry, Segment
 
 # A fix that is later than the first is of no use. Odometry is kept for a hidden delay more.
 MAX_DELAY_S, _MAX_HIDDEN_DELAY_S = 5.0, 3.0
 # Receivers give a larger figure when they have lost the sky.
 _WORST_ACCURACY_M = 50.0
-# A longer time between two fixes is an outage.
-_OUTAGE_S = 3.0
-# Fixes that wander by less than this are better than a road map.
-_SOUND_M = 3.0
+# Fixes that wander further than this while the wheels read zero are those of a truck that moves.
+_CARRIED_M = 60.0
 # The odometry's errors last about this long, so they add up faster than noise would.
 _ODOMETRY_ERROR_S = 2.0
 # A receiver that turns out poor within about this time has been so from the start.
@@ -81,7 +79,7 @@ class Localizer:
         self.antenna = antenna
         self.candidates = [Candidate(PoseFilter(odometry, start_s))]
         """The most likely comes first."""
-        self.receiver = ReceiverError()
+        self.receiver = ReceiverModel()
         self.origin: GeoPosition | None = None
         self.rejected = self.jumps = 0
         self._odometry = odometry
@@ -94,7 +92,7 @@ class Localizer:
         self._driven_m = 0.0
         # The last fix less the pose, with all of the receiver's error in it.
         self._disagreement: complex | None = None
-        self._is_started = self._has_heading = self._knows_delays = False
+        self._is_started = self._has_heading = self._knows_delays = self._is_carried = False
         self._worst_wander_m = self._sound_s = 0.0
         self._spread: Spread | None = None
 
@@ -143,12 +141,11 @@ class Localizer:
             unknown_m = self._driven_m + abs(travel.offset) + abs(self.antenna)
             accuracy_m = math.hypot(receiver.wander_m, receiver.scatter_m, unknown_m)
             return Estimate(last.position, yaw, speed, accuracy_m, math.pi)
-        spread = self._spread = self._spread or candidates.spread(self.candidates)
-        accuracy_m = spread.position_m
-        # A road is a second witness. Without one, the receiver may be right where it is doubted.
-        if not self.candidates[0].road:
-            doubt_m = max(self._reflection.doubt_m, abs(pose.wander)) / _DOUBT_SIGMAS
-            accuracy_m = max(accuracy_m, doubt_m, receiver.excess_m * _LASTING_SHARE)
+        spread = self._spread = self._spread or mixture.spread(self.candidates)
+        doubt_m = max(self._reflection.doubt_m, abs(pose.wander)) / _DOUBT_SIGMAS
+        # A road is a second witness, which does not share the reflections.
+        lasting_m = 0.0 if self.candidates[0].road else receiver.excess_m * _LASTING_SHARE
+        accuracy_m = max(spread.position_m, doubt_m, lasting_m)
         return Estimate(pose.position.moved(travel.offset), yaw, speed, accuracy_m, spread.yaw)
 
     def _advance(self, to_s: float) -> None:
@@ -158,13 +155,13 @@ class Localizer:
                 if self._last and segment.length and segment.has_speed:
                     self._start(self._last)
             elif may_reverse:
-                self._keep(forked(self.candidates, candidates.in_either_direction))
+                self._keep(forked(self.candidates, mixture.in_either_direction))
             self._predict(segment)
 
     def _predict(self, segment: Segment) -> None:
         pose, receiver = self.filter, self.receiver
         unseen_s = pose.time_s - self._last.stamp_s if self._last else 0.0
-        wander_m = max(receiver.wander_m, abs(pose.wander) / 2)
+        wander_m = max(receiver.wander_m, min(abs(pose.wander), _CARRIED_M) / 2)
         noise = Noise(wander_m, receiver.wander_s, self._gyro_drift.after(unseen_s))
         for each in self.candidates:
             each.filter.predict(segment, noise)
@@ -172,14 +169,14 @@ class Localizer:
         self._spread = None
         forward = [each for each in self.candidates if not each.filter.is_reversed]
         if len(forward) < len(self.candidates):
-            candidates.weigh_reversing(self.candidates, segment.length, segment.last_speed)
+            mixture.weigh_reversing(self.candidates, segment.length, segment.last_speed)
             self._keep(forward if forward and self._moving_off.has_sign else self.candidates)
         if self._matcher and self._has_heading and self._matcher.is_due(segment):
-            is_sound = pose.time_s <= self._sound_s + _OUTAGE_S
+            is_sound = pose.time_s <= self._sound_s + receiver.outage_s
             self._keep(self._matcher.matched(self.candidates, moves_pose=not is_sound))
 
     def _keep(self, found: list[Candidate]) -> None:
-        self.candidates = candidates.reduced(found, keeps_many=not self._has_heading)
+        self.candidates = mixture.reduced(found, keeps_many=not self._has_heading)
         self._spread = None
 
     def _use(self, fix: Fix) -> None:
@@ -188,18 +185,36 @@ class Localizer:
             return
         driven_m, self._driven_m = self._driven_m, 0.0
         self._last, self.origin = fix, self.origin or fix.position
-        self.receiver.state(fix.accuracy_m)
-        duration_s = max(fix.stamp_s - last.stamp_s, 0.0) if last else 0.0
+        receiver, duration_s = self.receiver, max(fix.stamp_s - last.stamp_s, 0.0) if last else 0.0
+        is_after_outage = duration_s > receiver.outage_s
+        receiver.take_stated(fix.accuracy_m, duration_s)
         if not has_wheels:
             self._stop()
         elif not self._is_started:
-            if last and 0 < duration_s <= _OUTAGE_S and not driven_m:
-                self.receiver.learn(last.position.offset_to(fix.position), duration_s, 0j, 0.0)
-        elif duration_s > _OUTAGE_S and self._has_heading > candidates.has_heading(self.candidates):
+            if last and duration_s and not (is_after_outage or driven_m or self._is_carried):
+                receiver.learn(last.position.offset_to(fix.position), duration_s, 0j, 0.0)
+        elif is_after_outage and self._has_heading and not mixture.has_heading(self.candidates):
             self._start(fix, keeps_heading=True)
         else:
-            self._reflection.pass_time(duration_s, _OUTAGE_S, is_standing=not driven_m)
+            if is_after_outage:
+                self._disagreement = None
+            self._reflection.pass_time(duration_s, receiver.outage_s, is_standing=not driven_m)
             self._screen(fix, duration_s)
+            self._join_if_wrong(fix, is_standing=not driven_m)
+
+    def _join_if_wrong(self, fix: Fix, *, is_standing: bool) -> None:
+        """Gives the pose up if the fixes are further from it, or for longer, than errors are."""
+        reflection, wander_m = self._reflection, abs(self.filter.wander)
+        if is_standing and wander_m > _CARRIED_M:
+            # As on a ferry, or with a stuck sensor. The disagreement was not the receiver's fault.
+            self._stop()
+            self.receiver, self._is_carried = ReceiverModel(), True
+        elif reflection.is_jump or wander_m > MAX_OFFSET_M:
+            self._start(fix, keeps_heading=self._has_heading)
+            self._reflection = reflection.joined()
+        else:
+            return
+        self.jumps += 1
 
     def _screen(self, fix: Fix, duration_s: float) -> None:
         """Learns what is wrong with a fix, and passes it on without a reflection's offset."""
@@ -215,7 +230,7 @@ class Localizer:
             if squared <= min(OUTLIER_GATE, reflected):
                 reflection.end()
                 residual = direct
-            elif receiver.wander_m > max(_SOUND_M, abs(reflection.offset) / 4):
+            elif not receiver.is_sound and receiver.wander_m > abs(reflection.offset) / 4:
                 # Among buildings, one jump more is part of the wander.
                 for each in self.candidates:
                     each.filter.wander += reflection.offset
@@ -223,9 +238,6 @@ class Localizer:
         self._correct(
             fix._replace(position=fix.position.moved(-reflection.offset)), residual, duration_s
         )
-        if reflection.is_jump:
-            self.jumps += 1
-            self._start(fix, keeps_heading=self._has_heading)
 
     def _correct(self, fix: Fix, residual: Residual, duration_s: float) -> None:
         """Updates every candidate. `residual` is the best one's."""
@@ -239,7 +251,7 @@ class Localizer:
                 scatter_m,
             )
             each.log_weight += log_likelihood
-            candidates.admit_delay(each)
+            mixture.admit_delay(each)
             if is_used:
                 users.append(own)
         self._gyro_drift.learn(pose, *before, duration_s)
@@ -248,23 +260,25 @@ class Localizer:
         self._disagreement = residual.offset + self.filter.wander + reflection.offset
         if self.filter in users:
             reflection.add_inlier()
-            if self.receiver.wander_m <= _SOUND_M and not reflection.offset:
+            if self.receiver.is_sound and not reflection.offset:
                 self._sound_s = fix.stamp_s
-            self._has_heading = self._has_heading or candidates.has_heading(self.candidates)
+            self._has_heading = self._has_heading or mixture.has_heading(self.candidates)
         else:
             self.rejected += 1
             jitter_m = abs(residual.velocity) * JITTER_S
             reflection.add_outlier(residual.offset, 3 * math.hypot(scatter_m, jitter_m))
 
     def _learn_receiver(self, residual: Residual, duration_s: float) -> None:
-        if self._disagreement is None or not 0 < duration_s <= _OUTAGE_S:
+        if self._disagreement is None or not duration_s:
             return
         pose, speed = self.filter, abs(residual.velocity)
         step = residual.offset + pose.wander + self._reflection.offset - self._disagreement
         variances = (pose.covariance.item(n, n) for n in (model.SPEED_SCALE, model.YAW))
-        drift = complex(*map(math.sqrt, variances)) * math.sqrt(duration_s * _ODOMETRY_ERROR_S)
+        drift = complex(*map(math.sqrt, variances)) * math.sqrt(
+            duration_s * max(duration_s, _ODOMETRY_ERROR_S)
+        )
         if not self._has_heading:
-            drift += (1 + 1j) * duration_s * candidates.spread(self.candidates).yaw
+            drift += (1 + 1j) * duration_s * mixture.spread(self.candidates).yaw
         heading = cmath.rect(1.0, residual.yaw)
         self.receiver.learn(step / heading, duration_s, drift * speed, speed * JITTER_S)
 
@@ -276,7 +290,7 @@ class Localizer:
         before_m, wander_m = self._worst_wander_m, self.receiver.wander_m
         self._worst_wander_m = wander_m
         share = math.exp(-self._reflection.trust_s / _HINDSIGHT_S)
-        if share > 0.5 and wander_m > max(2 * before_m, _SOUND_M):
+        if share > 0.5 and wander_m > 2 * before_m and not self.receiver.is_sound:
             return False
         share = min(max(share, (self.receiver.usual_wander_m / wander_m) ** 2), 1.0)
         for each in self.candidates:
@@ -291,19 +305,19 @@ class Localizer:
             polled_s = self._odometry.speed.period_s() / 2
             usual_s = model.PRIORS[model.SPEED_DELAY].sigma
             best.filter.reset_state(model.SPEED_DELAY, 0.0, max(polled_s, usual_s))
-        found = list(candidates.with_any_heading(best))
+        found = list(mixture.with_any_heading(best))
         if keeps_heading:
             found.append(best)
             best.filter.covariance[model.YAW, model.YAW] += _JUMP_YAW**2
         if not self._knows_delays:
-            found = forked(found, candidates.with_any_delay)
+            found = forked(found, mixture.with_any_delay)
         if not self._moving_off.has_sign:
-            found = forked(found, candidates.in_either_direction)
+            found = forked(found, mixture.in_either_direction)
         for each in found:
             each.filter.reset_position(
                 fix.stamp_s, fix.position, self.antenna, receiver.wander_m, 2 * receiver.scatter_m
             )
-        self._is_started = self._knows_delays = True
+        self._is_started, self._knows_delays, self._is_carried = True, True, False
         self._has_heading, self._disagreement, self._sound_s = False, None, fix.stamp_s
         self._reflection, self._worst_wander_m = Reflection(), receiver.wander_m
         self._keep(found)

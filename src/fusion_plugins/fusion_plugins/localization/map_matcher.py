@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fusion_plugins.localization import model
-from fusion_plugins.localization.candidates import MAX_LOG_ODDS, Candidate, OnRoad
+from fusion_plugins.localization.mixture import MAX_LOG_ODDS, Candidate, OnRoad
 from fusion_plugins.localization.model import EAST, MAP_EAST, MAP_NORTH, NORTH, YAW
 from fusion_plugins.localization.pose_filter import Array, PoseFilter
 from fusion_plugins.localization.roads.nearby import NearbyRoads
@@ -36,6 +36,15 @@ _LEAVING, _ENTERING, _JUMPING, _WRONG_WAY = 0.003, 0.1, 0.001, 0.1
 # The likelihood of a step off the map, where a road that fits perfectly has 1. It is that high
 # because a road that the map lacks is as straight as any.
 _OFF_MAP = 0.27
+# A road that is further off than this, in squared sigmas, is jumped to and not entered.
+_ENTERING_GATE = 6.0
+# Any road beside one that the map lacks fits as well, until one of them bends. So a candidate that
+# has led off the map for so many steps stays within these log odds, for so much turning or driving.
+_REPRIEVE_STEPS, _REPRIEVE_LOG_ODDS, _REPRIEVE_TURN, _REPRIEVE_M = 8, 2.5, 2.0, 3000.0
+# Roads side by side share bends up to this curvature, in 1/m.
+_GENTLE_CURVATURE = 0.01
+# A road with a smaller likelihood is not worth a candidate.
+_NEGLIGIBLE = 1e-5
 # A candidate forks into at most so many roads.
 _MAX_ROADS = 6
 
@@ -75,15 +84,22 @@ class MapMatcher:
             for each in candidates
             for likelihood, fit in self._options(each)
         ]
+        best = max(log_weight for log_weight, _, _ in options)
+        sharp_turn = max(abs(self._turn) - self._metres * _GENTLE_CURVATURE, 0.0)
+        used = sharp_turn / _REPRIEVE_TURN + self._metres / _REPRIEVE_M
         self._metres = self._seconds = self._turn = 0.0
-        floor = max(log_weight for log_weight, _, _ in options) - MAX_LOG_ODDS
         found = []
         for log_weight, parent, fit in options:
-            if log_weight >= floor:
+            reprieve = 0.0
+            if moves_pose and not fit:
+                reprieve = parent.reprieve + (1 / _REPRIEVE_STEPS if log_weight == best else -used)
+            kept = max(log_weight, best - _REPRIEVE_LOG_ODDS) if reprieve > 0 else log_weight
+            if kept >= best - MAX_LOG_ODDS:
                 child = parent.fork()
-                child.log_weight, child.road = log_weight, None
+                child.log_weight, child.reprieve = kept, min(max(reprieve, 0.0), 1.0)
+                child.road = fit and fit.road
                 if fit:
-                    child.road, child.filter.lane_sigma_m = fit.road, fit.lane_sigma_m
+                    child.filter.lane_sigma_m = fit.lane_sigma_m
                     child.filter.correct_by_road(
                         fit.jacobian, fit.residual_m, fit.variance, moves_pose=moves_pose
                     )
@@ -101,7 +117,9 @@ class MapMatcher:
         for fit in self._fits(pose, nearby, search_m):
             way = fit.road.way
             if road is None or row is None:
-                share = _ENTERING
+                share = (
+                    _ENTERING if fit.residual_m**2 <= _ENTERING_GATE * fit.variance else _JUMPING
+                )
             elif way == road.way:
                 share = 1.0
             else:
@@ -149,7 +167,7 @@ class MapMatcher:
         length = nearby.lengths.item(row)
         within = (math.erf((length - offset.real) / spread) + math.erf(offset.real / spread)) / 2
         likelihood = within * math.exp(-squared / 2) * math.sqrt(usual / yaw_variance)
-        if likelihood < _LEAVING**2:
+        if likelihood < _NEGLIGIBLE:
             return None
         trait = nearby.traits[row]
         oneway, left = int(trait["oneway"]), 1j * direction * side
@@ -164,7 +182,7 @@ class MapMatcher:
         variance = float(jacobian @ pose.covariance @ jacobian) + shape
         likelihood *= math.exp(-(residual_m**2) / variance / 2) * math.sqrt(shape / variance)
         likelihood *= _WRONG_WAY if oneway == -side else 1.0
-        if likelihood < _LEAVING**2:
+        if likelihood < _NEGLIGIBLE:
             return None
         road = OnRoad(nearby.ways.item(row), nearby.segments.item(row), side > 0)
         lane_sigma_m = max((float(trait["width"]) - 2 * lane_m) * _LANE_SHARE, _MIN_LANE_SIGMA_M)

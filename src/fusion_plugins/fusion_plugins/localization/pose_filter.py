@@ -36,8 +36,8 @@ _STEERED_TURN_NOISE = 0.03
 # With no sensor of the turn, the truck may hold this curvature in 1/m, as far as this
 # sideways acceleration in m/s² allows, for this many seconds.
 _BLIND_CURVATURE, _BLIND_ACCELERATION, _BLIND_BEND_S = 0.05, 1.5, 5.0
-# Without wheels the last speed holds, and position is lost this fast. In m over one second.
-_BLIND_SPEED_NOISE = 5.0
+# Without wheels the last speed holds. The true one leaves it at this rate, by up to this much.
+_BLIND_CHANGE, _BLIND_SPEED = 1.5, 6.0
 # A standing truck's gyro reads its bias, but for the engine's shaking. In rad/s over one second.
 _STANDING_NOISE = 1.5e-3
 # Wheels read zero a little before the truck has come to rest.
@@ -94,6 +94,7 @@ class PoseFilter:
         """Whether the truck goes against the sign of its speed."""
         self.lane_sigma_m = model.PRIORS[LANE_OFFSET].sigma
         self._odometry = odometry
+        self._blind_s = 0.0
 
     def copy(self) -> "PoseFilter":
         other = copy(self)
@@ -182,16 +183,12 @@ class PoseFilter:
 
         Unless it `moves_pose`, only the map's states learn, as in a Schmidt-Kalman filter.
         """
+        own = slice(model.MAP_STATES.start)
+        before = self.state[own], self.covariance[own, own].copy(), self.position
         cross_covariance = self.covariance @ jacobian[:, None]
-        information = np.array([[1 / variance]])
-        if moves_pose:
-            self._update(cross_covariance, information, np.array([residual]))
-            return
-        kept = slice(model.MAP_STATES.start)
-        state, covariance, position = self.state, self.covariance, self.position
-        self._update(cross_covariance, information, np.array([residual]))
-        self.state[kept], self.position = state[kept], position
-        self.covariance[kept, kept] = covariance[kept, kept]
+        self._update(cross_covariance, np.array([[1 / variance]]), np.array([residual]))
+        if not moves_pose:
+            self.state[own], self.covariance[own, own], self.position = before
 
     def reset_position(
         self, stamp_s: float, fix: GeoPosition, antenna: complex, wander_m: float, scatter_m: float
@@ -259,7 +256,8 @@ class PoseFilter:
                 state[index] *= decay
         variances[GYRO_BIAS] = noise.gyro_drift**2 * segment.duration_s
         variances[YAW] = 0.0 if is_standing else _heading_variance(segment, turn)
-        blind = 0.0 if segment.has_speed else _BLIND_SPEED_NOISE**2 * segment.duration_s
+        blind_s = self._blind_s = 0.0 if segment.has_speed else self._blind_s + segment.duration_s
+        blind = 2 * min(_BLIND_CHANGE * blind_s, _BLIND_SPEED) ** 2 * blind_s * segment.duration_s
         along, across = _ALONG_NOISE**2 * metres + blind, _ACROSS_NOISE**2 * metres
         cosine, sine = math.cos(state[YAW]), math.sin(state[YAW])
         variances[EAST] = along * cosine**2 + across * sine**2

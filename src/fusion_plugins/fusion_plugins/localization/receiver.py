@@ -1,11 +1,17 @@
 """Learns how wrong a GNSS receiver really is, from how its fixes disagree with the odometry."""
 
 import math
+from collections import deque
 
 import numpy as np
 
 # One sigma of a receiver that does not give its accuracy, until it proves worse.
 _USUAL_ACCURACY_M = 1.0
+# A receiver is sound if it states no more than the first, and wanders no further beyond that than
+# the second. Many state several times their error.
+_SOUND_STATED_M, _SOUND_EXCESS_M = 6.0, 3.0
+# An outage is at least this long, and so many of the receiver's periods, which are no longer.
+_MIN_OUTAGE_S, _OUTAGE_PERIODS, _MAX_PERIOD_S = 3.0, 2.5, 12.0
 # Most of a receiver's error changes this slowly, as the satellites move.
 _WANDER_S = 60.0
 # Reflections also come and go as the truck passes buildings. A filter that forgets them within
@@ -36,7 +42,7 @@ _JUMP_SHARE, _JUMP_SIGMAS = 0.95, 5.0
 _MAX_JUMPS, _JUMP_MEMORY = 2.2, 0.85
 
 
-class ReceiverError:
+class ReceiverModel:
     """Splits a receiver's error into scatter and wander, as one sigma each.
 
     For each hypothesis, a small Kalman filter follows the disagreement along the truck and across
@@ -48,6 +54,9 @@ class ReceiverError:
         """The wander beyond what the receiver states."""
         self.usual_wander_m = _USUAL_ACCURACY_M
         """The wander's recent mean."""
+        self.outage_s = _MIN_OUTAGE_S
+        """A longer time between two fixes is an outage."""
+        self._periods_s: deque[float] = deque(maxlen=5)
         self._stated_m = _USUAL_ACCURACY_M
         self._weights = _PRIOR
         self._scatter_m = math.sqrt(_PRIOR @ _SCATTER_VARIANCES)
@@ -70,9 +79,17 @@ class ReceiverError:
         rate = self._stated_m**2 / _WANDER_S + self.excess_m**2 / _REFLECTION_S
         return self.wander_m**2 / rate
 
-    def state(self, accuracy_m: float | None) -> None:
-        """Takes what the receiver says of its next fix."""
+    @property
+    def is_sound(self) -> bool:
+        """Whether its fixes are better than a road map."""
+        return self.excess_m <= _SOUND_EXCESS_M and self._stated_m <= _SOUND_STATED_M
+
+    def take_stated(self, accuracy_m: float | None, since_s: float) -> None:
+        """Takes what the receiver says of its next fix, and the time since the last."""
         self._stated_m = accuracy_m or _USUAL_ACCURACY_M
+        if 0 < since_s <= _MAX_PERIOD_S:
+            self._periods_s.append(since_s)
+            self.outage_s = max(_MIN_OUTAGE_S, _OUTAGE_PERIODS * min(self._periods_s))
 
     def learn(self, step: complex, duration_s: float, drift: complex, jitter_m: float) -> None:
         """Takes by how much more the fixes have moved than the odometry, as along + across * 1j.

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from fusion_core import SystemFunctions, UserError
-from fusion_plugins.localization.candidates import Candidate
 from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.map_matcher import MapMatcher
+from fusion_plugins.localization.mixture import Candidate
 from fusion_plugins.localization.roads.ahead import curvature_ahead
 from fusion_plugins.localization.roads.nearby import NearbyRoads
 from fusion_plugins.localization.roads.osm import DEGREES

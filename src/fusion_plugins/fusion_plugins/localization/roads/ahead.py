@@ -1,7 +1,6 @@
 """Follows the road ahead of the truck, and gives its curvature."""
 
 import cmath
-import math
 
 import numpy as np
 
@@ -13,8 +12,11 @@ AHEAD_M, _SPACING_M = 300.0, 10.0
 _MAX_SPREAD_M = 40.0
 # The curvature is a mean over this length, about a truck's.
 _SMOOTHING_M = 20.0
-# Where a way ends among others, the road goes on along one that turns by less than this, in rad.
-_MAX_TURN = 0.7
+# A shorter piece says nothing of the road's direction.
+_MIN_PIECE_M = 3.0
+# Where a way ends among others, the road goes on along one that turns by less than the first, in
+# rad; or by less than the second, if it keeps the name.
+_MAX_TURN, _MAX_NAMED_TURN = 0.7, 1.3
 
 
 def curvature_ahead(
@@ -27,11 +29,13 @@ def curvature_ahead(
     along_m = ((place - roads.starts.item(row)) / roads.directions.item(row)).real
     driven_m = min(max(along_m, 0.0), roads.lengths.item(row))
     driven_m = driven_m if is_forward else roads.lengths.item(row) - driven_m
-    behind = _followed(roads, row, not is_forward, roads.lengths.item(row) + _MAX_SPREAD_M)
-    before = _followed(roads, row, is_forward, driven_m + AHEAD_M + _MAX_SPREAD_M)
-    steps = np.array([-each for each in behind[:0:-1]] + before)
+    behind = _followed(roads, row, not is_forward, roads.lengths.item(row) + _MAX_SPREAD_M, -1)
+    before = _followed(roads, row, is_forward, driven_m + AHEAD_M + _MAX_SPREAD_M, 1)
+    steps = np.array([*(-each for each in behind[:0:-1]), *before])
+    reached_m = np.abs(steps).cumsum() - sum(map(abs, behind[1:])) - driven_m
+    corners = _far_enough_apart(steps)
+    steps, ends = np.diff(steps.cumsum()[corners], prepend=0), reached_m[corners]
     lengths, headings = np.abs(steps), np.unwrap(np.angle(steps))
-    ends = lengths.cumsum() - lengths[: len(behind) - 1].sum() - driven_m
     # A piece's heading holds in its middle, and turns into the next one's around their corner.
     spreads = np.minimum(lengths / 2, _MAX_SPREAD_M)
     knots = np.column_stack([ends - lengths + spreads, ends - spreads]).ravel()
@@ -43,24 +47,50 @@ def curvature_ahead(
     return distances, (last - first) / _SMOOTHING_M
 
 
-def _followed(roads: NearbyRoads, row: int, is_forward: bool, length_m: float) -> list[complex]:
-    """The road's pieces as vectors, from this segment on."""
+def _far_enough_apart(steps: Array) -> list[int]:
+    """The steps that end a piece, once short ones have been joined to the next, or the last."""
+    corners, length_m = [], 0.0
+    for number, each in enumerate(np.abs(steps).tolist()):
+        if (length_m := length_m + each) >= _MIN_PIECE_M:
+            corners.append(number)
+            length_m = 0.0
+    return [*corners[:-1], len(steps) - 1]
+
+
+def _followed(
+    roads: NearbyRoads, row: int, is_forward: bool, length_m: float, sense: int
+) -> list[complex]:
+    """The road's pieces as vectors, from this segment on. `sense` is -1 against the traffic."""
     steps: list[complex] = []
-    while length_m > 0:
-        steps.append(_direction(roads, row, is_forward) * roads.lengths.item(row))
+    piece: tuple[int, bool] | None = row, is_forward
+    while piece and length_m > 0:
+        steps.append(_direction(roads, *piece) * roads.lengths.item(piece[0]))
         length_m -= abs(steps[-1])
-        node = (roads.last_nodes if is_forward else roads.first_nodes)[row]
-        others = [
-            (each, roads.first_nodes[each] == node) for each in roads.rows_at[node] if each != row
-        ]
-        own = [each for each in others if roads.ways[each[0]] == roads.ways[row]]
-        if not (choices := own or others):
-            break
-        turns = [abs(cmath.phase(_direction(roads, *each) / steps[-1])) for each in choices]
-        if not own and len(others) > 1 and min(turns, default=math.pi) > _MAX_TURN:
-            break
-        row, is_forward = choices[turns.index(min(turns))]
+        piece = _next_piece(roads, *piece, sense)
     return steps
+
+
+def _next_piece(
+    roads: NearbyRoads, row: int, is_forward: bool, sense: int
+) -> tuple[int, bool] | None:
+    """That of the same way; or else, of those that may be driven, the one most like it."""
+    node = (roads.last_nodes if is_forward else roads.first_nodes)[row]
+    pieces = [
+        (each, roads.first_nodes[each] == node) for each in roads.rows_at[node] if each != row
+    ]
+    for piece in pieces:
+        if roads.ways[piece[0]] == roads.ways[row]:
+            return piece
+    name, direction = roads.map.name_of(roads.ways.item(row)), _direction(roads, row, is_forward)
+    ranked = []
+    for other, onward in pieces:
+        if roads.traits[other]["oneway"] != (-sense if onward else sense):
+            turn = abs(cmath.phase(_direction(roads, other, onward) / direction))
+            is_named = bool(name) and roads.map.name_of(roads.ways.item(other)) == name
+            fits = turn <= (_MAX_NAMED_TURN if is_named else _MAX_TURN)
+            is_alike = bool(roads.traits[other]["kind"] == roads.traits[row]["kind"])
+            ranked.append((fits, is_named, is_alike, -turn, (other, onward)))
+    return max(ranked)[-1] if len(ranked) == 1 or any(each[0] for each in ranked) else None
 
 
 def _direction(roads: NearbyRoads, row: int, is_forward: bool) -> complex:

@@ -18,6 +18,7 @@ class NearbyRoads:
     """
 
     def __init__(self, road_map: RoadMap, centre: GeoPosition, radius_m: float) -> None:
+        self.map = road_map
         self.centre, self.radius_m = centre, radius_m
         self._scales = centre.radii()
         self.segments = road_map.segments_near(centre, radius_m)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ WAY = np.dtype(
         ("speed_limits", np.float64, 2),
         ("width", np.float32),
         ("oneway", np.int8),
+        ("kind", np.int8),
     ]
 )
 """One way. Its speed limits are forward and backward. `oneway` is 1, -1 for backward, or 0."""
@@ -37,9 +39,13 @@ _LANES = {
     **dict.fromkeys(("unclassified", "residential", "road", "construction"), 0.8),
     **dict.fromkeys(("living_street", "service", "track", "escape", "raceway"), 0.6),
 }
+_KINDS = {each: number for number, each in enumerate(_LANES)}
 _LANE_M = 3.3
 _ONEWAY = {"yes": 1, "true": 1, "1": 1, "-1": -1, "reverse": -1}
 _SPEED = re.compile(r"(\d+(?:\.\d+)?) ?(mph|km/h|kmh|kph)?")
+_FORMATS = {".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}
+_DELETED = re.compile(rb"""<way id=['"](-?\d+)['"][^>]* action=['"]delete""")
+_FAILURE, _END_BYTES = re.compile(rb"<remark>([^<]*error[^<]*)"), 2000
 # A line's well-known binary starts with its byte order, type and length, here as hex digits.
 _WKB_HEADER = 18
 
@@ -70,7 +76,9 @@ def read_roads(file: Path) -> Roads:
     except (RuntimeError, ValueError, osmium.InvalidLocationError) as error:
         raise UserError(f"it is damaged, or no OpenStreetMap file: {error}") from None
     if not ways:
-        raise UserError("it has no roads, or lacks their nodes.")
+        raise UserError(
+            "it has no roads, or lacks their nodes. From Overpass, ask for both: (._;>;); out;"
+        )
     degrees = np.frombuffer(b"".join(lines), "<f8").reshape(-1, 2)[:, ::-1]
     points = np.rint(degrees / DEGREES).astype(np.int32, order="C")
     return Roads(points, np.array(ways, WAY), np.frombuffer(names, np.uint8))
@@ -84,12 +92,13 @@ def _lines(file: Path) -> Iterator[tuple[Any, bytes]]:
     locator = osmium.NodeLocationsForWays(nodes)
     locator.ignore_errors()
     # Two passes, as Overpass may write the ways before their nodes.
-    osmium.apply(osmium.io.Reader(str(file), osmium.osm.NODE), locator)
+    osmium.apply(osmium.io.Reader(_opened(file), osmium.osm.NODE), locator)
     roads = osmium.filter.TagFilter(*(("highway", each) for each in _LANES))
     factory = osmium.geom.WKBFactory()
-    for way in osmium.FileProcessor(file, osmium.osm.WAY).with_filter(roads).with_filter(locator):
+    ways, deleted = osmium.FileProcessor(_opened(file), osmium.osm.WAY), _deleted_ways(file)
+    for way in ways.with_filter(roads).with_filter(locator):
         assert isinstance(way, osmium.osm.Way)
-        if not way.visible or way.tags.get("area") == "yes":
+        if not way.visible or way.id in deleted or way.tags.get("area") == "yes":
             continue
         try:
             yield way, bytes.fromhex(factory.create_linestring(way)[_WKB_HEADER:])
@@ -98,6 +107,24 @@ def _lines(file: Path) -> Iterator[tuple[Any, bytes]]:
             for is_known, run in groupby(places, bool):
                 if len(set(line := list(run))) > 1 and is_known:
                     yield way, np.array(line, "<f8").tobytes()
+
+
+def _opened(file: Path) -> Any:
+    """osmium knows suffixes only in lower case, and an export from the web site has none."""
+    import osmium
+
+    return osmium.io.File(str(file), _FORMATS.get(file.suffix.lower(), "osm"))
+
+
+def _deleted_ways(file: Path) -> set[int]:
+    """Reads what osmium passes over in XML. Raises ValueError if Overpass had given up."""
+    if file.suffix.lower() in _FORMATS:
+        return set()
+    with file.open("rb") as stream, mmap(stream.fileno(), 0, access=ACCESS_READ) as text:
+        if failure := _FAILURE.search(text[-_END_BYTES:]):
+            raise ValueError(f"Overpass says '{failure[1].decode(errors='replace').strip()}'")
+        is_edited = b"JOSM" in text[:_END_BYTES]
+        return set(map(int, _DELETED.findall(text))) if is_edited else set()
 
 
 def _place(node: Any, file: Path) -> tuple[float, float] | None:
@@ -111,12 +138,12 @@ def _drawn_nodes(file: Path) -> dict[int, tuple[float, float]]:
     """Those that were added in an editor. Their ids are negative, which osmium does not index."""
     import osmium
 
-    nodes: Iterable[Any] = osmium.FileProcessor(file, osmium.osm.NODE)
+    nodes: Iterable[Any] = osmium.FileProcessor(_opened(file), osmium.osm.NODE)
     return {each.id: (each.lon, each.lat) for each in nodes if each.id < 0}
 
 
-def _traits(tags: Any) -> tuple[tuple[float, float], float, int]:
-    """A way's speed limits, width and direction."""
+def _traits(tags: Any) -> tuple[tuple[float, float], float, int, int]:
+    """A way's speed limits, width, direction and kind."""
     kind = tags["highway"]
     is_implied = kind == "motorway" or tags.get("junction") in ("roundabout", "circular")
     oneway = _ONEWAY.get(tags.get("oneway", "yes" if is_implied else "no"), 0)
@@ -127,7 +154,7 @@ def _traits(tags: Any) -> tuple[tuple[float, float], float, int]:
         min(_speed(own) if (own := tags.get(key)) else general, heavy)
         for key in ("maxspeed:forward", "maxspeed:backward")
     )
-    return (forward, backward), count * _LANE_M, oneway
+    return (forward, backward), count * _LANE_M, oneway, _KINDS[kind]
 
 
 @lru_cache(1024)

@@ -43,6 +43,8 @@ class Candidate:
     log_weight: float = 0.0
     has_late_receiver: bool = False
     road: OnRoad | None = None
+    reprieve: float = 0.0
+    """Above 0 while it is off the map, has led there, and no bend has yet told against it."""
 
     def fork(self, share: float = 1.0) -> "Candidate":
         """Returns a copy, with this share of the weight."""
@@ -107,6 +109,7 @@ def reduced(candidates: list[Candidate], *, keeps_many: bool = False) -> list[Ca
             continue
         if same := next((other for other in kept if _are_alike(other, each)), None):
             same.log_weight += math.log1p(math.exp(each.log_weight - same.log_weight))
+            same.reprieve = max(same.reprieve, each.reprieve)
         elif keeps_many or len(kept) < _MAX_CANDIDATES:
             kept.append(each)
     kept.sort(key=lambda each: -each.log_weight)
