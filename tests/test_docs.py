@@ -2,25 +2,27 @@
 
 import os
 import re
+import runpy
 import socket
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 from commands import FUSION, Program, fusion, in_process, until
 
-from fusion_core import api
+from fusion_core import adapters, api
 from fusion_core.adapters.adapter import make_adapters
 from fusion_core.adapters.findings import Findings
 from fusion_core.engine.loading.choice import choose_plugins
 from fusion_core.installation import data_folder
 from fusion_core.profile.profile import Profile
+from fusion_core.testing import Bench
 from fusion_sim.judging.measures import MEASURES
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
-OTHER_YAML = ("ros.md", "adapters.md", "scenarios.md", "criteria.md", "openscenario.md")
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+SCENARIO_PAGES = ("scenarios.md", "criteria.md", "openscenario.md", "simulator.md")
+OTHER_YAML = ("ros.md", "adapters.md", *SCENARIO_PAGES)
 
 DBC = """\
 BO_ 1 WHEELS: 2 X
@@ -48,9 +50,8 @@ def examples(page, language):
 
 def test_example_plugins_work_on_the_bundled_run(tmp_path):
     arguments = []
-    for number, source in enumerate(
-        examples("README.md", "python") + examples("docs/plugins.md", "python")
-    ):
+    pages = "README.md", "docs/plugins.md"
+    for number, source in enumerate(each for page in pages for each in examples(page, "python")):
         (tmp_path / f"example{number}.py").write_text(source)
         arguments += ["--only", tmp_path / f"example{number}.py"]
     summary = fusion(
@@ -89,17 +90,61 @@ def test_example_platoon_follower_passes_by_its_own_result_and_needs_the_message
     assert re.search(r"always abs\(platoon.gap_error\).*FAIL Not at 4\.", said)
 
 
+def test_example_faults_fit_the_example_scenario(tmp_path):
+    (tmp_path / "mine.yaml").write_text(examples("docs/scenarios.md", "yaml")[0])
+    faults = examples("docs/simulator.md", "yaml")[0]
+    (tmp_path / "faults.yaml").write_text(f"extends: mine.yaml\n{faults}")
+    times = api.simulate(tmp_path / "faults.yaml", only="dead_reckoning").frame("camera").time_s
+    assert not times.between(2.2, 4.8).any()
+    assert times.max() > 5
+
+
+def test_example_test_passes():
+    names = {}
+    exec(examples("docs/testing.md", "python")[0], names)
+    names["test_stands_down_without_the_lead"]()
+
+
+@pytest.mark.parametrize(("gap", "warns"), [(15.0, True), (25.0, False)])
+def test_example_warns_of_tailgating(tmp_path, gap, warns):
+    (tmp_path / "tailgating.py").write_text(examples("docs/object_tracker.md", "python")[0])
+    with Bench(tmp_path / "tailgating.py") as bench:
+        bench.stream("wheels", {"speed": 20.0})
+        bench.stream("lead", {"present": True, "gap": gap}, units={"gap": "m"})
+        bench.advance(0.2)
+        assert bool(bench.command("warning")) == warns
+
+
 @pytest.mark.parametrize(
-    ("page", "module"), [("plugins.md", "fusion_core"), ("adapters.md", "fusion_core.adapters")]
+    ("table", "row"),
+    [
+        ("roles", "| `wheels` | `speed` (m/s) |"),
+        ("kinds", "| `PEDESTRIAN` | 6 |"),
+        ("actuators", "| `warning` | `level`, `cause` |"),
+        ("plugins", "| `cell` | 0.2 | m | 0.1 to 1 | "),
+        ("plugins", "| `map` | none |  | a file | "),
+    ],
 )
-def test_listed_public_names_are_those_that_are_exported(page, module):
-    section = (ROOT / "docs" / page).read_text().split("\n## Public names\n")[1].split("\n## ")[0]
-    first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.M))
-    assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(import_module(module).__all__)
+def test_reference_tables_are_made_from_the_code(table, row):
+    assert row in runpy.run_path(str(ROOT / "scripts/lib/manual.py"))["TABLES"][table]()
+    assert any(f"\n<!-- generated: {table} -->\n" in page.read_text() for page in PAGES)
+
+
+def test_adapters_table_of_names_has_those_that_are_exported():
+    page = (ROOT / "docs/reference/adapters.md").read_text()
+    first_cells = " ".join(re.findall(r"^\|(.*?)\|", page, re.M))
+    assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(adapters.__all__)
+
+
+def test_index_leads_to_every_page():
+    linked = re.findall(r"\]\(([\w/]+\.md)", (ROOT / "docs/index.md").read_text())
+    assert {ROOT / "docs" / path for path in ["index.md", *linked]} == set(
+        ROOT.glob("docs/**/*.md")
+    )
 
 
 def test_example_of_the_store_runs():
-    (source,) = examples("docs/architecture.md", "python")
+    (source,) = examples("docs/data.md", "python")
     names = {}
     exec(source, names)
     assert len(names["answer"]) == 1
