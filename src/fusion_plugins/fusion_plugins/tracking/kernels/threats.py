@@ -85,9 +85,11 @@ _COURSE_S, _SETTLES_S = 0.08, 0.15
 # second.
 _FRESH_S, _HELD_S = 0.3, 0.4
 # Standing things this near the lane's middle hint that the road is not where it is taken to be.
-_HINT_ASIDE_M, _HINT_FROM_M, _HINT_SEEN_S = 3.2, 50.0, 1.5
+_HINT_ASIDE_M, _HINT_FROM_M, _HINT_SEEN_S, _HINT_SIGMAS = 3.2, 50.0, 1.5, 1.5
 # The posts of a barrier stand further off than a car in the next lane.
 _POST_ASIDE_M = 4.3
+# A bend that has moved an object into the path has moved what is so far beyond it much further.
+_BEYOND_M, _BEYOND_ASIDE_M = 30.0, 2.5
 # Without a lane, so does a row of them this near the path, within this distance of each other.
 _ROW_ASIDE_M, _ROW_M, _ROW_SEEN_S = 1.5, 15.0, 0.5
 
@@ -114,7 +116,7 @@ def _judge(
     acceleration = track.mean[AX] if norm(velocity) > 0.3 and not is_on_foot(track.kind) else 0.0
     arrival_s = _arrival_s(gap, path.speed, velocity.real, acceleration)
     is_standing = path.is_speed_known and norm(velocity) < _STANDING_SPEED
-    has_hint = is_standing and _has_hint(tracks, row, places, path.is_lane, now_s)
+    has_hint = is_standing and _has_hint(tracks, row, places, path, now_s)
     sigma = path_sigma(path, near, has_hint)
     sigma = math.sqrt(sigma**2 + _own_variance(track, direction, near, path, now_s))
 
@@ -295,14 +297,16 @@ def _overlap_on_arrival(
 
 
 @compiled_part
-def _has_hint(tracks: Tracks, row: int, places: Line, is_lane: bool, now_s: float) -> bool:
+def _has_hint(tracks: Tracks, row: int, places: Line, path: Path, now_s: float) -> bool:
     """Whether other things that stand seem to be in the way too, as they do in a bend ahead."""
-    own, found = places[row], 0
+    own, found, is_lane = places[row], 0, path.is_lane
     from_m, needed = (_HINT_FROM_M, 1) if is_lane else (0.0, 2)
     for other in range(len(tracks)):
         place, track = places[other], tracks[other]
         aside_m = _HINT_ASIDE_M if is_lane else _ROW_ASIDE_M
-        if is_lane and is_post(track):
+        if is_lane and place.real > own.real + _BEYOND_M:
+            aside_m = _BEYOND_ASIDE_M
+        elif is_lane and is_post(track):
             aside_m = _POST_ASIDE_M
         if other == row or not abs(place.imag) < aside_m or place.real < from_m:
             continue
@@ -310,7 +314,8 @@ def _has_hint(tracks: Tracks, row: int, places: Line, is_lane: bool, now_s: floa
         is_apart = abs(place.imag - own.imag) > 1.5 or not -3 < ahead < 3 + max(
             tracks[row].length, 3.0
         )
-        doubt = math.sqrt(track.covariance[X + 1, X + 1])
+        # A radar whose yaw is not yet learnt draws a straight barrier askew.
+        doubt = _HINT_SIGMAS * math.sqrt(_own_variance(track, 1 + 0j, place.real, path, now_s))
         is_sure = abs(place.imag) + doubt < aside_m if is_lane else abs(ahead) < _ROW_M
         is_standing = norm(velocity_of(track)) < _STANDING_SPEED
         is_solid = seen_for_s(track, now_s) > (_HINT_SEEN_S if is_lane else _ROW_SEEN_S)
