@@ -216,6 +216,15 @@ def test_emergency_stop_goes_on_by_prediction_and_then_the_driver_is_told(sensor
     assert bench.command("warning")["cause"] == "emergency_braking_off"
 
 
+@pytest.mark.parametrize(("mount", "is_told"), [("{}", True), ("{yaw: 150 deg}", False)])
+def test_driver_is_told_of_a_forward_radar_that_is_dead_from_the_start(tmp_path, mount, is_told):
+    (tmp_path / "v.yaml").write_text(f"sensors: {{radar: {{mount: {mount}}}}}")
+    bench = Bench("emergency_braking", vehicle=tmp_path / "v.yaml")
+    bench.stream("wheels", {"speed": 20.0})
+    bench.advance(5.0)
+    assert bool(bench.command("warning")) == is_told
+
+
 def test_emergency_stop_outlasts_wheels_that_leap_to_zero():
     bench, _ = at_work("emergency_braking")
     bench.stream("wheels", {"speed": 0.0})

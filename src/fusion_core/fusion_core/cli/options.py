@@ -31,7 +31,11 @@ PluginFolder = Annotated[
 ]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="PLUGIN.PARAMETER=VALUE", help="May be repeated."),
+    typer.Option(
+        "--set",
+        metavar="PLUGIN.PARAMETER=VALUE",
+        help="Give a plugin's parameter this value. May be repeated.",
+    ),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result in DIR.")]
 StandardTopics = Annotated[

@@ -109,6 +109,7 @@ class DataContainer(_Draft, Mapping[str, Any]):
         return self._origin[1]
 
     def at(self, position: int) -> Any:
+        """The value of the key at this position."""
         try:
             return self.values()[position]
         except IndexError:
@@ -122,6 +123,7 @@ class DataContainer(_Draft, Mapping[str, Any]):
         return _array_over(value) if type(value) is bytes else value
 
     def get(self, key: str, default: Any = None) -> Any:
+        """The key's value, or `default` if the report lacks it."""
         position = self.shape.index.get(key)
         if position is None:
             return default
@@ -129,6 +131,7 @@ class DataContainer(_Draft, Mapping[str, Any]):
         return _array_over(value) if type(value) is bytes else value
 
     def values(self) -> tuple[Any, ...]:  # type: ignore[override]
+        """All values, in the order of the keys."""
         if not self.shape.has_arrays:
             return self._values
         return tuple([_array_over(each) if type(each) is bytes else each for each in self._values])

@@ -22,8 +22,10 @@ RESTART_PREFIX = "restart."
 PLUGIN_PREFIX = "plugin."
 SHADOW_PREFIX = "shadow."
 
-# A simulator's ground truth: of the truck, and of all that is around it. No store gets it.
-TRUTH_SENSOR, TRUTH_OBJECTS = "truth", "truth.objects"
+TRUTH_SENSOR = "truth"
+"""A simulator's ground truth of the truck. No store gets it."""
+TRUTH_OBJECTS = "truth.objects"
+"""The same of all that is around the truck."""
 
 # Each of our own tf messages names this frame, so that none is ever taken for an input.
 OWN_TF_MARK = "fusion_view"

@@ -82,6 +82,7 @@ class DCDB(StoreView):
         self.now_ns()
 
     def insert(self, container: DataContainer) -> None:
+        """Stores a report in its place by stamp, and evicts what its sensor may no longer keep."""
         if not isinstance(container, DataContainer):
             raise TypeError(f"insert() takes a DataContainer, not {type(container).__name__}")
         self.insert_many((container,))
@@ -148,6 +149,7 @@ class DCDB(StoreView):
             snapshot.forget()
 
     def latest(self, sensor: str, count: int = 1) -> Answer:
+        """The sensor's newest `count` reports, oldest first."""
         if type(count) is not int or count < 0:
             count = checked_count(count)
         history = self._histories.get(sensor)

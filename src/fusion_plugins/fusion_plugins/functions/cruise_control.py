@@ -36,7 +36,9 @@ class CruiseControl(Plugin):
         "driver", "set_speed", unit="m/s", max_age_s=0.5, required=False, by_period=True
     )
 
-    time_gap = Parameter(2.0, unit="s", minimum=1.0, maximum=5.0, doc="Behind the lead.")
+    time_gap = Parameter(
+        2.0, unit="s", minimum=1.0, maximum=5.0, doc="The time by which it follows the lead."
+    )
 
     def init(self) -> None:
         self.status = FunctionStatus(self.system, "cruise_control")

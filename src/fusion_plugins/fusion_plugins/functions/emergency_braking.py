@@ -20,6 +20,8 @@ WARNED_PROBABILITY = 0.92
 WARNINGS_AHEAD_S = {1: 1.55, 2: 1.0}
 # A warning outlasts its cause by this, so that noise cannot make it flicker.
 WARNING_HELD_NS = 600_000_000
+# A sensor with no field of view looks ahead if it is turned by less than this, in rad.
+FORWARD = 0.3
 # The truck's own deceleration is taken over this.
 DECELERATION_WINDOW_NS = 400_000_000
 
@@ -31,9 +33,15 @@ class EmergencyBraking(Plugin):
     obstacles = Input("obstacles", max_age_s=1.0, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.8, required=False)
 
-    deceleration = Parameter(6.0, unit="m/s^2", minimum=4.0, maximum=10.0, doc="It asks for this.")
+    deceleration = Parameter(
+        6.0, unit="m/s^2", minimum=4.0, maximum=10.0, doc="How hard an emergency stop brakes."
+    )
     latest_s = Parameter(
-        2.8, unit="s", minimum=0.5, maximum=3.0, doc="It never brakes longer before a collision."
+        2.8,
+        unit="s",
+        minimum=0.5,
+        maximum=3.0,
+        doc="The earliest that it brakes, in time before the collision.",
     )
     least_speed = Parameter(2.0, unit="m/s", minimum=0.0, doc="Below this it starts nothing.")
 
@@ -41,7 +49,7 @@ class EmergencyBraking(Plugin):
         self.status = FunctionStatus(self.system, "emergency_braking")
         # On a truck without sensors for it, nobody need be told that it is off.
         self.is_fitted = any(
-            each.field_of_view and abs(each.mount.yaw) < each.field_of_view.angle / 2
+            abs(each.mount.yaw) < (each.field_of_view.angle / 2 if each.field_of_view else FORWARD)
             for role in ("radar", "camera", "objects")
             for each in self.system.sensors(role)
         )
