@@ -9,6 +9,9 @@ from commands import circle, write_bag
 from live_rig import running
 from witnesses import LOOP, witness
 
+# Now, since a replay in this process would leave its kernels to be loaded in a later live test.
+import fusion_plugins.tracking.plugin  # noqa: F401
+
 DOMAINS = cycle(range(30, 90))
 CACHES = count()
 

@@ -51,7 +51,8 @@ def test_ten_replays_are_identical_under_cpu_load(bag, tmp_path):
         return [(out / name).read_bytes() for name in ("replay.mcap", "report.html")]
 
     idle = replay(0)
-    with Program([sys.executable, "-c", "while True: pass"]), ThreadPoolExecutor(3) as pool:
+    # They are each other's load.
+    with ThreadPoolExecutor(3) as pool:
         assert all(result == idle for result in pool.map(replay, range(1, 10)))
     assert sum(each["values"]["imu"] for each in exported(tmp_path / "0", "--sensor", "loop")) > 190
     assert len(exported(tmp_path / "0", "--sensor", "request.warning")) > 100

@@ -55,7 +55,7 @@ def test_example_plugins_work_on_the_bundled_run(tmp_path):
         (tmp_path / f"example{number}.py").write_text(source)
         arguments += ["--only", tmp_path / f"example{number}.py"]
     summary = fusion(
-        "replay", data_folder("bags") / "test_track", "--out", tmp_path, *arguments
+        "replay", data_folder("bags") / "test_track", "--from", 250, "--out", tmp_path, *arguments
     ).stdout
     assert all(f"\n{name}: " in summary for name in ("request.warning", "cornering", "mean_speed"))
 

@@ -362,7 +362,17 @@ def test_one_package_depends_on_all_that_the_launch_starts():
 
 # rosdep has no system package for the first, and the others are optional.
 NOT_DECLARED = {
-    *("cantools", "cloudpickle", "greenlet", "mcap", "pint", "pyarrow", "rosbags", "zstandard"),
+    *(
+        "cantools",
+        "cloudpickle",
+        "greenlet",
+        "mcap",
+        "osmium",
+        "pint",
+        "pyarrow",
+        "rosbags",
+        "zstandard",
+    ),
     *("asammdf", "distributed", "rerun", "rtmaps"),
 }
 

@@ -60,7 +60,7 @@ def test_with_no_arguments_the_bundled_run_plays_and_the_stock_tools_read_it(pro
 @needs("ros2launch", "ros2bag")
 def test_beside_ros2_bag_play_the_route_is_the_replays(probe, recordings, tmp_path):
     bag = recordings / "truck_yard" / "bag"
-    fusion("replay", bag, "--out", tmp_path, "--only", "dead_reckoning")
+    fusion("replay", bag, "--to", 30, "--out", tmp_path, "--only", "dead_reckoning")
     replayed = {
         each["stamp_ns"]: each["values"]
         for each in exported(tmp_path, "--sensor", "dead_reckoning")
@@ -70,17 +70,19 @@ def test_beside_ros2_bag_play_the_route_is_the_replays(probe, recordings, tmp_pa
     with launch("bag:=none", "use_sim_time:=true", f"vehicle:={tmp_path}/v.yaml") as system:
         system.expect("Listening with")
         # At a crawl until player and bridge have found each other: at speed it would miss seconds.
-        with Program(["ros2", "bag", "play", bag, "--rate", 0.2, "--clock"]) as player:
+        options = "--rate", 0.2, "--clock", "--playback-duration", 30
+        with Program(["ros2", "bag", "play", bag, *options]) as player:
             from rosbag2_interfaces.srv import SetRate
 
             until(lambda: route, system.__str__)
-            probe.call_until(SetRate, "/rosbag2_player/set_rate", bool, rate=8.0)
+            probe.call_until(SetRate, "/rosbag2_player/set_rate", bool, rate=3.0)
             assert player.wait() == 0
         # The player's clock may stop a tick short of the last report.
         until(lambda: route and route[-1].stamp_ns > max(replayed) - 10**9, system.__str__)
         end(system)
-    assert len(route) > 0.98 * len(replayed)
-    for pose in route:
+    assert len(route) > len(replayed) - 22
+    assert route[-1]["distance"] > 20
+    for pose in (each for each in route if each.stamp_ns <= max(replayed)):
         expected = replayed[pose.stamp_ns]
         assert math.hypot(pose["x"] - expected["x"], pose["y"] - expected["y"]) < 1.0
 

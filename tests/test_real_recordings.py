@@ -13,6 +13,8 @@ from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.profile.profile import Profile
 from rtmaps_bridge.can.logs.candump import Candump
 
+THE_ROUTE = "--only", "dead_reckoning"
+
 
 @pytest.mark.parametrize(
     ("inputs", "profile", "x", "y", "yaw", "distance"),
@@ -22,9 +24,8 @@ from rtmaps_bridge.can.logs.candump import Candump
     ],
 )
 def test_route_ends_where_expected(recordings, tmp_path, inputs, profile, x, y, yaw, distance):
-    fusion(
-        "replay", *(recordings / each for each in inputs), "--vehicle", profile, "--out", tmp_path
-    )
+    paths = (recordings / each for each in inputs)
+    in_process("replay", *paths, "--vehicle", profile, *THE_ROUTE, "--out", tmp_path)
     end = exported(tmp_path, "--sensor", "dead_reckoning")[-1]["values"]
     assert math.hypot(end["x"] - x, end["y"] - y) < distance / 100
     assert end["distance"] == pytest.approx(distance, rel=0.01)
@@ -48,7 +49,8 @@ def test_ros1_robot_whose_imu_lies_on_its_side_drives_its_loop(recordings, tmp_p
     ends = []
     for name, profile in (("default", "truck"), ("mounted", tmp_path / "husky.yaml")):
         out = tmp_path / name
-        fusion("replay", recordings / "husky_loop/test1.bag", "--vehicle", profile, "--out", out)
+        bag = recordings / "husky_loop/test1.bag"
+        in_process("replay", bag, "--vehicle", profile, *THE_ROUTE, "--out", out)
         ends.append(exported(out, "--sensor", "dead_reckoning")[-1]["values"])
     assert ends[0] == pytest.approx(ends[1])
     assert abs(ends[0]["yaw"]) > math.pi / 2

@@ -28,8 +28,9 @@ class Broken(Plugin):
 
 
 def failed_criteria(name, without=None):
-    # No function reads the grid, and it takes a tenth of the time.
-    plugins = [each for each in choose_plugins(PROFILE) if each.name not in (without, "free_space")]
+    # No function reads the grid, and only a pass needs the gyro's bias. Each takes a tenth.
+    left_out = {"free_space", *((without, "localization") if without else ())}
+    plugins = [each for each in choose_plugins(PROFILE) if each.name not in left_out]
     assert Replay(DRIVES[name], PROFILE, plugins, (), Options(patience_s=600)).play() == {}
     return [each for each in DRIVES[name].verdicts() if not each.passes]
 

@@ -11,7 +11,6 @@
   <exec_depend>fusion_core</exec_depend>
 
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-platformdirs</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-matplotlib</test_depend>

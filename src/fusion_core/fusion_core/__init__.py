@@ -12,6 +12,7 @@ from fusion_core.plugin.base import Plugin, every, on
 from fusion_core.plugin.compiling import compiled, compiled_part
 from fusion_core.plugin.input import Input
 from fusion_core.plugin.parameter import Parameter
+from fusion_core.plugin.preparing import prepared
 from fusion_core.plugin.shapes import Box, Line, Points, Polygon, Text
 from fusion_core.plugin.system import SystemFunctions
 from fusion_core.store.answer import Answer, Status
@@ -41,4 +42,5 @@ __all__ = [
     "compiled_part",
     "every",
     "on",
+    "prepared",
 ]

@@ -1,5 +1,6 @@
-"""Finds the data that is installed with the package, however it was installed."""
+"""Finds the data that is installed with the package, however it was installed, and the cache."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,3 +31,14 @@ def _candidate_folders(package: Path) -> Iterator[Path]:
         # colcon's copy. How deep it lies under its prefix depends on the system's Python.
         for prefix in package.parents:
             yield prefix / "share" / "fusion_core"
+
+
+def cache_folder() -> Path:
+    """Where work is kept for later runs: FUSION_CACHE, or else the user's cache."""
+    from platformdirs import user_cache_path
+
+    return (
+        Path(os.environ.get("FUSION_CACHE") or user_cache_path("truck-fusion"))
+        .expanduser()
+        .absolute()
+    )

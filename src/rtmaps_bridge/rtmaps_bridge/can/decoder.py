@@ -17,6 +17,9 @@ from rtmaps_bridge.mapping.mounting import check_keys
 class Decoder:
     """Hands each frame to the sensors that use it, and collects the reports that they make."""
 
+    sees_every_frame = False
+    """Whether it must also be given those that it has called unused before."""
+
     def __init__(
         self,
         setup: AdapterSetup,

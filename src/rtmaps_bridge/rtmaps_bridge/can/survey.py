@@ -64,6 +64,7 @@ class _Stream:
 class Survey(Decoder):
     """A decoder that gathers statistics of every signal instead of making reports."""
 
+    sees_every_frame = True
     headings = ("Message or signal", "Where", "Count", "Rate", "Lowest", "Highest", "Unit")
 
     def __init__(self, setup: AdapterSetup, files: Sequence[Path]) -> None:

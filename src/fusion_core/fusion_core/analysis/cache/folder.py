@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import TypeVar
 
 import zstandard
-from platformdirs import user_cache_path
 from pydantic import ByteSize, TypeAdapter
 
 from fusion_core.analysis.record import Record
 from fusion_core.errors import UserError
+from fusion_core.installation import cache_folder
 
 R = TypeVar("R", bound=Record)
 
@@ -106,13 +106,12 @@ class CacheFolder:
 
 def default_cache() -> CacheFolder:
     """The user's cache, as FUSION_CACHE and FUSION_CACHE_SIZE have it. Raises UserError."""
-    path = Path(os.environ.get("FUSION_CACHE") or user_cache_path("truck-fusion"))
     size = os.environ.get("FUSION_CACHE_SIZE")
     try:
         max_bytes = int(TypeAdapter(ByteSize).validate_python(size)) if size else DEFAULT_BYTES
     except ValueError:
         raise UserError(f"FUSION_CACHE_SIZE is '{size}'. Give a size, like '20 GB'.") from None
-    return CacheFolder(path.expanduser().absolute(), max_bytes)
+    return CacheFolder(cache_folder(), max_bytes)
 
 
 def _on_disk(status: os.stat_result) -> int:

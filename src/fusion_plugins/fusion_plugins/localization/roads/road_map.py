@@ -5,12 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from fusion_core import prepared
 from fusion_plugins.localization.geodesy import GeoPosition
 from fusion_plugins.localization.roads import cells
-from fusion_plugins.localization.roads.osm import DEGREES, Array
-from fusion_plugins.localization.roads.preparing import prepared
+from fusion_plugins.localization.roads.osm import DEGREES, Array, read_roads
 
 _EARTH_RADIUS_M = 6_371_000.0
+
+
+def _indexed(file: Path) -> dict[str, Array]:
+    roads = read_roads(file)
+    return roads._asdict() | dict(zip(("cells", "segments"), cells.index(roads), strict=True))
 
 
 class RoadMap:
@@ -20,7 +25,8 @@ class RoadMap:
     """
 
     def __init__(self, file: Path) -> None:
-        self.points, self.ways, self._names, self._cells, self._segments = prepared(file)
+        arrays = prepared(_indexed, file)
+        self.points, self.ways, self._names, self._cells, self._segments = arrays.values()
         self._first_points = np.ascontiguousarray(self.ways["first_point"])
 
     def segments_near(self, position: GeoPosition, radius_m: float) -> Array:

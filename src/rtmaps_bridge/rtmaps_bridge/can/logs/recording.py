@@ -86,7 +86,9 @@ class CanLogRecording(Recording):
                 if (reports := decoders[adapter].decode(frame)) is not None
             ]
             if not uses:
-                leave(unused.keep(name, frame.label))
+                leave(frame.label)
+                if not any(each.sees_every_frame for each in decoders.values()):
+                    unused.keep(name, frame.label)
                 continue
             stamp_ns, self.progress = frame.stamp_ns, log.progress
             yield stamp_ns, None
