@@ -2,6 +2,7 @@
 
 import re
 import struct
+import sys
 from collections import defaultdict
 from contextlib import closing
 from statistics import median
@@ -288,7 +289,9 @@ def test_recording_beside_a_delayed_ros2_bag_play_replays_and_explains(probe, tm
     assert replays(run, tmp_path / "again")
     said = in_process("explain", run, "--at", 0.3, "--plugin", "dead_reckoning")
     assert re.search(r"wheels, -?\d+ ms old: speed 10 m/s", said), said
+    imported = {name: each for name, each in sys.modules.items() if "fusion_plugins" in name}
     assert "bit for bit" in in_process("replay", run, "--exact", "--out", tmp_path / "exact")
+    assert imported.items() <= sys.modules.items()
     assert arrivals(tmp_path / "exact") == arrivals(run)
 
 

@@ -268,3 +268,26 @@ def test_live_seconds_go_on_when_the_clock_jumps_back_and_a_pause_breaks_the_lin
     assert speeds[2:5] == [(0.2, "2.0"), (0.2, "nan"), (3.0, "30.0")]
     assert speeds[-1] == (3.1, "1.0")
     assert rows["/log", "TextLog:level"][-1] == (3.1, ["ERROR"])
+
+
+@needs_rerun
+def test_roads_of_the_map_lie_under_the_route_with_their_credit(tmp_path):
+    pose = {"latitude": 48.0, "longitude": 9.0}
+    roads = {"latitudes": [48.0, 48.001], "longitudes": [9.0, 9.0], "credit": "© Mappers"}
+    reports = [("pose", pose), ("map_roads", roads), ("map_roads", roads), ("pose", pose)]
+    stamped = (DataContainer(s, START_NS + n * 10**9, v) for n, (s, v) in enumerate(reports))
+    in_process("view", write_bag(tmp_path / "bag", stamped), "--save", tmp_path / "saved.rrd")
+    rows, layouts = contents(tmp_path / "saved.rrd")
+    ((_, (strip,)),) = rows["/route/pose/roads", "LineStrips2D:strips"]
+    assert [*strip[0], *strip[1]] == pytest.approx([0, 0, 0, 111.2], abs=0.1)
+    assert "roads © Mappers" in layouts
+
+
+@needs_rerun
+def test_both_tractor_and_trailer_are_drawn(run, saved):
+    from fusion_core.analysis.viewer.sdk import rr
+
+    chunks = rr.chunk.RrdReader(run.with_name("saved.rrd")).stream()
+    (table,) = [each.to_record_batch() for each in chunks if each.entity_path == "/scene/truck"]
+    ahead = [x for strip in table["LineStrips2D:strips"].to_pylist()[0] for x, _ in strip]
+    assert (min(ahead), max(ahead)) == pytest.approx((-11.4, 5.1))

@@ -140,7 +140,7 @@ def test_path_is_not_guessed_without_a_yaw_rate_or_steering():
 def test_track_without_a_length_begins_at_its_position_and_the_lead_stands_out():
     tracks = {"id": [3, 4], "x": [20, 30], "y": [0, 5], "kind": [1, 0], "length": [math.nan, 2]}
     car, other = scene({"tracks": tracks, "lead": {"id": 3}})[Group.TRACKS]
-    assert (car.x, car.length, car.label, car.colour) == (22.25, 4.5, "3 car", colours.LEAD)
+    assert (car.x, car.length, car.label, car.colour) == (22.25, 4.5, "3: car", colours.LEAD)
     assert (other.x, other.length, other.label, other.colour) == (30, 2, "4", colours.TRACK)
 
 
@@ -152,7 +152,7 @@ def test_picture_holds_the_truck_the_lead_and_what_is_near_but_no_far_clutter(le
     assert widths[0] < picture.width < widths[1]
     assert picture.holds(np.array([(-11.4, 0), (lead_x + 1, 0), (10, -6.5)])).all()
     labels = [each.text for each in picture.elements if each.tag == "text"]
-    assert labels == ["2 11 km/h", "1 11 km/h"]
+    assert labels == ["2: 11 km/h", "1: 11 km/h"]
 
 
 def test_in_a_crowd_only_the_lead_is_labelled_and_it_is_drawn_last():

@@ -116,8 +116,9 @@ def track_boxes(
         colour = colours.CLUTTER if is_doubtful and not each.kind else colours.TRACK
         colour = colours.LEAD if each.id == lead_id else colour
         colour = colours.THREAT if each.id in threats else colour
-        words = f"{each.id:.0f}", each.kind, f"{speed * 3.6:.0f} km/h" * math.isfinite(speed)
-        label = " ".join(filter(None, words))
+        what = f"{each.kind} {speed * 3.6:.0f} km/h".strip() if math.isfinite(speed) else each.kind
+        # Without the colon, track 4 at 0 km/h would read as 40 km/h.
+        label = f"{each.id:.0f}: {what}" if what else f"{each.id:.0f}"
         boxes.append(Box(each.x, each.y, each.length, each.width, each.yaw, label, colour))
     return boxes
 

@@ -45,7 +45,8 @@ def blueprint(layout: Layout) -> Any:
         _scene(layout),
         *([_route(layout.route, layout.has_map, layout.road_credit)] if layout.route else []),
     ]
-    rows = [(rrb.Horizontal(*top, column_shares=[4, 1][: len(top)]), 3.0)]
+    shares = [4, 2 if layout.road_credit else 1]
+    rows = [(rrb.Horizontal(*top, column_shares=shares[: len(top)]), 3.0)]
     if layout.plots:
         count = math.ceil(len(layout.plots) / _MAX_PLOTS_IN_A_ROW)
         plots = [_plot(each, layout.span) for each in layout.plots]
@@ -92,7 +93,7 @@ def _route(sensor: str, has_map: bool, credit: str) -> Any:
         return rrb.MapView(
             origin=origin, name=name, background=rrb.MapProvider.OpenStreetMap, overrides=overrides
         )
-    return _from_above(origin, f"{name}; roads {credit}" if credit else name, overrides=overrides)
+    return _from_above(origin, f"Route; roads {credit}" if credit else name, overrides=overrides)
 
 
 def _plot(plot: Plot, span: Span) -> Any:

@@ -132,11 +132,10 @@ class SceneEntities:
         self._stream = stream
         self._scene = Scene(profile)
         self._layers: dict[tuple[Group, str], _LayerRows] = {}
-        for box in truck.body(profile.vehicle):
-            if isinstance(box, Box):
-                outline = [*box.corners(), box.corners()[0]]
-                lines = rr.LineStrips2D([outline], colors=[colours.rgb(colours.LANE)])
-                stream.log("scene/truck", lines, _style(Group.TRUCK, "lines"), static=True)
+        corners = [each.corners() for each in truck.body(profile.vehicle) if isinstance(each, Box)]
+        outlines = [[*each, each[0]] for each in corners]
+        lines = rr.LineStrips2D(outlines, colors=[colours.rgb(colours.LANE)])
+        stream.log("scene/truck", lines, _style(Group.TRUCK, "lines"), static=True)
 
     def add(self, time_ns: int, report: DataContainer) -> None:
         for group in self._scene.add(report):

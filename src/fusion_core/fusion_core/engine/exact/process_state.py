@@ -27,20 +27,23 @@ class ProcessState:
         self._files: dict[str, Path] = {}
         self._digests: dict[str, str] = {}
         self._modules: dict[str, ModuleType] = {}
+        # The program's own modules of those names, which wait meanwhile.
+        self._displaced: dict[str, ModuleType] = {}
         self._generators = random.Random().getstate(), np.random.RandomState().get_state()
 
     @contextmanager
     def active(self) -> Iterator[None]:
         random.setstate(self._generators[0])
         np.random.set_state(self._generators[1])
+        self._displaced = self._take_out()
         sys.modules.update(self._modules)
         sys.meta_path.insert(0, self)
         try:
             yield
         finally:
             sys.meta_path.remove(self)
-            names = filter(sys.modules.__contains__, self._names())
-            self._modules = {name: sys.modules.pop(name) for name in names}
+            self._modules = self._take_out()
+            sys.modules.update(self._displaced)
             self._generators = random.getstate(), np.random.get_state()
 
     def load(self, code: Code, files: Files) -> type[Plugin]:
@@ -48,7 +51,8 @@ class ProcessState:
         for name, file in files.modules.items():
             digest, was_imported = code["modules"].get(name, ("", False))
             if not was_imported or self._digests.get(name) != digest:
-                sys.modules.pop(name, None)
+                if (module := sys.modules.pop(name, None)) and name not in self._files:
+                    self._displaced[name] = module
                 self._files[name], self._digests[name] = file, digest
         if files.plugin is None:
             cls: type[Plugin] = discovery.load(discovery.PLUGINS, code["entry_point"])
@@ -65,6 +69,9 @@ class ProcessState:
             folders = [str(file.parent)] if is_package or file.stem == "__init__" else None
             return spec_from_file_location(name, file, submodule_search_locations=folders)
         return ModuleSpec(name, None, is_package=True) if is_package else None
+
+    def _take_out(self) -> dict[str, ModuleType]:
+        return {name: sys.modules.pop(name) for name in self._names() if name in sys.modules}
 
     def _names(self) -> set[str]:
         """Of its modules, and of folders without an __init__.py that hold some."""
