@@ -30,7 +30,7 @@ _ALONG_NOISE = 0.03
 _ACROSS_NOISE = 0.015
 # Heading: in rad over one second, over one radian of turning, and over one metre.
 _GYRO_NOISE = 3e-4
-_TURN_NOISE = 0.007
+_TURN_NOISE = 0.005
 _STEERING_NOISE = 1e-3
 _STEERED_TURN_NOISE = 0.03
 # With no sensor of the turn, the truck may hold this curvature in 1/m, as far as this
@@ -47,7 +47,7 @@ _STANDING_GATE = 9.0
 # Fixes that are stamped on arrival vary in their delay.
 JITTER_S = 0.04
 # In squared sigmas: from the first on a fix counts for less, and from the second on for nothing.
-_SOFT_GATE, OUTLIER_GATE = 4.0, 30.0
+_SOFT_GATE, OUTLIER_GATE = 6.0, 30.0
 # The map's error changes over the first distance. The place in the road changes over the second,
 # or in a turn of so many rad.
 _MAP_ERROR_M, _LANE_M, _LANE_TURN = 3000.0, 150.0, 1.0

@@ -76,6 +76,8 @@ class ReceiverModel:
     @property
     def wander_s(self) -> float:
         """The time over which a filter should let the wander change."""
+        if self.excess_m <= _SOUND_EXCESS_M:
+            return _WANDER_S
         rate = self._stated_m**2 / _WANDER_S + self.excess_m**2 / _REFLECTION_S
         return self.wander_m**2 / rate
 
