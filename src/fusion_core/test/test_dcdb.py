@@ -265,6 +265,8 @@ def test_sensor_with_two_senders_is_told(store):
     told = []
     for _ in range(3):
         receiver.receive(codec.encode(report(1), each.next("s")) for each in senders)
+        request = DataContainer("request.warning", 1, {})
+        receiver.receive(codec.encode(request, each.next(request.sensor)) for each in senders)
         told += troubles.news()
     assert told == ["'s' comes from several senders at once, and is mixed: a, b."]
 

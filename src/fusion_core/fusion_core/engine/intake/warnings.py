@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from fusion_core.adapters.receiver import Receiver
 from fusion_core.clock import SECOND_NS
 from fusion_core.data.limits import MAX_SENSORS
+from fusion_core.data.topics import REQUEST_PREFIX
 from fusion_core.store.dcdb import DCDB
 from fusion_core.store.summary import Counts
 
@@ -48,7 +49,8 @@ class TopicWarnings:
         numbers = {key: n for each in self._receivers.values() for key, n in each.numbers().items()}
         active: dict[str, list[str]] = {}
         for key, number in numbers.items():
-            if self._numbers.get(key, number) != number:
+            # Any number of plugins may ask for one actuator.
+            if self._numbers.get(key, number) != number and not key[0].startswith(REQUEST_PREFIX):
                 active.setdefault(key[0], []).append(key[1])
         self._numbers = numbers
         mixed = {sensor: sources for sensor, sources in active.items() if len(set(sources)) > 1}
