@@ -17,7 +17,7 @@ def test_propagation(parts):
     random, mean, covariance = parts
     transition = random.normal(size=(5, 5))
     expected = transition @ mean, transition @ covariance @ transition.T
-    kalman.propagate.py_func(mean, covariance, transition, np.empty((6, 5)))
+    kalman.propagate.__wrapped__(mean, covariance, transition, np.empty((6, 5)))
     assert mean == pytest.approx(expected[0])
     assert covariance == pytest.approx(expected[1])
 
@@ -28,6 +28,6 @@ def test_numbers_taken_in_one_by_one_give_the_joint_correction(parts):
     gain = covariance @ rows.T @ np.linalg.inv(rows @ covariance @ rows.T + np.diag(noise))
     expected = mean + gain @ (measured - rows @ mean), covariance - gain @ rows @ covariance
     for row, value, variance in zip(rows, measured, noise, strict=True):
-        kalman.correct.py_func(mean, covariance, row, value - row @ mean, variance, np.empty(5))
+        kalman.correct.__wrapped__(mean, covariance, row, value - row @ mean, variance, np.empty(5))
     assert mean == pytest.approx(expected[0])
     assert covariance == pytest.approx(expected[1])

@@ -49,11 +49,11 @@ class _Later:
     """Stands for a numba function, to Python and to numba, and makes it when it is needed."""
 
     def __init__(self, make: Callable[[Any], Any], function: Any) -> None:
-        self._make, self._function = make, function
+        self._make, self.__wrapped__ = make, function
 
     @cached_property
     def _made(self) -> Any:
-        return self._make(self._function)
+        return self._make(self.__wrapped__)
 
     @property
     def _numba_type_(self) -> Any:
