@@ -194,13 +194,11 @@ def test_listener_that_comes_after_the_last_grid_gets_it(probe, dds, tmp_path):
     reports = [*circle(1), DataContainer("laser", START_NS + 500_000_000, scan)]
     bag = write_bag(tmp_path / "bag", sorted(reports, key=lambda each: each.stamp_ns))
     vehicle = written(tmp_path / "v.yaml", "plugins: {dead_reckoning: {}, free_space: {}}")
-    results = probe.collect("/fusion/results")
-    with launch(f"bag:={bag}", f"vehicle:={vehicle}", "loop:=false") as system:
-        (made,) = until(lambda: [e for e in results if e.sensor == "occupancy"], system.__str__)
-        until(lambda: results[-1].stamp_ns >= START_NS + 800_000_000, system.__str__)
+    with launch(f"bag:={bag}", f"vehicle:={vehicle}") as system:
+        system.expect("The recording has ended")
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         grids = heard(probe, OccupancyGrid, "/fusion/grid", latched)
         grid = until(lambda: grids, system.__str__)[0]
         system.interrupt()
-    assert grid.header.stamp.sec * 10**9 + grid.header.stamp.nanosec == made.stamp_ns
+    assert grid.header.stamp.sec * 10**9 + grid.header.stamp.nanosec == START_NS + 500_000_000
     assert (grid.header.frame_id, max(grid.data) > 50) == ("odom", True)
