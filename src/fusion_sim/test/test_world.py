@@ -78,7 +78,30 @@ def test_road_user_crosses_on_a_heading_when_the_time_to_collision_is_reached(dr
     child = truth_of(drive, "truth.child")
     assert next(each["gap"] for each in child if each["speed"]) == pytest.approx(30, abs=0.4)
     assert next(e["y"] for e in child if e["clearance"] <= 0) == pytest.approx(0, abs=0.1)
-    assert measured(drive, "impact_speed") == pytest.approx(10)
+    assert measured(drive, "impact_speed") == pytest.approx(math.hypot(10, 1.5))
+
+
+@pytest.mark.parametrize(
+    ("text", "speed"),
+    [
+        ("traffic: {car: {gap: -5, offset: -8, heading: 90 deg, speed: 12}}", 12),
+        (
+            "truck: {speed: 5}\ntraffic: {car: {gap: -2, offset: -8, heading: 90 deg, speed: 12}}",
+            13,
+        ),
+        ("truck: {speed: 9}\ntraffic: {grazed: {gap: 0.2, speed: 8}, hit: {gap: 6}}", 9),
+    ],
+)
+def test_impact_speed_is_that_of_the_hardest_collision_from_any_side(drive_of, text, speed):
+    drive = drive_of(f"duration: 1\n{text}")
+    assert measured(drive, "impact_speed") == pytest.approx(speed, abs=0.01)
+
+
+def test_trailer_that_cuts_a_corner_hits_at_its_own_speed(drive_of):
+    waiting = "traffic: {p: {gap: 32, offset: -3, kind: pedestrian}}"
+    drive = drive_of(f"duration: 20\ntruck: {{speed: 3}}\n{TURN}{waiting}")
+    # It stands 7 m from the centre of a turn of 10 m.
+    assert measured(drive, "impact_speed") == pytest.approx(0.7 * 3, abs=0.2)
 
 
 def test_road_user_follows_a_path_of_its_own(drive_of):

@@ -1,7 +1,7 @@
 """The measures that a scenario's criteria can use. Each is None if its event never happened."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -25,8 +25,8 @@ class Sample(NamedTuple):
     gap: float
     closing_speed: float
     clearance: float
-    impact_speed: float
-    """Along the truck, against the road user that it touches. Zero without one."""
+    touching: Mapping[str, float]
+    """The road users that it touches, each with its speed relative to that part of the truck."""
     passed_by: float
     demand: float | None
     warning: float
@@ -42,6 +42,23 @@ class Measure(NamedTuple):
     unit: str
     of: Callable[[Samples], float | None]
     is_of_warning: bool = False
+
+
+class Collision(NamedTuple):
+    """The first touch of one road user."""
+
+    road_user: str
+    time_s: float
+    speed: float
+
+
+def collisions(samples: Samples) -> list[Collision]:
+    """Returns them in the order of time."""
+    found: dict[str, Collision] = {}
+    for each in samples:
+        for name, speed in each.touching.items():
+            found.setdefault(name, Collision(name, each.time_s, speed))
+    return list(found.values())
 
 
 def _first(samples: Iterable[Sample], predicate: Callable[[Sample], bool]) -> Sample | None:
@@ -82,8 +99,7 @@ def _speed_reduction(samples: Samples) -> float:
 
 
 def _impact_speed(samples: Samples) -> float:
-    impact = _first(samples, lambda each: each.clearance <= 0)
-    return impact.impact_speed if impact else 0.0
+    return max((each.speed for each in collisions(samples)), default=0.0)
 
 
 def _overshoot_at_warning(samples: Samples) -> float | None:

@@ -56,6 +56,19 @@ class Outline(NamedTuple):
             abs(theirs.imag) - other_width - length * sin - width * cos,
         )
 
+    def nearest_to(self, point: complex) -> complex:
+        """Returns the point on or within it that is nearest to another."""
+        centre, axis, half_length, half_width = self
+        own = (point - centre) / axis
+        along = min(max(own.real, -half_length), half_length)
+        return centre + complex(along, min(max(own.imag, -half_width), half_width)) * axis
+
+    def contact(self, other: "Outline") -> complex:
+        """Returns where it touches another that has just met it: by the corner that is nearest."""
+        pairs = [(self.nearest_to(each), each) for each in other.corners()]
+        pairs += [(each, other.nearest_to(each)) for each in self.corners()]
+        return min(pairs, key=lambda each: abs(each[0] - each[1]))[0]
+
     def range_at(self, bearing: float) -> float:
         """Returns how far a ray from the origin goes until it enters, given that it does."""
         centre, axis, half_length, half_width = self

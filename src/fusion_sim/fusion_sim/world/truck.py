@@ -87,6 +87,13 @@ class Truck:
             self._outline(trailer_axis, min(_TRAILER_NOSE_M, bumper), self._tail_m),
         )
 
+    def velocity_at(self, point: complex, *, of_trailer: bool) -> complex:
+        """Returns that of a point of the tractor, or of the trailer that swings behind it."""
+        yaw_rate = self.yaw_rate
+        if of_trailer:
+            yaw_rate = self.speed * math.sin(self.articulation) / self.trailer_wheelbase
+        return self.speed * self.pose.axis + 1j * yaw_rate * (point - self.pose.position)
+
     def step(self, demand: float, curvature: float) -> None:
         """Advances by STEP_S, following the demands as far as it can."""
         speed, resistance, grip = abs(self.speed), self.resistance, self._grip

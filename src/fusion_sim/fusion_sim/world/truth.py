@@ -48,7 +48,8 @@ _OBJECT_UNITS = ROLE_UNITS["objects"] | _TRAILER_UNITS
 
 def sample_of(world: World) -> Sample:
     truck, vehicle, commands = world.truck, world.vehicle, world.commands
-    gap, closing, clearance, impact, passed_by = math.inf, 0.0, math.inf, 0.0, math.inf
+    gap, closing, clearance, passed_by = math.inf, 0.0, math.inf, math.inf
+    touching: dict[str, float] = {}
     if bodies := world.bodies():
         outlines, rear = truck.outlines(), world.station + vehicle.bumper - vehicle.length
         for body in bodies:
@@ -56,18 +57,21 @@ def sample_of(world: World) -> Sample:
             # No two outlines are nearer along their sides than this.
             apart = abs(body.outline.centre - truck.pose.position) - vehicle.length
             apart -= body.build.length + body.build.width
-            for outline in outlines if apart * _SQRT_HALF < max(clearance, 0.0) else ():
-                if (separation := outline.separation(body.outline)) < clearance:
-                    clearance, nearest = separation, body
-        if clearance <= 0:
-            impact = abs(truck.speed - (nearest.velocity / truck.pose.axis).real)
+            for part, outline in enumerate(outlines):
+                if apart * _SQRT_HALF >= max(clearance, 0.0):
+                    break
+                separation = outline.separation(body.outline)
+                clearance = min(clearance, separation)
+                if separation <= 0:
+                    own = truck.velocity_at(outline.contact(body.outline), of_trailer=part > 0)
+                    touching.setdefault(body.name, abs(own - body.velocity))
         if lead := world.lead():
             gap, closing = world.approach(lead)
     offset = world.offset - world.stage.start.offset
     tyre = abs(offset + vehicle.wheelbase * math.sin(world.heading)) + vehicle.width / 2
     return Sample(
         world.time_s, truck.speed, truck.acceleration, truck.speed * truck.yaw_rate, offset,
-        tyre - (LANE_WIDTH_M + MARKING_WIDTH_M) / 2, gap, closing, clearance, impact, passed_by,
+        tyre - (LANE_WIDTH_M + MARKING_WIDTH_M) / 2, gap, closing, clearance, touching, passed_by,
         commands.demand, commands.warning or 0.0, commands.cause,
     )  # fmt: skip
 
