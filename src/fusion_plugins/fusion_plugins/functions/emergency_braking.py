@@ -95,6 +95,8 @@ class EmergencyBraking(Plugin):
         if obstacle.probability < LIKELY:
             if obstacle.seen_for < MIN_SEEN_S:
                 return f"the lead has been seen for under {MIN_SEEN_S:g} s"
+            if obstacle.overlap > 0:
+                return "it is in the truck's way, but a collision is not yet likely"
             return "the truck may well pass it"
         approach = obstacle.approach(speed, slowing, now_ns)
         is_early = obstacle.is_confirmed and slowing < ANSWERED_DECELERATION
