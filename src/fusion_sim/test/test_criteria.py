@@ -26,7 +26,7 @@ def judged(tmp_path):
     def run(*criteria):
         text = "".join(f"  - {{{each}}}\n" for each in criteria)
         (tmp_path / "mine.yaml").write_text(f"{ROAD}criteria:\n{text}")
-        return api.simulate(tmp_path / "mine.yaml", only=Blip).criteria
+        return api.simulate(tmp_path / "mine.yaml", only=Blip).criteria[: len(criteria)]
 
     return run
 
@@ -82,7 +82,7 @@ def test_road_users_truth_ends_when_it_leaves(tmp_path):
         "duration: 2\ntraffic: {car: {gap: 9, leaves: 1}, objects: {gap: 50}}\ncriteria:\n"
         "- {at_some_time: truth.car.gap < 10}\n- {always: truth.objects.x > 0}"
     )
-    there, others = api.simulate(tmp_path / "s.yaml", only=Blip).criteria
+    there, others, _ = api.simulate(tmp_path / "s.yaml", only=Blip).criteria
     assert (there.value, others.value) == (1, 100)
 
 
@@ -117,6 +117,40 @@ def test_measures_say_in_reverse_what_they_say_forwards(drive_of):
 def test_what_has_not_happened_is_remarked_on(drive_of, caplog, text, remark):
     list(drive_of(f"duration: 1\n{text}"))
     assert remark in caplog.text if remark else not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("criterion", "passes"),
+    [
+        ("measure: top_speed, at_most: 99", False),
+        ("never: truth.speed > 99", False),
+        ("measure: clearance, at_least: 1, until: 0.2", False),
+        ("measure: clearance, at_most: 5", False),
+        ("measure: impact_speed, at_most: 11, until: 0.2", False),
+        ("measure: impact_speed, at_most: 9", False),
+        ("measure: impact_speed, at_most: 11", True),
+        ("measure: speed_reduction, at_least: 0.1", True),
+        ("measure: clearance, at_most: 0", True),
+    ],
+)
+def test_collision_fails_unless_a_criterion_allows_it(drive_of, criterion, passes):
+    drive = drive_of(
+        "duration: 1\ntruck: {speed: 10}\ndriver: [{brake: 3}]\ntraffic: {car: {gap: 6}}\n"
+        f"criteria: [{{{criterion}}}]"
+    )
+    list(drive)
+    assert all(each.passes for each in drive.verdicts()) == passes
+
+
+def test_speed_reduction_allows_only_the_collision_up_to_which_it_counts(drive_of):
+    drive = drive_of(
+        "duration: 1\ntruck: {speed: 10}\ndriver: [{brake: 3}]\n"
+        "traffic: {car: {gap: 6}, child: {gap: 8, kind: child}}\n"
+        "criteria: [{measure: speed_reduction, at_least: 0.1}]"
+    )
+    list(drive)
+    reduction, others = drive.verdicts()
+    assert (reduction.passes, others.value, "and child collide" in others.remark) == (True, 1, True)
 
 
 def test_measure_does_not_pass_by_a_misspelt_cause(judged):

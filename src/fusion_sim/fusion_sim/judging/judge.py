@@ -15,6 +15,7 @@ from fusion_core.adapters import (
     Profile,
     Verdict,
 )
+from fusion_sim.judging.collisions import collision_verdicts
 from fusion_sim.judging.measures import MEASURES, Sample
 from fusion_sim.scenario.concrete import function_of
 from fusion_sim.scenario.criteria import CONDITIONS, Criterion
@@ -34,6 +35,7 @@ class Criteria:
 
     def __init__(self, scenario: Scenario, document: Document) -> None:
         self.all = scenario.criteria
+        self.has_traffic = bool(scenario.traffic or scenario.openscenario)
         self.compiled: dict[int, Any] = {}
         """The tree of each condition, and each function, by the criterion's position."""
         self.names: set[str] = set()
@@ -102,11 +104,14 @@ class Judge:
     def verdicts(self) -> list[Verdict]:
         if self._verdicts is None:
             self._catch_up()
-            self._verdicts = [
+            verdicts = [
                 verdict
                 for position, each in enumerate(self._criteria.all)
                 for verdict in self._judge(position, each)
             ]
+            if self._criteria.has_traffic:
+                verdicts += collision_verdicts(self._criteria.all, self.samples)
+            self._verdicts = verdicts
         return self._verdicts
 
     def _judge(self, position: int, criterion: Criterion) -> Iterator[Verdict]:
@@ -118,7 +123,7 @@ class Judge:
             yield from self._by_function(self._criteria.compiled[position], criterion)
 
     def _by_measure(self, criterion: Criterion, name: str) -> Iterator[Verdict]:
-        samples = [e for e in self.samples if criterion.since <= e.time_s <= criterion.until]
+        samples = [e for e in self.samples if criterion.covers(e.time_s)]
         if cause := criterion.cause:
             samples = [
                 each if each.cause == cause else each._replace(warning=0) for each in samples

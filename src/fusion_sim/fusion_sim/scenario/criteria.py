@@ -43,6 +43,9 @@ class Criterion(Settings):
     def kind(self) -> str:
         return next(each for each in _KINDS if getattr(self, each) is not None)
 
+    def covers(self, time_s: float) -> bool:
+        return self.since <= time_s <= self.until
+
     @field_validator("function")
     @classmethod
     def _names_file_and_function(cls, given: Any) -> Any:
