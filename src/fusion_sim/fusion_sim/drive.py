@@ -140,7 +140,7 @@ class SimulatedDrive(Drive):
     def _commands(self, now_ns: int) -> Commands:
         """Returns the commands in force. One that is not renewed expires, as at any actuator."""
         values: list[float | None] = []
-        cause, is_asked = "", False
+        cause, is_asked, demanded_by, warned_by = "", False, "", ""
         for actuator, key in _ACTUATORS:
             decision = self._decisions.get(ACTUATOR_PREFIX + actuator)
             if decision is None or now_ns >= decision.origin.expires_ns:
@@ -149,7 +149,8 @@ class SimulatedDrive(Drive):
             values.append(decision[key] if decision["winner"] else None)
             if actuator == "acceleration":
                 is_asked = bool(decision["winner"]) or decision["override"] == "accelerator"
+                demanded_by = decision["winner"]
             elif actuator == "warning" and decision["winner"]:
-                cause = decision.get("cause", "")
+                cause, warned_by = decision.get("cause", ""), decision["winner"]
         demand, curvature, warning = values
-        return Commands(demand, curvature, warning, cause, is_asked)
+        return Commands(demand, curvature, warning, cause, is_asked, demanded_by, warned_by)

@@ -1,4 +1,5 @@
 import pytest
+from sim_rig import decision, play
 
 from fusion_core import Plugin, UserError, api, every
 from fusion_core.judging import slip_in
@@ -151,6 +152,48 @@ def test_speed_reduction_allows_only_the_collision_up_to_which_it_counts(drive_o
     list(drive)
     reduction, others = drive.verdicts()
     assert (reduction.passes, others.value, "and child collide" in others.remark) == (True, 1, True)
+
+
+def warned_and_braked(drive_of, measure, warned_s=0.5, **warning):
+    """Gives the verdict, where the plugin `p` brakes at 1.5 s."""
+    drive = drive_of(
+        f"duration: 2\ntruck: {{speed: 10}}\ncriteria: [{{measure: {measure}, at_least: -9}}]"
+    )
+    braking = decision("acceleration", 9, demand=-6.0)
+    play(drive, (warned_s, decision("warning", 9, level=2, **warning)), (1.5, braking))
+    return drive.verdicts()[0]
+
+
+@pytest.mark.parametrize(
+    ("warning", "named", "lasted_s"),
+    [
+        ({"winner": "other", "cause": "lane_departure_left"}, "", 0),
+        ({"winner": "other"}, "", 0),
+        ({"cause": "emergency_braking_off"}, "", 0),
+        ({"winner": "other", "cause": "collision"}, "", 1),
+        ({"winner": "other", "cause": "too_near"}, ", cause: too_near", 1),
+        ({"cause": "too_near"}, "", 1),
+        ({}, "", 1),
+    ],
+)
+def test_only_a_warning_of_the_collision_counts_before_braking(drive_of, warning, named, lasted_s):
+    for measure in "warning_before_braking", "two_modes_before_braking":
+        verdict = warned_and_braked(drive_of, measure + named, **warning)
+        assert verdict.value == pytest.approx(lasted_s, abs=0.03)
+    lost = warned_and_braked(drive_of, "speed_lost_while_warning" + named, **warning)
+    assert lost.passes == bool(lasted_s)
+
+
+def test_warning_after_the_braking_is_none_before_it(drive_of):
+    assert warned_and_braked(drive_of, "speed_lost_while_warning", warned_s=1.8).value is None
+
+
+@pytest.mark.parametrize(
+    ("cause", "counts"), [("lane_departure_left", True), ("", True), ("overspeed", False)]
+)
+def test_only_a_warning_of_the_lane_counts_for_the_overshoot(drive_of, cause, counts):
+    verdict = warned_and_braked(drive_of, "overshoot_at_warning", cause=cause)
+    assert (verdict.passes, "overspeed" in verdict.remark) == (counts, not counts)
 
 
 def test_measure_does_not_pass_by_a_misspelt_cause(judged):

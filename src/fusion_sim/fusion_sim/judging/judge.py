@@ -124,15 +124,21 @@ class Judge:
 
     def _by_measure(self, criterion: Criterion, name: str) -> Iterator[Verdict]:
         samples = [e for e in self.samples if criterion.covers(e.time_s)]
-        if cause := criterion.cause:
-            samples = [
-                each if each.cause == cause else each._replace(warning=0) for each in samples
-            ]
-        measure = MEASURES[name]
+        measure, cause = MEASURES[name], criterion.cause
+        ignored: list[str] = []
+        if measure.warnings:
+            counts = (lambda e: e.cause == cause) if cause else measure.warnings(samples)
+            ignored = sorted(
+                {e.cause or e.warned_by for e in samples if e.warning and not counts(e)}
+            )
+            samples = [each if counts(each) else each._replace(warning=0) for each in samples]
         name = _with_times(f"{name} of {cause}" if cause else name, criterion)
-        slip = self._slip_in(cause) if cause else ""
-        value = measure.of(samples) if samples and not slip else None
-        return (e._replace(remark=slip) for e in _bounded(name, value, measure.unit, criterion))
+        remark = self._slip_in(cause) if cause else ""
+        value = measure.of(samples) if samples and not remark else None
+        if ignored and not cause:
+            remark = f"Warnings of {', '.join(ignored)} count only if named as its 'cause'."
+        verdicts = _bounded(name, value, measure.unit, criterion)
+        return (each if each.passes else each._replace(remark=remark) for each in verdicts)
 
     def _slip_in(self, cause: str) -> str:
         """A misspelt cause would count no warning, and so meet any upper bound."""

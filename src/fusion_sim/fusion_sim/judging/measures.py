@@ -9,6 +9,8 @@ EMERGENCY_DEMAND = -4.0
 SAMPLE_PERIOD_S = 0.02
 # Below this, in m/s, a time gap means nothing.
 MIN_SPEED_FOR_TIME_GAP = 2.0
+# A cause with this end says that a function is out of service, and warns of no danger.
+_OUT_OF_SERVICE = "_off"
 
 
 class Sample(NamedTuple):
@@ -31,6 +33,9 @@ class Sample(NamedTuple):
     demand: float | None
     warning: float
     cause: str
+    demanded_by: str
+    """The plugin whose demand is in force, as `warned_by` is the one whose warning is."""
+    warned_by: str
 
 
 Samples = Sequence[Sample]
@@ -41,7 +46,8 @@ class Measure(NamedTuple):
 
     unit: str
     of: Callable[[Samples], float | None]
-    is_of_warning: bool = False
+    warnings: Callable[[Samples], Callable[[Sample], bool]] | None = None
+    """Of a measure of warnings: gives the test for those that count, unless a cause is named."""
 
 
 class Collision(NamedTuple):
@@ -69,6 +75,23 @@ def _braking(samples: Samples) -> Sample | None:
     return _first(samples, lambda each: (each.demand or 0.0) <= EMERGENCY_DEMAND)
 
 
+def _any_warning(_: Samples) -> Callable[[Sample], bool]:
+    return lambda _: True
+
+
+def _collision_warning(samples: Samples) -> Callable[[Sample], bool]:
+    braking = _braking(samples)
+    plugin = braking.demanded_by if braking else None
+    return lambda each: (
+        each.cause == "collision"
+        or (each.warned_by == plugin and not each.cause.endswith(_OUT_OF_SERVICE))
+    )
+
+
+def _lane_warning(_: Samples) -> Callable[[Sample], bool]:
+    return lambda each: not each.cause or each.cause.startswith("lane_departure")
+
+
 def _warning_before_braking(level: int, samples: Samples) -> float | None:
     """Returns for how long a warning had lasted without a break when braking began."""
     braking = _braking(samples)
@@ -88,7 +111,9 @@ def _time_to_collision_at_braking(samples: Samples) -> float | None:
 
 def _speed_lost_while_warning(samples: Samples) -> float | None:
     warning, braking = _first(samples, lambda each: each.warning > 0), _braking(samples)
-    return abs(warning.speed) - abs(braking.speed) if warning and braking else None
+    if not (warning and braking) or warning.time_s > braking.time_s:
+        return None
+    return abs(warning.speed) - abs(braking.speed)
 
 
 def _speed_reduction(samples: Samples) -> float:
@@ -138,13 +163,15 @@ MEASURES = {
     "commanded_time": Measure(
         "s", lambda m: sum(e.demand is not None for e in m) * SAMPLE_PERIOD_S
     ),
-    "warning_level": Measure("", lambda m: max(each.warning for each in m), True),
-    "warning_before_braking": Measure("s", partial(_warning_before_braking, 1), True),
-    "two_modes_before_braking": Measure("s", partial(_warning_before_braking, 2), True),
+    "warning_level": Measure("", lambda m: max(each.warning for each in m), _any_warning),
+    "warning_before_braking": Measure("s", partial(_warning_before_braking, 1), _collision_warning),
+    "two_modes_before_braking": Measure(
+        "s", partial(_warning_before_braking, 2), _collision_warning
+    ),
     "time_to_collision_at_braking": Measure("s", _time_to_collision_at_braking),
-    "speed_lost_while_warning": Measure("m/s", _speed_lost_while_warning, True),
+    "speed_lost_while_warning": Measure("m/s", _speed_lost_while_warning, _collision_warning),
     "speed_reduction": Measure("m/s", _speed_reduction),
-    "overshoot_at_warning": Measure("m", _overshoot_at_warning, True),
+    "overshoot_at_warning": Measure("m", _overshoot_at_warning, _lane_warning),
     "overshoot": Measure("m", lambda m: max(each.overshoot for each in m)),
     "clearance": Measure("m", lambda m: min(each.clearance for each in m)),
     "impact_speed": Measure("m/s", _impact_speed),

@@ -77,6 +77,6 @@ class Criterion(Settings):
                 raise ValueError(f"'{written}' goes only with {' or '.join(kinds)}")
         if self.measure and self.at_least is None and self.at_most is None:
             raise ValueError("give at_least, at_most or both")
-        if self.measure and self.cause and not MEASURES[self.measure].is_of_warning:
+        if self.measure and self.cause and not MEASURES[self.measure].warnings:
             raise ValueError("'cause' goes only with a measure of warnings")
         return self

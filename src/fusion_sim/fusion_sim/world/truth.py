@@ -73,6 +73,7 @@ def sample_of(world: World) -> Sample:
         world.time_s, truck.speed, truck.acceleration, truck.speed * truck.yaw_rate, offset,
         tyre - (LANE_WIDTH_M + MARKING_WIDTH_M) / 2, gap, closing, clearance, touching, passed_by,
         commands.demand, commands.warning or 0.0, commands.cause,
+        commands.demanded_by, commands.warned_by,
     )  # fmt: skip
 
 

@@ -25,6 +25,9 @@ class Commands(NamedTuple):
     """The warning's."""
     is_speed_asked: bool = False
     """Whether any function asks for `acceleration` and would get it but for the accelerator."""
+    demanded_by: str = ""
+    """The plugin whose demand it is, as `warned_by` is the one whose warning it is."""
+    warned_by: str = ""
 
 
 class World:
@@ -84,7 +87,8 @@ class World:
     def step(self) -> None:
         """Advances by STEP_S, with `commands` taking over from the driver where they apply."""
         truck, driver = self.truck, self.driver
-        demand, curvature, _, _, driver.has_lifted = self.commands
+        demand, curvature = self.commands.demand, self.commands.curvature
+        driver.has_lifted = self.commands.is_speed_asked
         acceleration = driver.acceleration(self)
         if demand is not None:
             if demand <= EMERGENCY_DEMAND:
