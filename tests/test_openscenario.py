@@ -77,6 +77,55 @@ def test_file_beside_it_is_never_left_out_without_a_word(suite, text, message):
         SIMULATOR.drive(str(suite / "speeds.xosc"), 1)
 
 
+def constrain(suite, *groups):
+    """Gives `speed` these groups of constraints, each a list of 'rule value'."""
+    text = "".join(
+        "<ConstraintGroup>"
+        + "".join('<ValueConstraint rule="{}" value="{}"/>'.format(*e.split(" ", 1)) for e in group)
+        + "</ConstraintGroup>"
+        for group in groups
+    )
+    file, old = suite / "approach.xosc", 'parameterType="double" value="15"'
+    file.write_text(file.read_text().replace(f"{old}/>", f"{old}>{text}</ParameterDeclaration>"))
+
+
+def test_permutations_that_break_a_constraint_are_left_out_and_refused_by_name(suite, caplog):
+    constrain(suite, ["greaterThan 5", "lessThan ${sqrt(pow($start, 2)) / 4}"], ["equalTo 99"])
+    assert [each.suffix for each in SIMULATOR.cases(str(suite / "speeds.xosc"))] == ["#3", "#4"]
+    assert "4 of 6 permutations break the constraints" in caplog.text
+    message = "speed is 15, and must be greaterThan 5 and lessThan 12.5, or equalTo 99"
+    for name in "speeds.xosc#5", "speeds.xosc#5-6", "approach.xosc":
+        with pytest.raises(UserError, match=message):
+            SIMULATOR.drive(str(suite / name), 1)
+    (suite / "speeds.yaml").write_text("parameters: {speed: 99}")
+    assert len(SIMULATOR.cases(str(suite / "speeds.xosc"))) == 6
+
+
+@pytest.mark.parametrize("constraint", ["about 5", "lessThan ${$gone}", "lessThan ${1 / 0}"])
+def test_constraint_that_cannot_be_checked_is_refused(suite, constraint):
+    constrain(suite, [constraint])
+    with pytest.raises(UserError, match="its constraints cannot be checked"):
+        SIMULATOR.drive(str(suite / "speeds.xosc"), 1)
+
+
+def test_constraint_of_a_catalogs_entry_holds_for_what_is_assigned(suite):
+    (suite / "catalogs/more.xosc").write_text(
+        '<OpenSCENARIO><Catalog name="more"><Vehicle name="van"><ParameterDeclarations>'
+        '<ParameterDeclaration name="top" parameterType="double" value="1"><ConstraintGroup>'
+        '<ValueConstraint rule="lessThan" value="9"/></ConstraintGroup></ParameterDeclaration>'
+        "</ParameterDeclarations></Vehicle></Catalog></OpenSCENARIO>"
+    )
+    file, assigned = (
+        suite / "approach.xosc",
+        '<ParameterAssignment parameterRef="top" value="$speed"/>',
+    )
+    van = f'"more" entryName="van"><ParameterAssignments>{assigned}</ParameterAssignments>'
+    text = file.read_text().replace('"vehicles" entryName="car"/>', f"{van}</CatalogReference>", 1)
+    file.write_text(text)
+    with pytest.raises(UserError, match="top is 15, and must be lessThan 9"):
+        SIMULATOR.drive(str(file), 1)
+
+
 @with_esmini
 def test_profile_or_whole_scenario_of_the_same_name_stays_apart(suite, caplog):
     (suite / "speeds.yaml").write_text("extends: simulated\nsensors: {radar: {delay: 0.1}}")

@@ -14,7 +14,7 @@ class SimulatedTruck(Simulator):
 
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
-        self._profile = setup.profile
+        self._profile, self._findings = setup.profile, setup.findings
 
     def scenarios(self) -> list[str]:
         return list(bundled())
@@ -25,7 +25,13 @@ class SimulatedTruck(Simulator):
     def cases(self, scenario: str) -> list[Case]:
         file = ScenarioFile(scenario)
         engine = library_path() if file.is_openscenario else ""
-        return [Case(file.path, file.suffix(each), engine) for each in file.permutations]
+        allowed, count = list(file.allowed()), len(file.permutations)
+        if len(allowed) < count:
+            self._findings.note(
+                f"{file.path.name}: {count - len(allowed):,} of {count:,} permutations break the "
+                "constraints on its parameters, and are left out."
+            )
+        return [Case(file.path, file.suffix(each), engine) for each in allowed]
 
     def drive(self, scenario: str, seed: int) -> Drive:
         return SimulatedDrive(scenario, self._profile, seed)

@@ -8,8 +8,10 @@ from xml.etree.ElementTree import Element
 
 from fusion_core import UserError
 from fusion_core.adapters import Document, Vehicle, choices
+from fusion_sim.openscenario.constraints import broken_constraint
 from fusion_sim.openscenario.esmini import Esmini, library_path
 from fusion_sim.openscenario.opendrive import RoadNetwork
+from fusion_sim.openscenario.parameters import CATALOGS, DECLARATIONS, elements_in
 from fusion_sim.openscenario.rehearsal import Rehearsal
 from fusion_sim.openscenario.xml_files import read_xml
 from fusion_sim.scenario.schema import MAX_DURATION_S, Scenario
@@ -18,7 +20,6 @@ _EGO_NAMES = ("ego", "hero", "vut", "ego_vehicle", "egovehicle")
 # If a function keeps the stop trigger from firing, the run ends after so many rehearsals' time.
 _LIMIT_FACTOR, _LIMIT_MORE_S = 2.0, 30.0
 _MAX_REMARKS = 5
-_PARAMETERS, _CATALOGS = "ParameterDeclarations/*", "CatalogLocations/*/Directory"
 
 
 class Production:
@@ -37,6 +38,7 @@ class Production:
         _set_parameters(root, scenario, document)
         _remove_controllers(root, self._ego)
         _make_paths_absolute(root, self._file.parent)
+        _check_constraints(root, self._file)
         road_file = root.find("RoadNetwork/LogicFile[@filepath]")
         self.network = RoadNetwork(None if road_file is None else road_file.get("filepath"))
         self._xml = ElementTree.tostring(root, "utf-8")
@@ -87,7 +89,7 @@ class Production:
 
 
 def _set_parameters(root: Element, scenario: Scenario, document: Document) -> None:
-    declared = {e.get("name", ""): e for e in root.iterfind(_PARAMETERS)}
+    declared = {e.get("name", ""): e for e in root.iterfind(DECLARATIONS)}
     for name, value in scenario.parameters.items():
         if name not in declared:
             problem = f"the scenario has no parameter '{name}'. {choices(name, declared)}"
@@ -106,6 +108,17 @@ def _set_parameters(root: Element, scenario: Scenario, document: Document) -> No
         declared[name].set("value", text)
 
 
+def _check_constraints(root: Element, file: Path) -> None:
+    """esmini does not, and would run what the scenario's author has ruled out."""
+    try:
+        for element, parameters in elements_in(root):
+            declares = element.find(DECLARATIONS) is not None
+            if declares and (broken := broken_constraint(parameters)):
+                raise UserError(f"{file}: {broken}. Give a value that meets its constraints.")
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{file}: its constraints cannot be checked: {error}.") from None
+
+
 def _remove_controllers(root: Element, ego: str) -> None:
     """They stand for the system under test. Without them, the ego does as the storyboard says."""
     for entity in root.iterfind("Entities/ScenarioObject"):
@@ -119,8 +132,8 @@ def _remove_controllers(root: Element, ego: str) -> None:
 
 def _make_paths_absolute(root: Element, folder: Path) -> None:
     """esmini would look in the working folder first, and for catalogs nowhere else."""
-    values = {f"${e.get('name')}": e.get("value", "") for e in root.iterfind(_PARAMETERS)}
-    for place, attribute in (_CATALOGS, "path"), ("RoadNetwork/LogicFile", "filepath"):
+    values = {f"${e.get('name')}": e.get("value", "") for e in root.iterfind(DECLARATIONS)}
+    for place, attribute in (CATALOGS, "path"), ("RoadNetwork/LogicFile", "filepath"):
         for each in root.iterfind(place):
             if given := each.get(attribute):
                 each.set(attribute, str(folder / values.get(given, given).replace("\\", "/")))
@@ -129,7 +142,7 @@ def _make_paths_absolute(root: Element, folder: Path) -> None:
 def _open_what_esmini_reads(root: Element) -> None:
     """An evaluation's cache learns what a run rests on from the files that Python opens."""
     files = [Path(library_path())]
-    for each in root.iterfind(_CATALOGS):
+    for each in root.iterfind(CATALOGS):
         with suppress(OSError):
             files += Path(each.get("path", "")).iterdir()
     for file in files:

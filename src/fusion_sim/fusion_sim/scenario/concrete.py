@@ -2,6 +2,8 @@
 
 import io
 import json
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,9 @@ from ruamel.yaml import YAML
 from fusion_core import UserError
 from fusion_core.adapters import Document, existing_file
 from fusion_sim.openscenario import xml_files
+from fusion_sim.openscenario.constraints import broken_constraint
 from fusion_sim.openscenario.distribution import Distribution
+from fusion_sim.openscenario.parameters import Parameters
 from fusion_sim.scenario import ranges
 from fusion_sim.scenario.checks import check
 from fusion_sim.scenario.files import find_scenario, read_document, split_permutations
@@ -42,6 +46,26 @@ class ScenarioFile:
     def is_openscenario(self) -> bool:
         return self.document.data.get("openscenario") is not None
 
+    def allowed(self) -> Iterator[int]:
+        """Yields its permutations, but for those that the constraints on parameters rule out.
+
+        If that leaves none it yields the first, whose run is then refused with the reason.
+        """
+        is_any = False
+        if self.openscenario and self.distribution and len(self.permutations) > 1:
+            root = xml_files.read_xml(xml_files.base_of(self.openscenario))
+            own = self.document.data.get("parameters")
+            for each in self.permutations:
+                given = self.distribution.values(each - 1) | (own if isinstance(own, dict) else {})
+                # What cannot be told yet, such as a range's value, is checked before its run.
+                with suppress(ValueError):
+                    if broken_constraint(Parameters(root, given)):
+                        continue
+                is_any = True
+                yield each
+        if not is_any:
+            yield self.permutations[0]
+
     def suffix(self, permutation: int) -> str:
         """What tells a permutation from the others, after the file's name."""
         return f"#{permutation}" if self.distribution and len(self.distribution) > 1 else ""
@@ -57,7 +81,7 @@ class ConcreteScenario:
     """A file's first permutation, with a value for each range. Raises UserError."""
 
     def __init__(self, file: ScenarioFile, seed: int) -> None:
-        document, permutation = file.document, file.permutations[0]
+        document, permutation = file.document, next(file.allowed())
         self.document: Document = document
         self.name = file.path.stem + file.suffix(permutation)
         self.varied: dict[str, float | str] = {}
