@@ -28,6 +28,10 @@ class Outcome(Record):
     warnings: list[str] = Field(default_factory=list)
     """Of its plugins and the gate."""
     functions: list[str] = Field(default_factory=list)
+    braking_functions: list[str] = Field(default_factory=list)
+    """Those that can command `acceleration`."""
+    inactive: dict[str, str] = Field(default_factory=dict)
+    """The functions that were never active, each with its last state and reason."""
     figures: dict[str, Figure] = Field(default_factory=dict)
     criteria: list[Verdict] = Field(default_factory=list)
     varied: dict[str, float | str] = Field(default_factory=dict)

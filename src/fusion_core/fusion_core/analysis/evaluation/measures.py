@@ -26,7 +26,7 @@ _IDLE_STATES = ("off", "stands down")
 _M_PER_KM = 1000.0
 
 PER_100_KM, ACTIVE_KM, INTERVENTIONS = "per_100_km", "active_km", "interventions"
-LEAST_TTC = "least_time_to_collision_s"
+LEAST_TTC, EMERGENCY_BRAKINGS = "least_time_to_collision_s", "emergency_brakings"
 
 
 def is_status(stream: Stream) -> bool:
@@ -85,7 +85,7 @@ class Measures:
             "driven_s": float(self._driven_s.sum()) if has_speed else None,
             "distance_km": self._km(self._metres),
             LEAST_TTC: self._least(self._ttcs),
-            "emergency_brakings": sum(Intervention.of(each, 0).is_emergency for each in obeyed),
+            EMERGENCY_BRAKINGS: sum(Intervention.of(each, 0).is_emergency for each in obeyed),
         }
 
     def of_function(
@@ -102,9 +102,19 @@ class Measures:
         }
         return {f"{name}.{key}": value for key, value in figures.items()}
 
+    def was_ever_active(self, trace: Trace) -> bool:
+        """Also while the truck stood, or its speed was not known."""
+        if status := next(filter(is_status, trace.streams), None):
+            return bool((self._columns.of(status, _is_active)[2] > 0).any())
+        if not trace.required:
+            return self._has_any_input(trace)
+        streams = self._named([each for sensors, _ in trace.required for each in sensors])
+        stamps = (self._columns.of(each, _speed).stamp_s for each in streams)
+        return any(self._is_active(trace, each).any() for each in stamps)
+
     def _is_active(self, trace: Trace, times: Array) -> Array:
         """By its own word, or else while it has all the inputs that it requires."""
-        is_active = np.ones(len(times), bool)
+        is_active = np.full(len(times), self._has_any_input(trace))
         if status := next(filter(is_status, trace.streams), None):
             since, _, states = self._columns.of(status, _is_active)
             return np.concatenate([[False], states > 0])[np.searchsorted(since, times, "right")]
@@ -114,6 +124,11 @@ class Measures:
             ages_s = times - newest[np.searchsorted(newest, times, "right") - 1]
             is_active &= np.isfinite(ages_s) & (ages_s <= max_age_s)
         return is_active
+
+    def _has_any_input(self, trace: Trace) -> bool:
+        """False if it reads sensors, and the run has none of them."""
+        asked = [each for each in trace.asked if not each.startswith(topics.ACTUATOR_PREFIX)]
+        return not asked or any(True for _ in self._named(asked))
 
     def _known(self, sensor: str, number: Number) -> tuple[Array, Array]:
         """A sensor's numbers by their stamps."""

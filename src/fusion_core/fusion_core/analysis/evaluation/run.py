@@ -21,7 +21,7 @@ from fusion_core.analysis.drives import DriveFile
 from fusion_core.analysis.evaluation.columns import Columns
 from fusion_core.analysis.evaluation.figures import load_figures, own_figures
 from fusion_core.analysis.evaluation.job import Figure, Finished, Job, Outcome
-from fusion_core.analysis.evaluation.measures import ACTIVE_KM, LEAD, Measures, is_status
+from fusion_core.analysis.evaluation.measures import INTERVENTIONS, LEAD, Measures, is_status
 from fusion_core.analysis.evaluation.rows import IMPACT_SPEED
 from fusion_core.analysis.interventions import AllEpisodes, is_shadow_request
 from fusion_core.analysis.run_data import Run, Spooled
@@ -38,6 +38,7 @@ from fusion_core.profile.profile import Profile
 
 # The columns of runs.csv that are no figures.
 OTHER_COLUMNS = ("run", "input", "seed", "profile", "status", "problem", "remarks")
+_BRAKES = "acceleration"
 
 
 def profile_of(drive: DriveFile, choice: PluginChoice) -> Profile:
@@ -226,11 +227,14 @@ class _Attempt:
             own, failures = own_figures(load_figures(job.figures), run, {*OTHER_COLUMNS, *figures})
             figures, problems = figures | own, problems + failures
         warnings = [f"{n}: {text}" for n, each in played.plugins.items() for text in each.warnings]
-        for name in functions:
-            if figures[f"{name}.{ACTIVE_KM}"] == 0 and figures["distance_km"]:
-                warnings.append(
-                    f"{name}: was never active{_last_reason(played.plugins[name], locate)}."
-                )
+        inactive = {
+            name: _last_reason(played.plugins[name], locate)
+            for name in functions
+            if not figures[f"{name}.{INTERVENTIONS}"]
+            and not measures.was_ever_active(played.plugins[name])
+        }
+        if figures["distance_km"]:
+            warnings += [f"{name}: was never active{why}." for name, why in inactive.items()]
         return Outcome(
             profile=profile.name,
             problem=" ".join(problems),
@@ -238,12 +242,27 @@ class _Attempt:
             remarks=[*job.choice.left_out(profile), *decoded.remarks],
             warnings=warnings + played.gate_warnings,
             functions=functions,
+            braking_functions=[
+                name
+                for name in functions
+                if self._can_brake(name) or figures.get(f"{name}.{INTERVENTIONS}.{_BRAKES}")
+            ],
+            inactive=inactive,
             figures=figures,
             criteria=criteria,
             varied=drive.varied if drive else {},
             plain_scenario=drive.as_plain_scenario() if drive and drive.varied else "",
             interventions=interventions,
         )
+
+    def _can_brake(self, name: str) -> bool:
+        """Whether the profile lists it for that actuator, or a file that commands names that."""
+        actuator, files = (
+            self._profile.actuators.get(_BRAKES),
+            self._keys.codes[name].facts.values(),
+        )
+        is_listed = actuator is not None and name in actuator.plugins
+        return is_listed or any(each.commands and _BRAKES in each.texts for each in files)
 
 
 def _last_reason(trace: Trace, locate: Callable[[str], Path]) -> str:
