@@ -105,9 +105,7 @@ def test_measures_say_in_reverse_what_they_say_forwards(drive_of):
     ("text", "remark"),
     [
         ("traffic: {car: {gap: 50, script: [{when: {gap: 9}, speed: 1}]}}", "car.script.0 has not"),
-        ("traffic: {car: {gap: 50, appears: 0.5, leaves: 0.2}}", "car is never there"),
         ("traffic: {car: {gap: -10}}", "from the start"),
-        ("sensors: {radar: {dies: 0.5, returns: 0.2}}", "radar never fails"),
         (
             "traffic: {car: {gap: 5}}\ndriver: [{when: {warning: 1}, brake: 5}]\n"
             "sensors: {v2v: {reports: [{when: {gap: 9}, values: {a: 1}}]}}",
@@ -194,6 +192,34 @@ def test_warning_after_the_braking_is_none_before_it(drive_of):
 def test_only_a_warning_of_the_lane_counts_for_the_overshoot(drive_of, cause, counts):
     verdict = warned_and_braked(drive_of, "overshoot_at_warning", cause=cause)
     assert (verdict.passes, "overspeed" in verdict.remark) == (counts, not counts)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("traffic: {car: {gap: 50, appears: 0.5, leaves: 0.2}}", "leaves: it would never be there"),
+        ("sensors: {radar: {dies: 0.5, returns: 0.2}}", "returns: it would never fail"),
+        ("sensors: {radar: {returns: 0.2}}", "returns: it would never fail"),
+    ],
+)
+def test_danger_that_ends_before_it_begins_is_refused(drive_of, text, message):
+    with pytest.raises(UserError, match=message):
+        drive_of(f"duration: 1\n{text}")
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        ("traffic: {car: {gap: 50, script: [{when: {gap: 9}, speed: 1}]}}", False),
+        ("traffic: {car: {gap: 8, script: [{when: {gap: 9}, speed: 1}]}}", True),
+        ("traffic: {car: {gap: 50, script: [{when: {warning: 1}, speed: 1}]}}", True),
+        ("traffic: {car: {gap: 50}}\ndriver: [{when: {gap: 9}, brake: 5}]", True),
+    ],
+)
+def test_run_fails_if_its_danger_never_came(drive_of, text, passes):
+    drive = drive_of(f"duration: 1\n{text}")
+    list(drive)
+    assert all(each.passes for each in drive.verdicts()) == passes
 
 
 def test_measure_does_not_pass_by_a_misspelt_cause(judged):

@@ -82,6 +82,13 @@ def _of_times(scenario: Scenario) -> _Problems:
     for name, entry in scenario.traffic.items():
         if entry.appears >= duration:
             yield ("traffic", name, "appears"), "that is after the duration"
+        if entry.leaves is not None and entry.leaves <= entry.appears:
+            yield ("traffic", name, "leaves"), "it would never be there. Let it appear before that."
+    for name, sensor in scenario.sensors.items():
+        begins = min((e for e in (sensor.dies, sensor.stuck) if e is not None), default=None)
+        if sensor.returns is not None and (begins is None or sensor.returns <= begins):
+            problem = "it would never fail. Give 'dies' or 'stuck' a time before that."
+            yield ("sensors", name, "returns"), problem
     for number, each in enumerate(scenario.criteria):
         if not each.since < min(each.until, duration):
             yield ("criteria", number), "its time lies outside the duration"
