@@ -163,6 +163,63 @@ def test_lane_camera_sees_the_markings_that_there_are_against_the_roads_directio
     assert (lane["right"] != lane["right"], round(lane["curvature"], 3)) == (True, -0.005)
 
 
+def insert(file, after, text):
+    file.write_text(file.read_text().replace(after, after + text, 1))
+
+
+def environment(inner):
+    action = f'<EnvironmentAction><Environment name="e">{inner}</Environment></EnvironmentAction>'
+    return f"<GlobalAction>{action}</GlobalAction>"
+
+
+def sees_the_car(reports, sensor):
+    """Whether it reports something 60 to 90 m ahead in the lane, in most of its scans."""
+    scans = [each for each in reports if each.sensor == sensor]
+    seen = [any((e["x"] > 60) & (e["x"] < 90) & (abs(e["y"]) < 1.5)) for e in scans]
+    return sum(seen) > len(seen) / 2
+
+
+@with_esmini
+def test_what_is_hidden_from_the_sensors_is_not_seen_but_is_there(suite):
+    assert sees_the_car(driven(suite, "duration: 1")[0], "radar")
+    hidden = '<VisibilityAction graphics="true" traffic="true" sensors="false"/>'
+    action = f"<PrivateAction>{hidden}</PrivateAction>"
+    insert(suite / "approach.xosc", '<Private entityRef="Car">', action)
+    reports, truth = driven(suite, "duration: 1")
+    assert (sees_the_car(reports, "radar"), truth[0]["gap"]) == (False, pytest.approx(80))
+
+
+@with_esmini
+def test_fog_shortens_the_cameras_sight_unless_a_visibility_is_given(suite):
+    fog = environment('<Weather><Fog visualRange="${2 * $speed}"/></Weather>')
+    insert(suite / "approach.xosc", "<Actions>", fog)
+    reports, _ = driven(suite, "duration: 1")
+    assert (sees_the_car(reports, "camera"), sees_the_car(reports, "radar")) == (False, True)
+    assert sees_the_car(driven(suite, "duration: 1\nvisibility: 500")[0], "camera")
+
+
+@with_esmini
+def test_slippery_road_is_refused_until_the_grip_is_given(suite):
+    wet = environment('<RoadCondition frictionScaleFactor="0.4"/>')
+    insert(suite / "approach.xosc", "<Actions>", wet)
+    with pytest.raises(UserError, match=r"0\.4 of the usual friction\. Give the tyres' 'grip'"):
+        driven(suite)
+    assert driven(suite, "duration: 1\ngrip: 3")
+
+
+@with_esmini
+@pytest.mark.parametrize(
+    ("text", "gradient"),
+    [("", -0.07), ("parameters: {lane: 1, start: 300}", 0.07), ("gradient: 0", 0)],
+)
+def test_truck_feels_the_roads_slope_unless_a_gradient_is_given(suite, text, gradient):
+    slope = '<elevationProfile><elevation s="0" a="50" b="-0.07" c="0" d="0"/></elevationProfile>'
+    insert(suite / "road.xodr", "</planView>", slope)
+    reports, _ = driven(suite, f"duration: 1\n{text}")
+    felt = [each["accel_x"] for each in reports if each.sensor == "imu"]
+    assert sum(felt) / len(felt) == pytest.approx(9.81 * gradient, abs=0.15)
+
+
 @with_esmini
 def test_in_reverse_the_trailers_end_takes_the_place_of_the_egos(suite):
     _, truth = driven(suite, "parameters: {start: 150, speed: -2}")

@@ -59,6 +59,7 @@ class SimulatedDrive(Drive):
             self._make_stage, road_users = partial(EsminiStage, production), production.road_users
             self._duration_s, self._expected_s = production.limit_s, production.expected_s
             self.description = own.description or production.description
+            self.scenario = own = own.model_copy(update={"visibility": production.visibility})
             for remark in *remarks_on(file.path), *production.remarks:
                 self.findings.note(f"{self.name}: {remark}")
         check_names(own, file.document, road_users)

@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from fusion_core import UserError
 from fusion_core.adapters import Document, Vehicle, choices
+from fusion_sim.openscenario import weather
 from fusion_sim.openscenario.constraints import broken_constraint
 from fusion_sim.openscenario.esmini import Esmini, library_path
 from fusion_sim.openscenario.opendrive import RoadNetwork
@@ -39,6 +40,11 @@ class Production:
         _remove_controllers(root, self._ego)
         _make_paths_absolute(root, self._file.parent)
         _check_constraints(root, self._file)
+        try:
+            self.visibility = weather.visibility_in(root, scenario)
+            weather.check_grip(root, scenario)
+        except ValueError as error:
+            raise UserError(f"{self._file}: {error} in {self._file.stem}.yaml beside it.") from None
         road_file = root.find("RoadNetwork/LogicFile[@filepath]")
         self.network = RoadNetwork(None if road_file is None else road_file.get("filepath"))
         self._xml = ElementTree.tostring(root, "utf-8")
@@ -57,10 +63,6 @@ class Production:
         self.expected_s = max(self.rehearsal.duration_s, 1.0)
         self.limit_s = scenario.duration or _LIMIT_FACTOR * self.expected_s + _LIMIT_MORE_S
         self.remarks = [f"esmini says: {each}" for each in errors[:_MAX_REMARKS]]
-        if root.find(".//Fog") is not None and not scenario.visibility:
-            self.remarks.append(
-                "its fog does not reach the sensors. Give a 'visibility' beside it."
-            )
         _open_what_esmini_reads(root)
 
     def is_of_ego(self, name: str) -> bool:

@@ -38,6 +38,7 @@ class Place(NamedTuple):
     lane_offset: float
     road_axis: complex
     road_curvature: float
+    height: float
 
 
 class Rehearsal:
@@ -114,10 +115,10 @@ class Rehearsal:
     ) -> Place:
         info = info or self._esmini.road_ahead(self._ego, 0.0)
         if info is None:
-            return Place(position, "", 0.0, 0, 0.0, 1, 0.0)
+            return Place(position, "", 0.0, 0, 0.0, 1, 0.0, on.z)
         road = self._esmini.road_name(on.road_id) if on.junction_id == NO_JUNCTION else ""
         axis = cmath.rect(1.0, info.heading)
-        return Place(position, road, on.s, on.lane_id, on.lane_offset, axis, info.curvature)
+        return Place(position, road, on.s, on.lane_id, on.lane_offset, axis, info.curvature, on.z)
 
     def _route(self, first: float) -> Road:
         points = [each.position for each in self.places]

@@ -29,6 +29,7 @@ _KINDS = {
 # Parking spaces, patches, crosswalks, gantries, wind and markings are in nobody's way.
 _NO_OBSTACLES = {(_MISC, category) for category in (7, 8, 11, 13, 15, 16)}
 _CHILD_HEIGHT_M = 1.4
+_VISIBLE_TO_SENSORS = 4
 # The driver acts this much before the ego did, for the truck's lag, and waits if this far back.
 _ANTICIPATION_S, _BEHIND_M = 0.4, 1.0
 _FOLLOWED_WITHIN_M = 10.0
@@ -104,6 +105,14 @@ class EsminiStage(Stage):
         offsets = [each.offset for each in self._borders(self._index(station))]
         return min(*offsets, 0.0, -LANE_WIDTH_M / 2), max(*offsets, 0.0, LANE_WIDTH_M / 2)
 
+    def gradient(self, station: float) -> float:
+        stations, places = self._plan.stations, self._plan.places
+        index = min(self._index(station), len(places) - 2)
+        if index < 0:
+            return 0.0
+        rise = places[index + 1].height - places[index].height
+        return rise / (stations[index + 1] - stations[index])
+
     def close(self) -> None:
         self._esmini.close()
 
@@ -148,7 +157,8 @@ class EsminiStage(Stage):
             velocity = state.speed * axis
         motion = velocity, state.speed, esmini.acceleration(number)
         extents = against_road(road, station, outline, velocity)
-        return Body(name, number, build, outline, *motion, station, offset, *extents)
+        is_sensed = bool(state.visibility & _VISIBLE_TO_SENSORS)
+        return Body(name, number, build, outline, *motion, station, offset, *extents, is_sensed)
 
 
 def _build_of(state: ObjectState) -> Build | None:

@@ -64,7 +64,7 @@ class Laser(PerceptionSensor):
         walls: list[tuple[complex, complex]] = []
         for offset in world.stage.barriers:
             walls += pairwise([position + 1j * offset * axis for position, axis in line])
-        for outline in (each.outline for each in world.bodies()):
+        for outline in (each.outline for each in world.sensed_bodies()):
             if abs(outline.centre - world.truck.pose.position) < reach_m + outline.half_length:
                 corners = outline.corners()
                 walls += pairwise((*corners, corners[0]))

@@ -49,7 +49,7 @@ class PerceptionSensor(SimulatedSensor):
         return truck.speed * (1 + 1j * truck.curvature * self.mount) / self._true_facing
 
     def view(self, world: World, pose: Pose) -> View:
-        return View(world.bodies(), pose, self.sensor.mount.z, self.reach_m, self.half_angle)
+        return View(world.sensed_bodies(), pose, self.sensor.mount.z, self.reach_m, self.half_angle)
 
     def sees(self, point: complex) -> bool:
         """Returns whether a point lies within the field of view."""

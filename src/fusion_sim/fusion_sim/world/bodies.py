@@ -47,6 +47,8 @@ class Body(NamedTuple):
     half_along: float
     half_across: float
     speed_along: float
+    is_sensed: bool = True
+    """False if the scenario hides it from the sensors. The truck can still hit it."""
 
 
 def against_road(

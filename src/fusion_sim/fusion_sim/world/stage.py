@@ -68,6 +68,10 @@ class Stage(ABC):
     def edges(self, station: float) -> tuple[float, float]:
         """Returns the offsets of the road's right and left edge."""
 
+    def gradient(self, station: float) -> float:
+        """Returns the road's own rise for each metre, which a scenario's `gradient` replaces."""
+        return 0.0
+
     def close(self) -> None:  # noqa: B027
         """Lets go of what it holds."""
 

@@ -37,6 +37,11 @@ class Conditions(NamedTuple):
     gradient: float = 0.0
 
 
+def pull_of(gradient: float) -> float:
+    """Returns the share of gravity that acts along a road, in m/s²."""
+    return GRAVITY * math.sin(math.atan(gradient))
+
+
 class Truck:
     """The truck's true state at the rear axle's centre, with lagging actuators and a trailer.
 
@@ -52,7 +57,7 @@ class Truck:
         """As the gear has it. Change it only at standstill."""
         self.curvature = curvature
         self.acceleration = 0.0
-        self.slope = GRAVITY * math.sin(math.atan(conditions.gradient))
+        self.slope = pull_of(conditions.gradient)
         """The pull of gravity against the truck's forward direction."""
         self._vehicle = vehicle
         self._mass_kg, self._grip = conditions.mass_kg, conditions.grip

@@ -12,7 +12,7 @@ from fusion_sim.world.driver import Driver
 from fusion_sim.world.roadside import Roadside
 from fusion_sim.world.stage import Stage
 from fusion_sim.world.steering import TURN_RADIUS_M, Steering
-from fusion_sim.world.truck import STEP_S, Conditions, Truck
+from fusion_sim.world.truck import STEP_S, Conditions, Truck, pull_of
 
 
 class Commands(NamedTuple):
@@ -42,7 +42,9 @@ class World:
         self.stage, self.road = stage, stage.road
         self.roadside = Roadside(stage, scenario.signs, seed)
         self.station, self.offset, speed = stage.start
-        conditions = Conditions(scenario.truck.mass, scenario.grip or math.inf, scenario.gradient)
+        self._has_own_gradient = "gradient" in scenario.model_fields_set
+        gradient = scenario.gradient if self._has_own_gradient else stage.gradient(self.station)
+        conditions = Conditions(scenario.truck.mass, scenario.grip or math.inf, gradient)
         pose = self.road.pose(self.station).beside(self.offset)
         self.truck = Truck(vehicle, conditions, pose, speed, self.road.curvature(self.station))
         has_turn = any(each.radius and each.radius < TURN_RADIUS_M for each in scenario.road)
@@ -65,6 +67,9 @@ class World:
         if self._bodies is None:
             self._bodies = self.stage.bodies()
         return self._bodies
+
+    def sensed_bodies(self) -> list[Body]:
+        return [each for each in self.bodies() if each.is_sensed]
 
     def approach(self, body: Body) -> tuple[float, float]:
         """Returns the gap along the road from the truck's leading end, and the closing speed."""
@@ -100,6 +105,8 @@ class World:
             driver.steering.follow(self.offset)
         truck.step(acceleration, curvature)
         self.station, self.offset = self.road.locate(truck.pose.position, self.station)
+        if not self._has_own_gradient:
+            truck.slope = pull_of(self.stage.gradient(self.station))
         self._steps += 1
         self.time_s = self._steps * STEP_S
         self.stage.step(self)
