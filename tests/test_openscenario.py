@@ -221,6 +221,17 @@ def test_truck_feels_the_roads_slope_unless_a_gradient_is_given(suite, text, gra
 
 
 @with_esmini
+def test_object_of_the_road_file_in_the_trucks_way_is_refused(suite):
+    rock = '<object name="rock" s="90" t="{}" zOffset="{}" width="1" height="1"/>'
+    road, file = suite / "road.xodr", str(suite / "approach.xosc")
+    insert(road, "</lanes>", f"<objects>{rock.format(-4, 0)}{rock.format(-1.5, 5)}</objects>")
+    SIMULATOR.drive(file, 1)
+    insert(road, "<objects>", rock.format(-3, 0))
+    with pytest.raises(UserError, match="has 'rock' in the truck's way"):
+        SIMULATOR.drive(file, 1)
+
+
+@with_esmini
 def test_in_reverse_the_trailers_end_takes_the_place_of_the_egos(suite):
     _, truth = driven(suite, "parameters: {start: 150, speed: -2}")
     assert (truth[0]["gap"], min(each["clearance"] for each in truth) < 0) == (

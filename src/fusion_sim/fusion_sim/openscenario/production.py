@@ -60,6 +60,7 @@ class Production:
                 f"{self._file}: it does not stop within {MAX_DURATION_S / 3600:g} hours. Give it a "
                 f"StopTrigger, or write a 'duration' into {self._file.stem}.yaml beside it."
             )
+        self._check_way()
         self.expected_s = max(self.rehearsal.duration_s, 1.0)
         self.limit_s = scenario.duration or _LIMIT_FACTOR * self.expected_s + _LIMIT_MORE_S
         self.remarks = [f"esmini says: {each}" for each in errors[:_MAX_REMARKS]]
@@ -77,6 +78,16 @@ class Production:
                 return esmini, number
         esmini.close()
         raise UserError(f"{self._file}: its Init does not place '{self._ego}'.")
+
+    def _check_way(self) -> None:
+        """The truck would pass through an object of the road file, and the run would pass."""
+        size = self.vehicle.width, self.vehicle.height
+        for each in self.rehearsal.driven:
+            if name := self.network.obstacle_at(each.road, each.s, each.t, *size):
+                raise UserError(
+                    f"{self._file}: its road file has '{name}' in the truck's way, at s = "
+                    f"{each.s:.0f} m of road {each.road}. Make it an entity, so that it is seen."
+                )
 
     def _ego_among(self, names: list[str], given: str | None, document: Document) -> str:
         if given and given not in names:

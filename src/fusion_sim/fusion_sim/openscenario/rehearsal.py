@@ -39,6 +39,8 @@ class Place(NamedTuple):
     road_axis: complex
     road_curvature: float
     height: float
+    t: float
+    """To the left of the road's reference line."""
 
 
 class Rehearsal:
@@ -56,6 +58,8 @@ class Rehearsal:
         """In the direction in which the truck faces, and so do their `stations`."""
         self.direction = 0
         self.is_ended = self._play(limit_s)
+        self.driven = self.places[:]
+        """Those of the places that the ego has been at."""
         self.direction = self.direction or 1
         if self.direction > 0:
             self._go_on()
@@ -115,10 +119,12 @@ class Rehearsal:
     ) -> Place:
         info = info or self._esmini.road_ahead(self._ego, 0.0)
         if info is None:
-            return Place(position, "", 0.0, 0, 0.0, 1, 0.0, on.z)
+            return Place(position, "", 0.0, 0, 0.0, 1, 0.0, on.z, on.t)
         road = self._esmini.road_name(on.road_id) if on.junction_id == NO_JUNCTION else ""
         axis = cmath.rect(1.0, info.heading)
-        return Place(position, road, on.s, on.lane_id, on.lane_offset, axis, info.curvature, on.z)
+        return Place(
+            position, road, on.s, on.lane_id, on.lane_offset, axis, info.curvature, on.z, on.t
+        )
 
     def _route(self, first: float) -> Road:
         points = [each.position for each in self.places]
