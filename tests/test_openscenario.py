@@ -246,12 +246,7 @@ def test_it_fails_on_a_collision_and_passes_with_emergency_braking_or_by_criteri
     said = in_process("simulate", file, *NO_FUNCTION, status=1)
     assert re.search(r"impact_speed +15.00 m/s", said)
     assert "Passed: 1 of 1." in fusion("simulate", file, cwd=suite / "catalogs").stdout
-    touches = "{at_some_time: truth.Car.clearance < 0}"
-    (suite / "approach.yaml").write_text(f"criteria: [{touches}]")
-    assert "and Car collide" in in_process("simulate", file, *NO_FUNCTION, status=1)
-    (suite / "approach.yaml").write_text(
-        f"criteria: [{touches}, {{measure: impact_speed, at_most: 16}}]"
-    )
+    (suite / "approach.yaml").write_text("criteria: [{at_some_time: truth.Car.clearance < 0}]")
     assert "Passed: 1 of 1." in in_process("simulate", file, *NO_FUNCTION)
     assert "Failed: speeds#1, speeds#2." in in_process(
         "simulate", suite / "speeds.xosc", *NO_FUNCTION, status=1

@@ -97,7 +97,7 @@ def test_live_the_criteria_see_results_and_a_failed_plugin_fails_the_run(ros_dom
     with launch(f"scenario:={tmp_path}/s.yaml", *arguments) as system:
         system.expect("The scenario s has FAILED.")
     assert re.findall(r": (pass|FAIL): (\w+)", system.output) == [
-        ("pass", "at"), ("pass", "never"), ("pass", "unexpected_collisions"), ("FAIL", "the"),
+        ("pass", "at"), ("pass", "never"), ("FAIL", "the"),
     ]  # fmt: skip
     assert api.read(tmp_path / "run").frame("truth").gap.median() == pytest.approx(20)
 

@@ -17,13 +17,12 @@ from fusion_core.adapters import (
 )
 from fusion_sim.judging.judge import Criteria, Judge
 from fusion_sim.judging.measures import MEASURES, SAMPLE_PERIOD_S
-from fusion_sim.judging.remarks import action_verdicts, remarks_on_run
+from fusion_sim.judging.remarks import remarks_on_run
 from fusion_sim.openscenario.production import Production
 from fusion_sim.openscenario.stage import EsminiStage
 from fusion_sim.scenario.checks import check_names
 from fusion_sim.scenario.concrete import ConcreteScenario, ScenarioFile
 from fusion_sim.scenario.files import remarks_on
-from fusion_sim.scenario.schema import Trigger
 from fusion_sim.sensors.installed import fittings, model_of
 from fusion_sim.world import truth
 from fusion_sim.world.stage import ScriptedStage, Stage
@@ -71,7 +70,6 @@ class SimulatedDrive(Drive):
         self.is_observing = bool(self._criteria.compiled)
         self._judge = Judge(self._criteria, self.name, profile, START_NS)
         self._decisions: dict[str, DataContainer] = {}
-        self._triggered: list[Trigger] = []
         self._now_ns = START_NS
 
     def obey(self, decision: DataContainer) -> None:
@@ -81,7 +79,7 @@ class SimulatedDrive(Drive):
         self._judge.observe(topic, self._now_ns, report)
 
     def verdicts(self) -> list[Verdict]:
-        return [*self._judge.verdicts(), *action_verdicts(self.scenario, self._triggered)]
+        return self._judge.verdicts()
 
     def impact_speed(self) -> float | None:
         return MEASURES["impact_speed"].of(self._judge.samples)
@@ -94,7 +92,7 @@ class SimulatedDrive(Drive):
         with closing(self._make_stage()) as stage:
             self.world = World(self.scenario, stage, self._profile.vehicle, self._concrete.seed)
             self._judge = Judge(self._criteria, self.name, self._profile, START_NS)
-            self._decisions, self._triggered = {}, self.world.triggered
+            self._decisions = {}
             yield from self._arrivals(self.world)
             for remark in remarks_on_run(self.scenario, self._judge.samples, self.world.triggered):
                 self.findings.note(f"{self.name}: {remark}")

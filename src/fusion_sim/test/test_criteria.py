@@ -27,7 +27,7 @@ def judged(tmp_path):
     def run(*criteria):
         text = "".join(f"  - {{{each}}}\n" for each in criteria)
         (tmp_path / "mine.yaml").write_text(f"{ROAD}criteria:\n{text}")
-        return api.simulate(tmp_path / "mine.yaml", only=Blip).criteria[: len(criteria)]
+        return api.simulate(tmp_path / "mine.yaml", only=Blip).criteria
 
     return run
 
@@ -83,7 +83,7 @@ def test_road_users_truth_ends_when_it_leaves(tmp_path):
         "duration: 2\ntraffic: {car: {gap: 9, leaves: 1}, objects: {gap: 50}}\ncriteria:\n"
         "- {at_some_time: truth.car.gap < 10}\n- {always: truth.objects.x > 0}"
     )
-    there, others, _ = api.simulate(tmp_path / "s.yaml", only=Blip).criteria
+    there, others = api.simulate(tmp_path / "s.yaml", only=Blip).criteria
     assert (there.value, others.value) == (1, 100)
 
 
@@ -118,38 +118,15 @@ def test_what_has_not_happened_is_remarked_on(drive_of, caplog, text, remark):
     assert remark in caplog.text if remark else not caplog.text
 
 
-@pytest.mark.parametrize(
-    ("criterion", "passes"),
-    [
-        ("measure: top_speed, at_most: 99", False),
-        ("never: truth.speed > 99", False),
-        ("measure: clearance, at_least: 1, until: 0.2", False),
-        ("measure: clearance, at_most: 5", False),
-        ("measure: impact_speed, at_most: 11, until: 0.2", False),
-        ("measure: impact_speed, at_most: 9", False),
-        ("measure: impact_speed, at_most: 11", True),
-        ("measure: speed_reduction, at_least: 0.1", True),
-        ("measure: clearance, at_most: 0", True),
-    ],
-)
-def test_collision_fails_unless_a_criterion_allows_it(drive_of, criterion, passes):
+@pytest.mark.parametrize("measure", ["top_speed", "impact_speed"])
+def test_collision_that_no_criterion_judges_is_remarked_on(drive_of, caplog, measure):
     drive = drive_of(
-        "duration: 1\ntruck: {speed: 10}\ndriver: [{brake: 3}]\ntraffic: {car: {gap: 6}}\n"
-        f"criteria: [{{{criterion}}}]"
+        "duration: 1\ntruck: {speed: 10}\ntraffic: {car: {gap: 6}}\n"
+        f"criteria: [{{measure: {measure}, at_most: 99}}]"
     )
     list(drive)
-    assert all(each.passes for each in drive.verdicts()) == passes
-
-
-def test_speed_reduction_allows_only_the_collision_up_to_which_it_counts(drive_of):
-    drive = drive_of(
-        "duration: 1\ntruck: {speed: 10}\ndriver: [{brake: 3}]\n"
-        "traffic: {car: {gap: 6}, child: {gap: 8, kind: child}}\n"
-        "criteria: [{measure: speed_reduction, at_least: 0.1}]"
-    )
-    list(drive)
-    reduction, others = drive.verdicts()
-    assert (reduction.passes, others.value, "and child collide" in others.remark) == (True, 1, True)
+    assert [each.passes for each in drive.verdicts()] == [True]
+    assert ("the truck and car collide at 0.6" in caplog.text) == (measure == "top_speed")
 
 
 def warned_and_braked(drive_of, measure, warned_s=0.5, **warning):
@@ -205,21 +182,6 @@ def test_only_a_warning_of_the_lane_counts_for_the_overshoot(drive_of, cause, co
 def test_danger_that_ends_before_it_begins_is_refused(drive_of, text, message):
     with pytest.raises(UserError, match=message):
         drive_of(f"duration: 1\n{text}")
-
-
-@pytest.mark.parametrize(
-    ("text", "passes"),
-    [
-        ("traffic: {car: {gap: 50, script: [{when: {gap: 9}, speed: 1}]}}", False),
-        ("traffic: {car: {gap: 8, script: [{when: {gap: 9}, speed: 1}]}}", True),
-        ("traffic: {car: {gap: 50, script: [{when: {warning: 1}, speed: 1}]}}", True),
-        ("traffic: {car: {gap: 50}}\ndriver: [{when: {gap: 9}, brake: 5}]", True),
-    ],
-)
-def test_run_fails_if_its_danger_never_came(drive_of, text, passes):
-    drive = drive_of(f"duration: 1\n{text}")
-    list(drive)
-    assert all(each.passes for each in drive.verdicts()) == passes
 
 
 def test_measure_does_not_pass_by_a_misspelt_cause(judged):

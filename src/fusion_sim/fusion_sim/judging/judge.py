@@ -15,7 +15,6 @@ from fusion_core.adapters import (
     Profile,
     Verdict,
 )
-from fusion_sim.judging.collisions import collision_verdicts
 from fusion_sim.judging.measures import MEASURES, Sample
 from fusion_sim.scenario.concrete import function_of
 from fusion_sim.scenario.criteria import CONDITIONS, Criterion
@@ -35,7 +34,6 @@ class Criteria:
 
     def __init__(self, scenario: Scenario, document: Document) -> None:
         self.all = scenario.criteria
-        self.has_traffic = bool(scenario.traffic or scenario.openscenario)
         self.compiled: dict[int, Any] = {}
         """The tree of each condition, and each function, by the criterion's position."""
         self.names: set[str] = set()
@@ -104,14 +102,11 @@ class Judge:
     def verdicts(self) -> list[Verdict]:
         if self._verdicts is None:
             self._catch_up()
-            verdicts = [
+            self._verdicts = [
                 verdict
                 for position, each in enumerate(self._criteria.all)
                 for verdict in self._judge(position, each)
             ]
-            if self._criteria.has_traffic:
-                verdicts += collision_verdicts(self._criteria.all, self.samples)
-            self._verdicts = verdicts
         return self._verdicts
 
     def _judge(self, position: int, criterion: Criterion) -> Iterator[Verdict]:
