@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from itertools import count
+from types import SimpleNamespace
 
 import can
 import pytest
@@ -163,6 +164,37 @@ def test_unsound_torque_map_is_refused(truck, table):
         truck(f"torque_map: {table}")
 
 
+def intrude(truck, address=0x2A):
+    for watch in truck.watchers:
+        watch(Frame(0, "can0", 0x18FECA00 | address, True, bytes(8)))
+
+
+def test_node_that_appears_on_our_address_ends_driving_and_the_heartbeat_for_good(truck):
+    truck = truck()
+    intrude(truck, 0x2B)
+    assert truck.command(20, demand=0.5) == (None, (TORQUE, 40))
+    intrude(truck)
+    assert truck.command(10, demand=0.5) == (None, FREE)
+    truck.command(100, demand=0.5)
+    truck.heard.clear()
+    truck.command(6000)
+    truck.command(100, demand=0.5)
+    truck.command(100, demand=-1.0)
+    assert truck.heard == []
+
+
+def test_beside_a_node_on_our_address_braking_is_finished_and_only_an_emergency_begins(truck):
+    truck = truck()
+    truck.command(20, demand=-1.0)
+    intrude(truck)
+    assert truck.command(100, demand=-2.0) == (-2, (LIMIT, 0))
+    assert truck.command(10, demand=0.5) == (None, FREE)
+    assert truck.command(100, demand=-1.0) == (None, FREE)
+    assert truck.command(20, demand=-6.0, emergency=True) == (-6, (LIMIT, 0))
+    assert truck.command(1) == (None, FREE)
+    assert truck.command(100, demand=-1.0) == (None, FREE)
+
+
 def eventually(condition):
     """The limit only ends a test that has failed."""
     give_up = time.monotonic() + 180
@@ -303,6 +335,20 @@ def test_actuators_that_share_a_message_go_out_as_one_between_the_profiles_addre
         until_frame("010005ff", horn=5)
         until_frame("000000ff")
         assert [each.name for each in bench.sender.look()] == ["warning, horn"]
+
+
+def test_message_from_an_address_that_is_taken_is_released_and_then_only_warns(profile_with):
+    both = f"{LAMP}signals: {{On: 1, Lamp: level}}}}\n  {HORN}signals: {{On: 1, Horn: level}}}}"
+    (adapter,) = make_adapters(profile_with(both, BODY.replace("\n", "")), Findings())
+    sent, output = [], adapter.actuator_outputs["horn"]
+    adapter._live = SimpleNamespace(send=lambda _, __, data, ___: sent.append(data.hex()))
+    horn = {"horn": decision("horn", 0, level=5)}
+    output.send_together(horn)
+    intrude(SimpleNamespace(watchers=adapter.frame_watchers), 0x80)
+    for _ in range(10):
+        output.send_together(horn)
+    output.send_together(horn | {"warning": decision("warning", 0, level=2)})
+    assert sent == ["010005ff", *["000000ff"] * 3, "010200ff"]
 
 
 @pytest.mark.parametrize(

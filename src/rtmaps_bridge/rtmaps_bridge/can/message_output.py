@@ -8,9 +8,16 @@ from typing import Any, Literal
 from pydantic import Field
 
 from fusion_core import DataContainer
-from fusion_core.adapters import Actuator, Seconds, Settings, SharedOutput, conversion
+from fusion_core.adapters import (
+    RELEASE_REPEATS,
+    Actuator,
+    Seconds,
+    Settings,
+    SharedOutput,
+    conversion,
+)
 from rtmaps_bridge.can import pgn
-from rtmaps_bridge.can.addresses import AddressConflictCheck
+from rtmaps_bridge.can.addresses import AddressConflictCheck, AddressGuard
 from rtmaps_bridge.can.settings import Address
 from rtmaps_bridge.can.signals import SignalRegistry
 from rtmaps_bridge.mapping.outgoing import FieldAssignments, Source
@@ -87,7 +94,7 @@ class MessageOutput(SharedOutput):
         self._database = signals.database
         self._is_j1939 = signals.is_j1939(message)
         self._send = send
-        self._addresses = addresses
+        self._guard = AddressGuard(addresses, pgn.sender_of(frame_id)) if self._is_j1939 else None
         self._assignments = FieldAssignments()
         self._conversions: dict[str, tuple[float, float]] = {}
         # The period, counter and checksum that any of its actuators has given.
@@ -95,8 +102,7 @@ class MessageOutput(SharedOutput):
         self._counter: Any = None
         self._checksum: tuple[int, Callable[[bytes], int]] | None = None
         self._count = 0
-        if self._is_j1939:
-            addresses.use(pgn.sender_of(frame_id))
+        self._releases_left = 0
 
     def add(self, name: str, settings: MessageOutputSettings, actuator: Actuator) -> None:
         """Lets an actuator fill signals of this message. Raises ValueError."""
@@ -121,13 +127,18 @@ class MessageOutput(SharedOutput):
         self._data({name: dict.fromkeys(actuator.keys, 0.0)})
 
     def send_together(self, commands: Mapping[str, DataContainer]) -> None:
+        if self._guard:
+            commands = self._guard.admit(commands)
+            if self._guard.is_taken and not commands and not self._releases_left:
+                return
         message = self._message
         is_fd = message.is_fd or message.length > 8
         self._send(self._frame_id, message.is_extended_frame, self._data(commands), is_fd)
         self._count += 1
+        self._releases_left = RELEASE_REPEATS if commands else max(self._releases_left - 1, 0)
 
     def faults(self) -> list[str]:
-        return self._addresses.conflicts() if self._is_j1939 else []
+        return self._guard.faults() if self._guard else []
 
     def _signal(self, name: str) -> Any:
         return self._database.find(name, self._message)[1]

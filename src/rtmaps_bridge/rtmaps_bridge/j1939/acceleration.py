@@ -6,7 +6,7 @@ from pydantic import Field, PlainValidator
 
 from fusion_core import DataContainer
 from fusion_core.adapters import RELEASE_REPEATS, Findings, Output, Settings
-from rtmaps_bridge.can.addresses import AddressConflictCheck
+from rtmaps_bridge.can.addresses import AddressConflictCheck, AddressGuard
 from rtmaps_bridge.can.message_output import Send
 from rtmaps_bridge.can.settings import Address
 from rtmaps_bridge.j1939 import requests
@@ -58,7 +58,7 @@ class AccelerationOutput(Output):
         self.driver_torque = DriverTorque(settings.engine)
         self._settings = settings
         self._send = send
-        self._addresses = addresses
+        self._guard = AddressGuard(addresses, settings.address)
         self._findings = findings
         self._tsc1 = requests.Tsc1(
             settings.address,
@@ -69,9 +69,11 @@ class AccelerationOutput(Output):
         self._xbr_count = self._tsc1_count = self._ticks_since_xbr = 0
         # How many more times each is to be told that it is released. A failure does not count.
         self._xbr_releases = self._tsc1_releases = 0
-        addresses.use(settings.address)
 
     def send(self, report: DataContainer) -> None:
+        if not self._guard.admit({"acceleration": report}):
+            self.release()
+            return
         # After a release it is not known how long ago the last XBR went out.
         is_counting = self.period_s == TSC1_PERIOD_S
         self._ticks_since_xbr = self._ticks_since_xbr + 1 if is_counting else _HEARTBEAT_TICKS
@@ -83,13 +85,16 @@ class AccelerationOutput(Output):
 
     def release(self) -> None:
         self.period_s = XBR_PERIOD_S
+        self._guard.admit({})
         try:
             self._release_engine()
         finally:
-            self._release_brakes()
+            # A heartbeat from another node's address would end that node's braking.
+            if self._xbr_releases or not self._guard.is_taken:
+                self._release_brakes()
 
     def faults(self) -> list[str]:
-        return self._addresses.conflicts()
+        return self._guard.faults()
 
     def _brake(self, demand: float, *, is_emergency: bool) -> None:
         try:
