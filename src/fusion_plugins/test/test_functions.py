@@ -14,6 +14,8 @@ from fusion_plugins.functions.approach import Approach
 from fusion_plugins.functions.next_lane import is_free
 
 LANE = {"left": 1.75, "right": -1.75, "heading": 0.0, "curvature": 0.0}
+OPEN = {"ranges": [math.inf] * 31, "angle_min": -1.5, "angle_increment": 0.1}
+BARRIER = OPEN | {"ranges": [math.inf] * 18 + [3 / math.sin(0.1 * n) for n in range(3, 16)]}
 INPUTS = {
     "emergency_braking": (
         "acceleration",
@@ -30,7 +32,8 @@ INPUTS = {
             "lane": LANE,
             "tracks": {"x": [70.0], "y": [0.0], "vx": [-5.0], "kind": [1.0]},
             "lead": {"present": True, "gap": 65.0, "closing_speed": 5.0},
-            "driver": {"turn_signal": 1},
+            "driver": {"turn_signal": 1, "brake": False},
+            "laser": OPEN,
             "left_radar": {"x": []},
             "right_radar": {"x": []},
         },
@@ -52,6 +55,7 @@ def states(bench, name):
 
 NEAR = INPUTS["emergency_braking"][1]["lead"]
 SLOW = INPUTS["overtaking"][1]["lead"]
+UNSIGNALLED = {"turn_signal": 0, "brake": False}
 CRAWLING = {"wheels": {"speed": 1.5}}
 
 
@@ -89,7 +93,7 @@ CRAWLING = {"wheels": {"speed": 1.5}}
         ("lane_departure_warning", {"lane": {"heading": 0.0}}, "no marking is seen", False),
         ("lane_departure_warning", {"lane": LANE}, "no marking is being crossed", True),
         ("overtaking", CRAWLING, "below least_speed (12 m/s)", False),
-        ("overtaking", {"driver": {"turn_signal": 0}}, "the driver does not signal left", True),
+        ("overtaking", {"driver": UNSIGNALLED}, "the driver does not signal left", True),
         ("overtaking", {"driver": {"turn_signal": 1, "brake": True}}, "the driver brakes", True),
         ("overtaking", {"lead": {"present": False}}, "nothing is in the path", True),
         (
@@ -162,6 +166,7 @@ def test_reason_does_not_flicker_with_a_speed_at_the_threshold():
         ("cruise_control", "lead"),
         ("cruise_control", "driver"),
         ("lane_departure_warning", "lane"),
+        ("overtaking", "driver"),
         *(("overtaking", each) for each in ("lane", "tracks", "lead", "left_radar", "right_radar")),
     ],
 )
@@ -270,13 +275,48 @@ def test_overtaking_stands_down_for_a_rear_radar_that_is_stuck():
 
 
 def test_overtaking_does_not_start_once_the_laser_has_fallen_silent():
-    scan = {"ranges": [math.inf], "angle_min": 0.0, "angle_increment": 0.1}
-    bench, _ = at_work("overtaking", driver={"turn_signal": 0}, laser=scan)
+    bench, _ = at_work("overtaking", driver=UNSIGNALLED)
     bench.stream("laser", None)
     bench.advance(1.0)
-    bench.stream("driver", {"turn_signal": 1})
+    bench.stream("driver", {"turn_signal": 1, "brake": False})
     bench.advance(1.5)
     assert bench.results("overtaking")[-1]["reason"] == "the laser has fallen silent"
+
+
+@pytest.mark.parametrize(
+    "scan",
+    [
+        None,
+        OPEN | {"ranges": [math.nan] * 31},
+        OPEN | {"ranges": [0.2] * 31},
+        OPEN | {"range_max": 2.0},
+        OPEN | {"mount_x": -11.0, "mount_yaw": math.pi},
+        OPEN | dict.fromkeys(("mount_x", "mount_y", "mount_yaw"), math.nan),
+    ],
+    ids=["none", "invalid", "covered", "short", "looks back", "not placed"],
+)
+def test_overtaking_does_not_start_unless_a_laser_sees_the_left_lane(scan):
+    bench, _ = at_work("overtaking", laser=scan)
+    bench.advance(0.5)
+    assert bench.requests("steer") == []
+    assert bench.results("overtaking")[-1]["reason"] == "no laser sees the left lane"
+
+
+def test_overtaking_hands_the_wheel_back_when_the_brake_pedal_is_no_longer_seen():
+    bench, _ = at_work("overtaking")
+    bench.stream("driver", {"turn_signal": 1})
+    bench.advance(0.7)
+    assert bench.command("steer") is None
+    assert bench.command("warning")["cause"] == "take_the_wheel"
+    assert bench.results("overtaking")[-1]["reason"] == "no fresh brake"
+
+
+@pytest.mark.parametrize(("sensor", "values"), [("laser", None), ("driver", {"brake": False})])
+def test_overtaking_turns_back_when_the_laser_or_the_turn_signal_falls_silent(sensor, values):
+    bench, _ = at_work("overtaking")
+    bench.stream(sensor, values)
+    bench.advance(2.5)
+    assert states(bench, "overtaking") == ["pulling out", "pulling in", "idle"]
 
 
 @pytest.mark.parametrize("lead", [{"present": False}, NEAR | {"id": 2, "gap": 120.0}])
@@ -366,7 +406,8 @@ def test_lane_without_a_heading_still_warns_at_the_marking():
     ("sensor", "values"),
     [
         ("tracks", {"x": [70.0, -40.0], "y": [0.0, 3.5], "vx": [-5.0, 9.0], "kind": [1.0, 1.0]}),
-        ("driver", {"turn_signal": -1}),
+        ("driver", {"turn_signal": -1, "brake": False}),
+        ("laser", BARRIER),
         ("driver", {"turn_signal": 1, "brake": True}),
     ],
 )

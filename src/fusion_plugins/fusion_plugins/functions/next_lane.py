@@ -1,5 +1,6 @@
 """Checks whether the truck may move into the lane beside it."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -56,6 +57,24 @@ def is_free(
     is_in_lane = np.abs(across) < width * np.where(is_post, 0.35, 0.65)
     is_there = tracks.get("existence", 1.0) >= LEAST_EXISTENCE
     return not np.any(is_in_lane & is_there & ~is_behind & ~is_ahead)
+
+
+def beam_ends(scan: Mapping[str, Any]) -> tuple[np.ndarray[Any, Any], np.ndarray[Any, Any]]:
+    """Returns how far each valid beam of a scan has got, and which of them met something there.
+
+    The ends are in base_link, as x + y * 1j. They are NaN if the laser's place is not known.
+    """
+    ranges = scan["ranges"]
+    beams, reach = np.flatnonzero(ranges > 0), min(LASER_M, scan.get("range_max", math.inf))
+    bearings = scan["mount_yaw"] + scan["angle_min"] + scan["angle_increment"] * beams
+    ends = np.minimum(ranges[beams], reach) * np.exp(1j * bearings)
+    return complex(scan["mount_x"], scan["mount_y"]) + ends, ranges[beams] < reach
+
+
+def is_seen(ends: np.ndarray[Any, Any], lane: Mapping[str, Any], side: int, front: float) -> bool:
+    """Returns whether a laser's beams cross the middle of the adjacent lane, ahead of `front`."""
+    is_across = side * (ends.imag - _middle(lane, side, ends.real)) > 0
+    return bool(np.count_nonzero(is_across & (ends.real > front)) >= LASER_RETURNS)
 
 
 def is_walled_off(points: np.ndarray[Any, Any], lane: Mapping[str, Any], side: int) -> bool:

@@ -1,15 +1,18 @@
 """The `overtaking` plugin: an example of a function that steers."""
 
 import math
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from fusion_core import DataContainer, Input, Parameter, Plugin, on
-from fusion_plugins.functions.near_field import laser_points
-from fusion_plugins.functions.next_lane import FAR_M, LASER_M, is_free, is_walled_off
+from fusion_plugins.functions.next_lane import FAR_M, beam_ends, is_free, is_seen, is_walled_off
 from fusion_plugins.functions.status import NO_LEAD, TIMEOUT_S, FunctionStatus, too_slow
 
 LANE_KEYS = ("left", "right", "heading", "curvature")
+SCAN_KEYS = ("ranges", "angle_min", "angle_increment")
+SCAN_AGE_S = 0.5
 # It steers for a point this far ahead, and moves that point sideways at this speed.
 LOOK_AHEAD_S, SIDEWAYS_SPEED = 1.3, 0.7
 # It is back once the truck is this near the lane's middle.
@@ -58,7 +61,12 @@ class Overtaking(Plugin):
             self.system.command("warning", {"level": 2, "cause": "take_the_wheel"})
         is_overridden = self.system.value("actuator.steer", "override", 0.2)
         if self.status.stand_down(
-            lane=lane, tracks=tracks, lead=self.lead, speed=speed, rear_view=self.rear_view()
+            lane=lane,
+            tracks=tracks,
+            lead=self.lead,
+            speed=speed,
+            brake=self.brake,
+            rear_view=self.rear_view(),
         ):
             if self.phase != "idle":
                 self.warning_until_ns = now_ns + TAKE_OVER_NS
@@ -92,12 +100,8 @@ class Overtaking(Plugin):
             return too_slow(self.least_speed)
         if reason or not self.is_free(lane, tracks, 1):
             return reason or "the left lane is not free"
-        lasers = self.system.sensors("laser")
-        heard = [each.name for each in lasers if self.system.latest(each.name)]
-        if any(self.system.value(name, "ranges", 0.5) is None for name in heard):
-            return "the laser has fallen silent"
-        if any(is_walled_off(each, lane, 1) for each in laser_points(self.system, LASER_M)):
-            return "the laser sees something in the left lane"
+        if reason := self.why_not_open(lane):
+            return reason
         self.phase, self.may_start = "pulling out", False
         self.seen_lane, self.wanted_lane, self.aim_lane = 0, 1, 0.0
         return ""
@@ -121,11 +125,35 @@ class Overtaking(Plugin):
             return f"the lead is under {MIN_TIME_S:g} s from a collision"
         return ""
 
+    def why_not_open(self, lane: DataContainer) -> str:
+        """Only a laser shows that there is a lane on the left, and no barrier."""
+        scans = list(self.scans())
+        if None in scans:
+            return "the laser has fallen silent"
+        beams = [beam_ends(scan) for scan in scans if scan]
+        if any(is_walled_off(ends[has_met], lane, 1) for ends, has_met in beams):
+            return "the laser sees something in the left lane"
+        if not any(is_seen(ends, lane, 1, self.system.vehicle.bumper) for ends, _ in beams):
+            return "no laser sees the left lane"
+        return ""
+
+    def scans(self) -> Iterator[dict[str, Any] | None]:
+        """Yields the scan of each laser that has reported, with its place, or None if stale."""
+        for laser in self.system.sensors("laser"):
+            for report in self.system.latest(laser.name, 1):
+                scan = {key: self.system.value(laser.name, key, SCAN_AGE_S) for key in SCAN_KEYS}
+                is_fresh = all(value is not None for value in scan.values())
+                mount = laser.mount
+                place = {"mount_x": mount.x, "mount_y": mount.y, "mount_yaw": mount.yaw}
+                yield {**place, **report, **scan} if is_fresh else None
+
     def advance_phase(self, lane: DataContainer, tracks: DataContainer) -> None:
         """Moves on to the next phase of the manoeuvre, or aborts the lane change."""
         side, is_there = self.wanted_lane - self.seen_lane, self.aim_lane == self.wanted_lane
-        is_called_off = side == 1 and (self.brake or self.turn_signal == -1)
-        if is_called_off or (side and not self.is_free(lane, tracks, side)):
+        # A turn signal that is not known may be calling it off.
+        is_called_off = side == 1 and (self.brake or self.turn_signal in (-1, None))
+        is_closed = side == 1 and self.why_not_open(lane)
+        if is_called_off or is_closed or (side and not self.is_free(lane, tracks, side)):
             # The truck is still in its lane, and stays there. A signal that stays on still counts.
             self.wanted_lane, self.may_start = self.seen_lane, side == 1 and not is_called_off
             self.phase = "passing" if self.seen_lane else "pulling in"
