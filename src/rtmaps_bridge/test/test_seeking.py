@@ -44,6 +44,10 @@ def drive(kind):
     """Objects in the map, an antenna that is moved, and an IMU that is upside down at first."""
     messages = [tf(0, "base_link", "imu_box"), tf(0, "base_link", "antenna", (1, 0, 3))]
     messages.append(tf(50.1, "base_link", "antenna", (2, 0, 3)))
+    imu_frame = ""
+    if kind == "mounts late":
+        kind, imu_frame = "steady", "imu"
+        messages.append(tf(20, "base_link", imu_frame, topic="/tf"))
     for step in range(2 * LENGTH_S):
         t = step / 2
         messages.append(tf(t, "odom", "base_link", (t * 3, 0, 0), turned(t / 99), "/tf", 0.2))
@@ -56,7 +60,7 @@ def drive(kind):
         gravity = xyz(0, 0, -9.8 if t < 30 else 9.8)
         rates = {"angular_velocity": xyz(0, 0.1, 0.2), "linear_acceleration": gravity}
         messages += [
-            message(t + n / 8, "/imu", "sensor_msgs/msg/Imu", "imu", **rates)
+            message(t + n / 8, "/imu", "sensor_msgs/msg/Imu", imu_frame, **rates)
             for n in range(4 if t < 9 else 1)
         ]
         place = {"latitude": 48 + t / 1e5, "longitude": 9.0}
@@ -164,7 +168,7 @@ INPUTS = {
     "log": lambda at: [can_log(at / "c.log")],
     **{
         f"mcap, tf {kind}": lambda at, kind=kind: [write_mcap(at / "b.mcap", drive(kind))]
-        for kind in ("steady", "stops", "slow", "once")
+        for kind in ("steady", "stops", "slow", "once", "mounts late")
     },
     "sqlite": lambda at: [write_with(rosbag2.Writer(at / "b", version=8), drive("steady"))],
     "ros 1": lambda at: [write_with(rosbag1.Writer(at / "b.bag"), drive("steady"))],

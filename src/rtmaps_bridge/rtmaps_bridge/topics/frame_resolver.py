@@ -7,8 +7,10 @@ from typing import Any, Protocol
 
 from fusion_core import DataContainer
 from fusion_core.adapters import OBJECT_ROLES, SECOND_NS, Findings, Mount, Pose, Sensor, stamp_of
+from rtmaps_bridge.mapping.mounting import has_mount
 from rtmaps_bridge.topics.transforms import (
     BASE,
+    IDENTITY,
     FrameLookup,
     TransformBuffer,
     frame_name,
@@ -54,7 +56,8 @@ class FrameResolver:
         self._topic = topic
         self._findings = findings
         self._is_objects = self.sensor.role in OBJECT_ROLES
-        self._is_mounted = "mount" in self.sensor.model_fields_set
+        self._is_mounted = has_mount(self.sensor)
+        self._is_unmounted_laser = self.sensor.role == "laser" and not self._is_mounted
         self.expects_tf = False
         self.start(transforms)
 
@@ -66,7 +69,7 @@ class FrameResolver:
         self._first_ns: int | None = None
         self._left_out = 0
         self.is_unplaced = False
-        """Whether the last message was left out, since its frame could not be placed."""
+        """Whether tf was needed for the last message, and could not place its frame."""
 
     @property
     def is_learning(self) -> bool:
@@ -75,7 +78,8 @@ class FrameResolver:
     def take(self, message: Any) -> Iterator[DataContainer]:
         """Queues a message, and yields the reports of those that need not wait."""
         needs_lookup = self._is_objects or (self.expects_tf and not self._is_mounted)
-        if not self._waiting and (not needs_lookup or self._frame_of(message) in ("", BASE)):
+        is_ready = not needs_lookup or self._frame_of(message) in ("", BASE)
+        if is_ready and not self._waiting and not self._is_unmounted_laser:
             if (report := self._reader.report(message, None)) is not None:
                 yield report
             return
@@ -89,20 +93,26 @@ class FrameResolver:
             stamp_ns, message = waiting[0]
             may_wait = not is_over and abs(waiting[-1][0] - stamp_ns) <= _WAIT_NS
             may_wait &= len(waiting) <= _MAX_WAITING
+            was_unplaced, self.is_unplaced = self.is_unplaced, False
             try:
                 by_tf = self._look_up(self._frame_of(message), stamp_ns, may_wait=may_wait)
             except _UnresolvedFrameError as error:
                 if may_wait:
+                    self.is_unplaced = was_unplaced
                     return
                 waiting.popleft()
                 self._leave_out(stamp_ns, str(error), is_over=is_over)
                 continue
             waiting.popleft()
-            self._has_resolved, self.is_unplaced = True, False
+            self._has_resolved = True
+            if self._is_unmounted_laser and by_tf is None:
+                self._tell_of_unplaced_laser(stamp_ns)
             if (report := self._reader.report(message, by_tf)) is not None:
                 yield report
 
     def _look_up(self, frame: str, stamp_ns: int, *, may_wait: bool) -> FrameLookup | None:
+        if frame == BASE and self._is_unmounted_laser:
+            return FrameLookup(IDENTITY, is_world=False)
         if frame in ("", BASE):
             return None
         sensor = self.sensor
@@ -110,7 +120,9 @@ class FrameResolver:
         found = self._transforms.look_up(frame, measured_ns)
         is_world = found.is_world if found else is_named_as_world(frame)
         if not self._is_objects:
-            return self._of_own_frame(None if is_world else found, may_wait=may_wait)
+            own = self._of_own_frame(None if is_world else found, may_wait=may_wait)
+            self.is_unplaced = not (found or is_world or self._is_mounted)
+            return own
         pose = found.pose if found else None
         is_optical = "optical" in frame.lower()
         if not sensor.mount.model_fields_set & {"roll", "pitch"} and sensor.role != "radar":
@@ -151,7 +163,7 @@ class FrameResolver:
         )
 
     def _of_own_frame(self, found: FrameLookup | None, *, may_wait: bool) -> FrameLookup | None:
-        """What is no object list is taken to be at base_link, if nothing says otherwise."""
+        """What is no object list is read without a pose too, as far as it means anything so."""
         if self._is_mounted or (
             self.sensor.role == "imu" and self._reader.forward_axis(is_optical=False)
         ):
@@ -162,6 +174,17 @@ class FrameResolver:
             raise _UnresolvedFrameError
         self._has_waited = True
         return None
+
+    def _tell_of_unplaced_laser(self, stamp_ns: int) -> None:
+        """Not at once, since live tf may be found a little later than the scans."""
+        self._first_ns = stamp_ns if self._first_ns is None else self._first_ns
+        if abs(stamp_ns - self._first_ns) > _GIVE_UP_NS:
+            name = self.sensor.name
+            self._findings.note(
+                f"Nothing says where '{name}' on {self._topic} sits, so its scans cannot be placed "
+                "on the road. Supply /tf_static, or say in a profile where it sits from the rear "
+                f"axle, like 'sensors: {{{name}: {{mount: {{x: 5.1}}}}}}'."
+            )
 
     def _leave_out(self, stamp_ns: int, problem: str, *, is_over: bool) -> None:
         name, self._left_out = self.sensor.name, self._left_out + 1
