@@ -1,16 +1,25 @@
 """Turns Ctrl-C into an orderly end, and ends the process."""
 
+import ctypes
 import math
 import os
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
+from functools import partial
 from typing import NoReturn
 
 REPLAY_THREAD = "replay"
 _LAST_WAIT_S = 5.0
 _SHORT_WAIT_S = 0.02
+# Windows' console events for a closed window, a log-off and a shutdown.
+_CONSOLE_ENDS = (2, 5, 6)
+# Windows itself ends the process sooner than this.
+_CONSOLE_WAIT_S = 30.0
+# Windows holds no reference to a handler, so it is kept alive here.
+_console_handlers: list[object] = []
 # While plugins run, `os._exit` itself is guarded.
 exit_at_once = os._exit
 
@@ -30,6 +39,9 @@ def stop_on_signals() -> threading.Event:
     signal.signal(signal.SIGTERM, handle)
     if sys.platform == "win32":
         signal.signal(signal.SIGBREAK, handle)
+        prototype = ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_ulong)
+        _console_handlers.append(prototype(partial(handle_console_event, stop)))
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(_console_handlers[-1], True)
     else:
         # A terminal that closes must release the actuators too, unless nohup says to go on.
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
@@ -37,6 +49,19 @@ def stop_on_signals() -> threading.Event:
         # The launch file blocks Ctrl-C until here, so that it cannot strike during the imports.
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
     return stop
+
+
+def handle_console_event(stop: threading.Event, event: int) -> bool:
+    """Turns the closing of a Windows console into an orderly end. Other events are passed on.
+
+    Windows calls it on a thread of its own, and ends the process as soon as it returns. So it
+    waits, while the main thread releases the actuators and exits.
+    """
+    if event not in _CONSOLE_ENDS:
+        return False
+    stop.set()
+    time.sleep(_CONSOLE_WAIT_S)
+    return True
 
 
 def wait_for_stop(stop: threading.Event, timeout_s: float) -> bool:
