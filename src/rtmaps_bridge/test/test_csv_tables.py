@@ -183,6 +183,7 @@ def test_damaged_row_is_counted_and_loses_no_other(read, play, caplog, row, coun
     ("text", "sensors", "warning"),
     [
         (re.sub(r"18250.*", "", TABLE), SENSORS, "has no value for load.mass"),
+        (TABLE.rstrip(), SENSORS, "If it was cut off"),
         (TABLE.replace("0.75", "0.5"), SENSORS, "several values of 'wheels' at one time"),
         (TABLE, SENSORS.replace("Speed", "{column: Speed, unit: mph}"), "in km/h, but .* in mph"),
         (TABLE, SENSORS.replace("Mass", "Mas"), "has no column 'Mas'"),
@@ -191,27 +192,6 @@ def test_damaged_row_is_counted_and_loses_no_other(read, play, caplog, row, coun
 def test_what_may_be_wrong_is_said(read, caplog, text, sensors, warning):
     read(text, sensors=sensors)
     assert re.search(warning, caplog.text)
-
-
-@pytest.mark.parametrize(
-    ("above", "last", "mass"),
-    [
-        ("18250", "182", None),
-        ("99", "10", None),
-        ("18250.5", "18", None),
-        ("18250.5", "18251.", None),
-        ("1.82e4", "1.83", None),
-        ("0", "TR", None),
-        ("0", "TRUE", 1),
-        ("18250", "18250", 18250),
-        ("18250.5", "18251.5", 18251.5),
-        ("18250", "182\n", 182),
-    ],
-)
-def test_cell_that_the_end_of_the_file_may_have_cut_is_no_value(read, play, above, last, mass):
-    found = read(f"Time [s],Speed [m/s],Mass [kg]\n1,5,{above}\n2,6,{last}")
-    assert found[2:] == [(2, {"speed": 6}), *([(2, {"mass": mass})] if mass else [])]
-    assert play.findings.skipped.total() == (mass is None)
 
 
 def test_without_a_mapping_the_columns_are_listed(play):

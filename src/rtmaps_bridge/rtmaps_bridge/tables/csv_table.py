@@ -27,7 +27,6 @@ _LINES_BETWEEN_PROGRESS = 1024
 _NO_VALUES = {"-", "--", "na", "n/a", "nan", "-nan", "null", "none", "inf", "-inf", "+inf"}
 _SPREADSHEET_ERRORS = {"#n/a", "#nv", "#div/0!", "#value!", "#wert!", "#num!", "#ref!"}
 _PLAIN_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]?\d+)?")
-_DECIMALS = re.compile(r"[.,][^.,]+$")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
 _NOT_DECODED = "\N{REPLACEMENT CHARACTER}"
 
@@ -113,15 +112,7 @@ class CsvTable(Table):
             stamp_of, is_split = times.stamp_ns, len(self._time_columns) > 1
             time_position = self._time_columns[0].position
             readers = [(each.column.position, self._reader(each, numbers)) for each in selections]
-            last, above = self.columns[-1], ""
-            is_last_used = last in [*used, *(each.column for each in selections)]
             for cells in self._whole_rows():
-                if is_last_used:
-                    if not self._is_line_ended and self._may_be_cut(cells, last.position, above):
-                        what = f"cells of '{last.name}' that may be cut off by the file's end"
-                        self.findings.skip(what, f"{self.path.name}, line {self._line}")
-                        cells[last.position] = ""
-                    above = cells[last.position].strip() or above
                 try:
                     stamp_ns = stamp_of(
                         self._time(cells) if is_split else cells[time_position].strip()
@@ -136,20 +127,12 @@ class CsvTable(Table):
                 f"{self.path}, line {self._line}: the mark in '{error}' may be a decimal one, or "
                 'group thousands. Give the adapter `decimal: ","` or `decimal: "."`.'
             ) from None
-
-    def _may_be_cut(self, cells: list[str], position: int, above: str) -> bool:
-        """Returns whether a cell of a last line without its end may be the start of another value.
-
-        It is whole if it repeats the value above or has as many decimals, or is a known word.
-        """
-        cell = cells[position].strip()
-        if position < len(cells) - 1 or cell in ("", above):
-            return False
-        if not is_number(cell):
-            earlier = (row[position].strip() for row in self._header.samples[:-1])
-            return cell.lower() not in _BOOLEANS and cell not in earlier
-        decimals, before = _DECIMALS.search(cell), _DECIMALS.search(above)
-        return not (decimals and before and len(decimals[0]) >= len(before[0]))
+        last = self.columns[-1]
+        if not self._is_line_ended and last in [*used, *(each.column for each in selections)]:
+            self.findings.note(
+                f"{self.path} has no end to its last line. If it was cut off there, the last value "
+                f"of '{last.name}' may be wrong."
+            )
 
     def _whole_rows(self) -> Iterator[list[str]]:
         header = self._header
@@ -273,16 +256,17 @@ class CsvTable(Table):
             unpacked(self.path, self.findings) as (content, progress),
             TextIOWrapper(content, self._settings.encoding, "replace", newline="") as file,
         ):
+            line = "\n"
             try:
                 for self._line, line in enumerate(
                     iter(lambda: file.readline(_MAX_LINE_LENGTH), ""), 1
                 ):
                     if self._line % _LINES_BETWEEN_PROGRESS == 0:
                         self.progress = progress()
-                    self._is_line_ended = line[-1] in "\r\n"
                     yield line
             except UnicodeError:  # UTF-16 without its byte-order mark.
                 raise self._encoding_error("its start") from None
+            self._is_line_ended = line[-1] in "\r\n"
 
     def _encoding_error(self, where: str) -> UserError:
         return UserError(
