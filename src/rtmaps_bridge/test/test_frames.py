@@ -150,38 +150,19 @@ def test_tf_turns_a_laser_and_an_imu_and_places_an_antenna(replay):
 
 
 @pytest.mark.parametrize(
-    ("frame", "profile", "x"),
+    ("frame", "profile", "x", "is_told"),
     [
-        ("eye", "", math.nan),
-        ("", "", math.nan),
-        ("base_link", "", 0),
-        ("eye", "sensors: {laser: {mount: {}}}", 0),
-        ("eye", "sensors: {laser: {mount: {x: 5}}}", 5),
-        ("eye", "sensors: {laser: {from: ros, topic: /scan, keys: {ranges: ranges}}}", math.nan),
+        ("eye", "", 0, True),
+        ("base_link", "", 0, False),
+        ("eye", "sensors: {laser: {mount: {x: 5}}}", 5, False),
     ],
 )
-def test_place_of_a_laser_is_not_guessed(replay, caplog, frame, profile, x):
+def test_laser_that_nothing_places_is_told_of(replay, caplog, frame, profile, x, is_told):
     beams = {"ranges": [2.0, 3.0], "angle_increment": 0.5, "range_max": 9.0}
     scans = [message(t, "/scan", "sensor_msgs/msg/LaserScan", frame, **beams) for t in (0, 2, 4)]
     scan = replay(scans, profile)["laser"][-1]
-    assert (scan["mount_x"], *scan["ranges"]) == pytest.approx((x, 2, 3), nan_ok=True)
-    assert ("Nothing says where 'laser'" in caplog.text) == math.isnan(x)
-
-
-@pytest.mark.parametrize(
-    ("frame", "profile", "up", "keys"),
-    [
-        ("gyro", "", 9.8, ["yaw_rate"]),
-        ("gyro", "", 0.0, []),
-        ("base_link", "", 9.8, ["accel_x", "accel_y", "yaw_rate"]),
-        ("gyro", "sensors: {imu: {mount: {}}}", 0.0, ["accel_x", "accel_y", "yaw_rate"]),
-    ],
-)
-def test_imu_that_nothing_places_gives_only_what_gravity_shows(replay, frame, profile, up, keys):
-    felt = {"angular_velocity": xyz(z=0.25), "linear_acceleration": xyz(1, 0, up)}
-    messages = [message(t, "/imu", "sensor_msgs/msg/Imu", frame, **felt) for t in times(3)]
-    found = replay([*messages, radar(0, "base_link", (30, 0, 0))], profile)
-    assert sorted({key for each in found.get("imu", []) for key in each}) == keys
+    assert (scan["mount_x"], *scan["ranges"]) == (x, 2, 3)
+    assert ("Nothing says where 'laser'" in caplog.text) == is_told
 
 
 def test_keys_that_turn_the_axes_by_hand_are_not_turned_again(replay):

@@ -22,7 +22,6 @@ _RAW_UNITS = {
 _NEGLIGIBLE = 0.1
 # The range of what is too near to be measured, if the scanner gives no least range.
 TOO_NEAR_M = 0.01
-_UNKNOWN_MOUNT = dict.fromkeys(("mount_x", "mount_y", "mount_yaw"), math.nan)
 
 
 def wanted_unit(sensor: Sensor, key: str) -> str | None:
@@ -65,7 +64,7 @@ def mounted(sensor: Sensor, values: dict[str, Any], pose: Pose | None = None) ->
     elif role == "lane":
         values |= {key: values[key] + mount.y for key in ("left", "right") if key in values}
     elif role == "laser":
-        values = laser_mounted(sensor, pose, values)
+        values = laser_mounted(pose or mount.pose, values)
     return typed(role, values)
 
 
@@ -77,24 +76,15 @@ def units_of(sensor: Sensor, given: dict[str, str]) -> dict[str, str]:
     return given
 
 
-def has_mount(sensor: Sensor) -> bool:
-    """Returns whether the profile says where the sensor sits."""
-    return "mount" in sensor.model_fields_set
-
-
-def laser_mounted(sensor: Sensor, pose: Pose | None, values: dict[str, Any]) -> dict[str, Any]:
-    """Adds a laser's place to its scan, and mirrors the angles if it is upside down.
-
-    The place is `pose`, or else the mount. Without either it is NaN.
-    """
-    pose = pose or (sensor.mount.pose if has_mount(sensor) else None)
+def laser_mounted(pose: Pose, values: dict[str, Any]) -> dict[str, Any]:
+    """Adds a laser's mount to its scan, and mirrors the angles if it is upside down."""
     # Seen from above, a scanner that hangs upside down turns the other way.
-    turn = math.copysign(1.0, pose.rotation[2, 2]) if pose else 1.0
+    turn = math.copysign(1.0, pose.rotation[2, 2])
     angles = values.keys() & {"angle_min", "angle_increment"}
     changed = {key: turn * values[key] for key in angles}
     if isinstance(ranges := values.get("ranges"), np.ndarray):
         changed["ranges"] = np.where(ranges == -math.inf, TOO_NEAR_M, ranges)
-    return values | changed | (mount_keys(pose, "laser") if pose else _UNKNOWN_MOUNT)
+    return values | changed | mount_keys(pose, "laser")
 
 
 def mount_keys(pose: Pose, role: str | None) -> dict[str, float]:

@@ -7,7 +7,6 @@ from typing import Any, Protocol
 
 from fusion_core import DataContainer
 from fusion_core.adapters import OBJECT_ROLES, SECOND_NS, Findings, Mount, Pose, Sensor, stamp_of
-from rtmaps_bridge.mapping.mounting import has_mount
 from rtmaps_bridge.topics.transforms import (
     BASE,
     IDENTITY,
@@ -56,7 +55,7 @@ class FrameResolver:
         self._topic = topic
         self._findings = findings
         self._is_objects = self.sensor.role in OBJECT_ROLES
-        self._is_mounted = has_mount(self.sensor)
+        self._is_mounted = "mount" in self.sensor.model_fields_set
         self._is_unmounted_laser = self.sensor.role == "laser" and not self._is_mounted
         self.expects_tf = False
         self.start(transforms)
@@ -163,7 +162,7 @@ class FrameResolver:
         )
 
     def _of_own_frame(self, found: FrameLookup | None, *, may_wait: bool) -> FrameLookup | None:
-        """What is no object list is read without a pose too, as far as it means anything so."""
+        """What is no object list is taken to be at base_link, if nothing says otherwise."""
         if self._is_mounted or (
             self.sensor.role == "imu" and self._reader.forward_axis(is_optical=False)
         ):
@@ -181,9 +180,9 @@ class FrameResolver:
         if abs(stamp_ns - self._first_ns) > _GIVE_UP_NS:
             name = self.sensor.name
             self._findings.note(
-                f"Nothing says where '{name}' on {self._topic} sits, so its scans cannot be placed "
-                "on the road. Supply /tf_static, or say in a profile where it sits from the rear "
-                f"axle, like 'sensors: {{{name}: {{mount: {{x: 5.1}}}}}}'."
+                f"Nothing says where '{name}' on {self._topic} sits, so it counts as being at the "
+                "rear axle. Supply /tf_static, or say in a profile where it sits from there, like "
+                f"'sensors: {{{name}: {{mount: {{x: 5.1}}}}}}'."
             )
 
     def _leave_out(self, stamp_ns: int, problem: str, *, is_over: bool) -> None:

@@ -1,14 +1,11 @@
 """Readers for the truck's own motion: speed, yaw rate and acceleration."""
 
-import logging
 import math
 from typing import Any
 
 from fusion_core.adapters import Debouncer, Findings, Pose, Sensor, stamp_of
-from rtmaps_bridge.mapping.mounting import has_mount
 from rtmaps_bridge.topics.quaternions import rotation_of
 from rtmaps_bridge.topics.reader import Reader, finite
-from rtmaps_bridge.topics.transforms import BASE
 
 # An axis that feels this much, in m/s², is vertical: no truck brakes or turns so hard at a start.
 _VERTICAL_ACCELERATION = 7.0
@@ -97,8 +94,7 @@ class ReportedYawRate(Reader):
 class Imu(Reader):
     """Reads sensor_msgs/Imu.
 
-    Without tf, or roll or pitch in the profile, gravity shows the axis of the yaw rate. In a frame
-    of its own that nothing places, that rate is all that it gives.
+    Without tf, or roll or pitch in the profile, gravity shows the axis of the yaw rate.
     """
 
     def __init__(self, sensor: Sensor, findings: Findings) -> None:
@@ -108,9 +104,6 @@ class Imu(Reader):
         self._agreeing = 0
         self._is_in_g = False
         self._in_g: Debouncer | None = Debouncer()
-        self._has_mount = has_mount(sensor)
-        self._has_felt_gravity = False
-        self._unplaced = Debouncer()
         self.is_learning = True
 
     def values(self, message: Any, pose: Pose | None) -> dict[str, Any]:
@@ -121,14 +114,9 @@ class Imu(Reader):
         if has_accelerations and not (self._is_judged or pose):
             self._find_up(message.linear_acceleration)
         self.is_learning = has_accelerations and bool(self._in_g or not (self._is_judged or pose))
-        is_unplaced = not (pose or self._has_mount or _is_trucks(message.header.frame_id))
-        if is_unplaced:
-            self._tell_of_no_place(message)
-            if not (self._has_felt_gravity or self._is_in_g):
-                return {}
-        if is_unplaced or (self._up and not pose):
+        if self._up and not pose:
             # Which way it faces is unknown, so its accelerations are of no use.
-            axis, sign = self._up or ("z", 1.0)
+            axis, sign = self._up
             return (
                 finite(yaw_rate=sign * getattr(message.angular_velocity, axis)) if has_rates else {}
             )
@@ -140,18 +128,6 @@ class Imu(Reader):
                 self.sensor, pose, message.linear_acceleration
             )
         return finite(**values)
-
-    def _tell_of_no_place(self, message: Any) -> None:
-        if self._up or not self._unplaced.has_lasted(True, stamp_of(message.header.stamp)):
-            return
-        name, has_rate = self.sensor.name, self._has_felt_gravity or self._is_in_g
-        lost = "its accelerations are" if has_rate else "without gravity to show what is up, it is"
-        self.findings.note(
-            f"Nothing says how '{name}' is turned, so {lost} left out. Supply /tf_static, or give "
-            f"its 'mount' in a profile: 'sensors: {{{name}: {{mount: {{}}}}}}' if its x points "
-            "forward and its z up.",
-            logging.INFO if has_rate else logging.WARNING,
-        )
 
     def _look_for_g(self, debouncer: Debouncer, message: Any, pose: Pose | None) -> None:
         up = _rotated(self.sensor, pose, message.linear_acceleration)[2]
@@ -175,26 +151,16 @@ class Imu(Reader):
             return  # The driver is still starting.
         axis = max(measured, key=lambda name: abs(measured[name]))
         sign = math.copysign(1.0, measured[axis])
-        is_vertical = abs(measured[axis]) > _VERTICAL_ACCELERATION
-        self._has_felt_gravity |= is_vertical
-        is_tilted = is_vertical and (axis, sign) != ("z", 1.0)
+        is_tilted = abs(measured[axis]) > _VERTICAL_ACCELERATION and (axis, sign) != ("z", 1.0)
         up = (axis, sign) if is_tilted else None
         self._agreeing = self._agreeing + 1 if up == self._up else 1
-        self._up, self._is_judged = (
-            up,
-            self._has_felt_gravity and self._agreeing >= _SAMPLES_TO_JUDGE,
-        )
+        self._up, self._is_judged = up, self._agreeing >= _SAMPLES_TO_JUDGE
         if up and self._is_judged:
             self.findings.note(
                 f"Gravity shows that the {'-' if sign < 0 else ''}{axis} axis of "
                 f"'{self.sensor.name}' points up, so the yaw rate is taken about it. For its "
                 "accelerations too, give its 'mount' in the profile."
             )
-
-
-def _is_trucks(frame: str) -> bool:
-    """A message that names no frame is in the truck's axes, as an object list is."""
-    return frame.rpartition("/")[2] in ("", BASE)
 
 
 def _rotated(sensor: Sensor, pose: Pose | None, vector: Any) -> list[float]:

@@ -96,7 +96,7 @@ class Scan(Reader):
             "range_max": float(message.range_max),
             "ranges": ranges,
         }
-        return laser_mounted(self.sensor, pose, scan)
+        return laser_mounted(pose or self.sensor.mount.pose, scan)
 
 
 def _as_points(values: dict[str, Any]) -> dict[str, Any]:
