@@ -274,6 +274,17 @@ def test_overtaking_stands_down_for_a_rear_radar_that_is_stuck():
     assert states(bench, "overtaking")[-1] == "stands down"
 
 
+@pytest.mark.parametrize(("range_m", "warns"), [(2.0, True), (7.0, False)])
+def test_moving_off_warning_places_a_laser_where_its_scan_says(range_m, warns):
+    scan = {"angle_min": -0.02, "angle_increment": 0.02, "ranges": [range_m] * 3, "mount_x": 5.1}
+    with Bench("moving_off_warning") as bench:
+        bench.stream("wheels", {"speed": 0.0})
+        bench.stream("tracks", {key: [] for key in ("x", "y", "vy", "kind")})
+        bench.stream("laser", scan)
+        bench.advance(0.5)
+        assert (bench.command("warning") is not None) == warns
+
+
 def test_overtaking_does_not_start_once_the_laser_has_fallen_silent():
     bench, _ = at_work("overtaking", driver=UNSIGNALLED)
     bench.stream("laser", None)

@@ -42,9 +42,11 @@ def laser_points(system: SystemFunctions, within_m: float) -> Iterator[np.ndarra
         )
         if isinstance(ranges, np.ndarray) and first is not None and step is not None:
             beams, mount = np.flatnonzero((ranges > 0) & (ranges < within_m)), sensor.mount
+            (scan,) = system.latest(sensor.name, 1)
+            place = complex(scan.get("mount_x", mount.x), scan.get("mount_y", mount.y))
             if len(beams):
-                bearings = mount.yaw + first + step * beams
-                yield complex(mount.x, mount.y) + ranges[beams] * np.exp(1j * bearings)
+                bearings = scan.get("mount_yaw", mount.yaw) + first + step * beams
+                yield place + ranges[beams] * np.exp(1j * bearings)
 
 
 def _narrow_things(points: np.ndarray[Any, Any]) -> Iterator[complex]:
