@@ -18,6 +18,8 @@ NAMES = {SPEED: "wheels.speed", YAW_RATE: "imu.yaw_rate"}
 class DeadReckoning(Plugin):
     """Integrates wheel speed and yaw rate into a route that starts at zero."""
 
+    rests_in_pauses = True
+
     max_age_s = Parameter(
         0.6,
         unit="s",

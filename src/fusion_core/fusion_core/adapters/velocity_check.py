@@ -199,6 +199,8 @@ def arrays_of(report: DataContainer, *keys: str) -> list[Array] | None:
 
 
 def _scan_of(report: DataContainer) -> _Scan | None:
+    if not np.size(report.get("x", ())):
+        return None
     arrays = arrays_of(report, "x", "y", "vx", "vy") or arrays_of(report, "x", "y", "vx")
     if not arrays:
         return None

@@ -23,8 +23,7 @@ class RecentReports:
         self._swept_ns = 0
 
     def add(self, topic: str, arrival_ns: int, report: DataContainer) -> None:
-        # Sensors that have fallen silent.
-        if abs(arrival_ns - self._swept_ns) > KEPT_NS:
+        if abs(arrival_ns - self._swept_ns) > SECOND_NS:
             self._swept_ns = arrival_ns
             for each in self._reports.values():
                 _evict_old(each, arrival_ns)
@@ -39,7 +38,6 @@ class RecentReports:
             if topic == topics.RESULTS:
                 self.results.add(sensor)
         reports.append(report)
-        _evict_old(reports, arrival_ns)
 
     def seconds(self, time_ns: int) -> float:
         """Converts a time to seconds into the run."""

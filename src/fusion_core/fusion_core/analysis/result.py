@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fusion_core.adapters.recorded import RecordedInput
 from fusion_core.adapters.simulator import Drive
+from fusion_core.analysis.batched_sinks import BatchedSinks
 from fusion_core.analysis.out_folder import REPORT_NAME, out_folder
 from fusion_core.analysis.report.digest import Digest
 from fusion_core.bags.bag_writer import BagWriter
@@ -53,24 +54,36 @@ def result(
     digest = Digest(profile, cut_from[0] if cut_from else origin_ns)
     with out_folder(out, source.paths, options.overwrite) as folder:
         with BagWriter(folder, run_notes(profile, source.labels, cut_from)) as bag:
-            sinks: list[Sink] = [
-                digest.add,
-                _inputs(bag.write) if options.inputs_only else bag.write,
-            ]
+            write = _inputs(bag.write) if options.inputs_only else bag.write
             if options.standard_topics:
                 from fusion_core.analysis.views.bag_views import BagViews
 
-                sinks.append(BagViews(bag, profile).add)
-            yield digest, sinks
-        page, observers = folder / REPORT_NAME, Observers()
-        try:
+                write = _both(write, BagViews(bag, profile).add)
+            sinks = BatchedSinks([digest.add, write])
+            yield digest, [sinks.add]
+            with _noting_faults(digest):
+                sinks.flush()
+        page = folder / REPORT_NAME
+        page.write_text("This report could not be made. The bag beside it is whole.\n")
+        with _noting_faults(digest):
             write_page(page, digest, source, profile, plugins)
-        except OSError:
-            raise
-        except Exception as error:  # The bag is whole, and must not go with the page.
-            observers.note(RESULT, error)
-            digest.failures = observers.failures | digest.failures
-            page.write_text("This report could not be made. The bag beside it is whole.\n")
+
+
+@contextmanager
+def _noting_faults(digest: Digest) -> Iterator[None]:
+    """The bag is whole, and must not go with the page."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        observers = Observers()
+        observers.note(RESULT, error)
+        digest.failures = observers.failures | digest.failures
+
+
+def _both(first: Sink, second: Sink) -> Sink:
+    return lambda *arrival: (first(*arrival), second(*arrival))
 
 
 def _inputs(sink: Sink) -> Sink:

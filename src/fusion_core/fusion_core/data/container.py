@@ -234,7 +234,7 @@ def _checked(given: tuple[Any, ...], checks: _Checks, nbytes: int) -> tuple[tupl
     for position, key, normalised in checks:
         value = given[position]
         # An object list is a dozen such arrays, for which the call would cost the most.
-        if type(value) is _Array and value.dtype is FLOAT64 and value.ndim == 1:
+        if type(value) is _Array and value.ndim == 1 and value.dtype == FLOAT64:
             values[position] = content = value.tobytes()
             nbytes += BYTES_PER_OBJECT + len(content)
         else:

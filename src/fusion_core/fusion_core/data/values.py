@@ -65,7 +65,7 @@ def _floats(key: str, numbers: Sequence[Any]) -> tuple[ValueType, Any, int]:
 
 
 def _array(key: str, given: np.ndarray[Any, Any]) -> tuple[ValueType, Any, int]:
-    if given.ndim != 1 or (given.dtype is not FLOAT64 and given.dtype.kind not in "fiub"):
+    if given.ndim != 1 or given.dtype.kind not in "fiub":
         raise TypeError(f"the value of '{key}' must be a flat array of numbers")
-    content = (given if given.dtype is FLOAT64 else given.astype(FLOAT64)).tobytes()
+    content = given.astype(FLOAT64, copy=False).tobytes()
     return _ARRAY, content, BYTES_PER_OBJECT + len(content)

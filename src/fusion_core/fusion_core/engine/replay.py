@@ -29,9 +29,13 @@ log = logging.getLogger("fusion")
 
 # Timers run through this much of a pause in the input. The rest is skipped: it might be years.
 MAX_PAUSE_NS = 600 * SECOND_NS
+# By then all input is stale, and has been found so. Plugins that may rest do so from here on.
+QUIET_NS = 10 * SECOND_NS
 REPORTS_BETWEEN_PROGRESS = 1000
 # The start of a recording shows which sensors it has, before any plugin can take their names.
-_READ_AHEAD_NS, _MAX_READ_AHEAD_BYTES = 5 * SECOND_NS, 16 * 2**20
+_FIRST_READ_NS = 5 * SECOND_NS
+# Reading a batch at a time keeps the reader's code in the CPU's caches, and so the plugins' too.
+_READ_NS, _MAX_READ_BYTES = SECOND_NS, 16 * 2**20
 RESULT = "writing the result"
 
 # Takes a topic, the time and a report.
@@ -101,11 +105,20 @@ class LockstepRun(ABC):
 
     def _advance(self, to_ns: int) -> None:
         now_ns = self._now_ns()
-        if now_ns is not None and to_ns - now_ns > MAX_PAUSE_NS:
-            log.warning("The input pauses for %.0f s.", (to_ns - now_ns) / SECOND_NS)
-            self.lockstep.advance(now_ns + MAX_PAUSE_NS)
-            self.lockstep.clock.set(to_ns)
+        if now_ns is not None and to_ns - now_ns > QUIET_NS:
+            self._pause(now_ns, to_ns)
         self.lockstep.advance(to_ns)
+
+    def _pause(self, from_ns: int, to_ns: int) -> None:
+        is_cut_short = to_ns - from_ns > MAX_PAUSE_NS
+        if is_cut_short:
+            log.warning("The input pauses for %.0f s.", (to_ns - from_ns) / SECOND_NS)
+        self.lockstep.advance(from_ns + QUIET_NS)
+        # They are back on their beat before the input is.
+        self.lockstep.rest_until(to_ns - SECOND_NS)
+        if is_cut_short:
+            self.lockstep.advance(from_ns + MAX_PAUSE_NS)
+            self.lockstep.clock.set(to_ns)
 
 
 class Replay(LockstepRun):
@@ -161,15 +174,9 @@ class Replay(LockstepRun):
         if isinstance(self._source, Drive):
             inputs.update(self._source.sensors)
             return arrivals
-        first: list[Arrival] = []
-        nbytes = 0
-        for arrival_ns, report in arrivals:
-            first.append((arrival_ns, report))
-            inputs.add(report.sensor)
-            nbytes += report.nbytes
-            if arrival_ns - first[0][0] > _READ_AHEAD_NS or nbytes > _MAX_READ_AHEAD_BYTES:
-                break
-        return chain(first, arrivals)
+        first = _read(arrivals, _FIRST_READ_NS)
+        inputs.update(report.sensor for _, report in first)
+        return chain(first, chain.from_iterable(iter(partial(_read, arrivals, _READ_NS), [])))
 
     def _check_intake(self) -> None:
         self.outages.check_names()
@@ -181,3 +188,14 @@ class Replay(LockstepRun):
             counts = each.counts
             if not is_only_slow(counts) and (counts.received > 1 or len(off_clock) == len(inputs)):
                 raise UserError(offset_message(each.sensor, counts))
+
+
+def _read(arrivals: Iterator[Arrival], span_ns: int) -> list[Arrival]:
+    """Takes the next arrivals, until they span this time or fill the memory that a batch may."""
+    batch, nbytes = [], 0
+    for arrival in arrivals:
+        batch.append(arrival)
+        nbytes += arrival[1].nbytes
+        if arrival[0] - batch[0][0] > span_ns or nbytes > _MAX_READ_BYTES:
+            break
+    return batch

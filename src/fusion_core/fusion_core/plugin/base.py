@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction, signature
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from fusion_core.plugin.input import Input
 from fusion_core.plugin.parameter import Parameter
@@ -26,6 +26,9 @@ class Plugin:
     """
 
     system: SystemFunctions
+    rests_in_pauses: ClassVar[bool] = False
+    """Whether a replay may skip its timers once all input has been silent for 10 s, which makes
+    a long stop in a recording cheap. They still run while it has a request."""
 
     def init(self) -> None:
         """Runs first, once the clock has started and the parameters are set."""

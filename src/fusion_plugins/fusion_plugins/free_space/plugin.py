@@ -22,6 +22,8 @@ _PERIOD_TOLERANCE = 0.9
 class FreeSpace(Plugin):
     """Keeps a rolling occupancy grid from all lasers, and stores the free area in it."""
 
+    rests_in_pauses = True
+
     cell = Parameter(0.2, unit="m", minimum=0.1, maximum=1.0, doc="The side of a cell.")
     reach = Parameter(40.0, unit="m", minimum=5.0, maximum=100.0, doc="How far the grid reaches.")
     period_s = Parameter(

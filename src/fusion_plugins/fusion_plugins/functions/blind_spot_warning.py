@@ -24,6 +24,8 @@ CONFIRMED_NS, HELD_NS = 400_000_000, 1_000_000_000
 class BlindSpotWarning(Plugin):
     """Tells the driver of a cyclist on the near side, and warns if the truck turns that way."""
 
+    rests_in_pauses = True
+
     tracks = Input("tracks", max_age_s=1.0, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.8, required=False)
     yaw_rate = Input("imu", "yaw_rate", unit="rad/s", max_age_s=0.5, required=False)

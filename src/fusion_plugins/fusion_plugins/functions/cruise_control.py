@@ -27,6 +27,8 @@ TAKE_OVER_NS = 2_000_000_000
 class CruiseControl(Plugin):
     """Holds the driver's set speed, or a time gap behind a slower lead, down to standstill."""
 
+    rests_in_pauses = True
+
     lead = Input("lead", max_age_s=0.5, required=False)
     obstacles = Input("obstacles", max_age_s=0.5, required=False)
     tracks = Input("tracks", max_age_s=0.5, required=False)

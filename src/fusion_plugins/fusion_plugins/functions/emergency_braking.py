@@ -29,6 +29,8 @@ DECELERATION_WINDOW_NS = 400_000_000
 class EmergencyBraking(Plugin):
     """Warns of a collision in two stages, and brakes if the driver does nothing."""
 
+    rests_in_pauses = True
+
     lead = Input("lead", max_age_s=1.0, required=False)
     obstacles = Input("obstacles", max_age_s=1.0, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.8, required=False)

@@ -22,6 +22,8 @@ AFTERWARDS = {SIGNALS: "the driver has just signalled", STEERS: "a plugin has ju
 class LaneDepartureWarning(Plugin):
     """Warns when a front tyre is about to cross a marking, unless the driver means it."""
 
+    rests_in_pauses = True
+
     lane = Input("lane", max_age_s=0.4, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.8, required=False)
     turn_signal = Input("driver", "turn_signal", max_age_s=1.0, required=False, by_period=True)

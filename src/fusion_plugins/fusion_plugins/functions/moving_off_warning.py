@@ -11,6 +11,8 @@ MOVING_SPEED = 0.2
 class MovingOffWarning(Plugin):
     """Tells the driver of a person just ahead of the cab, and warns if the truck moves."""
 
+    rests_in_pauses = True
+
     tracks = Input("tracks", max_age_s=1.0, required=False)
     speed = Input("wheels", "speed", unit="m/s", max_age_s=0.8, required=False)
     parking_brake = Input("driver", "parking_brake", max_age_s=1.0, required=False, by_period=True)

@@ -28,6 +28,8 @@ STUCK_SCANS = 8
 class Overtaking(Plugin):
     """Passes a slow vehicle on the left when the driver signals, and the next lane is free."""
 
+    rests_in_pauses = True
+
     lane = Input("lane", max_age_s=0.4, required=False)
     tracks = Input("tracks", max_age_s=0.4, required=False)
     lead = Input("lead", max_age_s=0.4, required=False)
@@ -212,6 +214,8 @@ class Overtaking(Plugin):
         """One that is stuck shows things that move, in the same places as a moment ago."""
         if (x := self.system.value(radar, "x", 0.4)) is None:
             return False
+        if not np.size(x):
+            return True
         scans = self.system.latest(radar, STUCK_SCANS)
         is_same = len(scans) == STUCK_SCANS and np.array_equal(scans[0].get("x", ()), x)
         return not (is_same and np.any(np.abs(scans[-1].get("vx", 0.0)) > 1.0))

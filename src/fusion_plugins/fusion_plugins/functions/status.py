@@ -1,9 +1,8 @@
 """Reports the state of a driver-assistance function whenever it changes."""
 
 import math
-from collections.abc import Mapping
 
-from fusion_core import SystemFunctions
+from fusion_core import DataContainer, SystemFunctions
 
 # Sensors start one after the other, so for this long a missing one is no news.
 _START_NS = 3_000_000_000
@@ -78,6 +77,8 @@ def too_fast(greatest_speed: float) -> str:
 
 
 def _is_nan(value: object) -> bool:
-    if isinstance(value, Mapping) and value.get("present"):
+    if isinstance(value, float):
+        return not math.isfinite(value)
+    if isinstance(value, DataContainer) and value.get("present"):
         return any(_is_nan(value.get(key, math.nan)) for key in ("gap", "closing_speed"))
-    return isinstance(value, float) and not math.isfinite(value)
+    return False

@@ -29,6 +29,8 @@ _ROAD_PERIOD_NS = 500_000_000
 class Localization(Plugin):
     """Fuses wheels, gyro, GNSS and a road map into a pose that carries on through outages."""
 
+    rests_in_pauses = True
+
     period_s = Parameter(0.1, unit="s", minimum=0.01, maximum=1.0, doc="Time between two poses.")
     map = Parameter("", is_file=True, doc="An OpenStreetMap file whose roads hold the pose.")
 

@@ -42,6 +42,8 @@ class _Source(NamedTuple):
 class ObjectTracker(Plugin):
     """Fuses all radars, cameras and object lists into tracks, and judges which are in the way."""
 
+    rests_in_pauses = True
+
     lane = Input("lane", max_age_s=0.5, required=False)
     turn_signal = Input("driver", "turn_signal", max_age_s=1.0, required=False)
 

@@ -80,14 +80,12 @@ class Key:
             return self._source.offer(
                 0, ("", 0) if self._settings.highest else sender, stamp_ns, value
             )
-        return [
-            sample
-            for preference, term in enumerate(self.terms)
-            if term.decoder is decoder and term.state.is_in_frame
-            for sample in self._source.offer(
-                preference, sender, stamp_ns, self.current_value(term, stamp_ns, sender)
-            )
-        ]
+        samples: list[tuple[int, Any]] = []
+        for preference, term in enumerate(self.terms):
+            if term.decoder is decoder and term.state.is_in_frame:
+                value = self.current_value(term, stamp_ns, sender)
+                samples += self._source.offer(preference, sender, stamp_ns, value)
+        return samples
 
     def flush(self) -> list[tuple[int, Any]]:
         """Returns the samples that are still held back when the input ends."""

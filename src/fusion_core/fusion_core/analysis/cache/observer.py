@@ -4,7 +4,7 @@ from fusion_core.analysis.interventions import shadowed_actuator
 from fusion_core.analysis.streams import Spool
 from fusion_core.data import topics
 from fusion_core.data.container import DataContainer
-from fusion_core.engine.replay import MAX_PAUSE_NS, LockstepRun
+from fusion_core.engine.replay import QUIET_NS, LockstepRun
 
 # After any round of the last instant.
 _CLOSING_ROUND = 2**20
@@ -26,7 +26,7 @@ class Observer:
 
     def add(self, topic: str, now_ns: int, report: DataContainer) -> None:
         if topic == topics.DATA:
-            if not self.ticks or now_ns - self.ticks[-1] > MAX_PAUSE_NS // 2:
+            if not self.ticks or now_ns - self.ticks[-1] > QUIET_NS // 2:
                 self.ticks += [self.last_ns, now_ns] if self.ticks else [now_ns]
             self.last_ns = now_ns
             self._spool(topic, now_ns, report)

@@ -58,8 +58,8 @@ class Digest:
         self.grids = BusiestGrids()
         self.outages: list[Outage] = []
         self.failures: dict[str, str] = {}
-        self.messages: list[tuple[float, str, str]] = []
-        """Warnings and errors: seconds into the run, who, what."""
+        self.messages: list[tuple[int | None, str, str]] = []
+        """Warnings and errors: the run's time, if it had begun; who; what."""
         self.more_messages = 0
         self._profile = profile
         self._bundled = bundled_plugins(profile)
@@ -112,14 +112,11 @@ class Digest:
             """Keeps log records with their time in the run. Errors get more room than warnings."""
 
             def emit(self, record: logging.LogRecord) -> None:
-                now_ns = clock.now_ns()
                 if len(digest.messages) >= _MAX_MESSAGES and record.levelno < logging.ERROR:
                     digest.more_messages += 1
                 elif len(digest.messages) < 2 * _MAX_MESSAGES:
-                    is_timed = now_ns is not None and digest.table.start_ns is not None
-                    seconds = digest.table.seconds(now_ns or 0) if is_timed else 0.0
                     who = record.name.partition(".")[2]
-                    digest.messages.append((seconds, who, self.format(record)))
+                    digest.messages.append((clock.now_ns(), who, self.format(record)))
 
         handler = Collector(logging.WARNING)
         logging.getLogger("fusion").addHandler(handler)

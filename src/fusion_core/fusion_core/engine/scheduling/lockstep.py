@@ -67,6 +67,12 @@ class Lockstep(Scheduler):
             if not ran:
                 return due_ns
 
+    def rest_until(self, time_ns: int) -> None:
+        """Puts off the deadlines of the tasks that may rest. A report still wakes them."""
+        for task in self._tasks:
+            if task.deadline_ns is not None and task.may_rest():
+                task.deadline_ns = max(task.deadline_ns, time_ns)
+
     def count_input(self) -> None:
         """Lets the plugins run in the middle of a burst, which would overflow their inboxes."""
         self._unsettled += 1

@@ -25,6 +25,8 @@ class Task(ABC):
         self.woken = False
         self.parked = False
         self.thread_id: int | None = None
+        self.may_rest: Callable[[], bool] = lambda: False
+        """Whether a pause in a recording may pass without it."""
 
     @property
     def is_idle(self) -> bool:
