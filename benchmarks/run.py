@@ -13,7 +13,7 @@ from rig.nodes import enter_own_domain
 GROUPS = (
     *("codec", "intake", "queries", "inserts", "plugins", "latency", "overload", "endurance"),
     *("steps", "replay", "readers", "bags", "growth", "idle", "evaluation", "looking"),
-    *("simulator", "maps", "j1939"),
+    *("simulator", "maps", "j1939", "extremes", "reaction", "commands", "calls", "services"),
 )
 
 

@@ -40,9 +40,14 @@ class Lap(Threaded):
         super().__init__(setup)
         self.actuator_outputs = {name: _Nowhere() for name in setup.actuators()}
 
+    def lap(self) -> list[tuple[int, DataContainer]]:
+        return list(RecordedInput([data_folder("bags") / "test_track"], Profile("simulated")))
+
+    def listen(self, bus: can.BusABC) -> None:
+        """Takes what the truck has been sent. It is called each millisecond."""
+
     def bodies(self) -> list[Callable[[Feed], None]]:
-        source = RecordedInput([data_folder("bags") / "test_track"], Profile("simulated"))
-        self._lap = list(source)
+        self._lap = self.lap()
         self._newest = {report.sensor: report for _, report in reversed(self._lap)}
         return [self._reports, self._scans, self._frames]
 
@@ -79,6 +84,7 @@ class Lap(Threaded):
                     elif number % 8 in (1, 3, 6):
                         frame_id = next(own)
                     bus.send(can.Message(due_ns / 1e9, frame_id, frame_id > 0x7FF, data=data))
+                self.listen(bus)
 
     def _speed(self) -> bytes:
         return struct.pack("<H", round(self._newest["wheels"]["speed"] * 3.6 * 256)) + b"\xff" * 6

@@ -23,7 +23,10 @@ _MODULES = {
     "recorder": "fusion_core.ros.recorder_node",
     "bridge": "rtmaps_bridge.ros.bridge_node",
 }
-_ENTRY_POINTS = "[fusion.adapters]\nload = rig.load:Load\nlap = rig.lap:Lap"
+_ENTRY_POINTS = """[fusion.adapters]
+load = rig.load:Load
+lap = rig.lap:Lap
+approaches = rig.approaches:Approaches"""
 _PATIENCE_S = 60.0
 
 

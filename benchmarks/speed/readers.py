@@ -35,6 +35,13 @@ sensors:
     from: logger
     keys: {speed: speed, yaw_rate: yaw_rate, accel_x: accel_x, accel_y: accel_y}
 """
+_REC_HEADER = """\
+RTMaps Runtime Release v4.5.3 (build 1) for Win64
+Launched at 12:00:00.000 (01/01/2026)
+[STDB v2.0]
+[Data]
+00:00.500000 @ Record Car.speed(Decoder.out[0x4,,,16,1]) as tabbed_text
+"""
 # In a process of its own, whose peak does not count this one's memory.
 _PEAK = """
 import sys
@@ -69,6 +76,21 @@ def _write_table(path: Path, count: int) -> Path:
         for seconds, value in zip(times.tolist(), values.tolist(), strict=True):
             file.write(f"{seconds:.2f}" + f",{value}" * len(units) + "\n")
     return path
+
+
+def _write_rec(path: Path) -> Path:
+    with path.open("w") as file:
+        file.write(_REC_HEADER)
+        for number in range(COUNT):
+            minutes, seconds = divmod(1 + number / 100, 60)
+            when = f"{minutes:02.0f}:{seconds:09.6f}"
+            file.write(f"{when} / Car.speed#{number}@{when}={number % 97}.5\n")
+    return path
+
+
+def _split(path: Path) -> Iterator[float]:
+    with path.open() as file:
+        yield from (float(line.rpartition("=")[2]) for line in file if " / " in line)
 
 
 def _our_frames(path: Path) -> Iterable[float]:
@@ -123,6 +145,9 @@ def rows() -> Iterator[Row]:
         packed = folder / "drive.log.gz"
         packed.write_bytes(gzip.compress(_write_log(folder / "drive.log", COUNT).read_bytes()))
         yield _row("A frame of a gzipped candump log, beside python-can", packed, COUNT, *frames)
+        for suffix in (".log", ".asc", ".blf", ".trc"):
+            log = _write_log(folder / f"frames{suffix}", COUNT)
+            yield _row(f"A frame of a {suffix} log, beside python-can", log, COUNT, *frames)
         # python-can writes these slowly.
         raw = _write_log(folder / "frames.mf4", COUNT // 4)
         yield _row("A frame of an MF4 log, beside python-can", raw, COUNT // 4, *frames, most=1)
@@ -135,6 +160,8 @@ def rows() -> Iterator[Row]:
             table = _write_table(folder / f"table{suffix}", COUNT)
             work = f"A report of four keys from {kind}, beside the numbers from {library}"
             yield _row(work, table, COUNT, ours, bare)
+        rec, any_stream = _write_rec(folder / "drive.rec"), partial(_our_rows, Profile())
+        yield _row("A sample of an RTMaps recording, beside split", rec, COUNT, any_stream, _split)
         for kind, suffix, _, _ in formats:
             short, long = (
                 peak_bytes(_write_table(folder / f"{count}{suffix}", count), profile)
