@@ -80,8 +80,8 @@ class EmergencyBraking(Plugin):
                 reasons = [self.judge(each, speed, slowing, now_ns) for each in obstacles]
                 reason = reasons[0] if reasons else NO_LEAD
         if self.stop_under_way:
-            self.status.set("braking")
             self.system.command("acceleration", {"demand": -self.deceleration})
+            self.status.set("braking")
             self.warn(2, "collision")
             return
         level = max((n for n, until in self.warning_until_ns.items() if now_ns < until), default=0)
