@@ -123,7 +123,7 @@ def test_pause_of_a_year_is_skipped(tmp_path):
     assert "after 26.0 m" in done.stdout
 
 
-def test_only_a_plugin_that_may_rest_and_asks_for_nothing_skips_a_pause(tmp_path):
+def test_only_a_plugin_that_may_rest_skips_a_pause(tmp_path):
     class Counting(Plugin):
         @every(1.0)
         def count(self):
@@ -132,15 +132,10 @@ def test_only_a_plugin_that_may_rest_and_asks_for_nothing_skips_a_pause(tmp_path
     class Resting(Counting):
         rests_in_pauses = True
 
-    class Asking(Resting):
-        @every(0.1)
-        def warn(self):
-            self.system.command("warning", {"level": 1})
-
     bag = write_bag(tmp_path / "bag", [*circle(1.5), *circle(2, START_NS + 100_500_000_000)])
-    run = replay(bag, only=[Counting, Resting, Asking])
-    seconds = {name: list(run.frame(name)["time_s"]) for name in ("Counting", "Resting", "Asking")}
-    assert seconds["Counting"] == seconds["Asking"] == list(range(1, 103))
+    run = replay(bag, only=[Counting, Resting])
+    seconds = {name: list(run.frame(name)["time_s"]) for name in ("Counting", "Resting")}
+    assert seconds["Counting"] == list(range(1, 103))
     assert seconds["Resting"] == [*range(1, 12), 99.5, 100, 101, 102]
 
 

@@ -48,7 +48,8 @@ def _seconds(program: Path | str, words: list[str]) -> float:
 
 
 def _has(program: str, command: str) -> bool:
-    return not subprocess.run([program, command, "--help"], capture_output=True).returncode
+    listed = subprocess.run([program, "--help"], capture_output=True, text=True, check=True).stdout
+    return f"\n  {command} " in listed
 
 
 def _timed(command: str, run: Path | None = None) -> tuple[float, float | None]:

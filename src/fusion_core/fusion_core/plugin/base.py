@@ -28,7 +28,7 @@ class Plugin:
     system: SystemFunctions
     rests_in_pauses: ClassVar[bool] = False
     """Whether a replay may skip its timers once all input has been silent for 10 s, which makes
-    a long stop in a recording cheap. They still run while it has a request."""
+    a long stop in a recording cheap. Its requests lapse meanwhile."""
 
     def init(self) -> None:
         """Runs first, once the clock has started and the parameters are set."""

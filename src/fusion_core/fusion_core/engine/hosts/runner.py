@@ -94,8 +94,7 @@ class Runner:
             # After a jump of the clock `_running` is the one before, until its code has returned.
             self._instance = self._running = self._new_instance()
             self._store.listen(self)
-        if spec.cls.rests_in_pauses and not task.is_real_time:
-            task.may_rest = lambda: not self._instance.commanded
+        task.may_rest = spec.cls.rests_in_pauses
         task.start(spec.name, self._body)
 
     @property

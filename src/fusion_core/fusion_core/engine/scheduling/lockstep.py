@@ -70,7 +70,7 @@ class Lockstep(Scheduler):
     def rest_until(self, time_ns: int) -> None:
         """Puts off the deadlines of the tasks that may rest. A report still wakes them."""
         for task in self._tasks:
-            if task.deadline_ns is not None and task.may_rest():
+            if task.deadline_ns is not None and task.may_rest:
                 task.deadline_ns = max(task.deadline_ns, time_ns)
 
     def count_input(self) -> None:

@@ -25,7 +25,7 @@ class Task(ABC):
         self.woken = False
         self.parked = False
         self.thread_id: int | None = None
-        self.may_rest: Callable[[], bool] = lambda: False
+        self.may_rest = False
         """Whether a pause in a recording may pass without it."""
 
     @property
