@@ -136,7 +136,7 @@ def test_only_a_plugin_that_may_rest_skips_a_pause(tmp_path):
     run = replay(bag, only=[Counting, Resting])
     seconds = {name: list(run.frame(name)["time_s"]) for name in ("Counting", "Resting")}
     assert seconds["Counting"] == list(range(1, 103))
-    assert seconds["Resting"] == [*range(1, 12), 99.5, 100, 101, 102]
+    assert seconds["Resting"] == [*range(1, 12), 100.5, 101, 102]
 
 
 def test_users_text_stays_text(tmp_path):

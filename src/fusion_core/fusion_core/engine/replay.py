@@ -114,8 +114,7 @@ class LockstepRun(ABC):
         if is_cut_short:
             log.warning("The input pauses for %.0f s.", (to_ns - from_ns) / SECOND_NS)
         self.lockstep.advance(from_ns + QUIET_NS)
-        # They are back on their beat before the input is.
-        self.lockstep.rest_until(to_ns - SECOND_NS)
+        self.lockstep.rest_until(to_ns)
         if is_cut_short:
             self.lockstep.advance(from_ns + MAX_PAUSE_NS)
             self.lockstep.clock.set(to_ns)
