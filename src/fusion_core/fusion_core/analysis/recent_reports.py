@@ -23,7 +23,7 @@ class RecentReports:
         self._swept_ns = 0
 
     def add(self, topic: str, arrival_ns: int, report: DataContainer) -> None:
-        if abs(arrival_ns - self._swept_ns) > SECOND_NS:
+        if abs(arrival_ns - self._swept_ns) >= SECOND_NS:
             self._swept_ns = arrival_ns
             for each in self._reports.values():
                 _evict_old(each, arrival_ns)
