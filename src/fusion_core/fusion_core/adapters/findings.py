@@ -29,7 +29,10 @@ class Findings:
     def leave(self, what: str, count: int = 1) -> None:
         """Counts sound input that no sensor asks for."""
         unused = self.unused
-        unused[what if what in unused else _bounded(unused, what)] += count
+        if before := unused.get(what):
+            unused[what] = before + count
+        else:
+            unused[_bounded(unused, what)] += count
 
     def skip(self, what: str, example: str = "", count: int = 1) -> None:
         """Counts damaged input, and logs the first of its kind."""

@@ -32,7 +32,7 @@ class AccelerationArbiter(Arbiter):
             cancellation.engage(at_ns)
         elif event is Event.BRAKED:
             cancellation.cancel_driving(rules.BRAKE, at_ns)
-            cancellation.cancel_braking(self._requests)
+            cancellation.cancel_braking(self.requests)
         elif self._must_see_driver:
             cancellation.cancel_driving(rules.NOT_ENGAGED, at_ns)
 
@@ -69,7 +69,7 @@ class AccelerationArbiter(Arbiter):
         if self._is_emergency_braking:
             self._cancellation.cancel_driving(rules.EMERGENCY_BRAKING, situation.now_ns)
         if situation.driver.is_braking:
-            self._cancellation.cancel_braking(self._requests)
+            self._cancellation.cancel_braking(self.requests)
         if decision := super().decide(situation):
             self._is_emergency_braking = "emergency" in decision.values
         return decision

@@ -56,31 +56,29 @@ class Arbiter:
         """When `decide` must be called again. None while nothing is asked."""
         self._is_armed = is_armed
         self._must_see_driver = is_armed and actuator.needs_driver
-        self._requests: dict[str, _Request] = {}
+        self.requests: dict[str, _Request] = {}
+        """By plugin."""
         self._seen_ns: int | None = None
         # The last decision that was sent, and when.
         self._last: tuple[Decision, int] | None = None
 
-    def __len__(self) -> int:
-        return len(self._requests)
-
     def offer(self, request: DataContainer, now_ns: int, steady_ns: int) -> None:
         """Takes a plugin's request in place of its last one. It lives for LIFE_NS at most."""
         expires_ns = min(request.origin.expires_ns, now_ns + LIFE_NS)
-        self._requests[request.origin.source] = _Request(request, expires_ns, steady_ns + LIFE_NS)
+        self.requests[request.source] = _Request(request, expires_ns, steady_ns + LIFE_NS)
 
     def withdraw(self, plugin: str) -> None:
-        self._requests.pop(plugin, None)
+        self.requests.pop(plugin, None)
 
     def clear(self) -> None:
         """Drops all requests, so that the next decision is a release."""
-        self._requests.clear()
+        self.requests.clear()
 
     def decide(self, situation: Situation) -> Decision | None:
         """Gives the decision that is to be sent now, or None if none is due yet."""
         now_ns, last = situation.now_ns, self._last
         self._drop_expired(situation)
-        if not self._requests:
+        if not self.requests:
             self._last = self.due_ns = None
             return self._release("", now_ns) if last else None
         if last and now_ns == last[1]:
@@ -90,7 +88,7 @@ class Arbiter:
         if last is None or _must_send(decision, now_ns, *last):
             last = self._last = decision, now_ns
         sent, sent_ns = last
-        expiries_ns = (each.expires_ns for each in self._requests.values())
+        expiries_ns = (each.expires_ns for each in self.requests.values())
         self.due_ns = min(sent_ns + REPEAT_NS, *expiries_ns)
         return decision if sent is decision else None
 
@@ -109,7 +107,7 @@ class Arbiter:
         self, standing: Sequence[rules.Bid], override: str, situation: Situation
     ) -> Decision:
         bid = self._winner(standing)
-        request, speed = self._requests[bid.plugin], situation.truck.speed
+        request, speed = self.requests[bid.plugin], situation.truck.speed
         values, held_by = self._limited(bid, situation)
         value = values[self.actuator.main_key]
         decided = {"winner": bid.plugin, "value": value, "limit": held_by, "override": override}
@@ -129,16 +127,16 @@ class Arbiter:
         # A slow playback renews slowly; there, only a clock that has stopped trips the watchdog.
         is_playing = not self._is_armed and situation.now_ns != self._seen_ns
         self._seen_ns = situation.now_ns
-        for plugin, request in list(self._requests.items()):
+        for plugin, request in list(self.requests.items()):
             if is_playing:
                 request.steady_deadline_ns = situation.steady_ns + LIFE_NS
             is_overdue = situation.steady_ns >= request.steady_deadline_ns
             if situation.now_ns >= request.expires_ns or is_overdue:
-                del self._requests[plugin]
+                del self.requests[plugin]
 
     def _decision(self, situation: Situation) -> Decision:
         key = self.actuator.main_key
-        bids = [rules.Bid(plugin, each.report[key]) for plugin, each in self._requests.items()]
+        bids = [rules.Bid(plugin, each.report[key]) for plugin, each in self.requests.items()]
         overrides = {bid: self._override(bid, situation) for bid in bids}
         standing = [bid for bid in bids if not overrides[bid]]
         # What kept out the request that would otherwise have won.
@@ -148,7 +146,7 @@ class Arbiter:
         return self._command(standing, override, situation)
 
     def _limited(self, bid: rules.Bid, situation: Situation) -> tuple[dict[str, Any], str]:
-        values, held = dict(self._requests[bid.plugin].report), []
+        values, held = dict(self.requests[bid.plugin].report), []
         now_ns, speed = situation.now_ns, situation.truck.speed
         last, last_ns = self._last or (self._release("", now_ns), now_ns - REPEAT_NS)
         before = last.values

@@ -69,12 +69,12 @@ class Gate:
     @property
     def asking(self) -> dict[str, int]:
         """How many plugins ask for each actuator."""
-        return {name: len(arbiter) for name, arbiter in self._arbiters.items()}
+        return {name: len(arbiter.requests) for name, arbiter in self._arbiters.items()}
 
     @property
     def is_overridable(self) -> bool:
         """Whether anything is asked that the driver could override."""
-        return bool(len(self._acceleration) or len(self._steer))
+        return bool(self._acceleration.requests or self._steer.requests)
 
     def take_turn(self, turn: Turn) -> None:
         for arrival in turn.arrivals:
@@ -95,7 +95,7 @@ class Gate:
             self._acceleration.note_event(event, at_ns)
 
     def offer(self, request: DataContainer, now_ns: int, steady_ns: int) -> None:
-        sensor, plugin = request.sensor, request.origin.source
+        sensor, plugin = request.sensor, request.source
         name = sensor.removeprefix(topics.REQUEST_PREFIX)
         arbiter = self._arbiters.get(name)
         if sensor == topics.RESTART_PREFIX + _ACCELERATION:
@@ -125,7 +125,7 @@ class Gate:
 
     def step(self, now_ns: int, steady_ns: int) -> None:
         self.truck = self._monitor.truck(now_ns)
-        busy = {name: each for name, each in self._arbiters.items() if len(each) or each.due_ns}
+        busy = {name: each for name, each in self._arbiters.items() if each.requests or each.due_ns}
         if not busy:
             return
         is_overridable = _ACCELERATION in busy or "steer" in busy
@@ -162,7 +162,7 @@ class Gate:
             return "the profile does not list it under the actuator's 'plugins'"
         if origin.expires_ns <= now_ns:
             return "it took over 150 ms to arrive, by the run's clock"
-        if len(arbiter) > _MAX_REQUESTS:
+        if len(arbiter.requests) > _MAX_REQUESTS:
             return f"over {_MAX_REQUESTS} plugins ask for it"
         return rules.fault(request, arbiter.actuator)
 

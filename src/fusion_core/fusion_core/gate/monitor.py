@@ -100,9 +100,9 @@ class Monitor:
         at_ns, sensor = min(report.stamp_ns, arrival_ns), report.sensor
         brakes = self._signals["brake"]
         values = {
-            key: float(report[key])
+            key: float(value)
             for key in self._keys[sensor]
-            if rules.is_finite_number(report.get(key))
+            if (value := report.get(key)) is not None and rules.is_finite_number(value)
         }
         was_unseen = not brakes[sensor].is_trusted(at_ns) if sensor in brakes else True
         follows_loss = self._follow_sender(report)
@@ -114,12 +114,14 @@ class Monitor:
         self._check_accelerator(values.get("accelerator", 0.0))
         if abs(values.get("steering_torque", 0.0)) >= rules.OVERRIDE_TORQUE:
             self._steered_ns = arrival_ns
-        happened = {
-            Event.ENGAGED: "cruise_engaged" in turned_on and not self.is_braking(arrival_ns),
-            Event.UNSEEN: ("brake" in values and was_unseen) or (sensor in brakes and follows_loss),
-            Event.BRAKED: values.get("brake", 0.0) > 0,
-        }
-        return [(event, at_ns) for event, has_happened in happened.items() if has_happened]
+        events = []
+        if "cruise_engaged" in turned_on and not self.is_braking(arrival_ns):
+            events.append((Event.ENGAGED, at_ns))
+        if ("brake" in values and was_unseen) or (sensor in brakes and follows_loss):
+            events.append((Event.UNSEEN, at_ns))
+        if values.get("brake", 0.0) > 0:
+            events.append((Event.BRAKED, at_ns))
+        return events
 
     def is_braking(self, now_ns: int) -> bool | None:
         """Tells whether the brake pedal is pressed, or gives None if no report of it is fresh."""
@@ -156,7 +158,7 @@ class Monitor:
 
     def _follow_sender(self, report: DataContainer) -> bool:
         """Tells whether a report of this sensor was lost on the way, or its sender restarted."""
-        sender, number = (report.sensor, report.origin.source), report.origin.sensor_sequence
+        sender, number = (report.sensor, report.source), report.origin.sensor_sequence
         if sender not in self._numbers:
             # One sender's false and another's true are no act of the driver.
             self._signals["cruise_engaged"].pop(report.sensor, None)
@@ -180,7 +182,10 @@ class Monitor:
         return [each for each in self._signals[key].values() if each.is_trusted(now_ns)]
 
     def _value(self, key: str, now_ns: int) -> float | None:
-        return next((each.value for each in self._trusted(key, now_ns)), None)
+        for each in self._signals[key].values():
+            if each.is_trusted(now_ns):
+                return each.value
+        return None
 
 
 def _is_on(key: str, value: float, *, was_on: bool) -> bool:

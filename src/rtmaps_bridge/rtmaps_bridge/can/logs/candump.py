@@ -21,6 +21,7 @@ _LOG = re.compile(
 # Nearly every line of `-l`. Its bus and id repeat, so they are parsed once.
 _USUAL = re.compile(r"\((\d{1,12})\.(\d{6})\) (\S+ [0-9A-F]+)#([0-9A-F]{0,16})", re.ASCII)
 _MAX_IDS = 10_000
+_from_hex = bytes.fromhex
 _SCREEN_FRAME = rf"(\S+)\s+(?:[RT]X [B-] [E-]\s+)?{_ID}\s+[\[{{](\d\d?)[\]}}](.*)"
 _SCREEN = re.compile(_TIME + _SCREEN_FRAME, _FLAGS)
 _UNTIMED = re.compile(_SCREEN_FRAME, _FLAGS)
@@ -50,7 +51,9 @@ class Candump(TextLog):
             return self._parse_any(line)
         seconds, microseconds, name, text = usual.groups()
         if known := self._ids.get(name):
-            return frame_of((int(seconds + microseconds) * 1000, *known, bytes.fromhex(text)))
+            channel, frame_id, is_extended = known
+            stamp_ns = int(seconds + microseconds) * 1000
+            return frame_of((stamp_ns, channel, frame_id, is_extended, _from_hex(text)))
         if frame := self._parse_any(line):
             self._ids.keep(name, (frame.channel, frame.id, frame.is_extended))
         return frame

@@ -15,8 +15,8 @@ from rtmaps_bridge.files.compression import unpacked
 _MAX_LINE_LENGTH = 4096
 _LINES_BETWEEN_PROGRESS = 4096
 _MAX_DATA_BYTES = 64
-# Of a standard id, and of an extended one.
-_ID_BITS = 11, 29
+# How many standard ids there are, and how many extended ones.
+_IDS = 2**11, 2**29
 
 
 class Log(ABC):
@@ -75,27 +75,30 @@ class TextLog(Log):
     """A log with a frame on each line. Damaged lines are counted and skipped."""
 
     unit = "line"
-    may_be_cut = False
-    """The line that was read last has no end."""
+    _text = "\n"
+
+    @property
+    def may_be_cut(self) -> bool:
+        """Whether the line that was read last has no end."""
+        return not self._text[-1].isspace()
 
     @abstractmethod
     def parse(self, line: str) -> Frame | None:
         """Returns a line's data frame, or None if it has none. Raises ValueError if damaged."""
 
     def __iter__(self) -> Iterator[Frame]:
+        parse = self.parse
         for line in self.lines():
             try:
-                frame = self.parse(line)
-                if frame and (
-                    frame.id >> _ID_BITS[frame.is_extended] > 0 or len(frame.data) > _MAX_DATA_BYTES
-                ):
+                if (frame := parse(line)) is None:
+                    continue
+                if frame.id >= _IDS[frame.is_extended] or len(frame.data) > _MAX_DATA_BYTES:
                     raise ValueError(line)
             except (ValueError, IndexError, OverflowError):
                 what = f"lines of {self.path.name} that are damaged, or not UTF-8"
                 self.findings.skip(what, f"line {self.number}: {line[:60]!r}")
                 continue
-            if frame:
-                yield frame
+            yield frame
 
     def count_event(self) -> None:
         self.findings.leave("events that are no CAN frames, such as statistics")
@@ -112,12 +115,12 @@ class TextLog(Log):
                 if self.number % _LINES_BETWEEN_PROGRESS == 0:
                     self.progress = progress()
                 if line := text.strip():
-                    self.may_be_cut = not text[-1].isspace()
+                    self._text = text
                     yield line
 
 
 def fits_id(frame_id: int, is_extended: bool) -> bool:
-    return frame_id < 1 << _ID_BITS[is_extended]
+    return frame_id < _IDS[is_extended]
 
 
 def unsigned(text: str, base: int = 10) -> int:
