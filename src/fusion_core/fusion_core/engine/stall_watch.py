@@ -113,13 +113,16 @@ def _wait_for(thread: threading.Thread, look: _Look, patience_s: float) -> None:
     while thread.is_alive():
         thread.join(_LOOK_EVERY_S)
         now = look(thread.ident)
-        looks, before = looks + 1 if now[0] and now == before else 0, now
+        is_stalled, before = now[0] and now == before, now
+        if not is_stalled:
+            looks = 0
+            continue
+        stack = stack_of(thread.ident)
+        looks += not any(frame.filename.endswith(_MAY_TAKE_LONG) for frame in stack)
         if looks * _LOOK_EVERY_S >= patience_s:
-            stack = stack_of(thread.ident)
-            if not any(frame.filename.endswith(_MAY_TAKE_LONG) for frame in stack):
-                raise StuckError(
-                    now[0],
-                    f"it is stuck{place_in(stack)}, and has not returned or waited for "
-                    f"{patience_s:g} s. A loop must wait with self.system.sleep or wait_for. If it "
-                    "is only slow, give a longer --patience.",
-                )
+            raise StuckError(
+                now[0],
+                f"it is stuck{place_in(stack)}, and has not returned or waited for "
+                f"{patience_s:g} s. A loop must wait with self.system.sleep or wait_for. If it "
+                "is only slow, give a longer --patience.",
+            )

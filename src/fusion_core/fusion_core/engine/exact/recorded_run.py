@@ -111,11 +111,11 @@ class RecordedRun:
             counts[sources[sender]] += count
         return counts
 
-    def parts_with_input(self) -> list[int]:
-        """Their places in `parts`. Of a run that had no input at all, those of all its parts."""
-        query = "SELECT DISTINCT part FROM reports WHERE topic = ? AND part < ? ORDER BY part"
-        found = [part for (part,) in self._database.execute(query, (topics.DATA, len(self.parts)))]
-        return found or list(range(len(self.parts)))
+    def parts_since_input(self) -> range:
+        """Their places in `parts`, from the first that has input. The last may have none yet."""
+        query = "SELECT MIN(part) FROM reports WHERE topic = ? AND part < ?"
+        (first,) = self._database.execute(query, (topics.DATA, len(self.parts))).fetchone()
+        return range(first or 0, len(self.parts))
 
     def replayed(self, part: int) -> Iterator[tuple[str, int, DataContainer]]:
         """A part's inputs, and the replay's outputs in the places of the recorded ones."""
