@@ -51,10 +51,10 @@ def _bench(duration_s: float) -> float:
 
 
 def _api_rows(short: Path) -> Iterator[Row]:
-    for name, bag, goal in ("1 s", short, None), ("274 s", _BAG, 2):
+    for name, bag in ("1 s", short), ("274 s", _BAG):
         sides = (partial(_timed, partial(read, bag)) for read in (_our_frame, _rosbags_frame))
         ours, theirs = interleaved(*sides)
-        yield Row(f"frame of a speed, {name}, beside rosbags", ours, theirs, "ms", least=goal)
+        yield Row(f"frame of a speed, {name}, beside rosbags", ours, theirs, "ms", least=2)
     calls: dict[str, Callable[[], float]] = {
         "replay, 1 s": lambda: len(api.replay(short).sensors),
         "replay, 274 s": lambda: len(api.replay(_BAG).sensors),

@@ -63,5 +63,5 @@ def rows() -> Iterator[Row]:
             [replayed(bag, "--vehicle", "simulated").seconds for bag in bags] for _ in range(ROUNDS)
         ]
     stopping, driving = map(median, zip(*rounds, strict=True))
-    yield Row(f"10 s with {STOPS} stops of 15 minutes, beside none", stopping, driving, "s")
+    yield Row(f"10 s with {STOPS} stops of 15 minutes, beside none", stopping, driving, "s", 1.25)
     yield Row("  each stop, beside its length", (stopping - driving) / STOPS, STOP_NS / 1e9, "s")

@@ -61,6 +61,8 @@ def _stamps(late_share: float) -> list[int]:
 def rows() -> Iterator[Row]:
     stores = _Full(SMALL), _Full(LARGE)
     baselines = [_cache] if find_spec("message_filters") else []
+    if not baselines:
+        print("  This ROS 2 lacks message_filters, so the rows beside its Cache.add are left out.")
     for how, share in (("in order", 0.0), ("5 % late", 0.05)):
         small, large, *cache = interleaved(*(partial(e.insert, share) for e in stores), *baselines)
         for plain in cache:

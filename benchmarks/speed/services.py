@@ -15,7 +15,7 @@ from fusion_core.ros.fast_dds import fast_dds_profile
 from rig.nodes import running
 from speed.table import Row
 
-_CALLS = 30
+_CALLS, _PATIENCE_S = 30, 10.0
 # By then the store has over a thousand speeds.
 _FILLED_S = 12
 _MANY = 1000
@@ -40,7 +40,9 @@ def _seconds(executor: Any, service: Any, name: str, **fields: object) -> float:
             future = client.call_async(request)
             # rclpy's spin_until_future_complete leaves a task behind, and grows slower with each.
             while not future.done():
-                executor.spin_once()
+                executor.spin_once(_PATIENCE_S)
+                if time.perf_counter() - start > _PATIENCE_S:
+                    raise TimeoutError(f"{name} has not answered")
             page = getattr(future.result(), "next_page", 0)
             request = service.Request(page=page) if page else None
         times.append(time.perf_counter() - start)
