@@ -9,27 +9,17 @@ import subprocess
 import sys
 import sysconfig
 from dataclasses import dataclass
-from importlib.metadata import distribution
-from importlib.util import find_spec
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 from commands import Program, circle, write_bag
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
+from installing import CHECKOUT, PACKAGES, PROJECT, PYTHON, environment, run
 from ros_tools import needs
 
-from fusion_core import UserError
 from fusion_core.installation import DATA_FOLDERS, data_folder
 from fusion_core.profile.plugin_entries import entry_for
 
-CHECKOUT = Path(__file__).resolve().parents[1]
 LIBRARIES = sysconfig.get_path("purelib")
-PROJECT = distribution("truck-fusion")
-PACKAGES = ("fusion_core", "fusion_plugins", "fusion_sim", "rtmaps_bridge")
-# ROS 2's Python has none of our libraries. Our colcon stands in for the one that it would have.
-PYTHON = sys._base_executable
 COLCON_LIBRARIES = ("env", f"PYTHONPATH={LIBRARIES}")
 
 # Prints what an installation holds. Its arguments are the distributions to look into.
@@ -48,25 +38,6 @@ print(json.dumps({{
     "entry_points": sorted((e.group, e.name, e.value) for e in entries),
 }}))
 """
-
-
-def environment(ros=False):
-    """One without this checkout's installation; with `ros`, but for ROS 2 and fusion_msgs."""
-    hidden = ("PYTHONPATH", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "COLCON_", "FUSION_VENV")
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(hidden)}
-    variables |= {"PATH": os.defpath, "COLCON_DEFAULTS_FILE": os.devnull}
-    for name in ("PATH", "PYTHONPATH", "AMENT_PREFIX_PATH") if ros else ():
-        folders = os.environ[name].split(":")
-        variables[name] = ":".join(
-            each for each in folders if "fusion_msgs" in each or not each.startswith(str(CHECKOUT))
-        )
-    return variables
-
-
-def run(*command, cwd, ros=False):
-    done = subprocess.run(command, cwd=cwd, env=environment(ros), capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def copy_checkout(to):
@@ -349,84 +320,6 @@ def test_ros2_component_types_lists_every_plugin_by_a_name_that_loads(overlay):
     assert sorted(ours) == sorted(PROJECT.entry_points.select(group="fusion.plugins").names)
 
 
-def declared(package):
-    """What rosdep installs for a package to run, through our other packages too."""
-    manifest = ElementTree.parse(CHECKOUT / "src" / package / "package.xml")
-    names = {each.text for each in manifest.getroot() if each.tag in ("depend", "exec_depend")}
-    return names.union(*(declared(name) for name in names & {*PACKAGES, "fusion_msgs"}))
-
-
-def test_one_package_depends_on_all_that_the_launch_starts():
-    assert declared("truck_fusion") >= {*PACKAGES, "fusion_msgs", "ros2launch"}
-
-
-# rosdep has no system package for the first, and the others are optional.
-NOT_DECLARED = {
-    *(
-        "cantools",
-        "cloudpickle",
-        "greenlet",
-        "mcap",
-        "osmium",
-        "pint",
-        "pyarrow",
-        "rosbags",
-        "zstandard",
-    ),
-    *("asammdf", "distributed", "rerun", "rtmaps"),
-}
-
-
-@pytest.mark.parametrize("package", PACKAGES)
-def test_package_declares_all_that_it_imports(package):
-    source = CHECKOUT / "src" / package
-    imported = set()
-    for file in [*source.glob(f"{package}/**/*.py"), *source.glob("launch/*.py")]:
-        statement = r"^\s*(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w+)?$)"
-        imported.update(map("".join, re.findall(statement, file.read_text("utf-8"), re.M)))
-    known = {name.removeprefix("python3-").partition(".")[0] for name in declared(package)}
-    own = {package, "fusion_libraries", *sys.stdlib_module_names}
-    assert imported - own - known - NOT_DECLARED == set()
-
-
-def choose_ros(tmp_path, rclpy_version, variable):
-    """What scripts/setup makes of a ROS 2 whose manifest has that version."""
-    (tmp_path / "share/ament_index/resource_index/packages").mkdir(parents=True)
-    (tmp_path / "share/ament_index/resource_index/packages/rclpy").touch()
-    (tmp_path / "share/rclpy").mkdir()
-    (tmp_path / "share/rclpy/package.xml").write_text(f"  <version>{rclpy_version}</version>\n")
-    (tmp_path / "setup.sh").touch()
-    script = """set -euo pipefail; root=/ engine_only=false; fail() { echo "$*"; exit; }
-        . scripts/lib/choose_ros.sh; echo "$ros_note" """
-    variables = ("FUSION_ROS=", f"{variable}={tmp_path}", f"FUSION_PYTHON={PYTHON}")
-    return run("env", *variables, "bash", "-c", script, cwd=CHECKOUT).strip()
-
-
-@pytest.mark.skipif(not find_spec("fusion_msgs"), reason="needs what building for ROS 2 takes")
-@pytest.mark.parametrize(
-    ("version", "variable", "said"),
-    [
-        ("7.1.3", "AMENT_PREFIX_PATH", "^{}$"),
-        ("10.0.10", "AMENT_PREFIX_PATH", "^{}, which is untested"),
-        ("3.3.16", "AMENT_PREFIX_PATH", "^(?!{})"),
-        ("3.3.16", "FUSION_ROS", "{} has rclpy 3.3.16. Jazzy or a later one is needed"),
-    ],
-)
-def test_set_up_takes_any_ros_from_jazzy_on_and_says_if_untested(tmp_path, version, variable, said):
-    assert re.search(said.format(re.escape(str(tmp_path))), choose_ros(tmp_path, version, variable))
-
-
-@pytest.mark.ros
-def test_private_interface_that_rclpy_lacks_is_named_at_the_start(probe, monkeypatch):
-    from fusion_core.ros import private_rclpy
-    from fusion_core.ros.batch_reader import BatchReader
-
-    monkeypatch.setitem(private_rclpy.NEEDED, "rclpy.context:Context", ("handle", "gone"))
-    monkeypatch.setitem(private_rclpy.NEEDED, "rclpy.moved:Away", ("take",))
-    with pytest.raises(UserError, match=r"lacks rclpy.context.Context.gone, rclpy.moved.Away.take"):
-        BatchReader(probe.node)
-
-
 @pytest.mark.parametrize("name", DATA_FOLDERS)
 def test_editable_install_reads_data_from_the_checkout(name):
     assert data_folder(name) == CHECKOUT / name
@@ -435,19 +328,3 @@ def test_editable_install_reads_data_from_the_checkout(name):
 def test_unknown_data_folder_is_refused_with_the_known_names():
     with pytest.raises(ValueError, match="vehicles, bags, scenarios"):
         data_folder("maps")
-
-
-def test_every_library_is_pinned():
-    pins = (CHECKOUT / "requirements/runtime.txt").read_text()
-    needed = [Requirement(line) for line in PROJECT.requires if "extra ==" not in line]
-    missing = {canonicalize_name(r.name) for r in needed} - set(re.findall(r"(\S+)==\d", pins))
-    assert not missing, "run scripts/lock"
-
-
-def test_ros_packages_carry_the_version_of_the_project():
-    versions = {
-        ElementTree.parse(m).findtext("version") for m in CHECKOUT.glob("src/*/package.xml")
-    }
-    for file in CHECKOUT.glob("src/*/setup.cfg"):
-        versions.add(re.search(r"^version = (.*)", file.read_text(), re.M)[1])
-    assert versions == {PROJECT.version}
