@@ -8,7 +8,7 @@ import pytest
 from commands import FUSION, Program, fusion, until
 from live_rig import messages_in
 from mcap.reader import make_reader
-from witnesses import replays_exactly, witness
+from witnesses import outputs, replays_exactly, witness
 
 from fusion_core.bags.bag_writer import BagWriter
 from fusion_core.bags.notes import notes_in
@@ -53,6 +53,18 @@ def test_outputs_that_the_recorder_has_missed_are_made_again_for_their_readers(r
                 bag.write(topic, time_ns, report)
     done = replays_exactly(tmp_path / "late", "--plugin-dir", recorded / "plugins")
     assert "7 more were sent and never recorded" in done.stdout
+
+
+def test_last_lap_without_input_is_compared_but_is_no_drive(recorded, tmp_path):
+    messages, run = messages_in(recorded / "run"), tmp_path / "run"
+    end = 1 + max(n for n, (topic, _, _) in enumerate(messages) if topic == "/fusion/data")
+    for part, lap in (run, messages[:end]), (run / "part_2", messages[end:]):
+        with BagWriter(part, notes_in(recorded / "run")) as bag:
+            for each in lap:
+                bag.write(*each)
+    assert "farewell" in {each.sensor for each in outputs(run / "part_2")}
+    replays_exactly(run, "--plugin-dir", recorded / "plugins")
+    assert not (tmp_path / "run_again/part_2").exists()
 
 
 def test_recording_that_kill_has_cut(tmp_path, folder, long_drive):

@@ -5,6 +5,7 @@ import re
 from commands import fusion
 
 from fusion_core.analysis.run_reader import read_run
+from fusion_core.bags import parts
 
 WITNESS = """\
 import os, random, time, zlib
@@ -76,12 +77,12 @@ def witness(folder, name, version=1, then="pass", other="looped"):
     return (folder / ".draft").replace(folder / f"{name}.py")
 
 
-def outputs(recording):
-    """The numbered results, requests and decisions of all its parts."""
+def outputs(*bags):
+    """Their numbered results, requests and decisions."""
     return [
         report
-        for part in (recording, *sorted(recording.glob("part_*")))
-        for topic, _, report in read_run(part)
+        for bag in bags
+        for topic, _, report in read_run(bag)
         if topic not in ("/fusion/data", "/fusion/plugins") and report.origin.sequence
     ]
 
@@ -95,7 +96,8 @@ def replays_exactly(recording, *options, is_cut=False):
     done = fusion(
         "replay", recording, "--exact", "--out", out, "--overwrite", *options, raises=True
     )
-    done.live, again = outputs(recording), outputs(out)
+    drives = parts.drives(recording)
+    done.live, again = outputs(*drives), outputs(*parts.all_parts(out))
     for source in {each.source for each in done.live}:
         live, made = (
             [(each.bits(), each.origin) for each in reports if each.source == source]
@@ -104,5 +106,8 @@ def replays_exactly(recording, *options, is_cut=False):
         assert made, done.stdout
         assert made == (live[: len(made)] if is_cut else live), done.stdout
     said = re.search(r"steps\. (\S+) results, (\S+) requests and (\S+) decisions", done.stdout)
-    assert sum(int(each.replace(",", "")) for each in said.groups()) == len(again) > 0
+    assert again
+    unwritten = sum(int(each.replace(",", "")) for each in said.groups()) - len(again)
+    without_input = len(outputs(*set(parts.all_parts(recording)).difference(drives)))
+    assert unwritten in (range(without_input + 1) if is_cut else [without_input])
     return done

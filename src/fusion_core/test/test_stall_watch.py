@@ -1,7 +1,9 @@
 from itertools import count
 from threading import Event
 
-from fusion_core.engine.stall_watch import _watched
+import pytest
+
+from fusion_core.engine.stall_watch import StuckError, _watched
 from fusion_core.plugin.compiling import _Later
 
 
@@ -28,3 +30,11 @@ def test_compiling_does_not_use_up_the_patience():
         return "plugin" if 0 <= number < 10 else "", None
 
     assert _watched(work, look, patience_s=0.5) == 42
+
+
+def test_time_within_a_compiled_function_does():
+    freed = Event()
+    kernel = _Later(lambda function: function, freed.wait)
+    with pytest.raises(StuckError):
+        _watched(lambda cancelled: kernel(), lambda thread_id: ("plugin", None), patience_s=0.2)
+    freed.set()

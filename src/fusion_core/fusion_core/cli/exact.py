@@ -122,7 +122,7 @@ def _tell_verdict(replay: ExactReplay, recorded: RecordedRun, code: RecordedCode
 
 def _write(recorded: RecordedRun, out: Path, options: Options) -> Iterator[Path]:
     """Writes a result for each drive of the recording, and gives the paths of their reports."""
-    numbers = recorded.parts_since_input()
+    numbers = recorded.drives()
     for number in numbers:
         part = recorded.parts[number]
         folder = out if number == numbers[0] else out / part.name

@@ -12,7 +12,7 @@ from fusion_core.engine.hosts.host import Host
 from fusion_core.engine.process.places import own_frames, place_in, stack_of
 from fusion_core.engine.process.signals import REPLAY_THREAD
 from fusion_core.engine.scheduling.lockstep import Lockstep
-from fusion_core.plugin import compiling
+from fusion_core.plugin.compiling import is_compiling
 
 T = TypeVar("T")
 
@@ -23,8 +23,7 @@ FREEZE_MARGIN_S = 3.0
 _LOOK_EVERY_S = 0.1
 _GRACE_S = 1.0
 _SLOW_LOOKS = 30
-# Debuggers, and the compiler.
-_MAY_TAKE_LONG = ("bdb.py", "pydevd.py", compiling.__file__)
+_DEBUGGERS = ("bdb.py", "pydevd.py")
 
 # Given the thread's id: whose code it runs, if anybody's, and what changes as that gets on.
 _Look = Callable[[int | None], tuple[str, object]]
@@ -118,7 +117,7 @@ def _wait_for(thread: threading.Thread, look: _Look, patience_s: float) -> None:
             looks = 0
             continue
         stack = stack_of(thread.ident)
-        looks += not any(frame.filename.endswith(_MAY_TAKE_LONG) for frame in stack)
+        looks += not any(f.filename.endswith(_DEBUGGERS) or is_compiling(f) for f in stack)
         if looks * _LOOK_EVERY_S >= patience_s:
             raise StuckError(
                 now[0],

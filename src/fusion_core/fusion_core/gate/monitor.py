@@ -102,7 +102,7 @@ class Monitor:
         values = {
             key: float(value)
             for key in self._keys[sensor]
-            if (value := report.get(key)) is not None and rules.is_finite_number(value)
+            if rules.is_finite_number(value := report.get(key, math.nan))
         }
         was_unseen = not brakes[sensor].is_trusted(at_ns) if sensor in brakes else True
         follows_loss = self._follow_sender(report)
@@ -182,10 +182,8 @@ class Monitor:
         return [each for each in self._signals[key].values() if each.is_trusted(now_ns)]
 
     def _value(self, key: str, now_ns: int) -> float | None:
-        for each in self._signals[key].values():
-            if each.is_trusted(now_ns):
-                return each.value
-        return None
+        trusted = self._trusted(key, now_ns)
+        return trusted[0].value if trusted else None
 
 
 def _is_on(key: str, value: float, *, was_on: bool) -> bool:

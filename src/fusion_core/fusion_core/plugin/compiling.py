@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
+from traceback import FrameSummary
 from typing import Any, TypeVar, cast, get_args
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -43,6 +44,11 @@ def deferred() -> Iterator[None]:
         yield
     finally:
         _is_deferred = before
+
+
+def is_compiling(frame: FrameSummary) -> bool:
+    """Tells whether a frame of a stack is making a function, as opposed to calling one."""
+    return frame.filename == __file__ and frame.name != "__call__"
 
 
 class _Later:

@@ -144,13 +144,14 @@ class Layout:
         if run.between(data) != run.fillers and not run.matches_except_padding(data, 0):
             return None
         fields = run.read(data)
-        causes = read_causes(data, run.size, fields[-1]) if fields[-1] else ()
+        shape, count = self.shape, fields[-1]
+        causes = read_causes(data, run.size, count) if count else ()
         return assemble(
-            self.shape,
+            shape,
             fields[0] * SECOND_NS + fields[1],
             fields[_ENVELOPE_FIELDS:-1],
             (self.source, fields[2], fields[3], fields[4], fields[5], causes),
-            self.shape.nbytes + BYTES_PER_CAUSE * fields[-1] if causes else self.shape.nbytes,
+            shape.nbytes + BYTES_PER_CAUSE * count if count else shape.nbytes,
         )
 
 

@@ -111,11 +111,11 @@ class RecordedRun:
             counts[sources[sender]] += count
         return counts
 
-    def parts_since_input(self) -> range:
-        """Their places in `parts`, from the first that has input. The last may have none yet."""
-        query = "SELECT MIN(part) FROM reports WHERE topic = ? AND part < ?"
-        (first,) = self._database.execute(query, (topics.DATA, len(self.parts))).fetchone()
-        return range(first or 0, len(self.parts))
+    def drives(self) -> list[int]:
+        """Their places in `parts`."""
+        folder = self.path if self.path.is_dir() else self.path.parent
+        found = {self.path if each == folder else each for each in parts.drives(folder)}
+        return [number for number, part in enumerate(self.parts) if part in found]
 
     def replayed(self, part: int) -> Iterator[tuple[str, int, DataContainer]]:
         """A part's inputs, and the replay's outputs in the places of the recorded ones."""
