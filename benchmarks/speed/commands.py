@@ -16,6 +16,8 @@ from fusion_core.installation import data_folder
 from speed.table import Row
 
 _FUSION = Path(sys.executable).with_name("fusion")
+# A sourced checkout would take the place of the other release's packages.
+_ENVIRONMENT = os.environ | {"PYTHONPATH": ""}
 _ROUNDS = 3
 _LATER_START_S, _REPLAY_GOAL = 0.5, 2.5
 # RUN is a replay's result, and OUT a new folder.
@@ -41,14 +43,14 @@ def _seconds(program: Path | str, words: list[str]) -> float:
     """Each call has a folder and a cache of its own."""
     with TemporaryDirectory() as folder:
         command = [program, *(each.replace("OUT", f"{folder}/out") for each in words)]
-        environment = {**os.environ, "PYTHONPATH": "", "FUSION_CACHE": f"{folder}/cache"}
+        environment = _ENVIRONMENT | {"FUSION_CACHE": f"{folder}/cache"}
         start = time.perf_counter()
         subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
         return time.perf_counter() - start
 
 
 def _has(program: str, command: str) -> bool:
-    listed = subprocess.run([program, "--help"], capture_output=True, text=True, check=True).stdout
+    listed = subprocess.check_output([program, "--help"], env=_ENVIRONMENT, text=True)
     return f"\n  {command} " in listed
 
 
