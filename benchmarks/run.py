@@ -6,15 +6,33 @@ python benchmarks/run.py [GROUP ...]
 import os
 import platform
 import sys
+import time
 from importlib import import_module
 
-from rig.nodes import enter_own_domain
+from rig.nodes import enter_own_domain, withheld_s
 
 GROUPS = (
     *("codec", "intake", "queries", "inserts", "plugins", "latency", "overload", "endurance"),
     *("steps", "replay", "readers", "bags", "growth", "idle", "evaluation", "looking"),
     *("simulator", "maps", "j1939", "extremes", "reaction", "commands", "calls", "services"),
 )
+_QUIET_SHARE = 0.005
+
+
+def _run(group: str) -> bool:
+    """Prints a group's rows, and tells whether it could measure all and met their goals."""
+    are_met, before_s, start = True, withheld_s(), time.monotonic()
+    try:
+        for row in import_module(f"speed.{group}").rows():
+            print(row, flush=True)
+            are_met &= row.is_met
+    except RuntimeError as error:
+        print(f"The group {group} has FAILED: {error}", flush=True)
+        are_met = False
+    share = (withheld_s() - before_s) / (time.monotonic() - start) / (os.cpu_count() or 1)
+    if share > _QUIET_SHARE:
+        print(f"  Meanwhile the host withheld {share:.1%} of the cores' time.", flush=True)
+    return are_met
 
 
 def main() -> None:
@@ -30,12 +48,8 @@ def main() -> None:
         f"ROS 2 {os.environ.get('ROS_DISTRO', '')}, {rclpy.get_rmw_implementation_identifier()}"
     )
     print(HEADING, flush=True)
-    are_met = True
-    for group in sys.argv[1:] or GROUPS:
-        for row in import_module(f"speed.{group}").rows():
-            print(row, flush=True)
-            are_met &= row.is_met
-    sys.exit(0 if are_met else 1)
+    are_met = [_run(group) for group in sys.argv[1:] or GROUPS]
+    sys.exit(0 if all(are_met) else 1)
 
 
 if __name__ == "__main__":

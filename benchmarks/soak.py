@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-from rig.nodes import enter_own_domain, running
+from rig.nodes import enter_own_domain, running, withheld_s
 from speed.endurance import PROFILE, loss_rows
 from speed.table import HEADING, Row
 
@@ -36,10 +36,6 @@ class Guest(Plugin):
 """
 
 
-def _stolen_s() -> float:
-    return float(getattr(psutil.cpu_times(), "steal", 0.0))
-
-
 def _show_steal(missing: np.ndarray[Any, Any], stolen_s: np.ndarray[Any, Any]) -> None:
     """A virtual machine that is not given its cores is overloaded, whatever runs on it."""
     shares = stolen_s / (RELOAD_EVERY_S * psutil.cpu_count())
@@ -55,7 +51,7 @@ def main() -> None:
     enter_own_domain()
     duration_s, samples = 60 * float(sys.argv[1] if sys.argv[1:] else 30), []
     # So far: the reports that are missing, and the time for which a host has withheld our cores.
-    history = [(0.0, _stolen_s())]
+    history = [(0.0, withheld_s())]
     with TemporaryDirectory() as folder, running(PROFILE, f"plugin_dir:={folder}") as nodes:
         nodes.wait_for("seen")
         for version in range(round(duration_s / RELOAD_EVERY_S)):
@@ -63,7 +59,7 @@ def main() -> None:
             time.sleep(RELOAD_EVERY_S)
             processes = nodes.processes.values()
             samples.append([(p.memory_info().rss, p.num_threads(), p.num_fds()) for p in processes])
-            history.append((nodes.said("seen")[-1][1], _stolen_s()))
+            history.append((nodes.said("seen")[-1][1], withheld_s()))
         reloads = sum("is reloaded" in line for line in nodes.lines)
         rows = list(loss_rows(nodes))
     full = np.array(samples[round(FULL_S / RELOAD_EVERY_S) :])

@@ -39,6 +39,11 @@ def enter_own_domain() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def withheld_s() -> float:
+    """For how long a virtual machine's host has kept the cores from it so far, summed over them."""
+    return float(getattr(psutil.cpu_times(), "steal", 0.0))
+
+
 def installed_in(folder: Path) -> dict[str, str]:
     """An environment in which the rig's adapters are found."""
     (folder / "rig-1.dist-info").mkdir()
