@@ -61,6 +61,25 @@ class Codec:
     def decode(self, data: bytes) -> DataContainer:
         """Deserialises a report. Raises MalformedError if the bytes are not one."""
         name = sensor_bytes(data)
+        report = self._by_known_layout(data, name)
+        return self._learn(data, name) if report is None else report
+
+    def sensor_and_keys(self, data: bytes) -> tuple[str, tuple[str, ...]]:
+        """Gives a message's sensor and keys, quickly even where decoding it would be slow.
+
+        For a malformed message they may be empty.
+        """
+        # A sensor with many layouts would cost more in trying them than in skimming.
+        name = sensor_bytes(data)
+        is_simple = len(self._readers.get(name, ())) < _LAYOUTS_PER_SENSOR
+        if is_simple and (report := self._by_known_layout(data, name)):
+            return report.sensor, report.shape.keys
+        try:
+            return skim(data)
+        except MalformedError:
+            return "", ()
+
+    def _by_known_layout(self, data: bytes, name: bytes) -> DataContainer | None:
         for layout in self._readers.get(name, ()):
             try:
                 report = layout.decode(data)
@@ -68,21 +87,7 @@ class Codec:
                 continue
             if report is not None:
                 return report
-        return self._learn(data, name)
-
-    def sensor_and_keys(self, data: bytes) -> tuple[str, tuple[str, ...]]:
-        """Gives a message's sensor and keys, quickly even where decoding it would be slow.
-
-        For a malformed message they may be empty.
-        """
-        try:
-            # A sensor with many layouts would cost more in trying them than in skimming.
-            if 0 < len(self._readers.get(sensor_bytes(data), ())) < _LAYOUTS_PER_SENSOR:
-                report = self.decode(data)
-                return report.sensor, report.shape.keys
-            return skim(data)
-        except MalformedError:
-            return "", ()
+        return None
 
     def _learn(self, data: bytes, name: bytes) -> DataContainer:
         report, frame_id = parse(data)
