@@ -1,6 +1,7 @@
 """On a made-up real time, with a node that takes 100 µs to decode a report and 5 µs to skip one."""
 
 from collections import deque
+from itertools import pairwise
 
 import pytest
 
@@ -24,13 +25,15 @@ class Node:
         self.shedder = shedding.LoadShedder(
             "/topic", FULL, self.receiver, self.consume, ["driver"], armed=armed
         )
+        self.sensor = lambda number: f"s{number % 3}"
         self.values = lambda number: {}
+        self.decode_us, self.take_us = DECODE_US, TAKE_US
         self.codec, self.numbering = Codec(), Numbering("test")
 
     def send(self, count, numbering=None):
         for _ in range(count):
             self.sent += 1
-            sensor = f"s{self.sent % 3}" if self.sent % 100 else "rare"
+            sensor = self.sensor(self.sent) if self.sent % 100 else "rare"
             self.put(sensor, self.values(self.sent), numbering)
 
     def put(self, sensor, values, numbering=None):
@@ -39,7 +42,7 @@ class Node:
 
     def consume(self, reports):
         self.reports += reports
-        self.now_us += len(reports) * DECODE_US
+        self.now_us += len(reports) * self.decode_us
         self.taken += [(each.sensor, (self.now_us - each.stamp_ns) / 1e3) for each in reports]
 
     def run(self, duration_s, each_second):
@@ -48,7 +51,7 @@ class Node:
         while self.now_us < end_us:
             batch = [self.queue.popleft() for _ in range(min(FULL, len(self.queue)))]
             since_us = self.now_us
-            self.now_us += len(batch) * TAKE_US or 100
+            self.now_us += len(batch) * self.take_us or 100
             if batch or was_full:
                 self.shedder.take(batch)
             else:
@@ -142,3 +145,40 @@ def test_flood_of_ever_new_keys_does_not_hold_up_another_sensor(monkeypatch):
     ages_ms = [age_ms for sensor, age_ms in node.taken if sensor == "rare"]
     assert len(ages_ms) > 50
     assert max(ages_ms) < 60
+
+
+def flood_with_backlogs(node, sensors):
+    node.sensor = lambda number: f"s{number % sensors}"
+    node.values = lambda number: {f"key_{number // sensors % 5}": 1} if number % 100 else {"x": 1}
+
+
+def longest_wait_ms(node, sensor, first):
+    """The age that a plugin would find: from one report's stamp until the next is taken."""
+    found = [
+        (report.stamp_ns / 1e3, age_ms)
+        for report, (name, age_ms) in zip(node.reports[first:], node.taken[first:], strict=True)
+        if name == sensor
+    ]
+    return max(stamp + age - earlier for (earlier, _), (stamp, age) in pairwise(found))
+
+
+def test_sensor_without_a_backlog_does_not_wait_for_all_that_have_one(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    flood_with_backlogs(node, 41)
+    node.decode_us = 1000
+    node.run(1, 10_000)
+    first = len(node.taken)
+    node.run(1, 10_000)
+    assert longest_wait_ms(node, "rare", first) < 40
+    assert len({sensor for sensor, _ in node.taken[first:]}) == 42
+
+
+def test_with_the_cores_short_it_keeps_up_with_the_queue_and_starves_no_sensor(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    flood_with_backlogs(node, 7)
+    node.decode_us, node.take_us = 500, 80
+    node.run(1, 10_000)
+    first = len(node.taken)
+    node.run(1, 10_000)
+    assert longest_wait_ms(node, "rare", first) < 60
+    assert len({sensor for sensor, _ in node.taken[first:]}) == 8

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections import OrderedDict
+from collections import deque
 from collections.abc import Callable, Iterable
 from time import monotonic
 
@@ -20,6 +20,9 @@ _ARMED_BATCHES, _ARMED_BEHIND_S = 4, 0.05
 # It then hands on what it has kept in turns of this length at most. Each is followed by a pause
 # that is this many times as long, which leaves the cores to DDS, the plugins and the gate.
 _TURN_S, _PAUSE_PER_TURN = 0.005, 2
+# If the queue has not been emptied for this long, the cores are short. Backlogs then get one report
+# a turn and the longest pause, or they would take the time that keeping up with the queue needs.
+_SHORT_S = _PAUSE_PER_TURN * _TURN_S
 # It is overloaded no more once it has had this much time to spare since it was last behind.
 _SPARE_S = 0.05
 # As many as the queue holds, each with a sensor and keys of its own.
@@ -30,8 +33,8 @@ class LoadShedder:
     """Stands between a topic's queue and its receiver, to which what is shed counts as lost.
 
     Under overload a report gives way to a newer one of the same sensor and keys, and the sensors
-    take turns. No report of the `spared` sensors is shed. A batch of fewer than `full` messages is
-    one that has emptied the queue.
+    take turns, in which those without a backlog go first. No report of the `spared` sensors is
+    shed. A batch of fewer than `full` messages is one that has emptied the queue.
     """
 
     def __init__(
@@ -54,16 +57,20 @@ class LoadShedder:
         # How many batches of this backlog have been a sign of overload, and since when.
         self._signs, self._signs_since = 0, 0.0
         self._spare_s, self._idle_since = 0.0, math.inf
-        self._turn_at = 0.0
-        # By sensor, in the order of their turns, and by keys.
-        self._kept: OrderedDict[str, dict[object, bytes]] = OrderedDict()
+        self._turn_at, self._behind_since = 0.0, math.inf
+        # By sensor and by keys.
+        self._kept: dict[str, dict[object, bytes]] = {}
         self._kept_count = 0
+        # The sensors that wait for their first report to be handed on, and those that have more.
+        self._new: deque[str] = deque()
+        self._backlogged: deque[str] = deque()
 
     def take(self, batch: list[bytes]) -> None:
         now, is_behind = monotonic(), len(batch) == self._full
         self._spare_s += max(now - self._idle_since, 0.0)
         self._is_overloaded &= self._spare_s < _SPARE_S
         self._idle_since = math.inf
+        self._behind_since = min(self._behind_since, now) if is_behind else math.inf
         if self._kept or (self._is_overloaded and is_behind):
             self._spare_s = 0.0
             self._keep(batch)
@@ -86,17 +93,29 @@ class LoadShedder:
         kept, start = self._kept, monotonic()
         if not kept or start < self._turn_at:
             return self._turn_at - start if kept else math.inf
-        while kept and monotonic() < start + _TURN_S:
-            sensor, by_keys = kept.popitem(last=False)
+        is_short = start > self._behind_since + _SHORT_S
+        is_shared = self._backlogged and not is_short
+        self._serve(self._new, until=start + (_TURN_S / 2 if is_shared else _TURN_S))
+        self._serve(self._backlogged, until=start if is_short else start + _TURN_S)
+        end = monotonic()
+        self._turn_at = end + _PAUSE_PER_TURN * (_TURN_S if is_short else min(end - start, _TURN_S))
+        self._idle_since = math.inf if kept else end
+        return self._turn_at - end if kept else math.inf
+
+    def _serve(self, sensors: deque[str], until: float) -> None:
+        """Hands on a report of each sensor in turn: at least one, so that no queue starves."""
+        while sensors:
+            sensor = sensors.popleft()
+            by_keys = self._kept[sensor]
             data = by_keys.pop(next(iter(by_keys)))
             self._kept_count -= 1
             if by_keys:
-                kept[sensor] = by_keys
+                self._backlogged.append(sensor)
+            else:
+                del self._kept[sensor]
             self._consume(self._receiver.receive([data], in_order=False))
-        end = monotonic()
-        self._turn_at = end + _PAUSE_PER_TURN * min(end - start, _TURN_S)
-        self._idle_since = math.inf if kept else end
-        return self._turn_at - end if kept else math.inf
+            if monotonic() >= until:
+                return
 
     def _shows_overload(self, now: float, *, has_gap: bool) -> bool:
         """After a batch that has not emptied the queue."""
@@ -117,6 +136,8 @@ class LoadShedder:
             elif keys in self._kept.get(sensor, ()):
                 self._kept[sensor][keys] = data
             elif self._kept_count < _MAX_KEPT:
+                if sensor not in self._kept:
+                    self._new.append(sensor)
                 self._kept.setdefault(sensor, {})[keys] = data
                 self._kept_count += 1
         self._consume(self._receiver.receive(at_once, in_order=False))
