@@ -22,6 +22,9 @@ _LOOKALIKES = {
     "Hz": ("percent", "1/s"),
 }
 
+# Nearly every profile or scenario has these, and loading pint takes a quarter of a second.
+_EVERYDAY_SCALES = {("deg", "rad"): math.radians(1.0), ("km/h", "m/s"): 1000 / 3600}
+
 # A radar cross-section in decibels, which pint has no name for.
 _DBSM = re.compile(r"db ?(sm|m\^?[2²])", re.IGNORECASE)
 _QUANTITY = re.compile(
@@ -73,9 +76,8 @@ def conversion(source: str, target: str) -> tuple[float, float]:
     """
     if source == target or (_DBSM.fullmatch(source) and _DBSM.fullmatch(target)):
         return 1.0, 0.0
-    # Nearly every profile has a mount in degrees, and loading pint takes a quarter of a second.
-    if (source, target) == ("deg", "rad"):
-        return math.radians(1.0), 0.0
+    if scale := _EVERYDAY_SCALES.get((source, target)):
+        return scale, 0.0
     if source == "1/min" and _root(target) == _root("Hz"):
         source = "1/minute"
     if _root(source) != _root(target):
