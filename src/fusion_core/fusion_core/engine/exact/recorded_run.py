@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from fusion_core.adapters.findings import Findings
@@ -113,8 +113,7 @@ class RecordedRun:
 
     def drives(self) -> list[int]:
         """Their places in `parts`."""
-        folder = self.path if self.path.is_dir() else self.path.parent
-        found = {self.path if each == folder else each for each in parts.drives(folder)}
+        found = _listed(self.path, parts.drives)
         return [number for number, part in enumerate(self.parts) if part in found]
 
     def replayed(self, part: int) -> Iterator[tuple[str, int, DataContainer]]:
@@ -179,10 +178,20 @@ def _parts_of(path: Path) -> list[Path]:
     """A recording's bags: one for each lap, and for each restart of its recorder."""
     if not path.exists() or not bag_files.is_bag(path):
         raise UserError(f"{path} is no bag. --exact takes the folder of a live recording.")
-    folder = path if path.is_dir() else path.parent
+    folder = _folder_of(path)
     if parts.is_part(folder):
         whole = next(each for each in folder.parents if not parts.is_part(each))
         raise UserError(f"{path} is one part of a run. Give --exact the whole: {whole}.")
     if not path.is_dir() and bag_files.storage_files(folder) != [path]:
         return [path]
-    return [path if each == folder else each for each in parts.all_parts(folder)]
+    return _listed(path, parts.all_parts)
+
+
+def _listed(path: Path, listing: Callable[[Path], list[Path]]) -> list[Path]:
+    """A storage file that is named stands for its folder."""
+    folder = _folder_of(path)
+    return [path if each == folder else each for each in listing(folder)]
+
+
+def _folder_of(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
