@@ -11,7 +11,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 
-from rig.nodes import RIG, Nodes, enter_own_domain, running
+from rig.nodes import RIG, Nodes, enter_own_domain, running, withheld_share
 
 KILLS, OVERLOADS = 100, 10
 OVERLOAD_S, CALM_S = 3, 5
@@ -66,12 +66,21 @@ def overload() -> None:
         time.sleep(1.0)
 
 
+def overload_beside_a_busy_process() -> None:
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
+        try:
+            overload()
+        finally:
+            busy.kill()
+
+
 def releases_during(what: str, disturb: Callable[[], None]) -> int:
     with running(PROFILE, on_bench=True) as nodes:
         nodes.wait_until(lambda: any(brakes for brakes, _ in xbr_frames(nodes, 0)))
         time.sleep(1.0)
-        since = len(nodes.lines)
+        since, withheld = len(nodes.lines), withheld_share()
         disturb()
+        share = withheld()
         frames = xbr_frames(nodes, since)
         overloads = sum("more than this node can take" in line for line in nodes.lines)
     releases = sum(
@@ -79,7 +88,8 @@ def releases_during(what: str, disturb: Callable[[], None]) -> int:
     )
     gaps_ms = [(later - earlier) * 1e3 for (_, earlier), (_, later) in pairwise(frames)]
     print(
-        f"{what:<30}{releases:>9}{median(gaps_ms):>11.1f} ms{max(gaps_ms):>8.1f} ms{overloads:>11}",
+        f"{what:<30}{releases:>9}{median(gaps_ms):>11.1f} ms{max(gaps_ms):>8.1f} ms{overloads:>11}"
+        f"{share:>10.1%}",
         flush=True,
     )
     return releases
@@ -89,11 +99,13 @@ def main() -> None:
     enter_own_domain()
     from rclpy import get_rmw_implementation_identifier
 
-    print(f"{get_rmw_implementation_identifier():<30} releases  XBR's period    longest  sheddings")
+    heading = "releases  XBR's period    longest  sheddings  withheld"
+    print(f"{get_rmw_implementation_identifier():<30} {heading}")
     releases = [
         releases_during("Undisturbed", lambda: time.sleep(CALM_S)),
         releases_during(f"{KILLS} listeners killed", kill_listeners),
         releases_during(f"{OVERLOADS} threefold overloads", overload),
+        releases_during("  beside a busy process", overload_beside_a_busy_process),
     ]
     sys.exit(1 if any(releases) else 0)
 

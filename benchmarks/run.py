@@ -6,10 +6,10 @@ python benchmarks/run.py [GROUP ...]
 import os
 import platform
 import sys
-import time
 from importlib import import_module
+from subprocess import SubprocessError
 
-from rig.nodes import enter_own_domain, withheld_s
+from rig.nodes import enter_own_domain, withheld_share
 
 GROUPS = (
     *("codec", "intake", "queries", "inserts", "plugins", "latency", "overload", "endurance"),
@@ -21,16 +21,15 @@ _QUIET_SHARE = 0.005
 
 def _run(group: str) -> bool:
     """Prints a group's rows, and tells whether it could measure all and met their goals."""
-    are_met, before_s, start = True, withheld_s(), time.monotonic()
+    are_met, withheld = True, withheld_share()
     try:
         for row in import_module(f"speed.{group}").rows():
             print(row, flush=True)
             are_met &= row.is_met
-    except RuntimeError as error:
+    except (RuntimeError, TimeoutError, SubprocessError) as error:
         print(f"The group {group} has FAILED: {error}", flush=True)
         are_met = False
-    share = (withheld_s() - before_s) / (time.monotonic() - start) / (os.cpu_count() or 1)
-    if share > _QUIET_SHARE:
+    if (share := withheld()) > _QUIET_SHARE:
         print(f"  Meanwhile the host withheld {share:.1%} of the cores' time.", flush=True)
     return are_met
 

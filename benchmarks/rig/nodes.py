@@ -44,6 +44,12 @@ def withheld_s() -> float:
     return float(getattr(psutil.cpu_times(), "steal", 0.0))
 
 
+def withheld_share() -> Callable[[], float]:
+    """Gives what tells the share of the cores' time that the host has withheld from now on."""
+    before_s, start = withheld_s(), time.monotonic()
+    return lambda: (withheld_s() - before_s) / (time.monotonic() - start) / psutil.cpu_count()
+
+
 def installed_in(folder: Path) -> dict[str, str]:
     """An environment in which the rig's adapters are found."""
     (folder / "rig-1.dist-info").mkdir()

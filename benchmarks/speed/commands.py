@@ -35,7 +35,6 @@ _WITHOUT_A_RUN = (
     "--help",
     "new overspeed",
     "simulate slow_target",
-    "simulate test_track",
 )
 
 
@@ -69,17 +68,21 @@ def _run(folder: Path, *arguments: str) -> Path:
     return folder
 
 
+def _start_rows(work: str, ours: float, theirs: float | None) -> Iterator[Row]:
+    yield Row(work, ours, theirs, "s")
+    if theirs:
+        yield Row("  longer by", ours - theirs, None, "s", most=_LATER_START_S)
+
+
 def rows() -> Iterator[Row]:
     for command in _WITHOUT_A_RUN:
-        yield Row(f"fusion {command}", *_timed(command), "s")
+        yield from _start_rows(f"fusion {command}", *_timed(command))
+    yield Row("fusion simulate test_track", *_timed("simulate test_track"), "s")
     with TemporaryDirectory() as folder:
         short, long = _run(Path(folder, "short"), "--to", "1"), _run(Path(folder, "long"))
         for command in _COMMANDS:
             name = command.split()[0]
-            ours, theirs = _timed(command, short)
-            yield Row(f"fusion {name}, 1 s", ours, theirs, "s")
-            if theirs:
-                yield Row("  longer by", ours - theirs, None, "s", most=_LATER_START_S)
+            yield from _start_rows(f"fusion {name}, 1 s", *_timed(command, short))
             yield Row(f"fusion {name}, 274 s", *_timed(command, long), "s")
     bag = data_folder("bags") / "test_track"
     ours, theirs = _timed(_COMMANDS[0], bag)
