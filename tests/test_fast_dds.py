@@ -87,7 +87,9 @@ def test_node_has_no_shared_memory_that_a_killed_listener_could_block(
     with Program([sys.executable, "-c", IDLE]) as program:
         program.expect(f"Range: {reach}")
         mapped = psutil.Process(program.process.pid).memory_maps()
-        assert [each.path for each in mapped if each.path.startswith("/dev/shm/")] == []
+        shared = [each.path for each in mapped if each.path.startswith("/dev/shm/")]
+        # A ROS 2 that is built with tracing maps LTTng's pages, which carry no messages.
+        assert [each for each in shared if "/lttng-ust-" not in each] == []
         program.interrupt()
 
 
