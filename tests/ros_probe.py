@@ -112,12 +112,15 @@ class Probe:
 
     def collect(self, topic):
         """A list that grows with the topic's reports."""
-        reports = []
+        reports, made = [], []
 
         def take(data):
             reports.append(self.codec.decode(data))
+            # One message for each turn of the executor is too slow for a busy machine.
+            while made and (taken := made[0].handle.take_message(msg.DataContainer, True)):
+                reports.append(self.codec.decode(taken[0]))
 
-        self.node.create_subscription(msg.DataContainer, topic, take, DEEP, raw=True)
+        made.append(self.node.create_subscription(msg.DataContainer, topic, take, DEEP, raw=True))
         self.executor.wake()
         return reports
 
