@@ -182,3 +182,20 @@ def test_with_the_cores_short_it_keeps_up_with_the_queue_and_starves_no_sensor(m
     node.run(1, 10_000)
     assert longest_wait_ms(node, "rare", first) < 60
     assert len({sensor for sensor, _ in node.taken[first:]}) == 8
+
+
+def test_as_shedding_begins_a_sensor_without_a_backlog_goes_first(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    node.decode_us = 1000
+    while not node.receiver.lost and node.now_us < 10**6:
+        node.run(0.001, 10_000)
+    node.queue.clear()
+    node.run(0.02, 0)
+    first = len(node.taken)
+    for sensor in range(15):
+        node.put(f"s{sensor}", {"a": 1})
+        node.put(f"s{sensor}", {"b": 1})
+    node.put("s0", {"c": 1})
+    node.put("rare", {"x": 1})
+    node.run(0.02, 0)
+    assert node.taken[first][0] == "rare"

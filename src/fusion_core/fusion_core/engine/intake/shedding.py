@@ -61,7 +61,7 @@ class LoadShedder:
         # By sensor and by keys.
         self._kept: dict[str, dict[object, bytes]] = {}
         self._kept_count = 0
-        # The sensors that wait for their first report to be handed on, and those that have more.
+        # The sensors that have begun to wait, and those found to have several reports waiting.
         self._new: deque[str] = deque()
         self._backlogged: deque[str] = deque()
 
@@ -94,7 +94,7 @@ class LoadShedder:
         if not kept or start < self._turn_at:
             return self._turn_at - start if kept else math.inf
         is_short = start > self._behind_since + _SHORT_S
-        is_shared = self._backlogged and not is_short
+        is_shared = bool(self._backlogged) and not is_short
         self._serve(self._new, until=start + (_TURN_S / 2 if is_shared else _TURN_S))
         self._serve(self._backlogged, until=start if is_short else start + _TURN_S)
         end = monotonic()
@@ -107,6 +107,9 @@ class LoadShedder:
         while sensors:
             sensor = sensors.popleft()
             by_keys = self._kept[sensor]
+            if sensors is self._new and len(by_keys) > 1:
+                self._backlogged.append(sensor)
+                continue
             data = by_keys.pop(next(iter(by_keys)))
             self._kept_count -= 1
             if by_keys:
