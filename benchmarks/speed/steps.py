@@ -13,8 +13,8 @@ from speed.table import Row
 
 ROUNDS = 3
 SETTLING_S, TIMED_S = 3.0, 20.0
-# The default plugins on the mock truck's few scalar sensors.
-SMALL_PROFILE = "adapters: {j1939: {type: j1939, interface: virtual, channel: bench}}"
+# The default plugins and one more, on the mock truck's few scalar sensors.
+SMALL_PROFILE = "extends: $RIG/bench_truck.yaml"
 
 
 def _recorded(*, is_small: bool, is_noted: bool) -> tuple[float, float]:
