@@ -147,11 +147,6 @@ def test_flood_of_ever_new_keys_does_not_hold_up_another_sensor(monkeypatch):
     assert max(ages_ms) < 60
 
 
-def flood_with_backlogs(node, sensors):
-    node.sensor = lambda number: f"s{number % sensors}"
-    node.values = lambda number: {f"key_{number // sensors % 5}": 1} if number % 100 else {"x": 1}
-
-
 def longest_wait_ms(node, sensor, first):
     """The age that a plugin would find: from one report's stamp until the next is taken."""
     found = [
@@ -162,26 +157,23 @@ def longest_wait_ms(node, sensor, first):
     return max(stamp + age - earlier for (earlier, _), (stamp, age) in pairwise(found))
 
 
-def test_sensor_without_a_backlog_does_not_wait_for_all_that_have_one(monkeypatch):
+@pytest.mark.parametrize(
+    ("sensors", "decode_us", "take_us", "most_ms"),
+    [(41, 1000, TAKE_US, 40), (7, 500, 80, 60)],
+    ids=["many backlogs", "the cores are short"],
+)
+def test_sensor_without_a_backlog_stays_fresh_and_none_starves(
+    monkeypatch, sensors, decode_us, take_us, most_ms
+):
     node = Node(monkeypatch, armed=True)
-    flood_with_backlogs(node, 41)
-    node.decode_us = 1000
+    node.sensor = lambda number: f"s{number % sensors}"
+    node.values = lambda number: {f"key_{number // sensors % 5}": 1} if number % 100 else {"x": 1}
+    node.decode_us, node.take_us = decode_us, take_us
     node.run(1, 10_000)
     first = len(node.taken)
     node.run(1, 10_000)
-    assert longest_wait_ms(node, "rare", first) < 40
-    assert len({sensor for sensor, _ in node.taken[first:]}) == 42
-
-
-def test_with_the_cores_short_it_keeps_up_with_the_queue_and_starves_no_sensor(monkeypatch):
-    node = Node(monkeypatch, armed=True)
-    flood_with_backlogs(node, 7)
-    node.decode_us, node.take_us = 500, 80
-    node.run(1, 10_000)
-    first = len(node.taken)
-    node.run(1, 10_000)
-    assert longest_wait_ms(node, "rare", first) < 60
-    assert len({sensor for sensor, _ in node.taken[first:]}) == 8
+    assert longest_wait_ms(node, "rare", first) < most_ms
+    assert len({sensor for sensor, _ in node.taken[first:]}) == sensors + 1
 
 
 def test_as_shedding_begins_a_sensor_without_a_backlog_goes_first(monkeypatch):

@@ -90,12 +90,7 @@ def test_radar_cross_section_has_several_spellings():
     assert not is_same_unit("dBm", "dBsm")
 
 
-def test_degrees_convert_to_the_same_bits_however_they_are_spelled():
+def test_everyday_units_convert_to_the_same_bits_however_they_are_spelled():
     assert conversion("deg", "rad") == conversion("degree", "radian")
-
-
-@pytest.mark.parametrize(
-    ("everyday", "spelled_out", "si"), [("deg", "degree", "rad"), ("km/h", "kilometer/hour", "m/s")]
-)
-def test_everyday_unit_converts_to_the_same_bits_as_by_pint(everyday, spelled_out, si):
-    assert conversion(everyday, si) == conversion(spelled_out, si)
+    assert conversion("deg", "rad") == conversion("degree", "rad")
+    assert conversion("km/h", "m/s") == conversion("kilometer/hour", "m/s")
