@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from rig.nodes import enter_own_domain, installed_in
+from rig.nodes import cpu_burner, enter_own_domain, installed_in
 from soak import PLUGIN
 
 RELOAD_EVERY_S = 10.0
@@ -67,11 +67,8 @@ def main() -> None:
         (folder / "plugins/earlier").mkdir(parents=True)
         (folder / "truck.yaml").write_text(PROFILE)
         environment = installed_in(folder)
-        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as burner:
-            try:
-                _drive(folder, environment, duration_s)
-            finally:
-                burner.kill()
+        with cpu_burner():
+            _drive(folder, environment, duration_s)
         code = ["--plugin-dir", "plugins", "--vehicle", "truck.yaml"]
         for arguments in (
             ["replay", "run", "--exact", *code, "--out", "again"],

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 
-from rig.nodes import RIG, Nodes, enter_own_domain, running, withheld_share
+from rig.nodes import RIG, Nodes, cpu_burner, enter_own_domain, running, withheld_share
 
 KILLS, OVERLOADS = 100, 10
 OVERLOAD_S, CALM_S = 3, 5
@@ -67,11 +67,8 @@ def overload() -> None:
 
 
 def overload_beside_a_busy_process() -> None:
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
-        try:
-            overload()
-        finally:
-            busy.kill()
+    with cpu_burner():
+        overload()
 
 
 def releases_during(what: str, disturb: Callable[[], None]) -> int:

@@ -50,6 +50,16 @@ def withheld_share() -> Callable[[], float]:
     return lambda: (withheld_s() - before_s) / (time.monotonic() - start) / psutil.cpu_count()
 
 
+@contextmanager
+def cpu_burner() -> Iterator[None]:
+    """Has another process take all of a core that it can get."""
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as burner:
+        try:
+            yield
+        finally:
+            burner.kill()
+
+
 def installed_in(folder: Path) -> dict[str, str]:
     """An environment in which the rig's adapters are found."""
     (folder / "rig-1.dist-info").mkdir()
