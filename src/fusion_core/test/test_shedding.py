@@ -20,7 +20,9 @@ class Node:
 
     def __init__(self, monkeypatch, armed=False):
         self.now_us, self.sent, self.taken, self.reports = 0, 0, [], []
+        self.stalled_us = 0
         monkeypatch.setattr(shedding, "monotonic", lambda: self.now_us / 1e6)
+        monkeypatch.setattr(shedding, "thread_time", lambda: (self.now_us - self.stalled_us) / 1e6)
         self.queue, self.receiver = deque(maxlen=DEPTH), Receiver()
         self.shedder = shedding.LoadShedder(
             "/topic", FULL, self.receiver, self.consume, ["driver"], armed=armed
@@ -44,6 +46,12 @@ class Node:
         self.reports += reports
         self.now_us += len(reports) * self.decode_us
         self.taken += [(each.sensor, (self.now_us - each.stamp_ns) / 1e3) for each in reports]
+
+    def stall(self, duration_ms, each_ms):
+        """The node has no core, and the senders go on."""
+        for _ in range(duration_ms):
+            self.now_us, self.stalled_us = self.now_us + 1000, self.stalled_us + 1000
+            self.send(each_ms)
 
     def run(self, duration_s, each_second):
         """Gives the ages of what was taken, in ms."""
@@ -112,6 +120,25 @@ def test_armed_it_sheds_before_a_command_can_lapse(monkeypatch):
     assert max(node.run(1, 30_000)) < 60
     node.run(0.5, 1000)
     assert len(node.taken) + node.receiver.lost == node.sent
+
+
+@pytest.mark.parametrize("stalls_ms", [(100, 60), (200, 200), (60, 40, 60, 40, 60)])
+def test_armed_it_loses_nothing_to_stalls_that_come_while_it_catches_up(monkeypatch, stalls_ms):
+    node = Node(monkeypatch, armed=True)
+    node.decode_us = 10
+    for stall_ms in stalls_ms:
+        node.stall(stall_ms, 2)
+        node.run(0.0005, 2000)
+    node.run(0.1, 0)
+    assert len(node.taken) == node.sent
+
+
+def test_armed_with_a_third_of_a_core_it_sheds_as_soon(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    while not node.receiver.lost and node.now_us < 10**6:
+        node.run(0.003, 30_000)
+        node.stall(6, 30)
+    assert node.now_us < 100_000
 
 
 def test_no_report_that_the_gate_reads_is_shed_and_they_stay_in_order(monkeypatch):

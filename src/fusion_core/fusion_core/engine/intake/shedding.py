@@ -4,7 +4,7 @@ import logging
 import math
 from collections import deque
 from collections.abc import Callable, Iterable
-from time import monotonic
+from time import monotonic, thread_time
 
 from fusion_core.adapters.receiver import Receiver
 from fusion_core.data.container import DataContainer
@@ -17,6 +17,8 @@ _GAPS, _NOTICED_S = 8, 0.1
 # When armed, it is once it has been behind for this many batches and this long, before a command
 # can lapse.
 _ARMED_BATCHES, _ARMED_BEHIND_S = 4, 0.05
+# Of that time, it must have worked for this long. Shedding saves work, and cannot undo a stall.
+_WORKED_S = 0.015
 # It then hands on what it has kept in turns of this length at most. Each is followed by a pause
 # that is this many times as long, which leaves the cores to DDS, the plugins and the gate.
 _TURN_S, _PAUSE_PER_TURN = 0.005, 2
@@ -54,8 +56,9 @@ class LoadShedder:
         self._spared = set(spared)
         self._is_armed = armed
         self._is_overloaded = False
-        # How many batches of this backlog have been a sign of overload, and since when.
-        self._signs, self._signs_since = 0, 0.0
+        # How many batches of this backlog have been a sign of overload, and since when: by the
+        # clock, and by the thread's CPU time.
+        self._signs, self._signs_since, self._worked_since = 0, 0.0, 0.0
         self._spare_s, self._idle_since = 0.0, math.inf
         self._turn_at, self._behind_since = 0.0, math.inf
         # By sensor and by keys.
@@ -125,10 +128,11 @@ class LoadShedder:
         if not (has_gap or self._is_armed):
             return False
         if not self._signs:
-            self._signs_since = now
+            self._signs_since, self._worked_since = now, thread_time()
         self._signs += 1
         count, span_s = (_ARMED_BATCHES, _ARMED_BEHIND_S) if self._is_armed else (_GAPS, _NOTICED_S)
-        return self._signs >= count and now - self._signs_since > span_s
+        has_worked = thread_time() - self._worked_since > _WORKED_S
+        return self._signs >= count and now - self._signs_since > span_s and has_worked
 
     def _keep(self, batch: list[bytes]) -> None:
         at_once = []
