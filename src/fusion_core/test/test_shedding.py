@@ -218,3 +218,21 @@ def test_as_shedding_begins_a_sensor_without_a_backlog_goes_first(monkeypatch):
     node.put("rare", {"x": 1})
     node.run(0.02, 0)
     assert node.taken[first][0] == "rare"
+
+
+def test_flood_whose_keys_are_slow_to_read_does_not_hold_up_another_sensor(monkeypatch):
+    node = Node(monkeypatch, armed=True)
+    node.values = lambda number: {f"key_{number // 3 % 20}": 1} if number % 100 else {"x": 1}
+    read = node.receiver.codec.sensor_and_keys
+
+    def read_slowly(data):
+        node.now_us += 150
+        return read(data)
+
+    monkeypatch.setattr(node.receiver.codec, "sensor_and_keys", read_slowly)
+    node.decode_us = 300
+    node.run(2, 10_000)
+    assert longest_wait_ms(node, "rare", 0) < 150
+    node.run(0.2, 0)
+    assert len({key for each in node.reports[len(node.reports) // 2 :] for key in each}) == 21
+    assert len(node.taken) + node.receiver.lost == node.sent

@@ -8,6 +8,7 @@ from time import monotonic, thread_time
 
 from fusion_core.adapters.receiver import Receiver
 from fusion_core.data.container import DataContainer
+from fusion_core.wire.codec import sensor_bytes
 
 log = logging.getLogger("fusion")
 
@@ -25,6 +26,9 @@ _TURN_S, _PAUSE_PER_TURN = 0.005, 2
 # If the queue has not been emptied for this long, the cores are short. Backlogs then get one report
 # a turn and the longest pause, or they would take the time that keeping up with the queue needs.
 _SHORT_S = _PAUSE_PER_TURN * _TURN_S
+# After this long, reading each report's keys is too much as well. Of a sensor that has this many
+# sets of keys waiting, only the newest further report is then kept, unread.
+_LOSING_S, _CROWDED = 0.1, 8
 # It is overloaded no more once it has had this much time to spare since it was last behind.
 _SPARE_S = 0.05
 # As many as the queue holds, each with a sensor and keys of its own.
@@ -76,7 +80,7 @@ class LoadShedder:
         self._behind_since = min(self._behind_since, now) if is_behind else math.inf
         if self._kept or (self._is_overloaded and is_behind):
             self._spare_s = 0.0
-            self._keep(batch)
+            self._keep(self._past_crowded(batch) if now > self._behind_since + _LOSING_S else batch)
             self.hand_on()
             return
         lost = self._receiver.lost
@@ -133,6 +137,18 @@ class LoadShedder:
         count, span_s = (_ARMED_BATCHES, _ARMED_BEHIND_S) if self._is_armed else (_GAPS, _NOTICED_S)
         has_worked = thread_time() - self._worked_since > _WORKED_S
         return self._signs >= count and now - self._signs_since > span_s and has_worked
+
+    def _past_crowded(self, batch: list[bytes]) -> list[bytes]:
+        """Keeps the newest report of each crowded sensor, and gives the other sensors' reports."""
+        others = []
+        for data in batch:
+            by_keys = self._kept.get(sensor_bytes(data)[:-1].decode(errors="replace"))
+            if by_keys and len(by_keys) >= _CROWDED:
+                self._kept_count += None not in by_keys
+                by_keys[None] = data
+            else:
+                others.append(data)
+        return others
 
     def _keep(self, batch: list[bytes]) -> None:
         at_once = []
