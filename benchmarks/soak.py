@@ -18,7 +18,7 @@ from speed.table import HEADING, Row
 
 RELOAD_EVERY_S = 3.0
 # By then the store's minute of history is full.
-FULL_S = 120.0
+FULL_S = 120
 # The allocator's heaps settle within this share.
 MEMORY_SLACK = 1.03
 PLUGIN = """
@@ -61,7 +61,7 @@ def main() -> None:
             samples.append([(p.memory_info().rss, p.num_threads(), p.num_fds()) for p in processes])
             history.append((nodes.said("seen")[-1][1], withheld_s()))
         reloads = sum("is reloaded" in line for line in nodes.lines)
-        rows = list(loss_rows(nodes))
+        rows = list(loss_rows(nodes, FULL_S, round((duration_s - FULL_S) / 6)))
     full = np.array(samples[round(FULL_S / RELOAD_EVERY_S) :])
     first, *_, last = (np.median(part, axis=0) for part in np.array_split(full, 6))
     for name, early, late in zip(nodes.processes, first, last, strict=True):

@@ -22,6 +22,7 @@ _XBR, _CONTROL_MODE_BYTE, _CONTROL_MODE_BITS = 0x040B2A, 2, 0x30
 
 
 class Approaches(Lap):
+    grid_ns = 1
     _is_braking = False
 
     def lap(self) -> list[tuple[int, DataContainer]]:

@@ -8,6 +8,7 @@ import struct
 import time
 from collections.abc import Callable
 from itertools import count, cycle, islice
+from math import ceil
 
 import can
 import numpy as np
@@ -36,6 +37,9 @@ class _Nowhere(Output):
 
 
 class Lap(Threaded):
+    grid_ns = 200_000_000
+    """A lap lasts a multiple of this, so that each meets the scans and frames in the same phase."""
+
     def __init__(self, setup: AdapterSetup) -> None:
         super().__init__(setup)
         self.actuator_outputs = {name: _Nowhere() for name in setup.actuators()}
@@ -53,7 +57,8 @@ class Lap(Threaded):
 
     def _reports(self, feed: Feed) -> None:
         first_ns, last_ns = self._lap[0][0], self._lap[-1][0]
-        for shift_ns in count(time.time_ns() - first_ns, last_ns - first_ns):
+        length_ns = ceil((last_ns - first_ns) / self.grid_ns) * self.grid_ns
+        for shift_ns in count(time.time_ns() - first_ns, length_ns):
             for arrival_ns, report in self._lap:
                 if self.stopping.wait(max(arrival_ns + shift_ns - time.time_ns(), 0) / 1e9):
                     return

@@ -17,14 +17,14 @@ SETTLING_S, COMPARED_S = 5, 30
 SCATTER = 1.2
 
 
-def loss_rows(nodes: Nodes) -> Iterator[Row]:
+def loss_rows(nodes: Nodes, settling_s: int, compared_s: int) -> Iterator[Row]:
     count, missing, *_ = nodes.said("seen")[-1]
     told = [line for line in nodes.complaints() if re.search("lost|missed|stale reports", line)]
     yield Row(f"  reports missing at a plugin, of {count:,.0f}", missing, None, "", most=0)
     yield Row("  losses that any node or plugin has counted", len(told), None, "", most=0)
     print(*told[:5], sep="", end="")
-    ages = np.array(nodes.said("seen"))[SETTLING_S:, 2:]
-    first, last = np.median(ages[:COMPARED_S], axis=0), np.median(ages[-COMPARED_S:], axis=0)
+    ages = np.array(nodes.said("seen"))[settling_s:, 2:]
+    first, last = np.median(ages[:compared_s], axis=0), np.median(ages[-compared_s:], axis=0)
     for name, at_start, at_end in zip(("scan", "speed"), first, last, strict=True):
         yield Row(
             f"  a {name}'s age at the end, beside that at the start",
@@ -42,4 +42,4 @@ def rows() -> Iterator[Row]:
         time.sleep(DURATION_S)
         share = (sum(nodes.cpu_s().values()) - sum(before.values())) / DURATION_S
         yield Row(f"A busy truck for {DURATION_S} s: all nodes' share of a core", share, None, "%")
-        yield from loss_rows(nodes)
+        yield from loss_rows(nodes, SETTLING_S, COMPARED_S)
