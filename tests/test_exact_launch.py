@@ -41,7 +41,7 @@ class Cab(Adapter):
             feed(DataContainer("imu", now_ns, {"yaw_rate": number / 1e6}))
             feed(DataContainer("driver", now_ns, {"steering_torque": number % 9}))
             for count in range(100 if os.path.exists("flood") else 0):
-                feed(DataContainer("flood", now_ns, {"count": count}))
+                feed(DataContainer("flood", now_ns, {"count": count, "ballast": "x" * 4000}))
             if os.path.exists("flood") and number % 10 == 0:
                 print("flooded", flush=True)
 
@@ -111,11 +111,12 @@ def test_armed_run_with_shedding_tuning_reloads_and_killed_nodes(
         witness(folder, "guest", 2, then=SAY.format("guest 2"), other="apart")
         goes_on(system, "guest 2 goes on")
 
-        # The container stalls until its queue has overflowed, and so loses reports.
+        # The container stalls while over 7,000 reports are sent. The sender keeps the last 4,096,
+        # and the largest socket buffer the first 2,000, so some are lost however fast it resumes.
         container = pid_of(system, "container")
         os.kill(container, signal.SIGSTOP)
         (tmp_path / "flood").touch()
-        system.expect("flooded", times=6)
+        system.expect("flooded", times=8)
         (tmp_path / "flood").unlink()
         os.kill(container, signal.SIGCONT)
         until(

@@ -93,14 +93,15 @@ def test_a_hundred_pending_waits_hold_up_neither_intake_nor_queries(probe):
 def test_whatever_does_not_reach_the_store_is_counted_and_shown(probe):
     with node("core") as core:
         source = Source(probe)
-        # A core that stands still while more is sent than any queue holds.
+        # A core that stands still while more is sent than the sender's queue (4,096) and the
+        # largest socket buffer (about 20,200) hold together.
         os.kill(core.process.pid, signal.SIGSTOP)
         source.send("rare", 1)
-        source.send("flood", *range(1, 12_001))
+        source.send("flood", *range(1, 25_001))
         os.kill(core.process.pid, signal.SIGCONT)
         # On a slow machine DDS has given the core up by now, and only later reports reach it.
-        more = count(12_001)
-        until(lambda: source.send("flood", next(more)) or probe.sensor("flood").newest_ns > 12_000)
+        more = count(25_001)
+        until(lambda: source.send("flood", next(more)) or probe.sensor("flood").newest_ns > 25_000)
         sent = next(more) - 1
         until(lambda: probe.sensor("flood").newest_ns == sent, core.__str__)
         listing = probe.listing()
