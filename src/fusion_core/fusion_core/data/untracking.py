@@ -1,21 +1,36 @@
-"""Hides a report from Python's garbage collector, for a store that is filled in real time.
+"""Hides what a store holds from Python's garbage collector.
 
-A collection holds up every thread while it looks at each object. For a minute of a busy truck's
-reports that is about 60 ms, where a command lives 150 ms. A report is part of no cycle, so its
-reference count is enough to free it.
+A collection holds up every thread while it looks at each object. For a minute of ten sensors at
+1 kHz that would take longer than the 150 ms that a command lives. A report is part of no cycle, so
+its reference count is enough to free it.
 """
 
 import ctypes
+from typing import TypeVar
 
 from fusion_core.data.container import DataContainer
+
+Stored = TypeVar("Stored", int, DataContainer)
 
 _untrack = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyObject_GC_UnTrack", ctypes.pythonapi))
 
 
 def untrack(report: DataContainer) -> None:
+    """Hides its tuples too, which the collector would forget only once it has looked at them.
+
+    It looks when more is allocated than freed. Beside a full store that may be minutes away, and
+    it would then find the tuples of the whole store.
+    """
+    origin = report._origin
     _untrack(report)
-    # The collector forgets plain tuples by itself, but not those that hold named ones.
-    _, _, _, _, _, causes = origin = report._origin
-    if causes:
-        for each in (origin, causes, *causes):
+    _untrack(report._values)
+    _untrack(origin)
+    if causes := origin[5]:
+        for each in (causes, *causes):
             _untrack(each)
+
+
+def untracked(block: list[Stored]) -> list[Stored]:
+    """The same list, which stays hidden as it grows."""
+    _untrack(block)
+    return block

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
+from fusion_core.data.untracking import Stored, untracked
 from fusion_core.store.restriction import DataRestriction
 
 # Reports are kept in blocks of about this many, so that a late insert or an eviction moves one
@@ -98,8 +99,8 @@ class History:
                 self.last_block.append(report)
             else:
                 self._borders.append(stamp_ns)
-                self._stamps.append([stamp_ns])
-                self.last_block = [report]
+                self._stamps.append(untracked([stamp_ns]))
+                self.last_block = untracked([report])
                 self._reports.append(self.last_block)
         elif self.evicted_span and stamp_ns < self.evicted_span[1]:
             # Keeping it would leave a hole behind it that no status could describe.
@@ -205,15 +206,15 @@ class History:
         reports.insert(position, report)
         if len(stamps) >= 2 * BLOCK:
             self._borders.insert(block, stamps[BLOCK])
-            self._stamps[block : block + 1] = stamps[:BLOCK], stamps[BLOCK:]
-            self._reports[block : block + 1] = reports[:BLOCK], reports[BLOCK:]
+            self._stamps[block : block + 1] = _halves(stamps)
+            self._reports[block : block + 1] = _halves(reports)
             self.last_block = self._reports[-1]
         if report.shape is not self.newest.shape:
             self._note_keys(report)
 
     def _unshare(self, block: int) -> None:
-        self._stamps[block] = self._stamps[block].copy()
-        self._reports[block] = self._reports[block].copy()
+        self._stamps[block] = untracked(self._stamps[block].copy())
+        self._reports[block] = untracked(self._reports[block].copy())
         self.last_block = self._reports[-1]
 
     def _note_keys(self, report: DataContainer) -> None:
@@ -222,6 +223,10 @@ class History:
             holder = holders.get(key)
             if holder is None or holder.stamp_ns <= report.stamp_ns:
                 holders[key] = report
+
+
+def _halves(block: list[Stored]) -> tuple[list[Stored], list[Stored]]:
+    return untracked(block[:BLOCK]), untracked(block[BLOCK:])
 
 
 def _joined(parts: list[list[DataContainer]]) -> list[DataContainer]:

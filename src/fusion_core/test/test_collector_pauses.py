@@ -1,0 +1,42 @@
+"""A garbage collection stops every thread, so a full store must not give it work."""
+
+import gc
+
+import pytest
+
+from fusion_core import DCDB, DataContainer, DataRestriction, SimulatedClock
+from fusion_core.data.container import with_origin
+from fusion_core.data.origin import Cause
+from fusion_core.engine.scheduling.scheduler import Scheduler
+from fusion_core.store.history import BLOCK
+
+COUNT = 20 * BLOCK
+ORDERS = {
+    "in order": range(COUNT),
+    "evicting": range(3 * COUNT),
+    "late, into every block": [*range(0, COUNT, 4), *(n for n in range(COUNT) if n % 4)],
+}
+
+
+@pytest.fixture
+def idle_collector():
+    """As beside a full store: the collector runs only when more is allocated than freed."""
+    gc.disable()
+    gc.collect(0)
+    yield
+    gc.enable()
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("is_result", [False, True])
+def test_next_collection_has_no_work_for_each_stored_report(idle_collector, order, is_result):
+    store = DCDB(DataRestriction(max_count=COUNT), clock=SimulatedClock())
+    store.clock.set(3 * COUNT)
+    Scheduler(store.clock).attach(store)
+    for n in ORDERS[order]:
+        causes = (Cause("b", n, n, n, n),) if is_result else ()
+        report = DataContainer("a", n, {"x": n / 2, "y": [1.0]})
+        store.insert(with_origin(report, ("test", 1, n, n, 0, causes)))
+    young = gc.get_objects(generation=0)
+    assert len(gc.get_referents(*young)) < COUNT / 5
+    assert len(store.latest("a", 2 * COUNT)) == COUNT
