@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from itertools import pairwise
 from statistics import median
 
@@ -66,8 +67,10 @@ def overload() -> None:
         time.sleep(1.0)
 
 
-def overload_beside_a_busy_process() -> None:
-    with cpu_burner():
+def overload_beside(busy_processes: int) -> None:
+    with ExitStack() as burners:
+        for _ in range(busy_processes):
+            burners.enter_context(cpu_burner())
         overload()
 
 
@@ -102,7 +105,8 @@ def main() -> None:
         releases_during("Undisturbed", lambda: time.sleep(CALM_S)),
         releases_during(f"{KILLS} listeners killed", kill_listeners),
         releases_during(f"{OVERLOADS} threefold overloads", overload),
-        releases_during("  beside a busy process", overload_beside_a_busy_process),
+        releases_during("  beside a busy process", lambda: overload_beside(1)),
+        releases_during("  beside two", lambda: overload_beside(2)),
     ]
     sys.exit(1 if any(releases) else 0)
 

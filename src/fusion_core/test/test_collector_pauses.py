@@ -1,6 +1,8 @@
-"""A garbage collection stops every thread, so a full store must not give it work."""
+"""A garbage collection stops every thread, so neither a store nor a library may lengthen it."""
 
 import gc
+import subprocess
+import sys
 
 import pytest
 
@@ -40,3 +42,30 @@ def test_next_collection_has_no_work_for_each_stored_report(idle_collector, orde
     young = gc.get_objects(generation=0)
     assert len(gc.get_referents(*young)) < COUNT / 5
     assert len(store.latest("a", 2 * COUNT)) == COUNT
+
+
+LATER_IMPORT = """
+import gc, sys, types, weakref
+from fusion_core.engine.process.collector import calm_collector
+
+calm_collector(is_live=True)
+for number in range(1000):
+    module = sys.modules[f"library.part_{number}"] = types.ModuleType("part")
+    module.tables = [[] for _ in range(200)]
+print(len(gc.get_objects()))
+
+gc.collect()
+cycle = types.ModuleType("old version")
+cycle.own, old = cycle, weakref.ref(cycle)
+gc.collect()
+del cycle
+gc.collect()
+print(old())
+"""
+
+
+def test_library_that_is_imported_in_a_live_run_is_left_alone_but_later_cycles_are_freed():
+    said = subprocess.check_output([sys.executable, "-c", LATER_IMPORT], text=True)
+    objects, cycle = said.splitlines()
+    assert int(objects) < 20_000, "of the library's 200,000"
+    assert cycle == "None"
