@@ -162,6 +162,16 @@ def test_profiles_settings_hold_for_a_file_in_the_folder(start, folder):
     eventually(lambda: sorted(rig.made()) == [(1, 2), (1, 3), (5, 2), (5, 3)])
 
 
+@pytest.mark.parametrize("option", ["added", "only"])
+@pytest.mark.parametrize(
+    ("profile", "gain"), [("{}", 1), ("plugins: {mine: {parameters: {gain: 3}}}", 3)]
+)
+def test_file_in_the_folder_can_be_asked_for_by_its_name(folder, profile_of, option, profile, gain):
+    save(folder / "mine.py", source())
+    (spec,) = choose_plugins(profile_of(profile), folder=Folder(folder), **{option: ["mine"]})
+    assert (spec.name, spec.parameters["gain"]) == ("mine", gain)
+
+
 def test_file_named_like_another_plugin_is_refused(start, folder):
     save(folder / "dead_reckoning.py", source())
     rig = start("plugins: {dead_reckoning: {}}")

@@ -97,6 +97,8 @@ def choose_entries(
     known, chosen = profile_entries(profile, folder), Entries()
     for wanted in dict.fromkeys([*(only or known), *added]):
         name, entry = (wanted, known[wanted]) if wanted in known else entry_for(wanted)
+        if folder and _awaits_file(name, entry) and folder.file_of(name).is_file():
+            entry = PluginEntry(file=folder.file_of(name))
         same = [n for n, each in known.items() if _is_same_plugin(each, entry)]
         if same and wanted not in known:
             name, entry = same[0], known[same[0]]
