@@ -1,7 +1,8 @@
 """On a made-up real time, with a node that takes 100 µs to decode a report and 5 µs to skip one."""
 
-from collections import deque
+from collections import defaultdict, deque
 from itertools import pairwise
+from random import Random
 
 import pytest
 
@@ -220,9 +221,10 @@ def test_as_shedding_begins_a_sensor_without_a_backlog_goes_first(monkeypatch):
     assert node.taken[first][0] == "rare"
 
 
-def test_flood_whose_keys_are_slow_to_read_does_not_hold_up_another_sensor(monkeypatch):
+@pytest.fixture
+def slow_node(monkeypatch):
+    """Armed, and too slow even to read the keys of 10,000 reports a second."""
     node = Node(monkeypatch, armed=True)
-    node.values = lambda number: {f"key_{number // 3 % 20}": 1} if number % 100 else {"x": 1}
     read = node.receiver.codec.sensor_and_keys
 
     def read_slowly(data):
@@ -231,8 +233,27 @@ def test_flood_whose_keys_are_slow_to_read_does_not_hold_up_another_sensor(monke
 
     monkeypatch.setattr(node.receiver.codec, "sensor_and_keys", read_slowly)
     node.decode_us = 300
+    return node
+
+
+def test_flood_whose_keys_are_slow_to_read_does_not_hold_up_another_sensor(slow_node):
+    node = slow_node
+    node.values = lambda number: {f"key_{number // 3 % 20}": 1} if number % 100 else {"x": 1}
     node.run(2, 10_000)
     assert longest_wait_ms(node, "rare", 0) < 150
     node.run(0.2, 0)
     assert len({key for each in node.reports[len(node.reports) // 2 :] for key in each}) == 21
     assert len(node.taken) + node.receiver.lost == node.sent
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_report_is_handed_on_after_a_newer_one_of_its_sensor_and_keys(slow_node, seed):
+    node, random = slow_node, Random(seed)
+    node.values = lambda number: {f"key_{random.randrange(20)}": 1}
+    node.run(2, 10_000)
+    node.run(0.5, 0)
+    stamps = defaultdict(list)
+    for report in node.reports:
+        stamps[report.sensor, report.shape.keys].append(report.stamp_ns)
+    assert [each for each in stamps.values() if each != sorted(each)] == []
+    assert len(node.taken) + node.receiver.lost == node.sent > 2 * len(node.taken)

@@ -66,8 +66,10 @@ class LoadShedder:
         self._spare_s, self._idle_since = 0.0, math.inf
         self._turn_at, self._behind_since = 0.0, math.inf
         # By sensor and by keys.
-        self._kept: dict[str, dict[object, bytes]] = {}
+        self._kept: dict[str, dict[tuple[str, ...], bytes]] = {}
         self._kept_count = 0
+        # By sensor: a report whose keys are yet to be read. It is newer than all that are kept.
+        self._unread: dict[str, bytes] = {}
         # The sensors that have begun to wait, and those found to have several reports waiting.
         self._new: deque[str] = deque()
         self._backlogged: deque[str] = deque()
@@ -80,7 +82,7 @@ class LoadShedder:
         self._behind_since = min(self._behind_since, now) if is_behind else math.inf
         if self._kept or (self._is_overloaded and is_behind):
             self._spare_s = 0.0
-            self._keep(self._past_crowded(batch) if now > self._behind_since + _LOSING_S else batch)
+            self._keep(self._skip_crowded(batch) if now > self._behind_since + _LOSING_S else batch)
             self.hand_on()
             return
         lost = self._receiver.lost
@@ -113,6 +115,8 @@ class LoadShedder:
         """Hands on a report of each sensor in turn: at least one, so that no queue starves."""
         while sensors:
             sensor = sensors.popleft()
+            if sensor in self._unread:
+                self._keep([self._unread.pop(sensor)])
             by_keys = self._kept[sensor]
             if sensors is self._new and len(by_keys) > 1:
                 self._backlogged.append(sensor)
@@ -138,14 +142,13 @@ class LoadShedder:
         has_worked = thread_time() - self._worked_since > _WORKED_S
         return self._signs >= count and now - self._signs_since > span_s and has_worked
 
-    def _past_crowded(self, batch: list[bytes]) -> list[bytes]:
-        """Keeps the newest report of each crowded sensor, and gives the other sensors' reports."""
+    def _skip_crowded(self, batch: list[bytes]) -> list[bytes]:
+        """Sets each crowded sensor's newest report aside, and gives the other sensors' reports."""
         others = []
         for data in batch:
-            by_keys = self._kept.get(sensor_bytes(data)[:-1].decode(errors="replace"))
-            if by_keys and len(by_keys) >= _CROWDED:
-                self._kept_count += None not in by_keys
-                by_keys[None] = data
+            sensor = sensor_bytes(data)[:-1].decode(errors="replace")
+            if len(self._kept.get(sensor, ())) >= _CROWDED:
+                self._unread[sensor] = data
             else:
                 others.append(data)
         return others
@@ -154,6 +157,7 @@ class LoadShedder:
         at_once = []
         for data in batch:
             sensor, keys = self._receiver.codec.sensor_and_keys(data)
+            self._unread.pop(sensor, None)
             if sensor in self._spared or not sensor:
                 at_once.append(data)
             elif keys in self._kept.get(sensor, ()):
