@@ -3,12 +3,14 @@
 import gc
 import subprocess
 import sys
+from textwrap import dedent
 
 import pytest
 
 from fusion_core import DCDB, DataContainer, DataRestriction, SimulatedClock
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Cause
+from fusion_core.engine.process import collector
 from fusion_core.engine.scheduling.scheduler import Scheduler
 from fusion_core.store.history import BLOCK
 
@@ -44,28 +46,56 @@ def test_next_collection_has_no_work_for_each_stored_report(idle_collector, orde
     assert len(store.latest("a", 2 * COUNT)) == COUNT
 
 
-LATER_IMPORT = """
-import gc, sys, types, weakref
-from fusion_core.engine.process.collector import calm_collector
+@pytest.fixture
+def run_live(tmp_path):
+    """Runs code in a new interpreter that is set as a node's is, and gives the lines it prints.
 
-calm_collector(is_live=True)
-for number in range(1000):
-    module = sys.modules[f"library.part_{number}"] = types.ModuleType("part")
-    module.tables = [[] for _ in range(200)]
-print(len(gc.get_objects()))
+    It can import `library`, which makes 200,000 objects in 500 modules.
+    """
+    for number in range(500):
+        (tmp_path / f"part_{number}.py").write_text("tables = [[] for _ in range(400)]")
+    (tmp_path / "library.py").write_text("".join(f"import part_{n}\n" for n in range(500)))
 
-gc.collect()
-cycle = types.ModuleType("old version")
-cycle.own, old = cycle, weakref.ref(cycle)
-gc.collect()
-del cycle
-gc.collect()
-print(old())
-"""
+    def run(code):
+        start = f"import gc\nfrom {collector.__name__} import *\ncalm_collector(is_live=True)\n"
+        command = [sys.executable, "-B", "-c", start + dedent(code)]
+        return subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
+
+    return run
 
 
-def test_library_that_is_imported_in_a_live_run_is_left_alone_but_later_cycles_are_freed():
-    said = subprocess.check_output([sys.executable, "-c", LATER_IMPORT], text=True)
-    objects, cycle = said.splitlines()
-    assert int(objects) < 20_000, "of the library's 200,000"
+def test_library_that_is_imported_in_a_live_run_is_left_alone_but_later_cycles_are_freed(run_live):
+    objects, cycle = run_live("""
+        import types, weakref, library
+        print(len(gc.get_objects()))
+        cycle = types.ModuleType("old version")
+        cycle.own, old = cycle, weakref.ref(cycle)
+        gc.collect()
+        del cycle
+        gc.collect()
+        print(old())
+    """)
+    assert int(objects) < 25_000
     assert cycle == "None"
+
+
+def test_file_that_a_plugin_leaves_open_is_written_at_the_exit(run_live, tmp_path):
+    (tmp_path / "notes.py").write_text(
+        dedent("""
+        import library
+        FILE = open("notes.txt", "w")
+        def note(text): FILE.write(text)
+    """)
+    )
+    run_live("from notes import note; note('braked')")
+    assert (tmp_path / "notes.txt").read_text() == "braked"
+
+
+def test_no_code_of_ours_runs_in_a_collection_where_it_would_void_another_threads(run_live):
+    assert run_live("""
+        import sys
+        called = []
+        sys.setprofile(lambda frame, event, _: event == "call" and called.append(frame.f_code))
+        gc.collect()
+        print(called)
+    """) == ["[]"]

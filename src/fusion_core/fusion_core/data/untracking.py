@@ -16,21 +16,22 @@ _untrack = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyObject_GC_UnTrack", cty
 
 
 def untrack(report: DataContainer) -> None:
-    """Hides its tuples too, which the collector would forget only once it has looked at them.
+    """Hides a report and its tuples.
 
-    It looks when more is allocated than freed. Beside a full store that may be minutes away, and
-    it would then find the tuples of the whole store.
+    The collector would forget the tuples only once it has looked at them, which it does when more
+    is allocated than freed. Beside a full store that may be minutes away, and it would then find
+    the tuples of the whole store.
     """
-    origin = report._origin
+    _, _, _, _, _, causes = origin = report._origin
     _untrack(report)
     _untrack(report._values)
     _untrack(origin)
-    if causes := origin[5]:
+    if causes:
         for each in (causes, *causes):
             _untrack(each)
 
 
-def untracked(block: list[Stored]) -> list[Stored]:
+def untracked_block(block: list[Stored]) -> list[Stored]:
     """The same list, which stays hidden as it grows."""
     _untrack(block)
     return block

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fusion_core.clock import to_ns
 from fusion_core.data.container import DataContainer
-from fusion_core.data.untracking import Stored, untracked
+from fusion_core.data.untracking import Stored, untracked_block
 from fusion_core.store.restriction import DataRestriction
 
 # Reports are kept in blocks of about this many, so that a late insert or an eviction moves one
@@ -99,8 +99,8 @@ class History:
                 self.last_block.append(report)
             else:
                 self._borders.append(stamp_ns)
-                self._stamps.append(untracked([stamp_ns]))
-                self.last_block = untracked([report])
+                self._stamps.append(untracked_block([stamp_ns]))
+                self.last_block = untracked_block([report])
                 self._reports.append(self.last_block)
         elif self.evicted_span and stamp_ns < self.evicted_span[1]:
             # Keeping it would leave a hole behind it that no status could describe.
@@ -213,8 +213,8 @@ class History:
             self._note_keys(report)
 
     def _unshare(self, block: int) -> None:
-        self._stamps[block] = untracked(self._stamps[block].copy())
-        self._reports[block] = untracked(self._reports[block].copy())
+        self._stamps[block] = untracked_block(self._stamps[block].copy())
+        self._reports[block] = untracked_block(self._reports[block].copy())
         self.last_block = self._reports[-1]
 
     def _note_keys(self, report: DataContainer) -> None:
@@ -226,7 +226,7 @@ class History:
 
 
 def _halves(block: list[Stored]) -> tuple[list[Stored], list[Stored]]:
-    return untracked(block[:BLOCK]), untracked(block[BLOCK:])
+    return untracked_block(block[:BLOCK]), untracked_block(block[BLOCK:])
 
 
 def _joined(parts: list[list[DataContainer]]) -> list[DataContainer]:

@@ -1,12 +1,13 @@
 """Sets Python's garbage collector for a program that makes many reports and few cycles."""
 
+import atexit
 import gc
 import sys
 
-# Python's 700 has it look through the young objects every few dozen reports.
+# Python's default has it look through the young objects every few dozen reports.
 _YOUNG_OBJECTS_IN_LOCKSTEP = 20_000
 # A library's modules of this number lengthen a full collection by a millisecond or two.
-_MODULES_UNFROZEN = 50
+_MAX_UNFROZEN_MODULES = 50
 
 
 def calm_collector(*, is_live: bool = False) -> None:
@@ -15,22 +16,24 @@ def calm_collector(*, is_live: bool = False) -> None:
     Live they stay frequent, and so short, also once a plugin has imported a large library.
     """
     gc.freeze()
+    # Frozen objects are never finalised, so a file that a plugin leaves open would lose its end.
+    atexit.register(gc.unfreeze)
     if is_live:
-        gc.callbacks.append(_ImportFreezer())
+        sys.meta_path.insert(0, _ImportFreezer())
     else:
         gc.set_threshold(_YOUNG_OBJECTS_IN_LOCKSTEP)
 
 
 class _ImportFreezer:
-    """Is called around each collection, and spares it what further imports have made.
+    """Spares the collector what further imports make. Each import asks it, and it finds nothing.
 
     A reload adds no module, so the cycles that reloads leave are still collected.
     """
 
     def __init__(self) -> None:
-        self._frozen = len(sys.modules)
+        self._frozen_modules = len(sys.modules)
 
-    def __call__(self, phase: str, info: dict[str, int]) -> None:
-        if len(sys.modules) > self._frozen + _MODULES_UNFROZEN:
-            self._frozen = len(sys.modules)
+    def find_spec(self, fullname: str, path: object, target: object = None) -> None:
+        if len(sys.modules) > self._frozen_modules + _MAX_UNFROZEN_MODULES:
+            self._frozen_modules = len(sys.modules)
             gc.freeze()
