@@ -27,6 +27,11 @@ class Rig:
                 self.waits_ms.append(self.now_ms - self.inbox.for_handlers.popleft().stamp_ns)
                 self.overload.handled(since_ms / 1000)
 
+    def stall_in_a_step(self, duration_ms, each_second):
+        since_ms = self.now_ms
+        self.run(duration_ms, each_second, hangs=True)
+        self.overload.handled(since_ms / 1000)
+
 
 @pytest.fixture
 def rig(monkeypatch):
@@ -92,3 +97,12 @@ def test_armed_it_sheds_before_its_results_are_too_old_to_brake_by(rig):
     rig.overload = overload.Overload(rig.inbox, rig.inbox.shed, armed=True)
     rig.run(2000, 3000)
     assert max(rig.waits_ms) < 150
+
+
+@pytest.mark.parametrize("stalls_ms", [(100, 300), (100, 150, 300)])
+def test_armed_it_misses_nothing_if_it_catches_up_between_stalls(rig, stalls_ms):
+    rig.overload = overload.Overload(rig.inbox, rig.inbox.shed, armed=True)
+    for stall_ms in stalls_ms:
+        rig.stall_in_a_step(stall_ms, 200)
+        rig.run(90, 200)
+    assert (rig.inbox.missed, rig.waits_ms[-1]) == (0, 0)

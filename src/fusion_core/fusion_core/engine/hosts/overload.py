@@ -41,6 +41,9 @@ class Overload:
             kept = _KEPT_S / self._step_s
             if len(inbox.for_handlers) > kept * _SLACK:
                 self._shed(int(kept))
+        elif not inbox.for_handlers:
+            # It has caught up by itself, so a stall has made its steps seem long.
+            self._windows = 0
 
     def _open_window(self, now: float) -> None:
         self._since, self._handled, self._busy_s = now, 0, 0.0
