@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 from commands import PATIENCE_S, circle, until, write_bag
 from ros_tools import launch, needs, pid_of
@@ -113,15 +114,16 @@ def test_armed_run_with_shedding_tuning_reloads_and_killed_nodes(
 
         # The container stalls while over 7,000 reports are sent. The sender keeps the last 4,096,
         # and the largest socket buffer the first 2,000, so some are lost however fast it resumes.
+        # It is suspended as by Ctrl-Z: after SIGSTOP, a stall of 5 s would count as a freeze.
         container = pid_of(system, "container")
-        os.kill(container, signal.SIGSTOP)
+        os.kill(container, signal.SIGTSTP)
+        until(lambda: psutil.Process(container).status() == psutil.STATUS_STOPPED)
         (tmp_path / "flood").touch()
         system.expect("flooded", times=8)
         (tmp_path / "flood").unlink()
         os.kill(container, signal.SIGCONT)
-        until(
-            lambda: re.search(r"container\]: \S+ reports on /fusion/data were lost", system.output)
-        )
+        lost = re.compile(r"container\]: \S+ reports on /fusion/data were lost")
+        until(lambda: lost.search(system.output), system.__str__)
 
         os.kill(container, signal.SIGKILL)
         system.expect("container has ended")
