@@ -99,6 +99,17 @@ def test_node_with_ros_2s_own_settings_and_ours_hear_each_other(ros_domain):
     assert "Run: True" in client.output
 
 
+def test_node_has_the_standard_ports_and_none_that_a_stock_tool_would_take_for_its_own(ros_domain):
+    """Before 2.14.5, Fast DDS announces a port from 7000 to 7399 that it could not open."""
+    with Program([sys.executable, "-c", IDLE]) as program:
+        program.expect("Range:")
+        sockets = psutil.Process(program.process.pid).net_connections("udp")
+        program.interrupt()
+    ports, first = {each.laddr.port for each in sockets}, 7410 + 250 * ros_domain
+    assert len(ports.intersection(range(first, first + 240))) == 2
+    assert ports.isdisjoint(range(7000, 7400))
+
+
 def test_backlog_of_4096_reports_is_kept_whole_and_freed_once_it_is_taken(ros_domain):
     with Program([sys.executable, "-c", BACKLOG]) as program:
         assert program.wait() == 0

@@ -22,6 +22,18 @@ second, which is long enough for a command to lapse.
         <transport_id>fusion_udp</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!--
+      These add up to the standard ports, and move only the readers' own sockets, which take the 400
+      below the base. Before 2.14.5, another process would announce such a port of ours as its own
+      if it was free in shared memory, and `ros2 node` and `ros2 param` would find no node of ours.
+      -->
+      <port>
+        <portBase>7000</portBase>
+        <offsetd0>400</offsetd0>
+        <offsetd1>410</offsetd1>
+        <offsetd2>401</offsetd2>
+        <offsetd3>411</offsetd3>
+      </port>
     </rtps>
   </participant>
   <!--
@@ -59,7 +71,7 @@ second, which is long enough for a command to lapse.
   </data_reader>
   <!--
   The same for requests and commands, but with a socket and a thread of their own, on a port from
-  7000 to 7399. In the common socket they would wait behind a flood of reports, or be dropped.
+  6600 to 6999. In the common socket they would wait behind a flood of reports, or be dropped.
   -->
   <data_reader profile_name="/fusion/requests">
     <topic>
