@@ -10,7 +10,6 @@ import pytest
 from fusion_core import DCDB, DataContainer, DataRestriction, SimulatedClock
 from fusion_core.data.container import with_origin
 from fusion_core.data.origin import Cause
-from fusion_core.engine.process import collector
 from fusion_core.engine.scheduling.scheduler import Scheduler
 from fusion_core.store.history import BLOCK
 
@@ -46,19 +45,26 @@ def test_next_collection_has_no_work_for_each_stored_report(idle_collector, orde
     assert len(store.latest("a", 2 * COUNT)) == COUNT
 
 
+AS_A_NODE = """
+import gc
+from fusion_core.engine.process.collector import calm_collector
+
+calm_collector(is_live=True)
+"""
+
+
 @pytest.fixture
 def run_live(tmp_path):
     """Runs code in a new interpreter that is set as a node's is, and gives the lines it prints.
 
-    It can import `library`, which makes 200,000 objects in 500 modules.
+    It can import `library`, which makes 200,000 objects in 1,000 modules.
     """
-    for number in range(500):
-        (tmp_path / f"part_{number}.py").write_text("tables = [[] for _ in range(400)]")
-    (tmp_path / "library.py").write_text("".join(f"import part_{n}\n" for n in range(500)))
+    for number in range(1000):
+        (tmp_path / f"part_{number}.py").write_text("tables = [[] for _ in range(200)]")
+    (tmp_path / "library.py").write_text("".join(f"import part_{n}\n" for n in range(1000)))
 
     def run(code):
-        start = f"import gc\nfrom {collector.__name__} import *\ncalm_collector(is_live=True)\n"
-        command = [sys.executable, "-B", "-c", start + dedent(code)]
+        command = [sys.executable, "-B", "-c", AS_A_NODE + dedent(code)]
         return subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
 
     return run
@@ -75,7 +81,7 @@ def test_library_that_is_imported_in_a_live_run_is_left_alone_but_later_cycles_a
         gc.collect()
         print(old())
     """)
-    assert int(objects) < 25_000
+    assert int(objects) < 20_000, "of the library's 200,000"
     assert cycle == "None"
 
 
